@@ -1,0 +1,59 @@
+"""Small scoring systems, proved best under your own constraints, on a free solver."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from slimpyomo.errors import (
+    InfeasibleError,
+    InputError,
+    NoSolutionError,
+    SlimPyomoError,
+    SolverUnavailableError,
+    VerificationError,
+)
+
+if TYPE_CHECKING:
+    from slimpyomo.cards.scorecard import Scorecard, load
+    from slimpyomo.data.dataset import Dataset
+    from slimpyomo.drivers.result import Result
+    from slimpyomo.drivers.solve import solve
+    from slimpyomo.models.lazy import LazyConstraint
+
+# Imported on first use, so that a saved card predicts without loading Pyomo, Numba or a solver.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "LazyConstraint": "models.lazy",
+    "Result": "drivers.result",
+    "Scorecard": "cards.scorecard",
+    "load": "cards.scorecard",
+    "solve": "drivers.solve",
+}
+
+__all__ = [
+    "Dataset",
+    "InfeasibleError",
+    "InputError",
+    "LazyConstraint",
+    "NoSolutionError",
+    "Result",
+    "Scorecard",
+    "SlimPyomoError",
+    "SolverUnavailableError",
+    "VerificationError",
+    "load",
+    "solve",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"slimpyomo.{_HOMES[name]}"), name)
+    if name in ("constraints", "models"):
+        return import_module(f"slimpyomo.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("slimpyomo")
+    raise AttributeError(f"module 'slimpyomo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "constraints", "models"]
