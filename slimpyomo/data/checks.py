@@ -1,0 +1,29 @@
+"""Checks on the numbers that users pass as options."""
+
+import math
+from numbers import Real
+from typing import Any
+
+from slimpyomo.errors import InputError
+
+
+def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    """Return a finite number in [low, high]."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value!r}.")
+    if not low <= float(value) <= high:
+        wanted = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+        raise InputError(f"{name} must be {wanted}, not {value!r}.")
+    return float(value)
+
+
+def positive_number(value: Any, name: str) -> float:
+    if number(value, name) <= 0:
+        raise InputError(f"{name} must be above 0, not {value!r}.")
+    return float(value)
+
+
+def whole_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> int:
+    if not number(value, name, low, high).is_integer():
+        raise InputError(f"{name} must be a whole number, not {value!r}.")
+    return int(value)

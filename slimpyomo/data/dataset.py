@@ -1,0 +1,170 @@
+"""Validated training data, with duplicate rows merged."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row, plain, row_name
+from slimpyomo.errors import InputError, list_some, suggest
+
+
+class MergedRows(NamedTuple):
+    """The distinct feature rows, with the weight of the positives and of the negatives among each one's copies."""
+
+    X: Floats
+    positive: Floats
+    negative: Floats
+    index: NDArray[np.int64]  # type: ignore[assignment]  # by original row: its distinct row
+
+
+class Dataset:
+    """Numeric features and a two-valued label.
+
+    Parameters
+    ----------
+    X : DataFrame or 2-D array
+        Finite numbers or booleans. It is copied.
+    y : array-like
+        Any two labels, matched to the rows by position.
+    sample_weight : array-like, optional
+        Non-negative weights. Weight 2 is the row twice, and weight 0 is the row left out.
+    positive : optional
+        The label that a high score predicts. By default, the larger in sort order.
+    sources : mapping, optional
+        The raw column or question that each feature came from. By default, the feature itself.
+
+    Attributes
+    ----------
+    features : tuple of str
+    classes : tuple
+        The negative label, then the positive one.
+    y : bool array
+        Whether each row is positive.
+    sample_weight : float array
+    merged : MergedRows
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        positive: Any = None,
+        sources: Mapping[str, str] | None = None,
+    ) -> None:
+        frame = as_frame(X)
+        if 0 in frame.shape:
+            raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
+        self.features: tuple[str, ...] = tuple(frame.columns)
+        self.classes, self.y = _read_labels(one_per_row(y, len(frame), "y"), positive)
+        self.sample_weight = _read_weights(sample_weight, self.y, self.classes)
+        self._sources = _read_sources(sources, self.features)
+        self.merged = _merge_rows(frame, self.y, self.sample_weight)
+        self.y.flags.writeable = self.sample_weight.flags.writeable = False
+
+    @property
+    def X(self) -> Floats:
+        """The features of the original rows, as a new array."""
+        return self.merged.X[self.merged.index]
+
+    @property
+    def sources(self) -> Mapping[str, str]:
+        """The source of each feature."""
+        return MappingProxyType(self._sources)
+
+    def features_of(self, name: str) -> tuple[str, ...]:
+        """Return the feature of this name, or else all the features of the source of this name."""
+        if name in self._sources:
+            return (name,)
+        lines = tuple(feature for feature, source in self._sources.items() if source == name)
+        if not lines:
+            known = [*self.features, *self._sources.values()]
+            raise InputError(f"No feature or source is named {name!r}. {suggest(name, known)}")
+        return lines
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Dataset: {len(self):,} rows ({len(self.merged.X):,} distinct), {len(self.features)} features, "
+            f"{self.y.sum():,} positive ({self.classes[1]!r})>"
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Dataset":
+        """Share the data between clones of a model: it never changes."""
+        return self
+
+
+def _read_labels(labels: pd.Series, positive: Any) -> tuple[tuple[Any, Any], NDArray[np.bool_]]:
+    if labels.isna().any():
+        row = row_name(labels, int(labels.isna().to_numpy().argmax()))
+        raise InputError(f"y has a missing label in row {row}. Drop the rows without a label.")
+    found = [plain(label) for label in labels.unique()]
+    if len(found) == 1:
+        raise InputError(f"y has only one class, {found[0]!r}. A score needs rows of two classes.")
+    if len(found) > 2:
+        raise InputError(f"y has {len(found)} classes: {list_some(found)}. Group them into two.")
+    found.sort(key=str if isinstance(found[0], str) != isinstance(found[1], str) else lambda label: label)
+    if positive is not None and positive not in found:
+        raise InputError(f"positive={positive!r} is not a label in y. Choose from {list_some(found)}.")
+    if positive is not None and positive == found[0]:
+        found.reverse()
+    return (found[0], found[1]), np.array(labels == found[1], dtype=bool)
+
+
+def _read_weights(weights: Any, y: NDArray[np.bool_], classes: tuple[Any, Any]) -> Floats:
+    if weights is None:
+        return np.ones(len(y))
+    series = one_per_row(weights, len(y), "sample_weight")
+    values = numeric_column(series, "sample_weight").copy()
+    if (values < 0).any():
+        row = int(values.argmin())
+        raise InputError(
+            f"sample_weight is negative in row {row_name(series, row)} ({values[row]:g}). Use weights of 0 or more."
+        )
+    for label, members in zip(classes, (~y, y), strict=True):
+        if not values[members].any():
+            raise InputError(
+                f"Every row of the class {label!r} has zero weight, which leaves one class. Give some weight to both."
+            )
+    return values
+
+
+def _read_sources(sources: Mapping[str, str] | None, features: Iterable[str]) -> dict[str, str]:
+    by_feature = {feature: feature for feature in features}
+    if sources is not None and not hasattr(sources, "items"):
+        raise InputError("sources must map feature names to source names, such as {'age>=40': 'age'}.")
+    for feature, source in ({} if sources is None else sources).items():
+        if str(feature) not in by_feature:
+            raise InputError(f"sources names the unknown feature {feature!r}. {suggest(feature, by_feature)}")
+        by_feature[str(feature)] = str(source)
+    return by_feature
+
+
+def _merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> MergedRows:
+    """Find the distinct rows a column at a time, so that the whole table is never held as floats."""
+
+    def column(name: str) -> Floats:
+        return numeric_column(frame[name], f"Column {name!r}")
+
+    key, key_count = np.zeros(len(frame), np.int64), 1
+    for name in frame.columns:
+        codes, levels = pd.factorize(column(name))
+        if key_count * len(levels) >= 2**62:
+            key, seen = pd.factorize(key)
+            key_count = len(seen)
+        key, key_count = key * len(levels) + codes, key_count * len(levels)
+    index, seen = pd.factorize(key)
+    member = np.empty(len(seen), np.int64)
+    member[index] = np.arange(len(index))
+    X = np.empty((len(seen), frame.shape[1]), order="F")
+    for j, name in enumerate(frame.columns):
+        X[:, j] = column(name)[member]
+    positive, negative = (np.bincount(index, weights * members).astype(np.float64) for members in (y, ~y))
+    return MergedRows(X, positive, negative, index.astype(np.int64))
