@@ -1,0 +1,1 @@
+"""Fitted cards: they predict, print and save without Pyomo."""

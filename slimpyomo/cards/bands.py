@@ -1,0 +1,46 @@
+"""The training rows counted by their total, which is what a risk table shows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+
+MOST_BANDS = 1000
+
+
+class Band(NamedTuple):
+    """The rows with a total from `low` to `high`. The two are equal unless there were too many totals."""
+
+    low: float
+    high: float
+    rows: int
+    weight: float
+    positive_weight: float
+
+
+def count_totals(data: Dataset, totals: Floats, boundary: float) -> tuple[Band, ...]:
+    """Count the rows that have weight, given the total of each distinct row."""
+    merged = data.merged
+    rows = np.bincount(merged.index, data.sample_weight > 0)
+    distinct, place = np.unique(np.round(totals, 10), return_inverse=True)
+    sums = [np.bincount(place, by) for by in (rows, merged.positive + merged.negative, merged.positive)]
+    columns = np.column_stack([distinct, distinct, *sums])
+    return _pool(columns[columns[:, 2] > 0], MOST_BANDS, boundary)
+
+
+def coarsen(bands: Sequence[Band], most: int, boundary: float) -> tuple[Band, ...]:
+    """Pool neighbours into about `most` bands of similar size, none of which straddles the boundary."""
+    return _pool(np.array(bands, dtype=float).reshape(-1, len(Band._fields)), most, boundary)
+
+
+def _pool(columns: Floats, most: int, boundary: float) -> tuple[Band, ...]:
+    if len(columns) > most:
+        rows = columns[:, 2]
+        group = np.floor((most - 1) * (rows.cumsum() - rows / 2) / rows.sum()) + (columns[:, 0] > boundary)
+        starts = np.flatnonzero(np.diff(group, prepend=-1))
+        highs = np.maximum.reduceat(columns[:, 1], starts)
+        columns = np.column_stack([columns[starts, 0], highs, np.add.reduceat(columns[:, 2:], starts)])
+    return tuple(Band(low, high, int(rows), *weights) for low, high, rows, *weights in columns.tolist())

@@ -1,0 +1,60 @@
+"""The envelope of a saved card: versioned JSON, written atomically."""
+
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+from slimpyomo.errors import InputError
+
+FORMAT, VERSION = "slimpyomo-card", 1
+
+FilePath = str | os.PathLike[str]
+
+
+def write_atomically(path: FilePath, text: str) -> None:
+    """Write a file whole or not at all, so that a failure leaves the old one as it was."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8", newline="")
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror}. Choose another path.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def write_card(path: FilePath, fields: dict[str, Any]) -> None:
+    try:
+        text = json.dumps({"format": FORMAT, "version": VERSION} | fields, indent=1, ensure_ascii=False)
+    except TypeError as error:
+        raise InputError(f"Cannot save this card: {error}. Use text, numbers or booleans as labels.") from error
+    write_atomically(path, text + "\n")
+
+
+def read_card(path: FilePath) -> dict[str, Any]:
+    """Return the fields of a saved card, as the current version has them."""
+    name = os.fspath(path)
+    try:
+        fields = json.loads(Path(path).read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
+    except (ValueError, RecursionError) as error:
+        raise damaged(path, f"it is not valid JSON ({error})") from error
+    if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+        raise InputError(f"{name} is not a slimpyomo card. Load a file that card.save() wrote.")
+    version = fields.get("version")
+    if type(version) is not int or version < 1:
+        raise damaged(path, "it has no format version")
+    if version > VERSION:
+        raise InputError(
+            f"{name} has the newer card format {version}; this release reads {VERSION}. Upgrade slimpyomo."
+        )
+    return fields
+
+
+def damaged(path: FilePath, cause: str) -> InputError:
+    return InputError(f"The card file {os.fspath(path)} is damaged: {cause}. Restore it, or save the card again.")

@@ -1,0 +1,173 @@
+"""A score that is added up by hand."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from slimpyomo.cards import files, layout
+from slimpyomo.cards.bands import Band
+from slimpyomo.data.checks import number, positive_number, whole_number
+from slimpyomo.data.columns import Floats, as_frame, numeric_column, plain
+from slimpyomo.data.cuts import Cut
+from slimpyomo.errors import InputError, list_some
+
+KINDS = ("risk",)
+
+
+@dataclass(frozen=True, repr=False)
+class Scorecard:
+    """Whole points for a few features.
+
+    A row's total is the sum of its points. Its risk is ``logistic(scale * (total + intercept))``,
+    and it is predicted positive when ``total + intercept > 0``.
+
+    Attributes
+    ----------
+    points : dict
+        The non-zero points, by feature.
+    intercept, scale : float
+    kind : str
+        The family of models that the card belongs to, which decides how it prints.
+    classes : tuple
+        The negative label, then the positive one.
+    columns : tuple of str
+        The training columns in order. They name the columns of an array.
+    cuts : dict
+        For features that were cut from a raw column, how.
+    bands : tuple
+        The counts behind `risk_table`.
+    """
+
+    points: Mapping[str, int]
+    intercept: float
+    scale: float = field(default=1.0, kw_only=True)
+    kind: str = field(default="risk", kw_only=True)
+    classes: tuple[Any, Any] = field(default=(0, 1), kw_only=True)
+    columns: tuple[str, ...] = field(default=(), kw_only=True)
+    cuts: Mapping[str, Cut] = field(default_factory=dict, kw_only=True)
+    bands: tuple[Band, ...] = field(default=(), kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise InputError(f"A card cannot be of the kind {self.kind!r}. Choose from {list_some(KINDS)}.")
+        if isinstance(self.classes, str) or len(self.classes) != 2 or self.classes[0] == self.classes[1]:
+            raise InputError(f"classes must be a negative and a positive label, not {self.classes!r}.")
+        points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
+        intercept = number(self.intercept, "intercept")
+        tidy = {
+            "points": {name: value for name, value in points.items() if value},
+            "intercept": int(intercept) if intercept.is_integer() else intercept,
+            "scale": positive_number(self.scale, "scale"),
+            "classes": tuple(plain(label) for label in self.classes),
+            "columns": tuple(self.columns),
+            "cuts": {name: cut for name, cut in self.cuts.items() if points.get(name)},
+            "bands": tuple(self.bands),
+        }
+        for name, value in tidy.items():
+            object.__setattr__(self, name, value)
+
+    def total(self, X: Any) -> Floats:
+        """Return each row's sum of points, without the intercept. A frame's columns are found by name."""
+        frame = self._frame(X)
+        totals = np.zeros(len(frame))
+        for feature, points in self.points.items():
+            totals += points * self._line(frame, feature)
+        return totals
+
+    def risk(self, total: Any) -> Floats:
+        """Return the risk at a total, or at each of several."""
+        log_odds = self.scale * (np.asarray(total, dtype=float) + self.intercept)
+        return np.exp(-np.logaddexp(0, -log_odds))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return two columns: the probability of the negative label, and that of the positive one."""
+        risk = self.risk(self.total(X))
+        return np.column_stack([1 - risk, risk])
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the positive label where total + intercept > 0, and the negative one elsewhere."""
+        mixed = isinstance(self.classes[0], str) != isinstance(self.classes[1], str)
+        labels = np.array(self.classes, dtype=object if mixed else None)
+        return labels[(self.total(X) + self.intercept > 0).astype(int)]
+
+    def risk_table(self) -> pd.DataFrame:
+        """Return the totals that occur in the training rows, with their risk, count and observed risk.
+
+        Past 1,000 distinct totals, neighbours share a line, which then runs from `total` to `last_total`.
+        """
+        bands = pd.DataFrame(self.bands, columns=list(Band._fields))
+        return pd.DataFrame(
+            {
+                "total": bands["low"],
+                "last_total": bands["high"],
+                "risk": self.risk(bands["low"]),
+                "rows": bands["rows"],
+                "weight": bands["weight"],
+                "observed": bands["positive_weight"] / bands["weight"],
+            }
+        )
+
+    def save(self, path: files.FilePath) -> None:
+        """Write the card as JSON, for `slimpyomo.load`."""
+        files.write_card(path, asdict(self) | {"bands": [band._asdict() for band in self.bands]})
+
+    def __str__(self) -> str:
+        return layout.as_text(layout.sections(self))
+
+    def __repr__(self) -> str:
+        return f"Scorecard({self.points}, intercept={self.intercept}, scale={self.scale:g}, kind={self.kind!r})"
+
+    def _repr_html_(self) -> str:
+        return layout.as_html(layout.sections(self))
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        frame = as_frame(X)
+        if not hasattr(X, "columns"):
+            names = self.columns or tuple(self.points)
+            if frame.shape[1] != len(names):
+                raise InputError(
+                    f"X has {frame.shape[1]} columns, but the card expects {len(names)}: {list_some(names)}. "
+                    "Pass those in order, or a DataFrame with names."
+                )
+            frame.columns = list(names)
+        needed = dict.fromkeys(self.cuts[name].column if name in self.cuts else name for name in self.points)
+        absent = [name for name in needed if name not in frame.columns]
+        if absent:
+            raise InputError(f"The card needs the column {list_some(absent)}, which X lacks. Add it, or rename it.")
+        return frame
+
+    def _line(self, frame: pd.DataFrame, feature: str) -> Floats:
+        if feature in self.cuts:
+            return self.cuts[feature](frame[self.cuts[feature].column])
+        return numeric_column(frame[feature], f"Column {feature!r}")
+
+
+def load(path: files.FilePath) -> Scorecard:
+    """Read a card that `Scorecard.save` wrote. Loading runs no code from the file."""
+    fields = files.read_card(path)
+    try:
+        return Scorecard(
+            fields["points"],
+            fields["intercept"],
+            scale=fields["scale"],
+            kind=fields["kind"],
+            classes=fields["classes"],
+            columns=fields["columns"],
+            cuts={name: Cut(**cut) for name, cut in fields["cuts"].items()},
+            bands=tuple(_checked(Band(**band)) for band in fields["bands"]),
+        )
+    except KeyError as error:
+        raise files.damaged(path, f"it lacks the field {error}") from error
+    except (InputError, TypeError, AttributeError) as error:
+        raise files.damaged(path, str(error).rstrip(".")) from error
+
+
+def _checked(band: Band) -> Band:
+    for name, value in band._asdict().items():
+        number(value, f"A band's {name}")
+    positive_number(band.weight, "A band's weight")
+    return band
