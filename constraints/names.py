@@ -1,0 +1,30 @@
+"""Reading the feature and source names that blocks are given."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from slimpyomo.errors import InputError
+
+Names = str | Iterable[str]
+
+
+def keep_names(rule: Any, field: str, may_be_empty: bool = False) -> None:
+    """Store a frozen rule's field as a tuple of distinct names. One name may be given bare."""
+    given = getattr(rule, field)
+    if isinstance(given, set | frozenset):
+        given = sorted(given, key=str)
+    names = tuple(
+        dict.fromkeys(map(str, [given] if isinstance(given, str) or not isinstance(given, Iterable) else given))
+    )
+    if not names and not may_be_empty:
+        raise InputError(f"{type(rule).__name__} got no names in {field}. List at least one feature or source.")
+    object.__setattr__(rule, field, names)
+
+
+def on_card(block: Any, names: Names) -> list[Any]:
+    """Return a binary for each name: `selected` for a feature, and `asked` for a source."""
+    m = block.model()
+    listed = [names] if isinstance(names, str) else list(names)
+    for name in listed:
+        m.data.features_of(name)
+    return [m.selected[name] if name in m.FEATURES else m.asked[name] for name in listed]

@@ -1,0 +1,52 @@
+"""Soft preferences: a feature gets on the card only if it lowers the mean loss by more than its price."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.constraints.names import on_card
+from slimpyomo.data.checks import number
+from slimpyomo.errors import InputError
+
+
+def _amounts(given: Any, what: str) -> dict[str, float]:
+    if not hasattr(given, "items"):
+        raise InputError(f"Give the {what} as a mapping from feature or source names to numbers, not {given!r}.")
+    return {str(name): number(amount, f"The {what} of {name!r}", low=0) for name, amount in given.items()}
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Charge each named feature its price. A source is charged once, however many of its lines are used."""
+
+    prices: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "prices", _amounts(self.prices, "price"))
+
+    def __call__(self, block: Any) -> None:
+        charges = zip(self.prices.values(), on_card(block, self.prices), strict=True)
+        block.cost = pyo.Expression(expr=sum(price * binary for price, binary in charges))
+
+
+@dataclass(frozen=True)
+class MissingDataPrice:
+    """Charge for values that were imputed (Ustun, 2017, Example 3.21).
+
+    `missing` counts the rows in which each feature or source was missing. The price is that share of the
+    rows, times the weighted share of the rarer class.
+    """
+
+    missing: Mapping[str, float]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "missing", _amounts(self.missing, "missing count"))
+
+    def __call__(self, block: Any) -> None:
+        data = block.model().data
+        prevalence = data.sample_weight[data.y].sum() / data.sample_weight.sum()
+        per_row = min(prevalence, 1 - prevalence) / len(data)
+        counts = {name: number(m, f"The missing count of {name!r}", 0, len(data)) for name, m in self.missing.items()}
+        Prices({name: count * per_row for name, count in counts.items()})(block)

@@ -1,0 +1,84 @@
+"""What the card must say about a case that an expert describes.
+
+A row is a mapping or Series from features to values, where unlisted features are 0, or one value for
+every feature in order.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.data.checks import number
+from slimpyomo.data.columns import Floats, plain
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.models.lazy import LazyConstraint
+from slimpyomo.models.score import score_of
+
+
+@dataclass(frozen=True)
+class FixedPrediction:
+    """The card predicts `label` for this row."""
+
+    row: Any
+    label: Any
+
+    def __call__(self, block: Any) -> None:
+        m = block.model()
+        if self.label not in m.data.classes:
+            raise InputError(f"{self.label!r} is not a label in the data. Choose from {list_some(m.data.classes)}.")
+        values = _values(m.data, self.row)
+        score, whole = score_of(m, values), bool((values == np.round(values)).all())
+        positive = self.label == m.data.classes[1]
+        block.side = pyo.Constraint(expr=score >= (1 if whole else 0) if positive else score <= 0)
+        if not whole:  # no row can say "above 0" exactly, so the boundary is left to the card
+            frame = pd.DataFrame([values], columns=list(m.data.features))
+            block.boundary = LazyConstraint(partial(_predicts, frame, self.label))
+
+
+@dataclass(frozen=True)
+class RiskRange:
+    """The predicted risk of this row is from `low` to `high`."""
+
+    row: Any
+    low: float = 0.0
+    high: float = 1.0
+
+    def __post_init__(self) -> None:
+        low, high = number(self.low, "low", 0, 1), number(self.high, "high", 0, 1)
+        if low > high or low == 1 or high == 0:
+            raise InputError(f"The risk range from {low:g} to {high:g} is empty. Let it hold a risk between 0 and 1.")
+
+    def __call__(self, block: Any) -> None:
+        m = block.model()
+        log_odds = m.formulation.scale * score_of(m, _values(m.data, self.row))
+        if self.low > 0:
+            block.at_least = pyo.Constraint(expr=log_odds >= math.log(self.low / (1 - self.low)))
+        if self.high < 1:
+            block.at_most = pyo.Constraint(expr=log_odds <= math.log(self.high / (1 - self.high)))
+
+
+def _predicts(row: pd.DataFrame, label: Any, card: Scorecard) -> bool:
+    return bool(card.predict(row)[0] == label)
+
+
+def _values(data: Dataset, row: Any) -> Floats:
+    if isinstance(row, pd.DataFrame) and len(row) == 1:
+        row = row.iloc[0]
+    if not hasattr(row, "items"):
+        if np.shape(row) != (len(data.features),):
+            raise InputError(f"A prototype row needs {len(data.features)} values, or a mapping from feature names.")
+        row = dict(zip(data.features, row, strict=True))
+    values = dict.fromkeys(data.features, 0.0)
+    for name, value in row.items():
+        if str(name) not in values:
+            raise InputError(f"The prototype row names the unknown feature {name!r}. {suggest(name, values)}")
+        value = plain(value)
+        values[str(name)] = number(int(value) if isinstance(value, bool) else value, f"The prototype's {name!r}")
+    return np.array(list(values.values()))
