@@ -1,0 +1,97 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler_machinery import register_pass
+from numba.core.lowering import Lower
+from numba.core.typed_passes import NativeLowering
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Words = NDArray[np.uint64]
+
+# Numba compiles a callee once more for an argument that starts as a constant, unless it is wrapped in this.
+variable: Callable[[int], int] = cast(Any, np.int64)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _cache_folder() -> str:
+    """Name a per-user folder after the source of all kernels.
+
+    Numba notices a change in a kernel's own file only, and would reuse a stale copy of a callee.
+    """
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    base = numba.config.CACHE_DIR or platformdirs.user_cache_dir("slimpyomo")
+    return str(Path(base) / hashlib.sha256(sources).hexdigest()[:16])
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def _pipeline(*attributes: str) -> type:
+    """Return Numba's usual compiler, with these LLVM attributes on the function that it emits.
+
+    Numba optimizes every callee again inside each caller. Keeping the glue code small and out of line
+    takes a quarter off the compile time.
+    """
+
+    class MarkingLower(Lower):
+        def setup_function(self, description: Any) -> None:
+            super().setup_function(description)
+            for attribute in attributes:
+                self.function.attributes.add(attribute)
+
+    @register_pass(mutates_CFG=True, analysis_only=False)
+    class MarkingLowering(NativeLowering):
+        _name = "_".join(("slimpyomo", *attributes))
+        lowering_class = MarkingLower
+
+    class Pipeline(CompilerBase):
+        def define_pipelines(self) -> list[Any]:
+            manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
+            manager.passes = [(MarkingLowering if p is NativeLowering else p, text) for p, text in manager.passes]
+            manager.finalize()
+            return [manager]
+
+    return Pipeline
+
+
+_COMPACT = _pipeline("noinline", "optsize")
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    common = {"nogil": True, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
+    return numba.njit(**(common | {"no_cpython_wrapper": True} | options))
+
+
+def entry(function: Function) -> Function:
+    """Compile a kernel that Python calls, on first use, and keep it on disk with all that it calls."""
+    compiled: Any = _compiler(_nrt=True, no_cpython_wrapper=False, pipeline_class=_COMPACT)(function)
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    try:
+        with contextlib.suppress(RuntimeError):  # no folder is writable
+            compiled.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    return compiled
+
+
+# The rest can be called by other kernels only. Those that allocate nothing keep no reference counts,
+# which threads would fight over.
+kernel = _compiler(_nrt=True, pipeline_class=_COMPACT)
+inner = _compiler(_nrt=False, pipeline_class=_COMPACT)
+# A step of a hot loop, merged into its caller.
+inline = _compiler(_nrt=False)
+# A hot loop. Its sums may be reordered, but infinities keep their meaning.
+simd = _compiler(_nrt=False, pipeline_class=_pipeline("noinline"), fastmath={"contract", "reassoc", "nsz"})

@@ -1,0 +1,242 @@
+"""Enumerate the ways to add a few two-valued features, and keep those whose cells could beat a ceiling.
+
+Rows that agree on a subset form a cell, and any score on that subset gives them one total. So no score
+does better than giving each cell its own best prediction. The sum over cells is the subset's bound.
+
+For every cell the sweep keeps a tally: the weight of its positives and negatives that have each candidate.
+A last column, which every row has, holds the cell's own weight. Splitting on a candidate visits only the
+rows with its rarer value; the other side follows by subtraction.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from slimpyomo.kernels.arithmetic import add_multiple, copy, fill, log
+from slimpyomo.kernels.jit import Floats, Ints, inline, inner, kernel, simd, variable
+from slimpyomo.kernels.table import Cells, Table, View, group_rows
+
+_EMPTY = 1e-14  # a weight that is only the residue of subtractions
+_SURVIVOR_CELLS = 1 << 18
+
+
+class Survivors(NamedTuple):
+    """The sets that a sweep kept. A set's cell is a cell of the forced features, plus their count times a
+    number whose bits say which of the set's features have their rare value."""
+
+    complete: bool  # False if there were too many to list
+    members: Ints  # a row of each cell of the forced features
+    sets: Ints
+    sizes: Ints
+    rooms: Floats  # the ceiling less the set's prices
+    weights: Floats  # by set, label and cell
+
+
+class _Incidence(NamedTuple):
+    """Which rows have which candidates, listed both ways."""
+
+    candidate: Ints  # row after row, each ending with the column that all rows have
+    start: Ints  # by candidate: its stretch of `row` and `rest`
+    row: Ints
+    rest: Ints  # where the row's later candidates begin in `candidate`
+
+
+@kernel
+def _incidence(table: Table, rows: Ints, candidates: Ints) -> _Incidence:
+    width = len(candidates)
+    start, listed = np.empty(width + 3, np.int64), np.empty(len(rows) * (width + 1), np.int64)
+    words, fields = np.empty(width, np.int64), np.empty(width, np.uint64)
+    for c in range(width):
+        words[c], fields[c] = table.word[candidates[c]], table.field[candidates[c]]
+    count = 0
+    for i in rows:
+        for c in range(width):
+            listed[count] = c
+            count += (table.keys[i, words[c]] & fields[c]) != 0
+        listed[count] = width
+        count += 1
+    for c in range(len(start)):
+        start[c] = 0
+    for k in range(count):
+        start[listed[k] + 2] += 1
+    for c in range(2, len(start)):
+        start[c] += start[c - 1]
+    row, rest, i = np.empty(count, np.int64), np.empty(count, np.int64), 0
+    for k in range(count):
+        place = start[listed[k] + 1]
+        row[place], rest[place] = i, k + 1
+        start[listed[k] + 1] += 1
+        i += listed[k] == width
+    return _Incidence(listed[:count], start, row, rest)
+
+
+@inline
+def _entropy(positive: float, negative: float) -> float:
+    """Return the least logistic loss of a cell with these weights. It never falls as either weight grows."""
+    p = positive if positive > 1e-300 else 1e-300
+    n = negative if negative > 1e-300 else 1e-300
+    return (p + n) * log(p + n) - p * log(p) - n * log(n)
+
+
+@simd
+def _add_split_loss(bounds: Floats, with_p: Floats, with_n: Floats, p: float, n: float, lost: Floats) -> None:
+    """Add a cell's least loss when it is split by each candidate and both halves lose some weight."""
+    lost_p, lost_n = lost[: len(bounds)], lost[len(lost) // 2 :]
+    for c in range(len(bounds)):
+        having = _entropy(with_p[c] - lost_p[c], with_n[c] - lost_n[c])
+        lacking = _entropy(p - with_p[c] - lost_p[c], n - with_n[c] - lost_n[c])
+        bounds[c] += having + lacking
+
+
+@inner
+def _most_removed(lost: Floats, weights: Floats, additions: int) -> None:
+    """Bound the weight of the rows that have any of `additions` candidates after each one."""
+    heaviest = 0.0
+    for c in range(len(weights) - 1, -1, -1):
+        lost[c] = additions * heaviest
+        heaviest = weights[c] if weights[c] > heaviest else heaviest
+
+
+@inline
+def _is_mixed(tally: Floats) -> bool:
+    return bool(tally[0, -1] > _EMPTY and tally[1, -1] > _EMPTY)
+
+
+@inner
+def _add_bounds(tallies: Floats, first: int, additions: int, ceiling: float, bounds: Floats, lost: Floats) -> None:
+    """Bound the loss after adding each candidate from `first` on, and up to `additions` later ones.
+
+    The rows of a cell that have none of the later candidates stay together, so they alone bound its loss.
+    Cells only add to a bound, so a candidate at the ceiling needs no more of them.
+    """
+    end = len(bounds)
+    fill(lost, 0.0)
+    for tally in tallies:
+        if _is_mixed(tally):
+            if additions > 0:
+                _most_removed(lost, tally[0, first:-1], additions)
+                _most_removed(lost[len(lost) // 2 :], tally[1, first:-1], additions)
+            p, n = tally[0, -1], tally[1, -1]
+            _add_split_loss(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost)
+            while end > first and bounds[end - 1] >= ceiling:
+                end -= 1
+            if end == first:
+                return
+
+
+@inline
+def _tally_row(tally: Floats, listed: Ints, k: int, positive: float, negative: float) -> int:
+    """Add a row to the tally of each candidate from place k of its list on. Return where the list ends."""
+    last = tally.shape[1] - 1
+    while True:
+        c = np.uint64(listed[k])
+        tally[0, c] += positive
+        tally[1, c] += negative
+        k += 1
+        if c == last:
+            return k
+
+
+@inner
+def _split(cells: Cells, has: _Incidence, cell_of: Ints, chosen: int, parents: Floats, children: Floats) -> None:
+    """Split each parent cell on a candidate. The rows that have it move to the second half of `children`."""
+    count, later = len(parents), chosen + 1
+    for cell in range(count):
+        for label in range(2):
+            fill(children[count + cell, label, later:], 0.0)
+    for k in range(has.start[chosen], has.start[later]):
+        i = has.row[k]
+        cell_of[i] += count
+        _tally_row(children[cell_of[i]], has.candidate, has.rest[k], cells.positive[i], cells.negative[i])
+    for cell in range(count):
+        for label in range(2):
+            having = children[count + cell, label, later:]
+            add_multiple(children[cell, label, later:], parents[cell, label, later:], -1.0, having)
+
+
+@inner
+def _copy_split_weights(tallies: Floats, chosen: int, weights: Floats) -> None:
+    for cell in range(len(tallies)):
+        for label in range(2):
+            weights[label, len(tallies) + cell] = tallies[cell, label, chosen]
+            weights[label, cell] = tallies[cell, label, -1] - tallies[cell, label, chosen]
+
+
+@kernel
+def sweep(
+    table: Table, cells: Cells, forced: Ints, candidates: Ints, slots: int, prices: Floats, ceiling: float
+) -> Survivors:
+    """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling."""
+    width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
+    members = group_rows(table, cells.row, forced, cell_of)
+    count, has = len(members), _incidence(table, cells.row, candidates)
+    capacity = _SURVIVOR_CELLS // (count << slots) + 1
+    sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
+    weights, rooms = np.empty((capacity, 2, count << slots)), np.empty(capacity)
+    tallies = np.empty((count * ((1 << slots) - 1), 2, width + 1))
+    for cell in range(count):
+        for label in range(2):
+            fill(tallies[cell, label], 0.0)
+    k = variable(0)
+    for i in range(len(cell_of)):
+        k = _tally_row(tallies[cell_of[i]], has.candidate, k, cells.positive[i], cells.negative[i])
+    bounds, lost = np.empty((slots, 2, width)), np.empty(2 * width)
+    following, room = np.empty(slots, np.int64), np.empty(slots)
+    found, depth, entering = 0, 0, True
+    following[0], room[0] = 0, ceiling
+    while depth >= 0 and found < capacity:
+        c, additions, first_cell = following[depth], slots - depth - 1, count * ((1 << depth) - 1)
+        level = tallies[first_cell : first_cell + (count << depth)]
+        if entering:
+            for kind in range(2 if additions > 0 else 1):
+                copy(bounds[depth, kind], prices)
+                _add_bounds(level, c, kind * additions, room[depth], bounds[depth, kind], lost)
+            entering = False
+        while c < width and bounds[depth, 1 if additions > 0 else 0, c] >= room[depth]:
+            c += 1
+        if c == width:
+            depth -= 1
+            if depth >= 0:
+                for k in range(has.start[following[depth] - 1], has.start[following[depth]]):
+                    cell_of[has.row[k]] -= count << depth
+            continue
+        following[depth] = c + 1
+        if bounds[depth, 0, c] < room[depth]:
+            for slot in range(depth + 1):
+                sets[found, slot] = candidates[following[slot] - 1]
+            sizes[found], rooms[found] = depth + 1, room[depth] - prices[c]
+            _copy_split_weights(level, c, weights[found])
+            found += 1
+        if additions > 0 and c + 1 < width:
+            _split(cells, has, cell_of, c, level, tallies[first_cell + len(level) :])
+            depth += 1
+            following[depth], room[depth], entering = c + 1, room[depth - 1] - prices[c], True
+    return Survivors(depth < 0, members, sets, sizes[:found], rooms, weights)
+
+
+@kernel
+def view_of_survivor(table: Table, forced: Ints, survivors: Survivors, k: int) -> View:
+    """Return the non-empty cells of a surviving set, straight from the sweep's tallies."""
+    count, size, weights = len(survivors.members), len(forced) + survivors.sizes[k], survivors.weights[k]
+    occupied, filled = np.empty(count << survivors.sizes[k], np.int64), 0
+    for cell in range(len(occupied)):
+        occupied[filled] = cell
+        filled += weights[0, cell] + weights[1, cell] > _EMPTY
+    features, columns, by_label = (
+        np.empty(size + 1, np.int64),
+        np.empty((size + 1, filled)),
+        np.empty((2, filled)),
+    )
+    for a in range(size):
+        features[a] = forced[a] if a < len(forced) else survivors.sets[k, a - len(forced)]
+    features[size] = len(table.word)
+    for i in range(filled):
+        splits, base = divmod(occupied[i], count)
+        for a in range(len(forced)):
+            columns[a, i] = table.columns[forced[a], survivors.members[base]]
+        for a in range(len(forced), size):
+            columns[a, i] = table.levels[features[a], (splits >> (a - len(forced))) & 1]
+        columns[size, i] = 1.0
+        for label in range(2):
+            by_label[label, i] = weights[label, occupied[i]] if weights[label, occupied[i]] > _EMPTY else 0.0
+    return View(features, columns, by_label[0], by_label[1])
