@@ -1,0 +1,47 @@
+"""The time limit and Ctrl-C."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class Clock:
+    def __init__(self, time_limit: float | None) -> None:
+        self.time_limit = math.inf if time_limit is None else time_limit
+        self.started = time.perf_counter()
+        self.interrupted = False
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.started
+
+    @property
+    def remaining(self) -> float:
+        return 0.0 if self.interrupted else max(0.0, self.time_limit - self.elapsed)
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining == 0
+
+    @contextmanager
+    def catching_interrupts(self) -> Iterator[None]:
+        """Let a first Ctrl-C end the search in good order. A second one raises as usual."""
+
+        def note(*_: Any) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            self.interrupted = True
+
+        previous = signal.getsignal(signal.SIGINT)
+        if threading.current_thread() is not threading.main_thread() or previous is None:
+            yield
+            return
+        signal.signal(signal.SIGINT, note)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,35 @@
+"""Explaining an infeasible model by a minimal set of blocks."""
+
+from collections.abc import Callable
+
+import pyomo.environ as pyo
+
+from slimpyomo.drivers.snapshot import Snapshot
+from slimpyomo.errors import InfeasibleError, list_some
+
+
+def explain_conflict(snapshot: Snapshot, is_infeasible: Callable[[Snapshot], bool | None]) -> InfeasibleError:
+    """Drop each block in turn, for good if the rest still allow no card. `None` means that time ran out."""
+    dropped: list[str] = []
+    minimal = True
+    for block in snapshot.blocks:
+        verdict = is_infeasible(snapshot.without([*dropped, block]))
+        minimal &= verdict is not None
+        if verdict:
+            dropped.append(block)
+    blocks = [block for block in snapshot.blocks if block not in dropped]
+    edits = _tightened_variables(snapshot)
+    given = f"the bounds or fixed values set on {list_some(edits)}" if edits else "the ranges of the points"
+    if not blocks:
+        message = f"No card fits {given}. Relax them."
+    elif len(blocks) == 1:
+        message = f"No card satisfies the block {blocks[0]!r}, given {given}. Relax or remove it."
+    else:
+        message = f"No card satisfies these blocks together: {list_some(blocks, 50)}, given {given}. Relax one."
+    return InfeasibleError(message + ("" if minimal else " Time ran out before the list could be narrowed."), blocks)
+
+
+def _tightened_variables(snapshot: Snapshot) -> list[str]:
+    model = snapshot.source.original
+    names = [v.name for v, built in model.formulation.built_bounds.items() if v.fixed or v.bounds != built]
+    return names + [boolean.name for boolean in model.component_data_objects(pyo.BooleanVar) if boolean.fixed]

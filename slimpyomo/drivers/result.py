@@ -1,0 +1,109 @@
+"""What `solve` returns."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from slimpyomo.cards import layout
+from slimpyomo.cards.scorecard import Scorecard
+
+ABSOLUTE_GAP = 1e-9
+
+_VERDICTS = {
+    "optimal": "no card that the model allows has a lower objective",
+    "feasible": "the solver ended with a gap, so a better card may exist",
+    "time_limit": "time ran out, so a better card may exist",
+    "interrupted": "the search was interrupted, so a better card may exist",
+}
+
+
+def relative_gap(objective: float, bound: float) -> float:
+    if objective - bound <= ABSOLUTE_GAP:
+        return 0.0
+    return (objective - bound) / abs(objective) if objective not in (0, math.inf) else math.inf
+
+
+class TracePoint(NamedTuple):
+    """The state of a solve. The loss, the objective and the gap are infinite until there is a card."""
+
+    seconds: float
+    loss: float
+    objective: float
+    lower_bound: float
+    gap: float
+    searched: float  # a rough share of the screening tree, from 0 to 1
+
+
+class AddedCut(NamedTuple):
+    """The row sum(coefficient * variable) >= lower, with variables by their Pyomo names."""
+
+    kind: str  # "loss" for a tangent plane, "lazy" for a cut from a LazyConstraint
+    coefficients: Mapping[str, float]
+    lower: float
+    at: tuple[float, ...] | None  # the points and intercept at which a tangent plane touches the loss
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """A verified card and its certificate.
+
+    Attributes
+    ----------
+    scorecard : Scorecard
+    status : {"optimal", "feasible", "time_limit", "interrupted"}
+    loss : float
+        The weighted mean training loss, recomputed from the card.
+    objective : float
+        The loss plus prices and block costs.
+    lower_bound : float
+        At most the objective of every card that the model allows.
+    gap : float
+        (objective - lower_bound) / objective, or 0 if they are within 1e-9.
+    route : str
+        The steps that the solve took.
+    seconds : float
+    blocks : tuple of str
+        The active blocks that constrained the card.
+    trace : tuple of TracePoint
+    cuts : tuple of AddedCut
+    """
+
+    scorecard: Scorecard
+    status: str
+    loss: float
+    objective: float
+    lower_bound: float
+    gap: float
+    route: str
+    seconds: float
+    blocks: tuple[str, ...]
+    trace: tuple[TracePoint, ...]
+    cuts: tuple[AddedCut, ...]
+
+    def __str__(self) -> str:
+        return layout.as_text(self._sections())
+
+    def __repr__(self) -> str:
+        return f"<Result: {self.status}, loss {self.loss:.6f}, gap {self.gap:.2%}, {self.scorecard!r}>"
+
+    def _repr_html_(self) -> str:
+        return layout.as_html(self._sections())
+
+    def _sections(self) -> list[layout.Section]:
+        verdict = _VERDICTS[self.status]
+        if self.status == "optimal" and self.gap > 1e-6:
+            verdict = f"no card that the model allows beats it by more than {self.gap:.2%}"
+        facts = [
+            ["Training loss", f"{self.loss:.6f}"],
+            ["Objective", f"{self.objective:.6f}"],
+            ["Lower bound", f"{self.lower_bound:.6f}"],
+            ["Gap", f"{self.gap:.2%}"],
+            ["Constraints", ", ".join(self.blocks) or "none"],
+            ["Route", self.route],
+        ]
+        return [
+            *layout.sections(self.scorecard),
+            layout.Grid(["Certificate", f"{self.status}: {verdict}"], facts, labels=2),
+            "The certificate is about training loss on these features. It says nothing about new data.",
+        ]

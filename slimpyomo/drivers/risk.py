@@ -1,0 +1,53 @@
+"""The routes to a risk score."""
+
+import numpy as np
+
+from slimpyomo.drivers.frontier import Frontier
+from slimpyomo.drivers.outer_loop import solve_box
+from slimpyomo.drivers.risk_start import RiskHeuristics
+from slimpyomo.drivers.search import Search
+from slimpyomo.drivers.tangents import Tangents
+from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.propagation import HIGH, Rows, restrict
+from slimpyomo.kernels.risk_tree import explore
+from slimpyomo.kernels.table import all_rows
+from slimpyomo.models.domains import total_ranges
+from slimpyomo.models.riskslim import Logistic
+from slimpyomo.solvers.base import Solver
+
+
+def solve_risk(search: Search, solver: Solver, method: str) -> None:
+    formulation = search.snapshot.formulation
+    assert isinstance(formulation, Logistic)
+    heuristics = RiskHeuristics(search, formulation.scale)
+    heuristics.start()
+    search.find_any_card()
+    heuristics.swap()
+    textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
+    tangents = None if method == "minlp" else Tangents(search, heuristics)
+
+    def finish(box: Floats) -> bool:
+        return solve_box(search, solver, box, textbook, tangents)
+
+    if method == "auto" and search.snapshot.is_standard and not search.is_over:
+        search.note_step("screening")
+        table, cells = search.table, all_rows(search.table)
+
+        def explore_slice(rows: Rows, stack: Floats, height: int, budget: float) -> tuple[int, bool]:
+            return explore(table, cells, rows, search.layout, formulation.scale, stack, height, budget)
+
+        Frontier(search, explore_slice, finish).run()
+    if not search.is_over:
+        bound_loss(search, formulation)
+    if not search.is_over:
+        finish(search.root)
+        heuristics.swap()
+
+
+def bound_loss(search: Search, formulation: Logistic) -> None:
+    """Bound the loss by the scores that each row can reach with the allowed number of features."""
+    root, layout, data = search.root, search.layout, search.snapshot.data
+    totals = total_ranges(data.merged.X, root[:, : layout.intercept].T, int(root[HIGH, layout.size]))
+    least, greatest = formulation.loss_bounds(data, *(totals + root[:, [layout.intercept]]))
+    possible = restrict(search.judge.rows, root, layout.loss, least, greatest)
+    search.raise_bound(search.least_objective(root) if possible else np.inf)

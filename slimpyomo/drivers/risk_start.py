@@ -1,0 +1,175 @@
+"""Heuristics for risk scores: a beam over subsets, rounding, coordinate descent and swaps."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from slimpyomo.drivers.search import Search
+from slimpyomo.kernels.jit import Floats, Ints
+from slimpyomo.kernels.logistic import fit
+from slimpyomo.kernels.propagation import HIGH, LOW, propagate, restrict
+from slimpyomo.kernels.rounding import Link, descend, round_sequentially
+from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
+
+SAMPLE_ROWS = 10_000
+_BEAM_WIDTH = 6
+_FRUITLESS_LEVELS = 3
+
+
+class Subset(NamedTuple):
+    """A box that forces some features, and the real-valued fit on those alone."""
+
+    value: float
+    features: Ints
+    box: Floats
+    points: Floats
+
+
+def subsample(table: Table, rows: int, seed: int) -> Table:
+    """Draw about so many rows, half from each class, reweighted so that any card's loss is unbiased."""
+    if len(table.positive) <= rows:
+        return table
+    chance = np.minimum(1, rows / 2 * (table.positive / table.positive.sum() + table.negative / table.negative.sum()))
+    drawn = np.random.default_rng(seed).random(len(chance)) < chance
+    return Table.build(table.columns[:, drawn], (table.positive / chance)[drawn], (table.negative / chance)[drawn])
+
+
+class RiskHeuristics:
+    """Proposes cards to a search. On large data it looks at a sample, and polishes on all rows."""
+
+    def __init__(self, search: Search, scale: float) -> None:
+        self.search, self.layout = search, search.layout
+        self.sample = subsample(search.table, SAMPLE_ROWS, search.settings.seed)
+        self.link = Link.build(scale, all((column == np.floor(column)).all() for column in search.table.columns))
+        self._rounded: set[bytes] = set()
+        self._best_on_sample = np.inf
+
+    def start(self) -> None:
+        first = self._fit(self.search.root, np.zeros(self.layout.intercept + 1))
+        self._round(first)
+        self._grow_beam(first)
+
+    def swap(self) -> None:
+        """Drop, add or exchange one feature of the best card, for as long as that helps."""
+        search, reached = self.search, np.inf
+        while search.best is not None and search.objective < reached and not search.is_over:
+            reached, points = search.objective, search.best.values[search.snapshot.card_columns]
+            features = np.flatnonzero(points[:-1])
+            for kept in (features, *(features[features != j] for j in features)):
+                box = search.root.copy()
+                box[LOW, self.layout.selected + kept] = 1.0
+                if not search.is_over and propagate(search.judge.rows, box):
+                    base = self._fit(box, points)
+                    for subset in (base, *self._extensions(base, 4, set())):
+                        self._round(subset)
+
+    def round(self, points: Floats) -> None:
+        """Round and polish real-valued points, on as many of their strongest features as the rows allow."""
+        box, strength = self.search.root, np.abs(points[:-1]) * self.sample.spread
+        for j in np.argsort(-strength, kind="stable")[: np.count_nonzero(np.abs(points[:-1]) > 0.25)]:
+            trial = box.copy()
+            if restrict(self.search.judge.rows, trial, self.layout.selected + int(j), 1.0, 1.0):
+                box = trial
+        self._round(Subset(-np.inf, self._forced(box), box, points))
+
+    def polish(self, points: Floats) -> None:
+        """Run coordinate descent from a whole card, on all rows, and offer where it ends."""
+        features = np.flatnonzero(points[:-1])
+        if (box := self._only(features)) is not None:
+            view, points = self._view(self.search.table, features), points.copy()
+            on_view = points[view.features]
+            descend(view, self.link, self.search.judge.rows, box, on_view, self.layout.loss)
+            points[view.features] = on_view
+            self.search.offer(points)
+
+    def _grow_beam(self, first: Subset) -> None:
+        search, beam, fruitless = self.search, [first], 0
+        width = _BEAM_WIDTH if search.root[HIGH, self.layout.size] <= 12 else 2
+        while beam and fruitless < _FRUITLESS_LEVELS and not search.is_over:
+            seen: set[bytes] = set()
+            children = [child for parent in beam for child in self._extensions(parent, width, seen)]
+            beam, before = sorted(children, key=lambda child: child.value)[:width], search.objective
+            for subset in beam:
+                self._round(subset)
+            fruitless = fruitless + 1 if before <= search.objective < np.inf else 0
+
+    def _extensions(self, parent: Subset, most: int, seen: set[bytes]) -> Iterator[Subset]:
+        """Yield the most promising subsets with one feature more that the rows allow."""
+        for j in self._promising(parent):
+            if most == 0 or self.search.is_over:
+                return
+            box = parent.box.copy()
+            if restrict(self.search.judge.rows, box, self.layout.selected + j, 1.0, 1.0):
+                most -= 1
+                if (key := self._forced(box).tobytes()) not in seen:
+                    seen.add(key)
+                    yield self._fit(box, parent.points)
+
+    def _promising(self, parent: Subset) -> list[int]:
+        """Rank the candidates by what a quadratic model gains from their best whole, non-zero points."""
+        table, scale, selected = self.sample, self.link.scale, slice(self.layout.selected, self.layout.size)
+        candidates = np.flatnonzero(parent.box[LOW, selected] < parent.box[HIGH, selected])
+        if not len(candidates):
+            return []
+        inside = np.vstack([table.columns[parent.features], np.ones(len(table.positive))])
+        risk = expit(scale * (parent.points[[*parent.features, -1]] @ inside))
+        weight = table.positive + table.negative
+        curvature = scale**2 * weight * risk * (1 - risk)
+        slope = scale * (table.columns @ (weight * risk - table.positive))
+        overlap = table.columns @ (inside * curvature).T
+        explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap.T, rcond=1e-10)[0]
+        stiffness = np.einsum("ji,ji,i->j", table.columns, table.columns, curvature) - (overlap * explained.T).sum(
+            axis=1
+        )
+        stiffness = np.maximum(stiffness, 1e-12)
+        step = -np.sign(slope) * np.maximum(1, np.round(np.abs(slope) / stiffness))
+        step = np.clip(step, parent.box[LOW, : len(step)], parent.box[HIGH, : len(step)])
+        change = slope * step + stiffness * step**2 / 2 + self.search.snapshot.cost[selected]
+        return candidates[np.argsort(change[candidates], kind="stable")].tolist()
+
+    def _fit(self, box: Floats, start: Floats) -> Subset:
+        features = self._forced(box)
+        view = self._view(self.sample, features)
+        fitted = fit(view, self.link.scale, box, start.copy(), np.inf, 1e-3, self.sample.halt)
+        points = np.zeros(len(start))
+        points[view.features] = fitted.points
+        return Subset(fitted.loss + self.search.least_objective(box), features, box, points)
+
+    def _round(self, subset: Subset) -> None:
+        search, key = self.search, subset.features.tobytes()
+        if subset.value >= self._best_on_sample + search.snapshot.offset or key in self._rounded:
+            return
+        if search.best is not None and search.is_over:
+            return
+        self._rounded.add(key)
+        if (box := self._only(subset.features)) is None:
+            return
+        view, rows = self._view(self.sample, subset.features), search.judge.rows
+        on_view = subset.points[view.features]
+        if round_sequentially(view, self.link.scale, rows, box.copy(), on_view):
+            value = descend(view, self.link, rows, box, on_view, self.layout.loss)
+            points = np.zeros(len(subset.points))
+            points[view.features] = on_view
+            if search.offer(points):
+                self._best_on_sample = value
+                if self.sample is not search.table:
+                    self.polish(points)
+
+    def _only(self, features: Ints) -> Floats | None:
+        """Return the root box with all other features at zero, or None if the rows refuse that."""
+        box = self.search.root.copy()
+        others = np.setdiff1d(np.arange(self.layout.intercept), features)
+        box[LOW, others], box[HIGH, others] = (
+            np.maximum(box[LOW, others], 0),
+            np.minimum(box[HIGH, others], 0),
+        )
+        return box if propagate(self.search.judge.rows, box) else None
+
+    def _forced(self, box: Floats) -> Ints:
+        return np.flatnonzero(box[LOW, self.layout.selected : self.layout.size])
+
+    @staticmethod
+    def _view(table: Table, features: Ints) -> View:
+        return view_of(table, merge(table, all_rows(table), features), features)

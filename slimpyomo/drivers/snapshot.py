@@ -1,0 +1,80 @@
+"""The model, read once into arrays. Every driver works from this, and from nothing else."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from scipy import sparse
+
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.drivers.linearize import Linearized
+from slimpyomo.kernels.jit import Flags, Floats
+from slimpyomo.kernels.nodes import Layout
+from slimpyomo.models.formulation import Formulation
+from slimpyomo.models.lazy import LazyConstraint
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """minimize cost . x + offset  subject to  sides[0] <= matrix x <= sides[1],  box[0] <= x <= box[1]."""
+
+    source: Linearized
+    formulation: Formulation
+    data: Dataset
+    variables: Sequence[Any]
+    column_of: pyo.ComponentMap
+    layout: Layout
+    box: Floats
+    integer: Flags
+    cost: Floats
+    offset: float
+    objective: Any  # the Pyomo expression behind `cost`
+    matrix: sparse.csr_array
+    sides: Floats
+    owners: Sequence[str | None]  # by row: the block that it came from, or None for the formulation's own
+    lazy: Sequence[tuple[str, LazyConstraint]]
+    nonlinear_loss: Any | None
+    is_standard: bool  # the formulation's own rows and objective are as it built them
+
+    @property
+    def card_columns(self) -> slice:
+        """The points and the intercept."""
+        return slice(0, self.layout.intercept + 1)
+
+    @property
+    def blocks(self) -> list[str]:
+        """The names of the active blocks that constrain the card."""
+        return list(dict.fromkeys([*filter(None, self.owners), *(owner for owner, _ in self.lazy)]))
+
+    def without(self, blocks: Collection[str]) -> "Snapshot":
+        kept = np.flatnonzero([owner not in blocks for owner in self.owners])
+        return replace(
+            self,
+            matrix=self.matrix[kept],
+            sides=self.sides[:, kept],
+            owners=[self.owners[row] for row in kept.tolist()],
+            lazy=[(owner, check) for owner, check in self.lazy if owner not in blocks],
+        )
+
+    def card(self, points: Floats) -> Scorecard:
+        return Scorecard(
+            {self.data.features[j]: int(points[j]) for j in np.flatnonzero(points[:-1])},
+            points[-1],
+            scale=self.formulation.scale,
+            kind=self.formulation.kind,
+            classes=self.data.classes,
+            columns=self.data.features,
+        )
+
+    def load(self, values: Floats) -> None:
+        """Put values into the variables of the user's model, and of its linear twin."""
+        numbers = [int(x) if whole else x for x, whole in zip(values.tolist(), self.integer, strict=True)]
+        for variable, column in self.column_of.items():
+            if not variable.fixed:
+                variable.set_value(numbers[column], skip_validation=True)
+        for boolean, binary in self.source.booleans():
+            if binary in self.column_of and not boolean.fixed:
+                boolean.set_value(bool(numbers[self.column_of[binary]]))

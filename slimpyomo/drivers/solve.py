@@ -1,0 +1,140 @@
+"""`solve`: from a model to a verified card and its certificate."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import joblib
+import pyomo.environ as pyo
+from pyomo.gdp import Disjunct
+from threadpoolctl import threadpool_limits
+
+from slimpyomo.data.checks import number, whole_number
+from slimpyomo.drivers.clock import Clock
+from slimpyomo.drivers.conflict import explain_conflict
+from slimpyomo.drivers.progress import progress_display
+from slimpyomo.drivers.reading import read_model
+from slimpyomo.drivers.result import Result
+from slimpyomo.drivers.risk import solve_risk
+from slimpyomo.drivers.search import DEFAULT_GAP, Search, Settings
+from slimpyomo.drivers.snapshot import Snapshot
+from slimpyomo.drivers.verify import certify
+from slimpyomo.drivers.warm_up import warm_up
+from slimpyomo.errors import InputError, NoSolutionError, list_some
+from slimpyomo.models.formulation import Formulation, formulation_of
+from slimpyomo.solvers.base import Solver
+from slimpyomo.solvers.registry import find_solver
+
+
+def solve(
+    model: pyo.ConcreteModel,
+    solver: str = "scip",
+    method: str = "auto",
+    time_limit: float | None = 60,
+    *,
+    n_jobs: int | None = None,
+    seed: int = 0,
+    gap: float = DEFAULT_GAP,
+    verbose: bool | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+) -> Result:
+    """Find the best card that a model allows, and prove it.
+
+    The solution is left in the model's variables. The model can then be edited and solved again.
+
+    Parameters
+    ----------
+    model : ConcreteModel
+        From a factory in `slimpyomo.models`.
+    solver : str
+        "scip", "gurobi", "highs", or any other MIP solver that Pyomo can drive.
+    method : {"auto", "lcpa", "cpa", "minlp"}
+        "auto" screens subsets in compiled code, and calls the solver for what that cannot settle.
+        The others are textbook routes without screening.
+    time_limit : float or None
+        In seconds. At the limit, or at Ctrl-C, the best card so far is returned with a true bound.
+    n_jobs : int, optional
+        Threads for screening: by default all cores, and negative numbers count back from that, as in joblib.
+        The proved card does not depend on it.
+    seed : int
+    gap : float
+        The relative gap within which a card counts as optimal.
+    verbose : bool, optional
+        Whether to show progress on standard error. By default, only if that is a terminal.
+    solver_options : mapping, optional
+        Passed to the solver under its own names.
+
+    Raises
+    ------
+    InputError, InfeasibleError, NoSolutionError, SolverUnavailableError, VerificationError
+    """
+    formulation = formulation_of(model)
+    settings = Settings(number(gap, "gap", 0, 1), whole_number(seed, "seed", 0, 2**30), _threads(n_jobs))
+    if time_limit is not None and time_limit != math.inf:
+        number(time_limit, "time_limit", low=0)
+    if not isinstance(solver_options, Mapping | None):
+        raise InputError(f"solver_options must map option names to values, not {solver_options!r}.")
+    adapter = find_solver(solver, settings.seed, solver_options)
+    _check_method(method, formulation, adapter)
+    warm_up(silent=verbose is not None and not verbose)
+
+    clock = Clock(time_limit)
+
+    def run(search: Search) -> Search:
+        if search.bound < math.inf:
+            solve_risk(search, adapter, method)
+        return search
+
+    def is_infeasible(snapshot: Snapshot) -> bool | None:
+        search = run(Search(snapshot, settings._replace(gap=math.inf), clock))
+        return True if search.bound == math.inf else False if search.best is not None else None
+
+    with clock.catching_interrupts(), threadpool_limits(1), _restoring_values_on_error(model):
+        snapshot = read_model(model)
+        with progress_display(verbose) as show:
+            search = run(Search(snapshot, settings, clock, show))
+            if search.best is not None:
+                return certify(search)
+        if search.bound == math.inf:
+            raise explain_conflict(snapshot, is_infeasible)
+        cause = "was interrupted" if clock.interrupted else "ran out of time" if clock.expired else "was stopped"
+        raise NoSolutionError(
+            f"The search {cause} before it found a card that the model allows. Raise time_limit, or relax a block."
+        )
+
+
+def _threads(n_jobs: int | None) -> int:
+    if n_jobs is None:
+        return int(joblib.cpu_count())
+    if whole_number(n_jobs, "n_jobs") == 0:
+        raise InputError("n_jobs cannot be 0. Give a number of threads, or -1 for all cores.")
+    return int(n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs))
+
+
+def _check_method(method: str, formulation: Formulation, solver: Solver) -> None:
+    allowed = ("auto", *formulation.methods)
+    if method not in allowed:
+        hint = (
+            " 'minlp' is for loss='exact', and 'lcpa' and 'cpa' are for loss='cuts'."
+            if formulation.kind == "risk"
+            else ""
+        )
+        raise InputError(f"method={method!r} cannot solve this model. Choose from {list_some(allowed)}.{hint}")
+    if method == "lcpa" and not solver.lazy_cuts:
+        raise InputError(f"method='lcpa' needs lazy cuts, which {solver.name} lacks. Use 'cpa', or solver='scip'.")
+    if method == "minlp" and not solver.nonlinear:
+        raise InputError(f"method='minlp' needs a MINLP solver, which {solver.name} is not. Use solver='scip'.")
+
+
+@contextmanager
+def _restoring_values_on_error(model: pyo.ConcreteModel) -> Iterator[None]:
+    """Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution."""
+    variables = model.component_data_objects((pyo.Var, pyo.BooleanVar), descend_into=(pyo.Block, Disjunct))
+    before = [(variable, variable.value) for variable in variables]
+    try:
+        yield
+    except BaseException:
+        for variable, value in before:
+            variable.set_value(value, skip_validation=True)
+        raise

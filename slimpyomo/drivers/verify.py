@@ -1,0 +1,94 @@
+"""The last step: check the best card against the data and the Pyomo model, and only then build the result."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+from slimpyomo.cards.bands import count_totals
+from slimpyomo.drivers.result import AddedCut, Result, relative_gap
+from slimpyomo.drivers.search import Search
+from slimpyomo.drivers.snapshot import Snapshot
+from slimpyomo.errors import VerificationError
+from slimpyomo.kernels.jit import Floats
+from slimpyomo.solvers.base import Row
+
+_TOLERANCE = 1e-7
+
+
+def certify(search: Search) -> Result:
+    snapshot, best = search.snapshot, search.best
+    assert best is not None
+    data, card = snapshot.data, snapshot.card(best.values[snapshot.card_columns])
+    totals = card.total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
+    loss = snapshot.formulation.loss(data, totals + card.intercept)
+    snapshot.load(best.values)
+    objective = float(pyo.value(snapshot.objective))
+    _require(math.isclose(loss, pyo.value(snapshot.source.model.loss), rel_tol=1e-12, abs_tol=1e-12), "the loss")
+    _require(math.isclose(objective, best.objective, rel_tol=1e-10, abs_tol=1e-12), "the objective")
+    _check_model(snapshot)
+
+    bound = min(search.bound, objective)
+    gap = relative_gap(objective, bound)
+    clock = search.clock
+    status = "interrupted" if clock.interrupted else "time_limit" if clock.expired else "feasible"
+    if gap <= search.settings.gap:
+        status, search.searched = "optimal", 1.0
+    search.report(always=True)
+    return Result(
+        scorecard=replace(card, bands=count_totals(data, totals, -card.intercept)),
+        status=status,
+        loss=loss,
+        objective=objective,
+        lower_bound=bound,
+        gap=gap,
+        route=" > ".join(["start", *search.steps, "verify"]),
+        seconds=clock.elapsed,
+        blocks=tuple(snapshot.blocks),
+        trace=tuple(search.trace),
+        cuts=_added_cuts(search),
+    )
+
+
+def _check_model(snapshot: Snapshot) -> None:
+    """Evaluate Pyomo's own expressions, so that a fault in the snapshot cannot hide."""
+    for variable in snapshot.variables:
+        _require(_within(variable.value, variable), variable)
+    for row in snapshot.source.model.component_data_objects(pyo.Constraint, active=True):
+        if row is not snapshot.nonlinear_loss:  # it can overflow, and the loss is checked against the data
+            _require(_within(pyo.value(row.body), row), row)
+    for statement in snapshot.source.original.component_data_objects(pyo.LogicalConstraint, active=True):
+        _require(pyo.value(statement.expr, exception=False) is not False, statement)
+
+
+def _within(value: float, bounded: Any) -> bool:
+    low, high = bounded.lb, bounded.ub
+    return (low is None or value >= low - _TOLERANCE * max(1, abs(low))) and (
+        high is None or value <= high + _TOLERANCE * max(1, abs(high))
+    )
+
+
+def _require(holds: bool, what: Any) -> None:
+    if not holds:
+        raise VerificationError(
+            f"The best card failed the final check on {what}, so there is no result. "
+            "Make sure that nothing edits the model during the solve, and rescale very large coefficients."
+        )
+
+
+def _added_cuts(search: Search) -> tuple[AddedCut, ...]:
+    cuts: list[tuple[str, Floats | None, Row]] = [("loss", at, cut) for at, cut in search.loss_cuts]
+    cuts += [("lazy", None, cut) for cut in search.judge.lazy_cuts]
+    names = np.array([variable.name for variable in search.snapshot.variables] if cuts else [], dtype=object)
+    return tuple(
+        AddedCut(
+            kind,
+            dict(zip(names[cut.columns], cut.coefficients.tolist(), strict=True)),
+            cut.lower,
+            None if at is None else tuple(at.tolist()),
+        )
+        for kind, at, cut in cuts
+    )
