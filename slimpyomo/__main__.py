@@ -1,0 +1,3 @@
+from slimpyomo.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,21 @@
+"""List the solvers, and the methods that each can run."""
+
+import argparse
+
+
+def run(options: argparse.Namespace) -> None:
+    from slimpyomo.cards.layout import Grid, as_text
+    from slimpyomo.solvers.registry import WELL_KNOWN, adapter
+
+    rows = []
+    for solver in map(adapter, WELL_KNOWN):
+        methods = ["auto", *["lcpa"] * solver.lazy_cuts, "cpa", *["minlp"] * solver.nonlinear]
+        rows.append([solver.name, solver.version() or "not installed", ", ".join(methods)])
+    print(
+        as_text(
+            [
+                Grid(["Solver", "Version", "Methods"], rows, labels=3),
+                "Any other MIP solver in Pyomo works too.",
+            ]
+        )
+    )

@@ -1,0 +1,6 @@
+"""Fill the kernel cache once, so that parallel test workers do not each compile."""
+
+from slimpyomo.drivers.warm_up import warm_up
+
+if __name__ == "__main__":
+    warm_up(silent=False)
