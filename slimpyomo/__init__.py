@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from slimpyomo.data.dataset import Dataset
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.solve import solve
+    from slimpyomo.models.indicators import predictions
     from slimpyomo.models.lazy import LazyConstraint
 
 # Imported on first use, so that a saved card predicts without loading Pyomo, Numba or a solver.
@@ -26,6 +27,7 @@ _HOMES = {
     "Result": "drivers.result",
     "Scorecard": "cards.scorecard",
     "load": "cards.scorecard",
+    "predictions": "models.indicators",
     "solve": "drivers.solve",
 }
 
@@ -41,6 +43,7 @@ __all__ = [
     "SolverUnavailableError",
     "VerificationError",
     "load",
+    "predictions",
     "solve",
 ]
 
@@ -48,7 +51,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"slimpyomo.{_HOMES[name]}"), name)
-    if name in ("constraints", "models"):
+    if name in ("constraints", "evaluation", "models"):
         return import_module(f"slimpyomo.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("slimpyomo")
@@ -56,4 +59,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "constraints", "models"]
+    return [*__all__, "constraints", "evaluation", "models"]

@@ -15,7 +15,7 @@ from slimpyomo.data.columns import Floats, as_frame, numeric_column, plain
 from slimpyomo.data.cuts import Cut
 from slimpyomo.errors import InputError, list_some
 
-KINDS = ("risk",)
+KINDS = ("risk", "score", "checklist", "any", "list")
 
 
 @dataclass(frozen=True, repr=False)

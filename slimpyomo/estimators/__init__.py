@@ -1,0 +1,1 @@
+"""scikit-learn front ends for raw tables."""

@@ -1,0 +1,1 @@
+"""How good a card is on data: metrics, resampling, plots and the report."""
