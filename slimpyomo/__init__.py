@@ -14,17 +14,23 @@ from slimpyomo.errors import (
 
 if TYPE_CHECKING:
     from slimpyomo.cards.scorecard import Scorecard, load
+    from slimpyomo.data.binarizer import Binarizer
+    from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.solve import solve
+    from slimpyomo.estimators.riskslim import RiskSLIMClassifier
     from slimpyomo.models.indicators import predictions
     from slimpyomo.models.lazy import LazyConstraint
 
 # Imported on first use, so that a saved card predicts without loading Pyomo, Numba or a solver.
 _HOMES = {
+    "Binarizer": "data.binarizer",
+    "Cut": "data.cuts",
     "Dataset": "data.dataset",
     "LazyConstraint": "models.lazy",
     "Result": "drivers.result",
+    "RiskSLIMClassifier": "estimators.riskslim",
     "Scorecard": "cards.scorecard",
     "load": "cards.scorecard",
     "predictions": "models.indicators",
@@ -32,12 +38,15 @@ _HOMES = {
 }
 
 __all__ = [
+    "Binarizer",
+    "Cut",
     "Dataset",
     "InfeasibleError",
     "InputError",
     "LazyConstraint",
     "NoSolutionError",
     "Result",
+    "RiskSLIMClassifier",
     "Scorecard",
     "SlimPyomoError",
     "SolverUnavailableError",

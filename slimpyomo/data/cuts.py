@@ -1,34 +1,113 @@
 """The tests that turn a raw column into a 0/1 line of a card."""
 
 import operator
+import re
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from slimpyomo.data.checks import number
-from slimpyomo.data.columns import Floats, numeric_column
+from slimpyomo.data.columns import Floats, plain
+from slimpyomo.data.raw import MISSING_WORDS, NUMBER, Flags, RawColumn, category_key
 from slimpyomo.errors import InputError, list_some
 
-_COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+_COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
+    ">=": operator.ge,
+    ">": operator.gt,
+    "<=": operator.le,
+    "<": operator.lt,
+    "=": operator.eq,
+    "!=": operator.ne,
+}
+_AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is missing")
 
 
 @dataclass(frozen=True)
 class Cut:
-    """The line that is 1 where ``column test value`` holds."""
+    """The line that is 1 where ``column test value`` holds.
+
+    Attributes
+    ----------
+    column : str
+    test : {">=", ">", "<=", "<", "=", "!=", "missing"}
+    value : number, str or None
+        Text is a category, compared without regard to case or outer spaces. "missing" takes no value.
+    if_missing : {"error", "zero"}
+        What a missing value does to any test but "missing".
+    known : tuple
+        The categories of the training rows. If there are any, another one draws a warning.
+    """
 
     column: str
     test: str
-    value: float
+    value: float | str | None = None
+    if_missing: str = "error"
+    known: tuple[float | str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.test not in _COMPARISONS:
-            raise InputError(f"A cut cannot test {self.test!r}. Choose from {list_some(_COMPARISONS)}.")
-        number(self.value, "A cut's value")
+        tests = [*_COMPARISONS, "missing"]
+        if not isinstance(self.column, str):
+            raise InputError(f"A cut's column must be a name, not {self.column!r}.")
+        if self.test not in tests:
+            raise InputError(f"A cut cannot test {self.test!r}. Choose from {list_some(tests)}.")
+        if self.if_missing not in ("error", "zero"):
+            raise InputError(f"A cut's if_missing must be 'error' or 'zero', not {self.if_missing!r}.")
+        if not isinstance(self.known, list | tuple):
+            raise InputError(f"A cut's known categories must be a list, not {self.known!r}.")
+        object.__setattr__(self, "value", plain(self.value))
+        object.__setattr__(self, "known", tuple(map(plain, self.known)))
+        if self.test == "missing":
+            if self.value is not None:
+                raise InputError(f"The test 'missing' takes no value, but got {self.value!r}.")
+        elif not (isinstance(self.value, str) and self.test in ("=", "!=")):
+            for value in (self.value, *self.known):
+                number(value, f"The value in a cut of {self.column!r}")
 
     def __str__(self) -> str:
-        return f"{self.column} {self.test} {self.value:.15g}"
+        if self.test == "missing":
+            return f"{self.column} is missing"
+        value = self.value if isinstance(self.value, str) else repr(self.value).removesuffix(".0")
+        return f"{self.column} {self.test} {value}"
 
     def __call__(self, raw: pd.Series) -> Floats:
-        values = numeric_column(raw, f"Column {self.column!r}")
-        return _COMPARISONS[self.test](values, self.value).astype(np.float64)
+        return self.holds(RawColumn(self.column, raw)).astype(np.float64)
+
+    def holds(self, column: RawColumn) -> Flags:
+        if self.test == "missing":
+            return column.missing
+        if self.if_missing == "error" and column.missing.any():
+            raise InputError(
+                f"Column {self.column!r} has a missing value (NaN) in row {column.first_row(column.missing)}, and had "
+                "none in training. Fill it in, or fit with missing='zero' to give such rows no points for it."
+            )
+        compare = _COMPARISONS[self.test]
+        if isinstance(self.value, str):
+            codes = column.levels[0]
+            holds = compare(column.keys, category_key(self.value))[codes]
+            known = {*map(category_key, self.known), *MISSING_WORDS}
+            new = np.array([key not in known for key in column.keys])[codes]
+        else:
+            holds = compare(column.numbers, self.value)
+            new = ~np.isin(column.numbers, self.known) & ~column.missing
+        if self.known and new.any():
+            warnings.warn(
+                f"Column {self.column!r} has values that were not in training, first in row {column.first_row(new)}: "
+                f"{list_some(column.series[new].drop_duplicates().tolist(), 4)}. They match no category on the card.",
+                stacklevel=2,
+            )
+        return holds & ~column.missing
+
+
+def parse_line(text: str, columns: Iterable[str]) -> Cut | None:
+    """Read a line such as "age >= 65", "sex = F" or "bmi is missing", if it tests one of these columns."""
+    for column in sorted(filter(text.startswith, columns), key=len, reverse=True):
+        if match := _AFTER_THE_COLUMN.fullmatch(text, len(column)):
+            test, value = match.groups()
+            if test is None:
+                return Cut(column, "missing")
+            return Cut(column, test, float(value) if NUMBER.fullmatch(category_key(value)) else value.strip())
+    return None

@@ -61,8 +61,7 @@ class Dataset:
         if 0 in frame.shape:
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
         self.features: tuple[str, ...] = tuple(frame.columns)
-        self.classes, self.y = _read_labels(one_per_row(y, len(frame), "y"), positive)
-        self.sample_weight = _read_weights(sample_weight, self.y, self.classes)
+        self.classes, self.y, self.sample_weight = read_outcome(y, len(frame), positive, sample_weight)
         self._sources = _read_sources(sources, self.features)
         self.merged = _merge_rows(frame, self.y, self.sample_weight)
         self.y.flags.writeable = self.sample_weight.flags.writeable = False
@@ -109,7 +108,11 @@ def _read_labels(labels: pd.Series, positive: Any) -> tuple[tuple[Any, Any], NDA
     if len(found) == 1:
         raise InputError(f"y has only one class, {found[0]!r}. A score needs rows of two classes.")
     if len(found) > 2:
-        raise InputError(f"y has {len(found)} classes: {list_some(found)}. Group them into two.")
+        continuous = any(isinstance(label, float) and not label.is_integer() for label in found)
+        raise InputError(
+            f"y has {len(found)} classes{' and looks continuous' * continuous}: {list_some(found)}. "
+            "Only binary classification is supported. Group them into two."
+        )
     found.sort(key=str if isinstance(found[0], str) != isinstance(found[1], str) else lambda label: label)
     if positive is not None and positive not in found:
         raise InputError(f"positive={positive!r} is not a label in y. Choose from {list_some(found)}.")
@@ -118,22 +121,33 @@ def _read_labels(labels: pd.Series, positive: Any) -> tuple[tuple[Any, Any], NDA
     return (found[0], found[1]), np.array(labels == found[1], dtype=bool)
 
 
-def _read_weights(weights: Any, y: NDArray[np.bool_], classes: tuple[Any, Any]) -> Floats:
+def read_weights(weights: Any, rows: int) -> Floats:
     if weights is None:
-        return np.ones(len(y))
-    series = one_per_row(weights, len(y), "sample_weight")
+        return np.ones(rows)
+    series = one_per_row(weights, rows, "sample_weight")
     values = numeric_column(series, "sample_weight").copy()
     if (values < 0).any():
         row = int(values.argmin())
         raise InputError(
             f"sample_weight is negative in row {row_name(series, row)} ({values[row]:g}). Use weights of 0 or more."
         )
-    for label, members in zip(classes, (~y, y), strict=True):
-        if not values[members].any():
+    if not values.any():
+        raise InputError("Every row has zero weight: sample_weight is all zero. Give some weight to both classes.")
+    return values
+
+
+def read_outcome(
+    y: Any, rows: int, positive: Any, sample_weight: Any
+) -> tuple[tuple[Any, Any], NDArray[np.bool_], Floats]:
+    """Return the negative and the positive label, whether each row is positive, and its weight."""
+    classes, is_positive = _read_labels(one_per_row(y, rows, "y"), positive)
+    weights = read_weights(sample_weight, rows)
+    for label, members in zip(classes, (~is_positive, is_positive), strict=True):
+        if not weights[members].any():
             raise InputError(
                 f"Every row of the class {label!r} has zero weight, which leaves one class. Give some weight to both."
             )
-    return values
+    return classes, is_positive, weights
 
 
 def _read_sources(sources: Mapping[str, str] | None, features: Iterable[str]) -> dict[str, str]:

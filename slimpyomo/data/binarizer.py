@@ -1,0 +1,272 @@
+"""From raw columns to the 0/1 lines of a card."""
+
+import hashlib
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
+
+from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.columns import as_frame, one_per_row
+from slimpyomo.data.cuts import Cut, parse_line
+from slimpyomo.data.dataset import read_weights
+from slimpyomo.data.lines import Cutter, Unusable
+from slimpyomo.data.raw import Flags, RawColumn
+from slimpyomo.errors import InputError, list_some, suggest
+
+MOST_COLUMNS = 2_000
+MOST_LINES = 5_000
+MOST_CELLS = 500_000_000
+
+
+class Binarizer(TransformerMixin, BaseEstimator):
+    """Cut raw columns into readable 0/1 lines, such as "age >= 60", "sex = F" and "bmi is missing".
+
+    Constant, duplicate, date and identifier-like columns are dropped, with a warning.
+
+    Parameters
+    ----------
+    max_cuts : int
+        The most thresholds in a numeric column.
+    strategy : {"auto", "outcome", "quantile"}
+        Where thresholds go. "auto" is "outcome" if `fit` gets two labels, and "quantile" otherwise.
+    cuts : mapping, optional
+        Your own lines by column, in place of learnt ones. A number is a threshold, text is a category,
+        and a `Cut` is itself: ``{"age": [40, 65], "smoking": ["current"]}``.
+    categorical : list of str
+        Columns whose numbers are codes.
+    exclude : list of str
+        Columns to leave out.
+    keep : list of str
+        Columns never to drop as duplicates or identifiers, and lines such as "age >= 65" to add to the learnt ones.
+    missing : {"error", "zero"}
+        What a missing value does later, in a column that had none in training. With "zero" it meets no line.
+    min_share : float
+        The least share of the weight that earns a category its own line.
+    complements : bool
+        Whether each line also gets its opposite, for cards whose points cannot be negative.
+
+    Attributes
+    ----------
+    cuts_ : dict
+        The `Cut` of each line.
+    sources_ : dict
+        The column of each line, for `Dataset`.
+    dropped_ : dict
+        The reason for each column that was dropped.
+    columns_ : tuple of str
+        The training columns. Those of an array are x0, x1, and so on.
+    """
+
+    def __init__(
+        self,
+        max_cuts: int = 3,
+        *,
+        strategy: str = "auto",
+        cuts: Mapping[str, Any] | None = None,
+        categorical: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+        keep: Iterable[str] = (),
+        missing: str = "error",
+        min_share: float = 0.01,
+        complements: bool = False,
+    ) -> None:
+        self.max_cuts = max_cuts
+        self.strategy = strategy
+        self.cuts = cuts
+        self.categorical = categorical
+        self.exclude = exclude
+        self.keep = keep
+        self.missing = missing
+        self.min_share = min_share
+        self.complements = complements
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the lines. Weight 2 is the row twice, and weight 0 is the row left out."""
+        frame = training_frame(self, X)
+        columns = tuple(frame.columns)
+        excluded = _columns_named(self.exclude, columns, "exclude")
+        if len(columns) - len(excluded) > MOST_COLUMNS:
+            raise InputError(f"X has {len(columns):,} columns, and the limit is {MOST_COLUMNS:,}. Choose among them.")
+        categorical = _columns_named(self.categorical, columns, "categorical")
+        own = _own_cuts(self.cuts, columns)
+        extra = [cut for name in as_names(self.keep) if name not in columns and (cut := parse_line(name, columns))]
+        whole = [name for name in as_names(self.keep) if name in columns or not parse_line(name, columns)]
+        kept = {*_columns_named(whole, columns, "keep"), *own, *(cut.column for cut in extra)}
+        counted, cutter = self._cutter(len(frame), y, sample_weight)
+
+        cuts: dict[str, Cut] = {}
+        dropped: dict[str, str] = {}
+        first_with: dict[bytes, str] = {}
+        for name in (name for name in columns if name not in excluded):
+            column = RawColumn(name, frame[name] if counted.all() else frame[name][counted])
+            try:
+                lines = cutter.lines(
+                    column,
+                    own=own.get(name),
+                    extra=[cut for cut in extra if cut.column == name],
+                    categorical=name in categorical,
+                    kept=name in kept,
+                )
+                fingerprint = _fingerprint(column, lines)
+                if name not in kept and first_with.setdefault(fingerprint, name) != name:
+                    raise Unusable(f"its lines repeat those of {first_with[fingerprint]!r}")
+            except Unusable as reason:
+                dropped[name] = str(reason)
+                continue
+            cuts |= _named(lines, taken={*cuts, *columns})
+            _check_size(len(cuts), len(frame))
+
+        notes = "; ".join(f"{name!r} ({reason})" for name, reason in list(dropped.items())[:10])
+        notes += f"; and {len(dropped) - 10} more" if len(dropped) > 10 else ""
+        if not cuts:
+            rows = "1 sample" if len(frame) == 1 else f"{len(frame):,} rows"
+            raise InputError(
+                f"No column gives a line in these {rows}: {notes or 'all are left out'}. Add some that vary."
+            )
+        if dropped:
+            warnings.warn(f"Dropped {notes}.", stacklevel=2)
+        self.columns_, self.cuts_, self.dropped_ = columns, cuts, dropped
+        self.sources_ = {line: cut.column for line, cut in cuts.items()}
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Return the lines as uint8: a frame for a frame, whose columns are found by name, and else an array."""
+        check_is_fitted(self, "cuts_")
+        frame = named_frame(self, X, self.columns_)
+        absent = [name for name in dict.fromkeys(self.sources_.values()) if name not in frame.columns]
+        if absent:
+            raise InputError(f"X lacks the column {list_some(absent)}. Add it, or rename it.")
+        lines = np.empty((len(frame), len(self.cuts_)), np.uint8, order="F")
+        column = None
+        for j, cut in enumerate(self.cuts_.values()):
+            if column is None or column.name != cut.column:
+                column = RawColumn(cut.column, frame[cut.column])
+            lines[:, j] = cut.holds(column)
+        if isinstance(X, pd.DataFrame):
+            return pd.DataFrame(lines, index=X.index, columns=list(self.cuts_), copy=False)
+        return lines
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the lines."""
+        check_is_fitted(self, "cuts_")
+        return np.array(list(self.cuts_), dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _cutter(self, rows: int, y: Any, sample_weight: Any) -> tuple[Flags, Cutter]:
+        """Check the settings, and return them with the rows that have weight."""
+        if self.strategy not in ("auto", "outcome", "quantile"):
+            raise InputError(f"strategy must be 'auto', 'outcome' or 'quantile', not {self.strategy!r}.")
+        if self.missing not in ("error", "zero"):
+            raise InputError(f"missing must be 'error' or 'zero', not {self.missing!r}.")
+        weights = read_weights(sample_weight, rows)
+        counted, outcome = weights > 0, None
+        if y is not None and self.strategy != "quantile":
+            codes, labels = pd.factorize(one_per_row(y, rows, "y")[counted], use_na_sentinel=False)
+            outcome = codes == 1 if len(labels) == 2 else None
+        if self.strategy == "outcome" and outcome is None:
+            raise InputError("strategy='outcome' needs a y with two labels. Pass one, or use strategy='quantile'.")
+        max_cuts, min_share = whole_number(self.max_cuts, "max_cuts", 1, 100), number(self.min_share, "min_share", 0, 1)
+        return counted, Cutter(weights[counted], outcome, max_cuts, min_share, self.missing, bool(self.complements))
+
+
+def training_frame(estimator: Any, X: Any) -> pd.DataFrame:
+    """Return X as a frame, and note its columns on the estimator as scikit-learn asks."""
+    frame = _checked_frame(X)
+    if 0 in frame.shape:
+        raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
+    estimator.n_features_in_ = frame.shape[1]
+    vars(estimator).pop("feature_names_in_", None)
+    if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
+        estimator.feature_names_in_ = np.array(frame.columns, dtype=object)
+    return frame
+
+
+def named_frame(estimator: Any, X: Any, columns: tuple[str, ...]) -> pd.DataFrame:
+    """Return new rows as a frame. An array must have the training columns, in order."""
+    frame = _checked_frame(X)
+    positional = not hasattr(X, "columns") or not (hasattr(estimator, "feature_names_in_") or {*columns} & {*frame})
+    if positional and frame.shape[1] != len(columns):
+        raise InputError(
+            f"X has {frame.shape[1]} features, but {type(estimator).__name__} is expecting {len(columns)} features "
+            "as input. Pass the training columns in order, or a DataFrame with their names."
+        )
+    return frame.set_axis(list(columns), axis=1) if positional else frame
+
+
+def as_names(given: Any) -> list[str]:
+    """Read a list of names, or one given bare."""
+    if given is None:
+        return []
+    return [str(name) for name in (given if isinstance(given, Iterable) and not isinstance(given, str) else [given])]
+
+
+def _checked_frame(X: Any) -> pd.DataFrame:
+    if hasattr(X, "columns"):
+        return as_frame(X)
+    try:
+        # NumPy would turn a list's numbers and gaps into text if any cell were text.
+        dtype = object if isinstance(X, list | tuple) else None
+        return as_frame(check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False))
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def _columns_named(given: Any, columns: tuple[str, ...], what: str) -> set[str]:
+    names = as_names(given)
+    for name in names:
+        if name not in columns:
+            raise InputError(f"{what} names {name!r}, which is not a column. {suggest(name, columns)}")
+    return set(names)
+
+
+def _own_cuts(given: Mapping[str, Any] | None, columns: tuple[str, ...]) -> dict[str, list[Cut]]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"cuts must map columns to their cuts, such as {{'age': [40, 65]}}, not {given!r}.")
+    _columns_named(given, columns, "cuts")
+    own: dict[str, list[Cut]] = {}
+    for name, values in given.items():
+        listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+        own[str(name)] = [
+            value if isinstance(value, Cut) else Cut(str(name), "=" if isinstance(value, str) else ">=", value)
+            for value in listed
+        ]
+        if any(cut.column != str(name) for cut in own[str(name)]):
+            raise InputError(f"cuts[{name!r}] holds a cut of another column. List it under its own.")
+    return own
+
+
+def _fingerprint(column: RawColumn, lines: list[Cut]) -> bytes:
+    """Return a digest that two columns share if they give the same lines, in any order."""
+    return b"".join(sorted(hashlib.sha256(np.packbits(cut.holds(column)).tobytes()).digest() for cut in lines))
+
+
+def _named(lines: list[Cut], taken: set[str]) -> dict[str, Cut]:
+    """Name a column's lines. A 0/1 column is a line already, and keeps its name."""
+    if len(lines) == 1 and (lines[0].test, lines[0].value, lines[0].known) == ("=", 1, (0, 1)):
+        return {lines[0].column: lines[0]}
+    for cut in lines:
+        if str(cut) in taken:
+            raise InputError(f"Column {cut.column!r} gives the line {str(cut)!r}, and so does another. Rename one.")
+    return {str(cut): cut for cut in lines}
+
+
+def _check_size(lines: int, rows: int) -> None:
+    most = min(MOST_LINES, MOST_CELLS // rows)
+    if lines > most:
+        raise InputError(
+            f"The columns give more than {most:,} lines, which is the limit for {rows:,} rows. "
+            "Leave columns out, or lower max_cuts."
+        )

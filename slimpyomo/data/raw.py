@@ -1,0 +1,102 @@
+"""What the values of a raw column mean: missing, a number, or a category."""
+
+import math
+import re
+from functools import cached_property
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from slimpyomo.data.columns import Floats, plain, row_name
+from slimpyomo.errors import InputError
+
+Flags = NDArray[np.bool_]
+
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "null", "?")
+NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?")
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+class _WrongType(InputError, TypeError):
+    """scikit-learn expects a TypeError for a cell that holds a container."""
+
+
+def spelling(value: Any) -> str:
+    """Write a value as text, so that 3, 3.0 and " 3" agree."""
+    value = plain(value)
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+
+
+def category_key(value: Any) -> str:
+    """Return the form in which categories are compared."""
+    return spelling(value).lower()
+
+
+def as_number(value: Any) -> float:
+    """Return the number that a value stands for, or NaN."""
+    if not isinstance(value, str):
+        return float(value) if isinstance(value, Number | np.bool_) and not isinstance(value, complex) else math.nan  # type: ignore[arg-type]
+    key = value.strip().lower()
+    return float(key) if NUMBER.fullmatch(key) else _TRUTH.get(key, math.nan)
+
+
+class RawColumn:
+    """A column, read once for all the lines that are cut from it. Its meaning lies in its values, not its dtype."""
+
+    def __init__(self, name: str, series: pd.Series) -> None:
+        self.name, self.series = name, series
+        self._is_numeric = series.dtype.kind in "biuf"
+
+    @cached_property
+    def levels(self) -> tuple[NDArray[np.intp], list[Any]]:
+        """Each row's place among the distinct values, and those values. The last stands for a null."""
+        try:
+            codes, distinct = pd.factorize(self.series)
+        except TypeError as error:
+            raise _WrongType(
+                f"Column {self.name!r} holds a container ({error}). Each argument must be a string or a number."
+            ) from error
+        return np.where(codes < 0, len(distinct), codes), [*distinct.tolist(), ""]
+
+    @cached_property
+    def keys(self) -> NDArray[np.object_]:
+        """The category key of each distinct value."""
+        return np.array([category_key(value) for value in self.levels[1]], dtype=object)
+
+    @cached_property
+    def missing(self) -> Flags:
+        if self._is_numeric:
+            return np.isnan(self.readable_numbers)
+        return np.array([key in MISSING_WORDS for key in self.keys])[self.levels[0]]
+
+    @cached_property
+    def readable_numbers(self) -> Floats:
+        """Each row as a number, or NaN where it is missing or other text."""
+        if not self._is_numeric:
+            codes, distinct = self.levels
+            return np.array([as_number(value) for value in distinct])[codes]
+        values = self.series.to_numpy(np.float64, na_value=np.nan)
+        if self.series.dtype.kind == "f" and self.series.dtype.itemsize == 4:
+            # Widened bit for bit, 0.7 would be 0.699999988 and fail the line ">= 0.7".
+            narrow, place = np.unique(values.astype(np.float32), return_inverse=True)
+            return narrow.astype(str).astype(np.float64)[place]
+        return values
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each row as a finite number, or NaN where it is missing."""
+        values = self.readable_numbers
+        unreadable = ~np.isfinite(values) & ~self.missing
+        if unreadable.any():
+            row = int(unreadable.argmax())
+            raise InputError(
+                f"Column {self.name!r} should hold numbers, but has {plain(self.series.iloc[row])!r} in row "
+                f"{row_name(self.series, row)}. Write a plain finite number there, or leave it empty."
+            )
+        return values
+
+    def first_row(self, among: Flags) -> str:
+        return row_name(self.series, int(among.argmax()))

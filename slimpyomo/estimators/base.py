@@ -1,0 +1,139 @@
+"""What the estimators share: cut the table, build a model, solve it, and keep a card that reads raw rows."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from slimpyomo.constraints import MaxSize
+from slimpyomo.data.binarizer import Binarizer, as_names, named_frame, training_frame
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.cuts import parse_line
+from slimpyomo.data.dataset import Dataset, read_outcome
+from slimpyomo.drivers.solve import solve
+from slimpyomo.errors import InfeasibleError, InputError
+from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
+from slimpyomo.models.score import BlockRule
+
+
+class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier of raw tables whose fitted form is a `Scorecard`."""
+
+    max_size: int | None
+    constraints: Iterable[BlockRule] | None
+    binarizer: Binarizer | None
+    positive: Any
+    solver: str
+    time_limit: float | None
+    n_jobs: int | None
+    verbose: bool | None
+
+    _needs_complements = False
+
+    @abstractmethod
+    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+        """Build the formulation on the lines."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the cuts, then find the best card on them. Warn if time runs out before it is proved."""
+        frame = training_frame(self, X)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if not isinstance(y, pd.Series) and np.asarray(y).shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        classes, is_positive, weights = read_outcome(y, len(frame), self.positive, sample_weight)
+        blocks = [self.constraints] if callable(self.constraints) else list(self.constraints or ())
+        points = getattr(self, "points", None)
+        named = [*names_in(blocks), *(as_names(points) if isinstance(points, Mapping) else ())]
+        binarizer = self._binarizer(frame, named, group_columns(blocks, frame)).fit(frame, is_positive, weights)
+
+        # A named column that gave no line stands in the model as a line that can get no points.
+        lineless = {
+            name: binarizer.dropped_.get(column, "it is kept off the card")
+            for name in named
+            if (column := _column_of(name, frame)) is not None and column not in binarizer.sources_.values()
+        }
+        lines = binarizer.transform(frame)
+        for name in lineless:
+            lines[name] = np.uint8(0)
+        data = Dataset(lines, y, sample_weight=weights, positive=classes[1], sources=binarizer.sources_)
+        del lines
+        blocks = [restate(block, frame, binarizer) for block in blocks]
+        if isinstance(points, Mapping):
+            points = {line_name(name, binarizer): values for name, values in points.items()}
+        model = self._model(data, blocks if self.max_size is None else [MaxSize(self.max_size), *blocks], points)
+        for name in lineless:
+            model.points[name].fix(0)
+        try:
+            result = solve(model, self.solver, time_limit=self.time_limit, n_jobs=self.n_jobs, verbose=self.verbose)
+        except InfeasibleError as error:
+            notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in lineless.items())
+            raise InfeasibleError(f"{error}{notes}", error.blocks) from None
+
+        self.binarizer_ = binarizer
+        self.scorecard_ = replace(result.scorecard, cuts=binarizer.cuts_, columns=binarizer.columns_)
+        self.result_ = replace(result, scorecard=self.scorecard_)
+        mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
+        self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
+        if result.status != "optimal":
+            warnings.warn(
+                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
+                "Raise time_limit, or use fewer columns, cuts or items.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the positive label where total + intercept > 0, and the other one elsewhere."""
+        frame = self._frame(X)
+        return self.scorecard_.predict(frame)
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return total + intercept - 1/2, with the sign that scikit-learn expects: above 0 for ``classes_[1]``."""
+        frame = self._frame(X)
+        margin = self.scorecard_.total(frame) + self.scorecard_.intercept - 0.5
+        return margin if self._positive_is_last else -margin
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "scorecard_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    @property
+    def _positive_is_last(self) -> bool:
+        return bool(self.classes_[1] == self.scorecard_.classes[1])
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return named_frame(self, X, self.scorecard_.columns)
+
+    def _binarizer(self, frame: pd.DataFrame, named: list[str], groups: list[str]) -> Binarizer:
+        """Return a copy of the user's binarizer that offers what the blocks name, and leaves the groups out."""
+        if not isinstance(self.binarizer, Binarizer | None):
+            raise InputError(f"binarizer must be a slimpyomo.Binarizer or None, not {self.binarizer!r}.")
+        binarizer = Binarizer() if self.binarizer is None else clone(self.binarizer)
+        return binarizer.set_params(
+            exclude=[*as_names(binarizer.exclude), *groups],
+            keep=[*as_names(binarizer.keep), *(name for name in named if _column_of(name, frame) is not None)],
+            complements=binarizer.complements or self._needs_complements,
+        )
+
+
+def _column_of(name: str, frame: pd.DataFrame) -> str | None:
+    if name in frame.columns:
+        return name
+    cut = parse_line(name, frame.columns)
+    return None if cut is None else cut.column

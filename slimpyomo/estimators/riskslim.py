@@ -1,0 +1,79 @@
+"""A risk score from a raw table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.data.binarizer import Binarizer
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.estimators.base import CardClassifier
+from slimpyomo.models import riskslim_mip
+from slimpyomo.models.domains import Points
+from slimpyomo.models.score import BlockRule
+
+
+class RiskSLIMClassifier(CardClassifier):
+    """The risk score of least logistic loss on the lines cut from a raw table.
+
+    Parameters
+    ----------
+    max_size : int or None
+        The most lines on the card.
+    constraints : list of blocks
+        They may name columns ("age") or lines ("age >= 65"). A column named as `groups` stays off the card.
+    points, c0, scale
+        As in `riskslim_mip`.
+    binarizer : Binarizer, optional
+        How to cut the columns. A copy is fitted.
+    positive : optional
+        The label that a high score predicts. By default, the larger in sort order.
+    solver, time_limit, n_jobs, verbose
+        As in `solve`.
+
+    Attributes
+    ----------
+    scorecard_ : Scorecard
+        It carries its cuts, so it predicts from raw rows by itself.
+    result_ : Result
+    binarizer_ : Binarizer
+    classes_ : array
+        The labels in sort order, whichever is positive.
+    """
+
+    def __init__(
+        self,
+        max_size: int | None = 5,
+        *,
+        constraints: Iterable[BlockRule] | None = (),
+        points: Points = (-5, 5),
+        c0: float | None = None,
+        scale: float = 1.0,
+        binarizer: Binarizer | None = None,
+        positive: Any = None,
+        solver: str = "scip",
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.max_size = max_size
+        self.constraints = constraints
+        self.points = points
+        self.c0 = c0
+        self.scale = scale
+        self.binarizer = binarizer
+        self.positive = positive
+        self.solver = solver
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each label, in the order of `classes_`."""
+        frame = self._frame(X)
+        probabilities = self.scorecard_.predict_proba(frame)
+        return probabilities if self._positive_is_last else probabilities[:, ::-1]
+
+    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+        return riskslim_mip(data, points=points, c0=self.c0, scale=self.scale, constraints=blocks)
