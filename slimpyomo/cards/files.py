@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,22 @@ FilePath = str | os.PathLike[str]
 def write_atomically(path: FilePath, text: str) -> None:
     """Write a file whole or not at all, so that a failure leaves the old one as it was."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     try:
-        draft.write_text(text, encoding="utf-8", newline="")
+        content = text.encode()
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
+            Path(path).write_bytes(content)
+            return
+        draft.write_bytes(content)
+        if target.exists():
+            shutil.copymode(target, draft)
         draft.replace(target)
+    except UnicodeEncodeError as error:
+        raise InputError(f"Cannot write {os.fspath(path)}: a name or label is not valid text. Rename it.") from error
     except OSError as error:
         raise InputError(f"Cannot write {os.fspath(path)}: {error.strerror}. Choose another path.") from error
     finally:
-        if draft.exists():
+        if os.path.exists(draft):
             draft.unlink()
 
 

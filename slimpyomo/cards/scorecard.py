@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.cards import files, layout
+from slimpyomo.cards import files, layout, markup, sql
 from slimpyomo.cards.bands import Band
+from slimpyomo.cards.reasons import rank_reasons
 from slimpyomo.data.checks import number, positive_number, whole_number
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, plain
 from slimpyomo.data.cuts import Cut
@@ -22,8 +23,9 @@ KINDS = ("risk", "score", "checklist", "any", "list")
 class Scorecard:
     """Whole points for a few features.
 
-    A row's total is the sum of its points. Its risk is ``logistic(scale * (total + intercept))``,
-    and it is predicted positive when ``total + intercept > 0``.
+    A row's total is the sum of its points, and it is predicted positive when ``total + intercept > 0``.
+    Its risk is ``logistic(scale * (total + intercept))``. Only on a card of the kind "risk" was that fitted
+    as a probability: on the others it merely rises with the total.
 
     Attributes
     ----------
@@ -56,6 +58,8 @@ class Scorecard:
             raise InputError(f"A card cannot be of the kind {self.kind!r}. Choose from {list_some(KINDS)}.")
         if isinstance(self.classes, str) or len(self.classes) != 2 or self.classes[0] == self.classes[1]:
             raise InputError(f"classes must be a negative and a positive label, not {self.classes!r}.")
+        if isinstance(self.columns, str) or not all(isinstance(name, str) for name in self.columns):
+            raise InputError(f"columns must be a list of names, not {self.columns!r}.")
         points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
         intercept = number(self.intercept, "intercept")
         tidy = {
@@ -69,6 +73,11 @@ class Scorecard:
         }
         for name, value in tidy.items():
             object.__setattr__(self, name, value)
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that the card reads."""
+        return tuple(dict.fromkeys(self.cuts[name].column if name in self.cuts else name for name in self.points))
 
     def total(self, X: Any) -> Floats:
         """Return each row's sum of points, without the intercept. A frame's columns are found by name."""
@@ -98,9 +107,10 @@ class Scorecard:
         """Return the totals that occur in the training rows, with their risk, count and observed risk.
 
         Past 1,000 distinct totals, neighbours share a line, which then runs from `total` to `last_total`.
+        Only a card of the kind "risk" has the column `risk`.
         """
         bands = pd.DataFrame(self.bands, columns=list(Band._fields))
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "total": bands["low"],
                 "last_total": bands["high"],
@@ -110,6 +120,43 @@ class Scorecard:
                 "observed": bands["positive_weight"] / bands["weight"],
             }
         )
+        return table if self.kind == "risk" else table.drop(columns="risk")
+
+    def reasons(self, X: Any, top: int = 3) -> pd.DataFrame:
+        """Return the lines that add the most to each row's total, as `reason_1`, `points_1`, `reason_2` and so on.
+
+        A yes/no line that was cut from a column and has negative points counts against the rows that do not meet
+        it, as "not (line)". A row with fewer than `top` reasons has missing values for the rest.
+        """
+        frame, added = self._frame(X), {}
+        for name, points in self.points.items():
+            line = self._line(frame, name)
+            if points < 0 and name in self.cuts:
+                added[f"not ({name})"] = -points * (1 - line)
+            else:
+                added[name] = points * line
+        return rank_reasons(added, frame.index, whole_number(top, "top", 1, 1000))
+
+    def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
+        """Return a query for the table's rows with `card_total`, `card_prediction` and, for a risk score, `card_risk`.
+
+        They are NULL for a row that `predict` would refuse for a missing or unreadable value.
+
+        Parameters
+        ----------
+        table : str or tuple
+            A name, or (schema, name). It is quoted.
+        dialect : {"sqlite", "postgresql"}
+        """
+        return sql.as_sql(self, table, dialect)
+
+    def to_markdown(self) -> str:
+        """Return the printed card as Markdown, with pipe tables."""
+        return markup.as_markdown(layout.sections(self))
+
+    def to_latex(self) -> str:
+        """Return the printed card as a LaTeX fragment that needs no package."""
+        return markup.as_latex(layout.sections(self))
 
     def save(self, path: files.FilePath) -> None:
         """Write the card as JSON, for `slimpyomo.load`."""
@@ -134,8 +181,7 @@ class Scorecard:
                     "Pass those in order, or a DataFrame with names."
                 )
             frame.columns = list(names)
-        needed = dict.fromkeys(self.cuts[name].column if name in self.cuts else name for name in self.points)
-        absent = [name for name in needed if name not in frame.columns]
+        absent = [name for name in self.inputs if name not in frame.columns]
         if absent:
             raise InputError(f"The card needs the column {list_some(absent)}, which X lacks. Add it, or rename it.")
         return frame
@@ -155,19 +201,27 @@ def load(path: files.FilePath) -> Scorecard:
             fields["intercept"],
             scale=fields["scale"],
             kind=fields["kind"],
-            classes=fields["classes"],
+            classes=_checked_labels(fields["classes"]),
             columns=fields["columns"],
             cuts={name: Cut(**cut) for name, cut in fields["cuts"].items()},
-            bands=tuple(_checked(Band(**band)) for band in fields["bands"]),
+            bands=tuple(_checked_band(Band(**band)) for band in fields["bands"]),
         )
     except KeyError as error:
         raise files.damaged(path, f"it lacks the field {error}") from error
-    except (InputError, TypeError, AttributeError) as error:
+    except (InputError, TypeError, AttributeError, OverflowError) as error:
         raise files.damaged(path, str(error).rstrip(".")) from error
 
 
-def _checked(band: Band) -> Band:
+def _checked_labels(classes: Any) -> Any:
+    if not isinstance(classes, list) or not all(isinstance(label, str | int | float) for label in classes):
+        raise InputError(f"its labels are {classes!r}")
+    return classes
+
+
+def _checked_band(band: Band) -> Band:
     for name, value in band._asdict().items():
         number(value, f"A band's {name}")
-    positive_number(band.weight, "A band's weight")
+    whole_number(band.rows, "A band's rows", low=1)
+    number(band.high, "A band's high", low=band.low)
+    number(band.positive_weight, "A band's positive_weight", 0, positive_number(band.weight, "A band's weight"))
     return band

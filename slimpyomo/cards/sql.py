@@ -1,0 +1,163 @@
+"""A card as one SQL query, which reads raw values by the same rules as `Cut`."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
+from slimpyomo.errors import InputError, list_some
+
+if TYPE_CHECKING:
+    from slimpyomo.cards.scorecard import Scorecard
+
+_SPACES = [code for code in range(0x3001) if chr(code).isspace()]
+_DOTTED_I = "\u0130"  # the one letter that becomes two in lower case
+
+_QUERY = """\
+-- A row that the card cannot score, such as one with an unexpected missing value, gets NULL.
+SELECT
+  scored.*,
+  {outputs}
+FROM (
+  SELECT source.*, (
+    SELECT
+      {total}{reading}
+  ) AS card_total
+  FROM {table} AS source
+) AS scored
+"""
+_READING = """
+    FROM (
+      SELECT
+        {values}
+      FROM (
+        SELECT
+          {texts}
+        FROM (SELECT {spaces} AS spaces) AS constants
+      ) AS texts
+    ) AS inputs"""
+
+
+class _Dialect(NamedTuple):
+    spaces: str
+    spelling: str  # of {raw}, such that 3.0 is "3"
+    number: str  # the branch of a CASE that reads {text}, the cleaned form of {raw}
+    equals: Callable[[str, str], str]  # whether cleaned text is a category
+
+
+def as_sql(card: "Scorecard", table: str | tuple[str, ...], dialect: str) -> str:
+    if dialect not in _DIALECTS:
+        raise InputError(f"There is no SQL dialect {dialect!r}. Choose from {list_some(_DIALECTS)}.")
+    parts = table if isinstance(table, tuple) else (table,)
+    if not parts or not all(isinstance(part, str) and part for part in parts):
+        raise InputError(f"table must be a name, or a (schema, name) tuple, not {table!r}.")
+    rules = _DIALECTS[dialect]
+    terms = [f"{points} * {_line(name, card.cuts.get(name), rules)}" for name, points in card.points.items()]
+    margin = f"card_total {'-' if card.intercept < 0 else '+'} {abs(card.intercept)!r}"
+    negative, positive = map(_literal, card.classes)
+    outputs = [f"CASE WHEN {margin} > 0 THEN {positive} WHEN {margin} <= 0 THEN {negative} END AS card_prediction"]
+    if card.kind == "risk":
+        log_odds = f"{card.scale!r} * ({margin})"
+        outputs.insert(
+            0,
+            f"CASE WHEN {log_odds} < -700 THEN 0.0 WHEN {log_odds} > 700 THEN 1.0\n"
+            f"    ELSE 1 / (1 + EXP(-{log_odds})) END AS card_risk",
+        )
+    query = _QUERY.format(
+        outputs=",\n  ".join(outputs),
+        total="\n      + ".join(terms) or "0",
+        reading=_reading(card, rules) if terms else "",
+        table=".".join(map(_name, parts)),
+    )
+    if "\0" in query:
+        raise InputError("SQL cannot hold the NUL character in a name or category. Remove it, and fit again.")
+    return query
+
+
+def _line(name: str, cut: Cut | None, rules: _Dialect) -> str:
+    if cut is None:
+        return _name(f"number in {name}")
+    missing = _name(f"gap in {cut.column}")
+    if cut.test == "missing":
+        return f"CAST({missing} AS INTEGER)"
+    if isinstance(cut.value, str):
+        holds = rules.equals(_name(f"text of {cut.column}"), cut.value)
+        holds = holds if cut.test == "=" else f"NOT ({holds})"
+    else:
+        holds = f"{_name(f'number in {cut.column}')} {cut.test} {_literal(cut.value)}"
+    return f"CASE WHEN {missing} THEN {0 if cut.if_missing == 'zero' else 'NULL'} ELSE CAST({holds} AS INTEGER) END"
+
+
+def _reading(card: "Scorecard", rules: _Dialect) -> str:
+    """Clean each column once. Its name is qualified, or SQLite would take an absent column for a string."""
+    texts, values = [], []
+    for column in card.inputs:
+        raw, text = f"source.{_name(column)}", _name(f"text of {column}")
+        cuts = [cut for cut in card.cuts.values() if cut.column == column]
+        categories = [category_key(cut.value) for cut in cuts if isinstance(cut.value, str)]
+        spelt = rules.spelling.format(raw=raw) if any(map(NUMBER.fullmatch, categories)) else raw
+        texts.append(f"LOWER(TRIM(COALESCE(CAST({spelt} AS TEXT), ''), spaces)) AS {text}")
+        values.append(f"{text} IN ({', '.join(map(_literal, MISSING_WORDS))}) AS {_name(f'gap in {column}')}")
+        if categories:
+            values.append(text)
+        if (column in card.points and column not in card.cuts) or any(
+            not isinstance(c.value, str | None) for c in cuts
+        ):
+            values.append(
+                f"CASE WHEN {text} = 'true' THEN 1 WHEN {text} = 'false' THEN 0\n"
+                f"          {rules.number.format(raw=raw, text=text)} END AS {_name(f'number in {column}')}"
+            )
+    return _READING.format(values=",\n        ".join(values), texts=",\n          ".join(texts), spaces=rules.spaces)
+
+
+def _name(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, int | float):
+        return str(value).upper()
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def _equals_in_sqlite(text: str, category: str) -> str:
+    """SQLite lowers only ASCII, so any other letter is matched by a class of its cases."""
+    key = category_key(category)
+    if key.isascii():
+        return f"{text} = {_literal(key)}"
+    if _DOTTED_I.lower() in key:
+        text = f"REPLACE({text}, {_literal(_DOTTED_I)}, {_literal(_DOTTED_I.lower())})"
+    classes = (letter + _capitals().get(letter, "") for letter in key)
+    pattern = "".join(f"[{cases}]" if re.match(r"..|[*?[]", cases) else cases for cases in classes)
+    return f"{text} GLOB {_literal(pattern)}"
+
+
+@cache
+def _capitals() -> dict[str, str]:
+    capitals = defaultdict(str, {"\N{GREEK SMALL LETTER FINAL SIGMA}": "\N{GREEK CAPITAL LETTER SIGMA}"})
+    for letter in map(chr, range(128, sys.maxunicode)):
+        if letter.lower() != letter:
+            capitals[letter.lower()] += letter
+    return dict(capitals)
+
+
+_DIALECTS = {
+    "sqlite": _Dialect(
+        spaces=f"CHAR({', '.join(map(str, _SPACES))})",
+        spelling="CASE WHEN TYPEOF({raw}) = 'real' AND {raw} = ROUND({raw}) THEN CAST({raw} AS INTEGER) ELSE {raw} END",
+        # The comparison converts the text only if all of it is a number. A stored real would lose digits as text.
+        number="WHEN CAST({text} AS NUMERIC) = {text} AND ABS(CAST({text} AS REAL)) < 9e999\n"
+        "          THEN CAST(CASE TYPEOF({raw}) WHEN 'real' THEN {raw} ELSE {text} END AS REAL)",
+        equals=_equals_in_sqlite,
+    ),
+    "postgresql": _Dialect(
+        spaces="U&'" + "".join(f"\\{code:04X}" for code in _SPACES) + "'",
+        spelling="{raw}",
+        number=f"WHEN {{text}} ~ '^{NUMBER.pattern}$' THEN CAST({{text}} AS DOUBLE PRECISION)",
+        equals=lambda text, category: f"{text} = LOWER({_literal(category.strip())})",
+    ),
+}
