@@ -1,1 +1,32 @@
-"""How good a card is on data: metrics, resampling, plots and the report."""
+"""How well a card does: measures, resampling, plots and the report."""
+
+from slimpyomo.evaluation.paths import size_path, weight_path
+from slimpyomo.evaluation.plots import (
+    plot_bounds,
+    plot_card,
+    plot_decision_curve,
+    plot_reliability,
+    plot_roc,
+    plot_size_path,
+)
+from slimpyomo.evaluation.report import write_report
+from slimpyomo.evaluation.resampling import bootstrap_optimism, cross_validate
+from slimpyomo.evaluation.scoring import Evaluation, evaluate
+from slimpyomo.evaluation.thresholds import threshold_table
+
+__all__ = [
+    "Evaluation",
+    "bootstrap_optimism",
+    "cross_validate",
+    "evaluate",
+    "plot_bounds",
+    "plot_card",
+    "plot_decision_curve",
+    "plot_reliability",
+    "plot_roc",
+    "plot_size_path",
+    "size_path",
+    "threshold_table",
+    "weight_path",
+    "write_report",
+]

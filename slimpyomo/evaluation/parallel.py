@@ -1,0 +1,89 @@
+"""The one place where folds, resamples and paths are fitted: through joblib, on whichever backend is active."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import joblib
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+
+from slimpyomo.data.checks import whole_number
+from slimpyomo.errors import InputError, SlimPyomoError
+from slimpyomo.evaluation.fitted import card_of, result_of
+from slimpyomo.evaluation.sample import Positions, Sample
+
+
+class Fit(NamedTuple):
+    name: str  # for messages, such as "fold 2"
+    estimator: Any
+    rows: Positions | None = None  # all of them by default
+
+
+def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any]:
+    """Return a fitted clone for each fit. Warnings come back from the workers, and each is given once."""
+    if n_jobs is not None and whole_number(n_jobs, "n_jobs") == 0:
+        raise InputError("n_jobs cannot be 0. Give a number of workers, or -1 for one a core.")
+    wanted = min(joblib.effective_n_jobs(n_jobs), joblib.cpu_count(), len(fits))
+    workers = min(joblib.effective_n_jobs(wanted), len(fits))  # a cluster has its own size, whatever was wanted
+    done = joblib.Parallel(n_jobs=wanted)(joblib.delayed(_fit)(fit, sample, workers) for fit in fits)
+    for category, message in dict.fromkeys(warning for _, caught in done for warning in caught):
+        warnings.warn(message, category, stacklevel=3)
+    fitted = [estimator for estimator, _ in done]
+    if gaps := [gap for gap in map(unproved_gap, fitted) if gap]:
+        warnings.warn(
+            f"{len(gaps)} of {len(fits)} fits ended unproved, with gaps up to {max(gaps):.1%}. Raise time_limit.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
+    return fitted
+
+
+def unproved_gap(fitted: Any) -> float:
+    result = result_of(fitted)
+    return 0.0 if result is None or result.status == "optimal" else result.gap
+
+
+def check_estimator(estimator: Any) -> None:
+    if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "get_params")):
+        raise InputError(
+            f"A {type(estimator).__name__} cannot be fitted again. Pass an estimator, such as RiskSLIMClassifier()."
+        )
+
+
+def _fit(fit: Fit, sample: Sample, workers: int) -> tuple[Any, list[tuple[type[Warning], str]]]:
+    estimator = _sharing_cores(clone(fit.estimator), workers)
+    train = sample if fit.rows is None else sample.take(fit.rows)
+    weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        try:
+            estimator.fit(train.X, train.y, **weights)
+        except SlimPyomoError as error:
+            error.args = (f"In {fit.name}: {error}",)
+            raise
+    card_of(estimator)
+    if getattr(result_of(estimator), "status", None) == "interrupted":
+        raise KeyboardInterrupt  # the solve took Ctrl-C for itself, but it was meant for the whole loop
+    return estimator, [(warning.category, str(warning.message)) for warning in caught]
+
+
+def _sharing_cores(estimator: Any, workers: int) -> Any:
+    """Give each solver at most its worker's share of this machine's cores, and stop other nested workers."""
+    if workers == 1:
+        return estimator
+    cores, parameters = joblib.cpu_count(), estimator.get_params()
+    for name, asked in parameters.items():
+        if name.rpartition("__")[2] == "n_jobs" and asked != 0:
+            threads = cores if asked is None else asked if asked > 0 else cores + 1 + asked
+            is_solver = name.removesuffix("n_jobs") + "time_limit" in parameters
+            estimator.set_params(**{name: max(1, min(threads, cores // workers)) if is_solver else 1})
+    return estimator
+
+
+def _weight_argument(estimator: Any) -> str:
+    if isinstance(estimator, Pipeline):
+        return f"{estimator.steps[-1][0]}__{_weight_argument(estimator[-1])}"
+    return _weight_argument(estimator.estimator) if hasattr(estimator, "estimator") else "sample_weight"

@@ -1,0 +1,87 @@
+"""One card for each value of a setting: what size buys, and what sensitivity costs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from slimpyomo.errors import InputError
+from slimpyomo.evaluation.fitted import card_of, result_of
+from slimpyomo.evaluation.measures import measure
+from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all
+from slimpyomo.evaluation.resampling import held_out, split
+from slimpyomo.evaluation.sample import Sample
+from slimpyomo.evaluation.scoring import score
+
+
+def size_path(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sizes: Iterable[int] = (1, 2, 3, 4, 5),
+    *,
+    cv: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Fit a card for each `max_size`. With `cv`, also cross-validate each, on the same folds.
+
+    The other arguments are as in `cross_validate`.
+
+    Returns
+    -------
+    DataFrame
+        A line a setting: `max_size`, the `size` used, `status`, `loss`, `gap`, each measure on the training rows,
+        with `cv` each measure again as `held_out_auc` and so on, and the `card`.
+    """
+    return _path("max_size", sizes, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
+
+
+def weight_path(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    weights: Iterable[float | str] = (0.2, 0.6, 1.0, 1.4, 1.8),
+    *,
+    cv: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Fit a SLIM card or checklist for each `positive_weight`. Their sensitivities and specificities trace an ROC.
+
+    The other arguments and the result are as in `size_path`.
+    """
+    return _path("positive_weight", weights, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
+
+
+def _path(
+    setting: str, values: Iterable[Any], estimator: Any, sample: Sample, cv: Any, n_jobs: int | None, seed: int
+) -> pd.DataFrame:
+    check_estimator(estimator)
+    names = [name for name in estimator.get_params() if name.rpartition("__")[2] == setting]
+    if not names:
+        raise InputError(f"{type(estimator).__name__} has no {setting} to vary. Use one that has, as SLIMClassifier.")
+    values = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
+    if not values:
+        raise InputError(f"A path needs a list of values for {setting}, with at least one in it.")
+    folds = [] if cv is None else split(sample, cv, seed)
+    fits = []
+    for value in values:
+        variant = clone(estimator).set_params(**dict.fromkeys(names, value))
+        fits.append(Fit(f"the fit with {setting}={value!r}", variant))
+        fits += [Fit(f"fold {k} with {setting}={value!r}", variant, train) for k, (train, _) in enumerate(folds, 1)]
+    fitted = iter(fit_all(fits, sample, n_jobs))
+    lines = []
+    for value in values:
+        whole, by_fold = next(fitted), [next(fitted) for _ in folds]
+        card, result = card_of(whole), result_of(whole)
+        line = {setting: value, "size": len(card.points)}
+        line |= {name: getattr(result, name, None) for name in ("status", "loss", "gap")}
+        line |= measure(score(whole, sample))["estimate"].to_dict()
+        if folds:
+            line |= held_out(by_fold, folds, sample).metrics()["estimate"].add_prefix("held_out_").to_dict()
+        lines.append(line | {"card": card})
+    return pd.DataFrame(lines)

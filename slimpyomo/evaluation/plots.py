@@ -1,0 +1,172 @@
+"""Plots. Each draws on the Matplotlib axes given, or on new ones, and returns them."""
+
+import textwrap
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from slimpyomo.errors import InputError
+from slimpyomo.evaluation.fitted import card_of, result_of
+from slimpyomo.evaluation.measures import TITLES, auc, calibration_groups, weights_by, wilson
+from slimpyomo.evaluation.scoring import Evaluation
+from slimpyomo.evaluation.thresholds import rates
+
+_GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": "--", "linewidth": 1}
+_MOST_MARKERS = 25
+
+
+def plot_card(model: Any, ax: Axes | None = None) -> Axes:
+    """Draw the points of a card, a result or a fitted estimator as bars."""
+    card = card_of(model)
+    lines = sorted(card.points.items(), key=lambda line: line[1])
+    points = [value for _, value in lines]
+    ax = _axes(ax)
+    bars = ax.barh(range(len(lines)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
+    ax.bar_label(bars, [f"{value:+d}" for value in points], padding=3)
+    ax.set_yticks(range(len(lines)), [textwrap.fill(name, 32) for name, _ in lines], parse_math=False)
+    ax.set_xlabel(f"Points towards {card.classes[1]!r}", parse_math=False)
+    ax.axvline(0, color="0.2", linewidth=1)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.12)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+def plot_reliability(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
+    """Draw observed against predicted risk, with 95% intervals. More than 25 distinct risks are pooled into tenths."""
+    groups = calibration_groups(_risks(evaluation, "A reliability plot"), _MOST_MARKERS)
+    observed, low, high = np.array(list(map(wilson, groups["observed"], groups["effective_rows"]))).T
+    ax = _unit_square(ax, "Predicted risk", "Observed risk")
+    ax.errorbar(groups["risk"], observed, [observed - low, high - observed], fmt="o-", markersize=4, elinewidth=0.8)
+    return ax
+
+
+def plot_roc(source: Evaluation | pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curve of an evaluation, one for each fold, or the cards of a `weight_path` as points."""
+    curves = _path_curves(source) if isinstance(source, pd.DataFrame) else _fold_curves(source)
+    ax = _unit_square(ax, "False positive rate", "Sensitivity")
+    colour = None
+    for label, specificity, sensitivity in curves:
+        style: dict[str, Any] = {"marker": "o" if len(sensitivity) <= _MOST_MARKERS else "", "markersize": 3.5}
+        (line,) = ax.plot(1 - specificity, sensitivity, label=label, color=None if label else colour, **style)
+        colour = line.get_color()
+        if isinstance(source, Evaluation) and len(curves) > 1:
+            line.set(linewidth=1, alpha=0.7, marker="")
+    ax.legend(loc="lower right", frameon=False)
+    return ax
+
+
+def plot_decision_curve(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
+    """Draw the net benefit of acting on the card, against acting on all rows or on none.
+
+    At a threshold t, net benefit is the share of true positives minus t / (1 - t) times that of false ones.
+    A risk score flags the rows with a risk of at least t. Any other card flags those that it predicts positive.
+    """
+    rows = _rows(evaluation)
+    risk = rows["risk"] if "risk" in rows else 1.0 * (rows["margin"] > 0)
+    risks, positives, negatives, _ = weights_by(rows, risk.to_numpy())
+    caught, alarms = (np.append(side[::-1].cumsum()[::-1], 0) / rows["weight"].sum() for side in (positives, negatives))
+    thresholds = np.arange(1, 100) / 100
+    first, odds = np.searchsorted(risks, thresholds), thresholds / (1 - thresholds)
+    ax = _axes(ax)
+    ax.plot(thresholds, caught[first] - odds * alarms[first], label="Card", zorder=3)
+    ax.plot(thresholds, caught[0] - odds * alarms[0], label="Flag all", **_GUIDE)
+    ax.axhline(0, color="0.2", linewidth=1, label="Flag none")
+    top = caught[0] or 1
+    ax.set(xlabel="Risk threshold", ylabel="Net benefit", xlim=(0, 1), ylim=(-0.15 * top, 1.15 * top))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.legend(loc="upper right", frameon=False)
+    return ax
+
+
+def plot_size_path(path: pd.DataFrame, ax: Axes | None = None, *, measure: str = "auc") -> Axes:
+    """Draw a measure, or "loss", along a `size_path`. Cards that were not proved optimal are crossed."""
+    if not isinstance(path, pd.DataFrame) or "max_size" not in path:
+        raise InputError("plot_size_path draws the table that size_path returns. Pass that.")
+    titles = {name: title for name, title in (TITLES | {"loss": "Loss"}).items() if name in path}
+    if measure not in titles:
+        raise InputError(f"This path has no measure {measure!r}. Choose from {', '.join(titles)}.")
+    path = path.sort_values("max_size")
+    ax = _axes(ax)
+    ax.plot(path["max_size"], path[measure], "o-", label="Training")
+    if f"held_out_{measure}" in path:
+        ax.plot(path["max_size"], path[f"held_out_{measure}"], "s-", label="Held out")
+    if len(unproved := path[path["status"] != "optimal"]):
+        ax.plot(unproved["max_size"], unproved[measure], "kx", markersize=11, label="Not proved")
+    ax.set(xlabel="Most items allowed", ylabel=titles[measure])
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_bounds(model: Any, ax: Axes | None = None) -> Axes:
+    """Draw the best objective and the lower bound against time, for a result or a fitted estimator."""
+    result = result_of(model)
+    if result is None:
+        raise InputError(f"This {type(model).__name__} has no record of a solve. Pass a Result or a fitted estimator.")
+    trace = pd.DataFrame(result.trace).replace([np.inf, -np.inf], np.nan)
+    ax = _axes(ax)
+    for column, label in (("objective", "Best card"), ("lower_bound", "Lower bound")):
+        ax.step(trace["seconds"], trace[column], where="post", label=label, marker="o", markevery=[-1])
+    ax.set(xlabel="Seconds", ylabel="Objective", xlim=(0, None))
+    ax.legend(frameon=False)
+    return ax
+
+
+_Curve = tuple[str | None, np.ndarray, np.ndarray]
+
+
+def _fold_curves(evaluation: Evaluation) -> list[_Curve]:
+    rows = _rows(evaluation)
+    tables = [rates(*weights_by(fold, fold["total"].to_numpy())[1:3]) for _, fold in rows.groupby("fold")]
+    label = f"AUC {auc(rows).estimate:.3f}" + (f", {len(tables)} folds" if len(tables) > 1 else "")
+    return [
+        (None if k else label, np.append(table["specificity"], 1), np.append(table["sensitivity"], 0))
+        for k, table in enumerate(tables)
+    ]
+
+
+def _path_curves(path: pd.DataFrame) -> list[_Curve]:
+    if "sensitivity" not in path or "specificity" not in path:
+        raise InputError("plot_roc draws an evaluation, or the table that weight_path returns. Pass one of those.")
+    curves: list[_Curve] = []
+    for label, prefix in (("Training", ""), ("Held out", "held_out_")):
+        names = [f"{prefix}specificity", f"{prefix}sensitivity"]
+        if names[0] in path:
+            specificity, sensitivity = path.sort_values(names, ascending=[False, True])[names].to_numpy().T
+            curves.append((label, specificity, sensitivity))
+    return curves
+
+
+def _rows(evaluation: Evaluation) -> pd.DataFrame:
+    if not isinstance(evaluation, Evaluation):
+        raise InputError(f"This plot needs scored rows, not a {type(evaluation).__name__}. Pass evaluate(card, X, y).")
+    return evaluation.predictions[evaluation.predictions["weight"] > 0]
+
+
+def _risks(evaluation: Evaluation, what: str) -> pd.DataFrame:
+    rows = _rows(evaluation)
+    if "risk" not in rows:
+        raise InputError(f"{what} needs a risk score, but this card only says yes or no. Use plot_roc instead.")
+    return rows
+
+
+def _axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        import matplotlib.pyplot as plt  # importing it picks a backend, which the report has no need of
+
+        _, ax = plt.subplots(layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def _unit_square(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
+    ax = _axes(ax)
+    ax.plot([0, 1], [0, 1], **_GUIDE)
+    ax.set(xlabel=xlabel, ylabel=ylabel, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(PercentFormatter(1))
+    return ax

@@ -1,0 +1,182 @@
+"""One HTML file with the card, a calculator, the certificate and the evidence."""
+
+import base64
+import io
+import textwrap
+from collections.abc import Callable
+from importlib import metadata
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from slimpyomo.cards import files, layout
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.errors import InputError
+from slimpyomo.evaluation import plots
+from slimpyomo.evaluation.calculator import describe_calculator
+from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
+from slimpyomo.evaluation.sample import Sample
+from slimpyomo.evaluation.scoring import Evaluation, score
+from slimpyomo.evaluation.summary import describe_columns
+from slimpyomo.evaluation.thresholds import threshold_table
+
+_MOST_THRESHOLDS = 20
+_HEADINGS = {"ppv": "PPV", "npv": "NPV", "total": "Total of at least"}
+
+
+class Picture(NamedTuple):
+    caption: str
+    source: str
+
+
+def write_report(
+    path: files.FilePath,
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    held_out: Evaluation | None = None,
+    title: str | None = None,
+) -> None:
+    """Write a self-contained HTML report. Nothing is fitted, and no row of the data goes into it.
+
+    Parameters
+    ----------
+    path : str or path
+    model : Scorecard, Result or fitted estimator
+        A card alone has no certificate to show.
+    X, y, sample_weight : optional
+        The training table, for the data summary and the training figures.
+    held_out : Evaluation, optional
+        From `cross_validate`, or from `evaluate` on new rows. Without it, the report says that it has none.
+    title : str, optional
+    """
+    card, result = card_of(model), result_of(model)
+    if (X is None) != (y is None):
+        raise InputError("The data summary needs both X and y. Pass both, or neither.")
+    frame = training = None
+    if X is not None:
+        sample = Sample.read(X, y, sample_weight)
+        frame, training = card._frame(unwrap(model, sample.X)[1]), Evaluation(score(model, sample), (card,))
+    _check_held_out(held_out, card, training)
+    heading, *card_parts = layout.sections(card)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("slimpyomo.evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("report.html").render(
+        title=title or heading,
+        subtitle=heading if title else None,
+        card=card,
+        card_parts=card_parts,
+        calculator=describe_calculator(card, frame),
+        certificate=result and result._sections()[len(layout.sections(result.scorecard)) :],
+        constraints=_constraints(model),
+        bounds=result and _picture(plots.plot_bounds, result, "The best objective and the lower bound over time", 6),
+        held_out=held_out and _evidence(held_out),
+        cross_validated=bool(held_out and held_out.gaps),
+        training=training and training._sections()[1:],
+        training_thresholds=_thresholds(card) if card.bands else None,
+        data=_data_facts(card, frame, training),
+        settings=_settings(model),
+        version=_version(),
+    )
+    files.write_atomically(path, page)
+
+
+def _check_held_out(held_out: Evaluation | None, card: Scorecard, training: Evaluation | None) -> None:
+    if held_out is None:
+        return
+    if not isinstance(held_out, Evaluation):
+        raise InputError(f"held_out cannot be a {type(held_out).__name__}. Pass cross_validate(...) or evaluate(...).")
+    other = held_out.cards[0]
+    if (other.kind, other.classes) != (card.kind, card.classes) or not (held_out.gaps or other == card):
+        raise InputError("held_out measures another card than the report's. Evaluate this model, and pass that.")
+    same = ["positive", "total"]
+    if training and not held_out.gaps and np.array_equal(held_out.predictions[same], training.predictions[same]):
+        raise InputError("held_out scores the training rows. Evaluate on new rows, or use cross_validate.")
+
+
+def _evidence(held_out: Evaluation) -> dict[str, Any]:
+    drawings: list[tuple[Callable[..., Any], str]] = [(plots.plot_roc, "ROC curve")]
+    if "risk" in held_out.predictions:
+        drawings.append((plots.plot_reliability, "Reliability, with 95% intervals"))
+    drawings.append((plots.plot_decision_curve, "Decision curve"))
+    return {
+        "parts": held_out._sections(),
+        "pictures": [_picture(plot, held_out, caption, 3.1) for plot, caption in drawings],
+        "thresholds": None if held_out.gaps else _thresholds(held_out),
+    }
+
+
+def _picture(plot: Callable[..., Any], source: Any, caption: str, width: float) -> Picture:
+    figure = Figure(figsize=(width, 2.9), layout="constrained")
+    plot(source, figure.subplots())
+    drawing = io.BytesIO()
+    figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
+    return Picture(caption, "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode())
+
+
+def _thresholds(source: Scorecard | Evaluation) -> layout.Grid:
+    table = threshold_table(source)
+    if len(table) > _MOST_THRESHOLDS:
+        steps = np.linspace(0, 1, _MOST_THRESHOLDS)
+        table = table.iloc[np.unique(np.searchsorted(1 - table["flagged"], steps).clip(max=len(table) - 1))]
+    rows = [
+        [f"{total + 0:.6g}", *("" if np.isnan(share) else f"{share:.1%}" for share in shares)]
+        for total, *shares in table.itertuples(index=False)
+    ]
+    return layout.Grid([_HEADINGS.get(name, name.capitalize()) for name in table], rows)
+
+
+def _data_facts(card: Scorecard, frame: pd.DataFrame | None, training: Evaluation | None) -> list[layout.Section]:
+    negative, positive = card.classes
+    facts = [["Outcome", f"{positive!r}, against {negative!r}"]]
+    if frame is None or training is None:
+        facts += [["Rows", f"{sum(band.rows for band in card.bands):,}"]] if card.bands else []
+        return [layout.Grid([], facts, 2), "The training table was not given, so its columns are not described."]
+    events, weight = training.predictions["positive"].to_numpy(), training.predictions["weight"]
+    facts += [
+        ["Rows", f"{len(frame):,}"],
+        ["Rows with the outcome", f"{events.sum():,} ({events.mean():.1%})"],
+        ["Columns", f"{frame.shape[1]:,}, of which the card uses {len(card.inputs)}"],
+        ["Rows of the rarer class per column", f"{min(events.sum(), (~events).sum()) / frame.shape[1]:,.1f}"],
+    ]
+    if (weight != 1).any():
+        share = np.average(events, weights=weight)
+        facts.append(["Weights", f"{weight.min():g} to {weight.max():g}; weighted, {share:.1%} have the outcome"])
+    return [layout.Grid([], facts, 2), *describe_columns(frame, events, card.classes, card.inputs)]
+
+
+def _constraints(model: Any) -> list[str]:
+    estimator = unwrap(model)[0]
+    blocks = getattr(estimator, "constraints", None) or ()
+    size = getattr(estimator, "max_size", None)
+    return ([] if size is None else [f"At most {size} items"]) + [_brief(block) for block in blocks]
+
+
+def _settings(model: Any) -> list[layout.Section]:
+    estimator = unwrap(model)[0]
+    if not hasattr(estimator, "get_params"):
+        return []
+    settings = estimator.get_params(deep=False)
+    listed = ", ".join(f"{name}={_brief(value)}" for name, value in settings.items() if name != "constraints")
+    return [f"Fitted by {type(estimator).__name__}({listed})."]
+
+
+def _brief(value: Any) -> str:
+    return textwrap.shorten(getattr(value, "__name__", None) or repr(value), 200, placeholder=" ...")
+
+
+def _version() -> str:
+    try:
+        return metadata.version("slimpyomo")
+    except metadata.PackageNotFoundError:
+        return "(not installed)"

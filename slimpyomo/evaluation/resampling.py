@@ -1,0 +1,135 @@
+"""Held-out figures from one table. The whole estimator is fitted again each time, cuts included."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import StratifiedKFold
+
+from slimpyomo.data.checks import whole_number
+from slimpyomo.data.columns import plain
+from slimpyomo.errors import InputError
+from slimpyomo.evaluation.fitted import card_of
+from slimpyomo.evaluation.measures import measure
+from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all, unproved_gap
+from slimpyomo.evaluation.sample import Positions, Sample
+from slimpyomo.evaluation.scoring import Evaluation, score
+
+Folds = Sequence[tuple[Positions, Positions]]
+
+
+def cross_validate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    sample_weight: Any = None,
+    groups: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Score each row with a card that was fitted without it. Each fit has the estimator's whole time limit.
+
+    Parameters
+    ----------
+    estimator
+        A slimpyomo estimator, alone or in a pipeline or grid search. It is cloned, and left as it is.
+    X, y, sample_weight
+        As for its `fit`.
+    cv : int, scikit-learn splitter, or iterable of (train, test) positions
+        A number gives that many shuffled, stratified folds. No row may be tested twice.
+    groups : array-like or str, optional
+        Subgroups to measure, as in `evaluate`. They do not affect the folds.
+    n_jobs : int, optional
+        Fits to run at once, as in joblib. They share the cores.
+    seed : int
+        For the shuffle.
+    """
+    check_estimator(estimator)
+    sample = Sample.read(X, y, sample_weight, groups)
+    folds = split(sample, cv, seed)
+    fits = [Fit(f"fold {k}", estimator, train) for k, (train, _) in enumerate(folds, 1)]
+    return held_out(fit_all(fits, sample, n_jobs), folds, sample)
+
+
+def bootstrap_optimism(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    resamples: int = 100,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Correct the training figures for overfitting, by the bootstrap. This takes ``resamples + 1`` fits.
+
+    Each resample draws rows with replacement within each class. The other arguments are as in `cross_validate`.
+
+    Returns
+    -------
+    DataFrame
+        By measure: `apparent`, on the training rows; `optimism`, the mean of a card's figure on its resample minus
+        that on all the rows; `corrected`, their difference; and the `resamples` in which the measure was defined.
+    """
+    check_estimator(estimator)
+    sample = Sample.read(X, y, sample_weight)
+    random = np.random.default_rng(whole_number(seed, "seed", 0))
+    codes, labels = pd.factorize(sample.y)
+    classes = [np.flatnonzero(codes == code) for code in range(len(labels))]
+    draws = [
+        np.sort(np.concatenate([random.choice(rows, len(rows)) for rows in classes]))
+        for _ in range(whole_number(resamples, "resamples", 1))
+    ]
+    fits = [Fit(f"resample {k}", estimator, rows) for k, rows in enumerate(draws, 1)]
+    whole, *refitted = fit_all([Fit("the fit on all rows", estimator), *fits], sample, n_jobs)
+
+    def excess(fitted: Any, rows: Positions) -> pd.Series:
+        predictions = _score_unseen(fitted, sample)
+        return measure(predictions.iloc[rows])["estimate"] - measure(predictions)["estimate"]
+
+    apparent = measure(score(whole, sample))["estimate"]
+    excesses = pd.DataFrame(map(excess, refitted, draws))
+    optimism = excesses.mean()
+    return pd.DataFrame(
+        {"apparent": apparent, "optimism": optimism, "corrected": apparent - optimism, "resamples": excesses.count()}
+    )
+
+
+def split(sample: Sample, cv: Any, seed: int) -> Folds:
+    if isinstance(cv, Real | str) or cv is None:
+        count, sizes = whole_number(cv, "cv", low=2), sample.y.value_counts().loc[lambda sizes: sizes > 0]
+        if sizes.min() < count:
+            raise InputError(
+                f"The class {plain(sizes.idxmin())!r} has {sizes.min()} rows, too few for {count} folds. "
+                "Use fewer folds, or more rows."
+            )
+        cv = StratifiedKFold(count, shuffle=True, random_state=whole_number(seed, "seed", 0, 2**32 - 1))
+    pairs = cv.split(sample.X, pd.factorize(sample.y)[0]) if hasattr(cv, "split") else cv
+    positions = np.arange(len(sample))
+    folds = [(positions[train], positions[test]) for train, test in pairs]
+    if not folds:
+        raise InputError("cv yields no folds. If it is a generator, it may be used up: pass a list.")
+    if any(np.isin(test, train).any() for train, test in folds):
+        raise InputError("cv tests a fold on rows that it was trained on. Keep the two apart.")
+    if np.bincount(np.concatenate([test for _, test in folds])).max() > 1:
+        raise InputError("cv tests some rows twice, which would narrow the intervals. Use folds that do not overlap.")
+    return folds
+
+
+def held_out(fitted: Sequence[Any], folds: Folds, sample: Sample) -> Evaluation:
+    tests = [test for _, test in folds]
+    parts = [_score_unseen(fitted[k], sample.take(test)).assign(fold=k) for k, test in enumerate(tests)]
+    in_order = pd.concat(parts).iloc[np.concatenate(tests).argsort()]
+    return Evaluation(in_order, tuple(map(card_of, fitted)), tuple(map(unproved_gap, fitted)))
+
+
+def _score_unseen(fitted: Any, sample: Sample) -> pd.DataFrame:
+    """Score the table's other rows as a card fitted on all of it would: its gaps and categories are no surprise."""
+    card = card_of(fitted)
+    cuts = {name: replace(cut, if_missing="zero", known=()) for name, cut in card.cuts.items()}
+    return score(fitted, sample, replace(card, cuts=cuts))

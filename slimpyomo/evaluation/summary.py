@@ -1,0 +1,53 @@
+"""The training table, described for the report."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from slimpyomo.cards.layout import Grid
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.raw import Flags, RawColumn, spelling
+from slimpyomo.evaluation.sample import categories
+
+_MOST_COLUMNS, _MOST_CATEGORIES = 60, 3
+_FEWEST_ROWS_TO_NAME = 5  # a rarer value may identify a person
+
+
+def describe_columns(
+    frame: pd.DataFrame, positive: Flags, classes: tuple[object, object], used: Collection[str]
+) -> list[Grid | str]:
+    """Summarize each column by outcome, the card's own first."""
+    names = sorted(frame.columns, key=lambda name: name not in used)
+    shown = names[: max(_MOST_COLUMNS, len(used))]
+    rows = [[name, "yes" if name in used else "", *_describe(RawColumn(name, frame[name]), positive)] for name in shown]
+    header = ["Column", "On card", "Summary", *(f"Among {label!r}" for label in classes), "Missing"]
+    rest = [f"{len(names) - len(shown):,} more columns are not shown."] if len(names) > len(shown) else []
+    return [Grid(header, rows, labels=3), *rest]
+
+
+def _describe(column: RawColumn, positive: Flags) -> list[str]:
+    known = ~column.missing
+    sides = [known & ~positive, known & positive]
+    missing = "0" if known.all() else f"{(~known).sum():,} ({(~known).mean():.1%})"
+    numbers = column.readable_numbers
+    if np.isfinite(numbers[known]).all() and len(np.unique(numbers[known])) > 2:
+        return ["median (quartiles)", *(_quartiles(numbers[side]) for side in sides), missing]
+    codes, names = pd.factorize(categories(column))
+    counts = np.bincount(codes[known], minlength=len(names))
+    common = [k for k in np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES] if counts[k] >= _FEWEST_ROWS_TO_NAME]
+    labels = [" ".join(spelling(names[k]).split()) for k in common]
+    shares = [[f"{(codes[side] == k).mean():.1%}" if side.any() else "" for k in common] for side in sides]
+    if np.count_nonzero(counts) > len(common):
+        labels.append(f"({np.count_nonzero(counts):,} values in all)")
+    return ["\n".join(labels), *map("\n".join, shares), missing]
+
+
+def _quartiles(values: Floats) -> str:
+    if not len(values):
+        return ""
+    low, median, high = (
+        np.format_float_positional(value, 4, fractional=False, trim="-") if abs(value) < 1e4 else f"{value:,.0f}"
+        for value in np.quantile(values, [0.25, 0.5, 0.75])
+    )
+    return f"{median} ({low} to {high})"
