@@ -38,6 +38,8 @@ class Scorecard:
         The negative label, then the positive one.
     columns : tuple of str
         The training columns in order. They name the columns of an array.
+    numeric : tuple of str
+        The card's features that were not 0/1 in training. The others are yes/no lines.
     cuts : dict
         For features that were cut from a raw column, how.
     bands : tuple
@@ -50,6 +52,7 @@ class Scorecard:
     kind: str = field(default="risk", kw_only=True)
     classes: tuple[Any, Any] = field(default=(0, 1), kw_only=True)
     columns: tuple[str, ...] = field(default=(), kw_only=True)
+    numeric: tuple[str, ...] = field(default=(), kw_only=True)
     cuts: Mapping[str, Cut] = field(default_factory=dict, kw_only=True)
     bands: tuple[Band, ...] = field(default=(), kw_only=True)
 
@@ -58,8 +61,9 @@ class Scorecard:
             raise InputError(f"A card cannot be of the kind {self.kind!r}. Choose from {list_some(KINDS)}.")
         if isinstance(self.classes, str) or len(self.classes) != 2 or self.classes[0] == self.classes[1]:
             raise InputError(f"classes must be a negative and a positive label, not {self.classes!r}.")
-        if isinstance(self.columns, str) or not all(isinstance(name, str) for name in self.columns):
-            raise InputError(f"columns must be a list of names, not {self.columns!r}.")
+        for what, names in (("columns", self.columns), ("numeric", self.numeric)):
+            if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+                raise InputError(f"{what} must be a list of names, not {names!r}.")
         points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
         intercept = number(self.intercept, "intercept")
         tidy = {
@@ -68,6 +72,7 @@ class Scorecard:
             "scale": positive_number(self.scale, "scale"),
             "classes": tuple(plain(label) for label in self.classes),
             "columns": tuple(self.columns),
+            "numeric": tuple(name for name in self.numeric if points.get(name)),
             "cuts": {name: cut for name, cut in self.cuts.items() if points.get(name)},
             "bands": tuple(self.bands),
         }
@@ -125,13 +130,13 @@ class Scorecard:
     def reasons(self, X: Any, top: int = 3) -> pd.DataFrame:
         """Return the lines that add the most to each row's total, as `reason_1`, `points_1`, `reason_2` and so on.
 
-        A yes/no line that was cut from a column and has negative points counts against the rows that do not meet
-        it, as "not (line)". A row with fewer than `top` reasons has missing values for the rest.
+        A yes/no line with negative points counts against the rows that do not meet it, as "not (line)".
+        A row with fewer than `top` reasons has missing values for the rest.
         """
         frame, added = self._frame(X), {}
         for name, points in self.points.items():
             line = self._line(frame, name)
-            if points < 0 and name in self.cuts:
+            if points < 0 and name not in self.numeric:
                 added[f"not ({name})"] = -points * (1 - line)
             else:
                 added[name] = points * line
@@ -203,6 +208,7 @@ def load(path: files.FilePath) -> Scorecard:
             kind=fields["kind"],
             classes=_checked_labels(fields["classes"]),
             columns=fields["columns"],
+            numeric=fields["numeric"],
             cuts={name: Cut(**cut) for name, cut in fields["cuts"].items()},
             bands=tuple(_checked_band(Band(**band)) for band in fields["bands"]),
         )

@@ -15,16 +15,10 @@ from slimpyomo.errors import InputError
 _MOST_BANDS = 30
 
 
-def describe_calculator(card: Scorecard, training: pd.DataFrame | None) -> dict[str, Any]:
+def describe_calculator(card: Scorecard) -> dict[str, Any]:
     """Return the lines to show, notes on missing values, and the model for calculator.js."""
-
-    def is_ticked(name: str) -> bool:
-        if name in card.cuts or card.kind not in ("risk", "score"):
-            return True
-        return training is not None and bool(training[name].astype(float).isin([0, 1]).all())
-
     lines = [
-        {"name": name, "points": points, "place": place, "ticked": is_ticked(name)}
+        {"name": name, "points": points, "place": place, "ticked": name not in card.numeric}
         for place, (name, points) in enumerate(card.points.items())
     ]
     by_column: dict[str, dict[int, Cut]] = {}
@@ -67,7 +61,9 @@ def _notes(card: Scorecard) -> list[str]:
     optional = dict.fromkeys(cut.column for cut in tests if cut.column not in needed)
     notes = []
     if optional:
-        notes.append(f"A missing value meets no item but 'is missing' in: {', '.join(optional)}.")
+        notes.append(
+            f"If one of these is unknown, tick nothing for it but an 'is missing' item: {', '.join(optional)}."
+        )
     if needed:
-        notes.append(f"The card cannot score a case that lacks: {', '.join(c for c in card.inputs if c in needed)}.")
+        notes.append(f"These must be known: {', '.join(c for c in card.inputs if c in needed)}.")
     return notes

@@ -21,7 +21,7 @@ _MOST_MARKERS = 25
 def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     """Draw the points of a card, a result or a fitted estimator as bars."""
     card = card_of(model)
-    lines = sorted(card.points.items(), key=lambda line: line[1])
+    lines = sorted(card.points.items(), key=lambda line: -line[1])[::-1]
     points = [value for _, value in lines]
     ax = _axes(ax)
     bars = ax.barh(range(len(lines)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])

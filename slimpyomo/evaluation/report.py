@@ -76,7 +76,7 @@ def write_report(
         subtitle=heading if title else None,
         card=card,
         card_parts=card_parts,
-        calculator=describe_calculator(card, frame),
+        calculator=describe_calculator(card),
         certificate=result and result._sections()[len(layout.sections(result.scorecard)) :],
         constraints=_constraints(model),
         bounds=result and _picture(plots.plot_bounds, result, "The best objective and the lower bound over time", 6),

@@ -125,7 +125,7 @@ def held_out(fitted: Sequence[Any], folds: Folds, sample: Sample) -> Evaluation:
     tests = [test for _, test in folds]
     parts = [_score_unseen(fitted[k], sample.take(test)).assign(fold=k) for k, test in enumerate(tests)]
     in_order = pd.concat(parts).iloc[np.concatenate(tests).argsort()]
-    return Evaluation(in_order, tuple(map(card_of, fitted)), tuple(map(unproved_gap, fitted)))
+    return Evaluation(in_order, tuple(map(card_of, fitted)), tuple(map(unproved_gap, fitted)), sample.grouped_by)
 
 
 def _score_unseen(fitted: Any, sample: Sample) -> pd.DataFrame:

@@ -14,6 +14,8 @@ from slimpyomo.errors import InputError, suggest
 
 Positions = NDArray[np.intp]
 
+_MOST_GROUPS = 500
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -22,6 +24,7 @@ class Sample:
     weight: Floats | None
     group: NDArray[np.object_] | None
     index: pd.Index
+    grouped_by: str | None = None
 
     @classmethod
     def read(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Sample":
@@ -34,7 +37,8 @@ class Sample:
             raise InputError(f"The label of row {row} is missing. Drop the rows without a label.")
         table = X if isinstance(X, pd.DataFrame) else frame if hasattr(X, "columns") else frame.to_numpy()
         weight = None if sample_weight is None else read_weights(sample_weight, len(frame))
-        return cls(table, labels, weight, _read_groups(groups, frame), frame.index)
+        name = groups if isinstance(groups, str) else getattr(groups, "name", None)
+        return cls(table, labels, weight, _read_groups(groups, frame), frame.index, None if name is None else str(name))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -46,6 +50,7 @@ class Sample:
             None if self.weight is None else self.weight[rows],
             None if self.group is None else self.group[rows],
             self.index[rows],
+            self.grouped_by,
         )
 
     def positives(self, classes: tuple[Any, Any]) -> NDArray[np.bool_]:
@@ -65,7 +70,12 @@ def _read_groups(groups: Any, frame: pd.DataFrame) -> NDArray[np.object_] | None
         if groups not in frame:
             raise InputError(f"groups names the column {groups!r}, which X lacks. {suggest(groups, frame.columns)}")
         groups = frame[groups]
-    return categories(RawColumn("groups", one_per_row(groups, len(frame), "groups")))
+    named = categories(RawColumn("groups", one_per_row(groups, len(frame), "groups")))
+    if (count := len(set(named))) > _MOST_GROUPS:
+        raise InputError(
+            f"groups has {count:,} values, and the limit is {_MOST_GROUPS}. Pool them, as pandas.cut does."
+        )
+    return named
 
 
 def categories(column: RawColumn) -> NDArray[np.object_]:

@@ -10,6 +10,7 @@ import pandas as pd
 from slimpyomo.cards import layout
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number
+from slimpyomo.data.raw import spelling
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.measures import TITLES, measure
@@ -29,11 +30,14 @@ class Evaluation:
         The card that scored each fold. `evaluate` has one.
     gaps : tuple of float
         In cross-validation, the gap of each fold's fit: 0 if it was proved optimal.
+    grouped_by : str or None
+        The name of the column that holds the subgroups.
     """
 
     predictions: pd.DataFrame
     cards: tuple[Scorecard, ...]
     gaps: tuple[float, ...] = ()
+    grouped_by: str | None = None
 
     def metrics(self, level: float = 0.95) -> pd.DataFrame:
         """Return the `estimate` of each measure, and its interval from `low` to `high`.
@@ -78,11 +82,13 @@ class Evaluation:
             )
         if "group" in self.predictions:
             lines = [
-                ["" if k else f"{group} ({len(rows):,} rows)", TITLES[name], *figures]
+                ["" if k else f"{spelling(group)} ({len(rows):,} rows)", TITLES[name], *figures]
                 for group, rows in self._groups().items()
                 for k, (name, figures) in enumerate(_figures(measure(rows)).items())
             ]
-            parts.append(layout.Grid(["Subgroup", "Measure", "Estimate", "95% interval"], lines, labels=2))
+            parts.append(
+                layout.Grid([self.grouped_by or "Subgroup", "Measure", "Estimate", "95% interval"], lines, labels=2)
+            )
         return parts
 
 
@@ -99,7 +105,8 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     groups : array-like or str, optional
         Each row's subgroup, or the name of the column of X that holds it.
     """
-    return Evaluation(score(model, Sample.read(X, y, sample_weight, groups)), (card_of(model),))
+    sample = Sample.read(X, y, sample_weight, groups)
+    return Evaluation(score(model, sample), (card_of(model),), grouped_by=sample.grouped_by)
 
 
 def score(model: Any, sample: Sample, card: Scorecard | None = None) -> pd.DataFrame:
