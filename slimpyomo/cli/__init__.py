@@ -1,11 +1,15 @@
 """The `slimpyomo` command. Results go to standard output; progress, timings and errors to standard error."""
 
 import argparse
+import io
+import os
 import sys
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import slimpyomo as sp
-from slimpyomo.cli import demo, solvers
+from slimpyomo.cli import demo, export, fit, predict, solvers
 
 _EXIT_CODES = {sp.InputError: 2, sp.InfeasibleError: 3, sp.NoSolutionError: 4, sp.SolverUnavailableError: 5}
 
@@ -13,16 +17,36 @@ _EXIT_CODES = {sp.InputError: 2, sp.InfeasibleError: 3, sp.NoSolutionError: 4, s
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser("slimpyomo", description=sp.__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (demo, solvers):
+    for command in (fit, predict, export, demo, solvers):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(run=command.run)
+        if hasattr(command, "add_arguments"):
+            command.add_arguments(subparser)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    said: set[str] = set()
+
+    def note(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            print(f"slimpyomo: warning: {message}", file=sys.stderr)
+
     try:
-        options.run(options)
+        with warnings.catch_warnings(action="always", category=UserWarning):
+            warnings.showwarning = note
+            options.run(options)
+        sys.stdout.flush()
     except sp.SlimPyomoError as error:
         print(f"slimpyomo: {error}", file=sys.stderr)
-        return _EXIT_CODES.get(type(error), 1)
+        return next((code for kind, code in _EXIT_CODES.items() if isinstance(error, kind)), 1)
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except MemoryError:
+        print("slimpyomo: Memory ran out. Use fewer rows, columns or cuts.", file=sys.stderr)
+        return 1
     return 0

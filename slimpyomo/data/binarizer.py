@@ -115,7 +115,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
                 )
                 fingerprint = _fingerprint(column, lines)
                 if name not in kept and first_with.setdefault(fingerprint, name) != name:
-                    raise Unusable(f"its lines repeat those of {first_with[fingerprint]!r}")
+                    raise Unusable(f"it repeats {first_with[fingerprint]!r}")
             except Unusable as reason:
                 dropped[name] = str(reason)
                 continue
@@ -249,7 +249,10 @@ def _own_cuts(given: Mapping[str, Any] | None, columns: tuple[str, ...]) -> dict
 
 
 def _fingerprint(column: RawColumn, lines: list[Cut]) -> bytes:
-    """Return a digest that two columns share if they give the same lines, in any order."""
+    """Return a digest that two columns share if their numbers rank the rows alike, or they give the same lines."""
+    if any(cut.test == ">=" for cut in lines):
+        ranks = np.unique(column.numbers, return_inverse=True)[1]
+        return hashlib.sha256(np.where(column.missing, -1, ranks).tobytes()).digest()
     return b"".join(sorted(hashlib.sha256(np.packbits(cut.holds(column)).tobytes()).digest() for cut in lines))
 
 

@@ -2,6 +2,8 @@
 
 import datetime
 import re
+import unicodedata
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,7 +15,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import Flags, RawColumn, as_number, category_key, spelling
 from slimpyomo.data.thresholds import Candidates
-from slimpyomo.errors import InputError
+from slimpyomo.errors import InputError, list_some
 
 MOST_CATEGORIES = 10_000
 MOST_CATEGORY_LINES = 20
@@ -21,6 +23,7 @@ MOST_CATEGORY_LINES = 20
 _OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">=", "=": "!=", "!=": "="}
 _AFFIRMATIVE = ("yes", "y", "true", "t", "present", "positive", "pos", "abnormal")
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3,9})\3(\d{4}|\d\d))([t ]\d\d?:\d\d.*)?")
+_FORMATTED = re.compile(r"-?[$€£¥]? ?\d[\d,.\s]*(%|[$€£¥]| [a-z/]{1,6})?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|mrn)|id[\W_].*|index|unnamed: \d+)|.*[a-z](Id|ID)")
 
 
@@ -49,12 +52,16 @@ class Cutter:
         if _holds_dates(column):
             raise Unusable("it holds dates or times; derive a number from it, such as an age in years")
         numeric = _holds_numbers(column, strict=not categorical and own is None)
+        if own is None and not (numeric or categorical) and _holds_formatted_numbers(column):
+            raise Unusable("it holds numbers with commas, units or symbols; convert them to plain numbers")
         if own is None and not (kept or categorical) and _is_identifier(column, numeric):
             raise Unusable("it looks like an identifier or free text")
         given = [*(own or ()), *extra]
         distinct = len(pd.unique(column.numbers[present])) if numeric else 0
         by_category = not numeric or categorical or distinct <= 2
         shares = self._shares(column, numeric) if by_category else {}
+        if not (numeric or categorical) and own is None:
+            _warn_of_slips(column, shares)
         cuts = [_as_spelt(cut, shares, numeric) for cut in given]
         if own is None:
             cuts = [*(self._categories(column, shares) if by_category else self._thresholds(column)), *cuts]
@@ -135,6 +142,23 @@ def _as_spelt(cut: Cut, shares: dict[Any, float], numeric: bool) -> Cut:
     return replace(cut, value=spelt.get(category_key(cut.value), spelling(cut.value)))
 
 
+def _warn_of_slips(column: RawColumn, shares: dict[str, float]) -> None:
+    """Point out categories that may be typing errors: they are taken as they stand."""
+    words = [value for value in shares if np.isnan(as_number(value))]
+    if len(shares) - len(words) > max(2, len(words)):
+        message = f"is read as categories, not numbers, because it also holds {list_some(words, 4)}"
+        warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
+    first_like: dict[str, str] = {}
+    for value in shares:
+        twin = first_like.setdefault("".join(unicodedata.normalize("NFKC", value).lower().split()).rstrip("."), value)
+        if twin != value:
+            message = (
+                f"has both {twin!r} and {value!r}, which count as two categories. Spell them alike if they are one"
+            )
+            warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
+            return
+
+
 def _holds_dates(column: RawColumn) -> bool:
     kind = column.series.dtype.kind
     if kind in "biufmM":
@@ -161,6 +185,10 @@ def _holds_numbers(column: RawColumn, strict: bool) -> bool:
         except InputError as error:
             raise InputError(f"{error} If its values are codes, name the column as categorical.") from None
     return False
+
+
+def _holds_formatted_numbers(column: RawColumn) -> bool:
+    return sum(bool(_FORMATTED.fullmatch(key)) for key in column.keys) > max(10, 0.9 * len(column.keys))
 
 
 def _is_identifier(column: RawColumn, numeric: bool) -> bool:

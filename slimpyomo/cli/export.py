@@ -1,0 +1,30 @@
+"""Write a saved card as text, SQL, Markdown or LaTeX."""
+
+import argparse
+from pathlib import Path
+
+import slimpyomo as sp
+from slimpyomo.cli.files import check_outputs, emit
+
+_FORMATS = {".txt": "text", ".sql": "sql", ".md": "markdown", ".tex": "latex"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("card", type=Path, metavar="CARD", help="a card that `fit --out` saved")
+    parser.add_argument("--format", choices=list(_FORMATS.values()), help="default: by the ending of --out, or text")
+    parser.add_argument("--table", default="data", metavar="NAME", help="the table that the SQL reads (default: data)")
+    parser.add_argument(
+        "--dialect", default="sqlite", metavar="NAME", help="of the SQL: sqlite (default) or postgresql"
+    )
+    parser.add_argument("--out", type=Path, metavar="PATH", help="write here instead of to standard output")
+
+
+def run(options: argparse.Namespace) -> None:
+    check_outputs([options.out], [options.card])
+    card = sp.load(options.card)
+    form = options.format or _FORMATS.get(options.out.suffix.lower() if options.out else "", "text")
+    if form == "sql":
+        text = card.to_sql(options.table, dialect=options.dialect)
+    else:
+        text = {"text": card.__str__, "markdown": card.to_markdown, "latex": card.to_latex}[form]()
+    emit(text.rstrip("\n") + "\n", options.out)

@@ -1,0 +1,106 @@
+"""Fit a card to a table, prove it best, and print it."""
+
+import argparse
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import slimpyomo as sp
+from slimpyomo.cli.files import add_table_arguments, check_outputs
+
+_LEAST_SECONDS_A_FOLD = 1.0
+_ESTIMATORS = {"risk": "RiskSLIMClassifier", "slim": "SLIMClassifier", "checklist": "ChecklistClassifier"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_table_arguments(parser)
+    names: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COL"}
+    add = parser.add_argument_group("columns").add_argument
+    add("--target", required=True, metavar="COL", help="the column to predict; it must hold two labels")
+    add("--positive", metavar="LABEL", help="the label that a high score predicts (default: the last in sort order)")
+    add("--weight", metavar="COL", help="a column of row weights")
+    add("--ignore", **names, help="columns to keep off the card")
+    add("--categorical", **names, help="columns whose numbers are codes")
+    add("--max-cuts", type=int, metavar="N", help="the most thresholds in a numeric column (default: 3)")
+    add("--missing", choices=["error", "zero"], help="for a later gap in a column that has none now (default: error)")
+    add = parser.add_argument_group("the model").add_argument
+    add("--model", choices=list(_ESTIMATORS), default="risk", help="the kind of card (default: risk)")
+    add("--max-size", type=int, default=5, metavar="K", help="the most lines on the card (default: 5)")
+    add("--positive-weight", type=_number_or_word, metavar="W", help="slim and checklist: in (0, 2), balanced or max")
+    add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
+    add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
+    add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
+    add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
+    add = parser.add_argument_group("output").add_argument
+    add("--out", type=Path, metavar="JSON", help="save the card, for `predict` and `export`")
+    add("--report", type=Path, metavar="HTML", help="write a report with a calculator and held-out figures")
+    add("--folds", type=int, default=5, metavar="K", help="cross-validation folds in the report, or 0 (default: 5)")
+
+
+def run(options: argparse.Namespace) -> None:
+    from slimpyomo.cli.training import positive_label, training_data
+
+    check_outputs([options.out, options.report], [options.file, options.constraints])
+    estimator = _estimator(options)
+    X, y, weights = training_data(options, estimator.binarizer)
+    estimator.set_params(positive=positive_label(options.positive, y)).fit(X, y, sample_weight=weights)
+    result = estimator.result_
+    try:
+        if options.out:
+            result.scorecard.save(options.out)
+    finally:
+        print(result, flush=True)
+    lines = len(estimator.binarizer_.cuts_)
+    print(f"Searched {lines:,} lines on {len(X):,} rows in {result.seconds:.1f} s.", file=sys.stderr)
+    if result.status == "interrupted":
+        raise KeyboardInterrupt
+    if options.report:
+        _write_report(options, estimator, X, y, weights)
+
+
+def _number_or_word(text: str) -> float | str:
+    return text if text in ("balanced", "max") else float(text)
+
+
+def _estimator(options: argparse.Namespace) -> Any:
+    from slimpyomo.cli.blocks import read_blocks
+    from slimpyomo.data.checks import number, whole_number
+
+    whole_number(options.max_size, "--max-size", low=0)
+    if options.time_limit != float("inf"):
+        number(options.time_limit, "--time-limit", low=0)
+    if options.folds < 0 or options.folds == 1:
+        raise sp.InputError(f"--folds must be 0, or at least 2, not {options.folds}.")
+    blocks, binarizer = read_blocks(options.constraints) if options.constraints else ([], sp.Binarizer())
+    given = {"max_cuts": options.max_cuts, "missing": options.missing}
+    estimator = getattr(sp, _ESTIMATORS[options.model])(
+        options.max_size,
+        constraints=blocks,
+        binarizer=binarizer.set_params(**{name: value for name, value in given.items() if value is not None}),
+        solver=options.solver,
+        time_limit=options.time_limit,
+        n_jobs=options.jobs,
+    )
+    if options.positive_weight is not None:
+        if "positive_weight" not in estimator.get_params():
+            raise sp.InputError("--positive-weight is for --model slim or checklist. For a risk score, use --weight.")
+        estimator.set_params(positive_weight=options.positive_weight)
+    return estimator
+
+
+def _write_report(options: argparse.Namespace, estimator: Any, X: Any, y: Any, weights: Any) -> None:
+    from sklearn.base import clone
+
+    from slimpyomo.evaluation import cross_validate, write_report
+
+    held_out = None
+    if options.folds:
+        seconds = max(options.time_limit - estimator.result_.seconds, _LEAST_SECONDS_A_FOLD * options.folds)
+        print(f"Cross-validating in {options.folds} folds, with at most {seconds:.0f} s of search.", file=sys.stderr)
+        quick = clone(estimator).set_params(time_limit=seconds / options.folds, verbose=False)
+        try:
+            held_out = cross_validate(quick, X, y, cv=options.folds, sample_weight=weights, n_jobs=1)
+        except sp.SlimPyomoError as error:
+            warnings.warn(f"The report has no held-out figures, as cross-validation failed. {error}", stacklevel=1)
+    write_report(options.report, estimator, X, y, sample_weight=weights, held_out=held_out)
