@@ -1,6 +1,6 @@
 """A score that is added up by hand."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -62,7 +62,7 @@ class Scorecard:
         if isinstance(self.classes, str) or len(self.classes) != 2 or self.classes[0] == self.classes[1]:
             raise InputError(f"classes must be a negative and a positive label, not {self.classes!r}.")
         for what, names in (("columns", self.columns), ("numeric", self.numeric)):
-            if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+            if isinstance(names, str | Mapping) or not all(isinstance(name, str) for name in names):
                 raise InputError(f"{what} must be a list of names, not {names!r}.")
         points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
         intercept = number(self.intercept, "intercept")
@@ -165,6 +165,8 @@ class Scorecard:
 
     def save(self, path: files.FilePath) -> None:
         """Write the card as JSON, for `slimpyomo.load`."""
+        if not _are_plain(self.classes):
+            raise InputError(f"Cannot save the labels {self.classes!r}. Use text, numbers or booleans as labels.")
         files.write_card(path, asdict(self) | {"bands": [band._asdict() for band in self.bands]})
 
     def __str__(self) -> str:
@@ -218,8 +220,12 @@ def load(path: files.FilePath) -> Scorecard:
         raise files.damaged(path, str(error).rstrip(".")) from error
 
 
+def _are_plain(labels: Iterable[Any]) -> bool:
+    return all(isinstance(label, str | int | float) for label in labels)
+
+
 def _checked_labels(classes: Any) -> Any:
-    if not isinstance(classes, list) or not all(isinstance(label, str | int | float) for label in classes):
+    if not isinstance(classes, list) or not _are_plain(classes):
         raise InputError(f"its labels are {classes!r}")
     return classes
 

@@ -17,16 +17,17 @@ if TYPE_CHECKING:
 _SPACES = [code for code in range(0x3001) if chr(code).isspace()]
 _DOTTED_I = "\u0130"  # the one letter that becomes two in lower case
 
+# The total comes before the table's columns: of two with one name, SQLite reads the first.
 _QUERY = """\
 -- A row that the card cannot score, such as one with an unexpected missing value, gets NULL.
 SELECT
-  scored.*,
-  {outputs}
+  {outputs},
+  scored.*
 FROM (
-  SELECT source.*, (
+  SELECT (
     SELECT
       {total}{reading}
-  ) AS card_total
+  ) AS card_total, source.*
   FROM {table} AS source
 ) AS scored
 """
@@ -62,8 +63,7 @@ def as_sql(card: "Scorecard", table: str | tuple[str, ...], dialect: str) -> str
     outputs = [f"CASE WHEN {margin} > 0 THEN {positive} WHEN {margin} <= 0 THEN {negative} END AS card_prediction"]
     if card.kind == "risk":
         log_odds = f"{card.scale!r} * ({margin})"
-        outputs.insert(
-            0,
+        outputs.append(
             f"CASE WHEN {log_odds} < -700 THEN 0.0 WHEN {log_odds} > 700 THEN 1.0\n"
             f"    ELSE 1 / (1 + EXP(-{log_odds})) END AS card_risk",
         )

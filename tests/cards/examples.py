@@ -1,0 +1,77 @@
+"""Cards and rows that are hard to export."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from slimpyomo.cards.bands import Band
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.data.cuts import Cut
+
+AWKWARD_NAMES = [
+    "<script>",
+    "</script><img src=x onerror=\"document.title='ran'\">",
+    "=1+1",
+    'a"; --',
+    "it's {{ 7 * 7 }}",
+    r"\input{x} 50% & #1 ~ ^_^",
+    "$a$ or $\\frac$",
+    "[link](x) | *b* `c` &amp;",
+]
+
+_POINTS = {
+    Cut("age", ">=", 40, "zero"): 1,
+    Cut("age", ">", 62.5, "zero"): 2,
+    Cut("age", "missing"): 3,
+    Cut("dose", "<", 0.3): -2,
+    Cut("dose", "<=", 0.7): -1,
+    Cut("ward", "=", 3, "zero", (1, 2, 3)): 2,
+    Cut("ward", "!=", 1, "zero", (1, 2, 3)): -1,
+    Cut('a"; --', "=", "O'Neil", "zero"): 4,
+    Cut('a"; --', "!=", "Éteint [*]", "zero"): -3,
+    Cut("<script>", "=", "current", "error", ("current", "never", "7")): 5,
+    Cut("<script>", "=", "7", "error", ("current", "never", "7")): -4,
+}
+
+EVERY_CUT = Scorecard(
+    {str(cut): points for cut, points in _POINTS.items()} | {"=1+1": 1, "visits": -1},
+    -1.5,
+    scale=0.25,
+    classes=("isn't", "<b>is</b>"),
+    columns=("age", "dose", "ward", 'a"; --', "<script>", "=1+1", "visits", "unused"),
+    numeric=("visits",),
+    cuts={str(cut): cut for cut in _POINTS},
+    bands=(Band(-3, -3, 10, 10.0, 2.0), Band(0, 2.5, 8, 12.0, 6.0), Band(6, 6, 5, 5.0, 4.0)),
+)
+
+
+def rows_for_every_cut(count, seed=0):
+    choices = {
+        "age": [39.99, 40, 62.5, 63, None],
+        "dose": [0.1 + 0.2, 0.3, np.nextafter(0.3, 0), 0.7, np.nextafter(0.7, 1), 5],
+        "ward": ["1", " 2", "3.0", "3", "NA", "", None],
+        'a"; --': ["O'Neil", "o'neil\t", "ÉTEINT [*]", "éteint [*]\xa0", "Éteint [x]", "other", " ? ", None],
+        "<script>": ["current", "Current ", "CURRENT", "never", "7"],
+        "=1+1": [True, False],
+        "visits": [0, 1, 2.5, 7],
+        "unused": ["x", None],
+    }
+    random = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {name: [values[k] for k in random.integers(len(values), size=count)] for name, values in choices.items()}
+    )
+
+
+def card_of_kind(kind, names=("fever", "cough", "rash")):
+    """Return a card of yes/no items with the points that its kind allows."""
+    points, intercept = {
+        "risk": ([k + 1 for k in range(len(names))], -2),
+        "score": ([(-1) ** k * (k + 1) for k in range(len(names))], -1),
+        "checklist": ([1] * len(names), -1),
+        "any": ([1] * len(names), 0),
+        "list": ([(-2) ** k for k in range(len(names))], 0),
+    }[kind]
+    bands = (Band(0, 0, 10, 10.0, 1.0), Band(1, 1, 8, 8.0, 6.0))
+    card = Scorecard(dict(zip(names, points, strict=True)), intercept, kind=kind, classes=("no", "yes"))
+    return replace(card, bands=bands)

@@ -1,0 +1,134 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import slimpyomo as sp
+from tests.cards.examples import EVERY_CUT, rows_for_every_cut
+
+VERSION_1 = Path(__file__).parent / "formats" / "version-1.json"
+FIELDS = json.loads(VERSION_1.read_bytes())
+ROW = {"age": 63, "dose": 0.5, "ward": "3", 'a"; --': "o'neil", "<script>": "Current", "=1+1": 1, "visits": 2}
+TOTAL = (1 + 2) - 1 + (2 - 1) + (4 - 3) + 5 + 1 - 2
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "card.json"
+
+
+def test_a_saved_card_comes_back_the_same(path):
+    card, rows = replace(EVERY_CUT, scale=1 / 3), rows_for_every_cut(200)
+    card.save(path)
+    loaded = sp.load(str(path))
+    assert loaded == card
+    assert str(loaded) == str(card)
+    assert np.array_equal(loaded.predict_proba(rows), card.predict_proba(rows))
+
+
+def test_a_file_of_version_1_still_loads():
+    assert sp.load(VERSION_1) == EVERY_CUT
+
+
+def test_a_loaded_card_predicts_and_exports_without_a_solver():
+    script = f"""
+import sys, pandas, slimpyomo
+card = slimpyomo.load(sys.argv[1])
+str(card), card.to_sql(), card.to_markdown(), card.to_latex()
+heavy = {{"pyomo", "numba", "pyscipopt", "highspy", "gurobipy", "sklearn", "matplotlib"}}
+print(card.total(pandas.DataFrame([{ROW!r}]))[0], sorted(heavy & set(sys.modules)))
+"""
+    run = subprocess.run([sys.executable, "-c", script, VERSION_1], capture_output=True, text=True, check=True)
+    assert run.stdout == f"{TOTAL}.0 []\n"
+
+
+def test_loading_runs_no_code(path, tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    code = f"__import__('os').mkdir({str(tmp_path / 'ran')!r})"
+    in_a_cut = FIELDS | {"cuts": {"age >= 40": {"column": "age", "test": code, "value": 1}}}
+    texts = [json.dumps(fields).encode() for fields in (FIELDS | {"intercept": code}, in_a_cut)]
+    for content in (pickle.dumps(MakesAFolder()), *texts):
+        path.write_bytes(content)
+        with pytest.raises(sp.InputError, match="damaged"):
+            sp.load(path)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "damaged: it is not valid JSON"),
+        (VERSION_1.read_bytes()[:400], "damaged: it is not valid JSON"),
+        (b"[" * 200_000, "damaged"),
+        (b"[1]", "not a slimpyomo card"),
+        (json.dumps(FIELDS | {"version": 2}).encode(), "newer card format 2.*Upgrade"),
+    ],
+    ids=["empty", "cut short", "nested", "other JSON", "newer"],
+)
+def test_other_files_get_a_clear_error(path, content, message):
+    path.write_bytes(content)
+    with pytest.raises(sp.InputError, match=message):
+        sp.load(path)
+
+
+@pytest.mark.parametrize("name", [name for name in FIELDS if name != "format"])
+def test_every_field_is_needed_and_checked(path, name):
+    without = {key: value for key, value in FIELDS.items() if key != name}
+    for fields in (without, *(without | {name: junk} for junk in (None, "ab", [[], {}], {"a": []}, float("nan")))):
+        path.write_text(json.dumps(fields))
+        with pytest.raises(sp.InputError, match=r"card\.json is damaged"):
+            sp.load(path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"points": {"a": 1.5}},
+        {"points": {"a": 10**400}},
+        {"scale": 0},
+        {"classes": [1, 1]},
+        {"bands": [FIELDS["bands"][0] | {"positive_weight": 99}]},
+        {"cuts": {"age >= 40": {"column": "age", "test": ">=", "value": "40"}}},
+    ],
+)
+def test_impossible_values_are_damage(path, change):
+    path.write_text(json.dumps(FIELDS | change))
+    with pytest.raises(sp.InputError, match="damaged"):
+        sp.load(path)
+
+
+def test_bad_paths_are_named(tmp_path):
+    with pytest.raises(sp.InputError, match=r"Cannot read .*absent"):
+        sp.load(tmp_path / "absent")
+    for path in (tmp_path / "absent" / "card.json", tmp_path):
+        with pytest.raises(sp.InputError, match="Cannot write"):
+            EVERY_CUT.save(path)
+
+
+@pytest.mark.parametrize("classes", [(b"no", b"yes"), ((0, 1), (1, 0)), ("no", "\udc80")])
+def test_a_failed_save_leaves_the_old_file(path, classes):
+    EVERY_CUT.save(path)
+    with pytest.raises(sp.InputError, match="label"):
+        replace(EVERY_CUT, classes=classes).save(path)
+    assert sp.load(path) == EVERY_CUT
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
+def test_saving_keeps_permissions_and_pipes(path, tmp_path):
+    path.touch(0o600)
+    EVERY_CUT.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    os.mkfifo(tmp_path / "pipe")
+    with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        EVERY_CUT.save(tmp_path / "pipe")
+        assert reader.read() == path.read_bytes()
