@@ -1,0 +1,158 @@
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import slimpyomo as sp
+from slimpyomo.cards.scorecard import KINDS
+from slimpyomo.constraints import AtMost
+from slimpyomo.evaluation import cross_validate, evaluate, write_report
+from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, card_of_kind, rows_for_every_cut
+from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
+
+X, y = clinic(300)
+_OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
+
+# Does to each labelled input what a person would, and reads the answer.
+_FILL_IN = """cases => cases.map(values => {
+  for (const label of document.querySelectorAll("#calculator label")) {
+    const input = label.querySelector("input"), value = values[label.querySelector(".name").textContent];
+    if (input.type === "number") {
+      input.value = value;
+      input.dispatchEvent(new Event("input", {bubbles: true}));
+    } else if (input.checked !== Boolean(value)) input.click();
+  }
+  return ["total", "risk", "prediction"].map(id => document.getElementById(id)?.textContent);
+})"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    with api.sync_playwright() as playwright:
+        flags = ["--no-first-run", *(f"--disable-{feature}" for feature in _OFFLINE)]
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def open_report(browser, tmp_path):
+    """Write a report and open it. It may raise no error, and ask for no other file."""
+    page, path, faults = browser.new_page(), tmp_path / "report.html", []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith((path.as_uri(), "data:")) or faults.append(request.url))
+
+    def open_report(*arguments, **options):
+        write_report(path, *arguments, **options)
+        page.goto(path.as_uri())
+        return page
+
+    yield open_report
+    page.close()
+    assert faults == []
+
+
+def table_in(page, selector):
+    lines = page.locator(f"{selector} tbody tr").evaluate_all(
+        "rows => rows.map(r => [...r.cells].map(c => c.innerText))"
+    )
+    return {first: rest for first, *rest in lines}
+
+
+def assert_calculator_agrees(page, card, rows):
+    lines = {name: card.cuts[name](rows[card.cuts[name].column]) for name in card.cuts}
+    cases = pd.DataFrame({name: lines[name] if name in lines else rows[name] for name in card.points}).astype(float)
+    totals, risks, predictions = zip(*page.evaluate(_FILL_IN, cases.to_dict("records")), strict=True)
+    assert list(map(float, totals)) == card.total(rows).tolist()
+    assert list(predictions) == card.predict(rows).tolist()
+    assert list(risks) == [f"{risk:.1%}" if card.kind == "risk" else None for risk in card.predict_proba(rows)[:, 1]]
+
+
+def test_the_calculator_agrees_with_predict_on_every_row(open_report):
+    assert_calculator_agrees(open_report(EVERY_CUT), EVERY_CUT, rows_for_every_cut(500))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_card_has_a_report_in_which_names_stay_text(open_report, kind):
+    card, random = replace(card_of_kind(kind, AWKWARD_NAMES), classes=AWKWARD_NAMES[:2]), np.random.default_rng(0)
+    rows = pd.DataFrame(random.integers(2, size=(90, len(AWKWARD_NAMES))), columns=AWKWARD_NAMES)
+    rows["text"], labels = random.choice(AWKWARD_NAMES[:3], 90), random.choice(card.classes, 90)
+    held_out = evaluate(card, rows[60:], labels[60:], groups="text")
+    page = open_report(card, rows[:60], labels[:60], held_out=held_out, title="</title><script>alert(1)</script>")
+    assert_calculator_agrees(page, card, rows)
+    assert page.title() == page.inner_text("h1") == "</title><script>alert(1)</script>"
+    for section in ("#card", "#calculator", "#data"):
+        assert all(name in page.inner_text(section) for name in AWKWARD_NAMES)
+    assert page.locator("script").count() == 2
+    assert page.locator("img").count() == (3 if kind == "risk" else 2)
+
+
+def test_ticks_of_one_column_stay_possible(open_report):
+    page = open_report(EVERY_CUT)
+    over_40, over_62, missing = map(page.get_by_label, ["age >= 40", "age > 62.5", "age is missing"])
+    over_62.check()
+    assert [box.is_checked() for box in (over_40, over_62, missing)] == [True, True, False]
+    missing.check()
+    assert [box.is_checked() for box in (over_40, over_62, missing)] == [False, False, True]
+
+
+def test_an_empty_number_gives_no_answer(open_report):
+    page = open_report(sp.Scorecard({"visits": 2}, -1, numeric=("visits",)))
+    assert page.inner_text("#risk") == page.inner_text("#prediction") == ""
+    page.get_by_label("visits").fill("0.5")
+    assert (page.inner_text("#total"), page.inner_text("#risk")) == ("1", "50.0%")
+    page.get_by_role("button", name="Clear").click()
+    page.wait_for_selector("#risk:empty", state="attached")
+    assert "Enter a number" in page.inner_text("#remark")
+
+
+def test_a_fitted_estimator_is_reported_in_full(open_report, tmp_path):
+    rows = X.assign(age=X["age"].mask(X["dose"] == 9), name=[f"person {k}" for k in range(300)])
+    estimator = small_estimator(constraints=[AtMost(1, ["age", "site"])], binarizer=sp.Binarizer(exclude=["name"]))
+    held_out = cross_validate(estimator, rows, y, cv=3, groups="site")
+    page = open_report(estimator.fit(rows, y), rows, y, held_out=held_out)
+    assert_calculator_agrees(page, estimator.scorecard_, rows)
+    assert table_in(page, "#certificate")["Lower bound"] == [f"{estimator.result_.lower_bound:.6f}"]
+    assert "AtMost(n=1, features=('age', 'site'))" in page.inner_text("#certificate")
+    assert table_in(page, "#held-out")["AUC"][0] == f"{held_out.metrics().loc['auc', 'estimate']:.3f}"
+    data, gaps = table_in(page, "#data"), rows["age"].isna()
+    assert data["age"][3].startswith(f"{rows['age'][y == 'yes'].median():g} (")
+    assert data["age"][4] == f"{gaps.sum()} ({gaps.mean():.1%})"
+    assert f"{(rows['site'][y == 'no'] == 'north').mean():.1%}" in data["site"][2]
+    assert "person " not in page.content()
+    assert page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth > 0)") == [True] * 4
+
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+    if shutil.which("pdftotext"):
+        printed = subprocess.run(["pdftotext", "-", "-"], input=page.pdf(), capture_output=True, check=True).stdout
+        assert all(text.encode() in printed for text in [*estimator.scorecard_.points, "optimal", "Missing"])
+
+
+def test_a_report_says_what_it_lacks(open_report):
+    page = open_report(sp.Scorecard({}, 1))
+    assert "holds no certificate" in page.inner_text("#certificate")
+    assert "None was measured" in page.inner_text("#held-out")
+    assert "was not given" in page.inner_text("#data")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"X": X}, "both X and y"),
+        ({"held_out": X}, "cannot be a DataFrame"),
+        ({"held_out": evaluate(replace(TRUE_CARD, intercept=3), X, y)}, "another card"),
+        ({"X": X, "y": y, "held_out": evaluate(TRUE_CARD, X, y)}, "scores the training rows"),
+    ],
+)
+def test_misleading_input_is_refused(tmp_path, options, message):
+    with pytest.raises(sp.InputError, match=message):
+        write_report(tmp_path / "report.html", TRUE_CARD, **options)
+    assert not list(tmp_path.iterdir())
