@@ -33,9 +33,8 @@ def run(options: argparse.Namespace) -> None:
         raise sp.InputError(f"Predictions are written as CSV, which {options.out} would hide. End its name in .csv.")
     card = sp.load(options.card)
     cuts = [card.cuts.get(line) or sp.Cut(line, ">", 0) for line in card.points]
-    needed = [cut.column for cut in cuts]
-    sheet = read_table(options.file, needed, sheet=options.sheet, encoding=options.encoding, verbatim=True)
-    found = {name: find_column(name, sheet.cells.columns, "The card needs") for name in needed}
+    sheet = read_table(options.file, card.inputs, sheet=options.sheet, encoding=options.encoding, verbatim=True)
+    found = {name: find_column(name, sheet.cells.columns, "The card needs") for name in card.inputs}
     numbers = {found[cut.column] for cut in cuts if isinstance(cut.value, int | float)}
     values = values_of(sheet, set(found.values()), options.decimal, text={*found.values()} - numbers, numbers=numbers)
     X = pd.DataFrame({name: values[column] for name, column in found.items()}, index=sheet.cells.index)
@@ -47,6 +46,7 @@ def run(options: argparse.Namespace) -> None:
     results["prediction"] = card.predict(X)
     if options.reasons:
         results = results.join(card.reasons(X, top=options.reasons))
+    results = results.add_prefix("card_")
     while not results.columns.intersection(sheet.cells.columns).empty:
         results = results.add_prefix("card_")
     emit(_as_csv(pd.concat([sheet.cells, results], axis=1)), options.out)

@@ -162,19 +162,22 @@ def _read_sources(sources: Mapping[str, str] | None, features: Iterable[str]) ->
 
 
 def _merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> MergedRows:
-    """Find the distinct rows a column at a time, so that the whole table is never held as floats."""
+    """Find the distinct rows a column at a time, so that the whole table is never held as floats.
+
+    They come out sorted, so the order of the rows cannot decide between tied cards.
+    """
 
     def column(name: str) -> Floats:
         return numeric_column(frame[name], f"Column {name!r}")
 
     key, key_count = np.zeros(len(frame), np.int64), 1
     for name in frame.columns:
-        codes, levels = pd.factorize(column(name))
+        codes, levels = pd.factorize(column(name), sort=True)
         if key_count * len(levels) >= 2**62:
-            key, seen = pd.factorize(key)
+            key, seen = pd.factorize(key, sort=True)
             key_count = len(seen)
         key, key_count = key * len(levels) + codes, key_count * len(levels)
-    index, seen = pd.factorize(key)
+    index, seen = pd.factorize(key, sort=True)
     member = np.empty(len(seen), np.int64)
     member[index] = np.arange(len(index))
     X = np.empty((len(seen), frame.shape[1]), order="F")

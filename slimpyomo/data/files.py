@@ -128,7 +128,7 @@ def _parse_text(file: IO[str], path: Path, needed: Collection[str], verbatim: bo
     if verbatim:
         frame = parse(range(width), dtype=str)
     else:
-        frame = parse(range(width), na_values=_USUAL_GAPS, float_precision="round_trip")
+        frame = parse(range(width), na_values=_USUAL_GAPS)
         # Types are inferred a chunk at a time, which would read the code 007 as text here and as 7 there.
         mixed = [k for k in frame.columns if pd.api.types.infer_dtype(frame[k]).startswith("mixed")]
         if mixed:

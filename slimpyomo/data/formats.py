@@ -59,8 +59,10 @@ def _plain(column: RawColumn, decimal: str | None, is_numeric: bool) -> pd.Serie
                     f"the decimal mark is taken to be {decimal!r}. Write all numbers alike, or set --decimal."
                 )
             cells = [cell if value is None else value for cell, value in zip(cells, read, strict=True)]
-    is_float = all(cell is None or type(cell) in (int, float) for cell in cells)
-    return pd.Series(np.array(cells, dtype=float if is_float else object)[codes], index=column.series.index)
+    if all(cell is None or type(cell) in (int, float) for cell in cells):
+        return pd.Series(np.array(cells, dtype=float)[codes], index=column.series.index)
+    places, distinct = pd.factorize(np.fromiter(cells, dtype=object))
+    return pd.Series(pd.Categorical.from_codes(places[codes], distinct), index=column.series.index)
 
 
 def _composed(cell: Any) -> Any:

@@ -1,0 +1,182 @@
+import csv
+import io
+import sqlite3
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import slimpyomo as sp
+from slimpyomo.cli import main
+from tests.data.patients import patients
+
+RAW = Path(__file__).parents[3] / "shared" / "data" / "raw"
+FIT = ["fit", "t.csv", "--target", "sick", "--max-size", "3", "--jobs", "1", "--out", "card.json"]
+X, y = patients()
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Return a function that runs the command in a folder with the table t.csv."""
+    monkeypatch.chdir(tmp_path)
+    X.join(y).to_csv("t.csv", index=False)
+
+    def run(*arguments, code=0):
+        returned = main(arguments)
+        output = capsys.readouterr()
+        assert returned == code, output.err
+        return output
+
+    return run
+
+
+def test_fit_prints_and_saves_the_card_that_the_estimator_finds(run):
+    output = run(*FIT)
+    expected = sp.RiskSLIMClassifier(3, n_jobs=1).fit(X, y).result_
+    assert sp.load("card.json") == expected.scorecard
+    assert output.out == f"{expected}\n"
+    assert "Searched" in output.err
+
+
+def test_column_options(run):
+    table = X.assign(w=np.arange(len(X)) % 3, sick=np.where(y == "yes", 1, 2), stage=(X.age >= 60) * 2 + X.age % 2)
+    table.to_csv("t.csv", index=False)
+    run(*FIT, "--positive", "1", "--weight", "W", "--ignore", "age", "--categorical", "stage", "--missing", "zero")
+    binarizer = sp.Binarizer(categorical=["stage"], missing="zero")
+    expected = sp.RiskSLIMClassifier(3, positive=1, binarizer=binarizer, n_jobs=1)
+    expected.fit(table.drop(columns=["w", "sick", "age"]), table.sick, table.w)
+    assert sp.load("card.json") == expected.scorecard_
+
+
+def test_predict_keeps_the_rows_their_order_and_their_text(run):
+    run(*FIT)
+    new = patients(40, seed=1)[0].assign(code=[f"{k:03}" for k in range(40, 0, -1)], card_total="mine").iloc[:, ::-1]
+    new.rename(columns={"age": "AGE "}).to_csv("new.csv", index=False)
+    table = pd.read_csv(io.StringIO(run("predict", "card.json", "new.csv", "--reasons", "1").out), dtype={"code": str})
+    card = sp.load("card.json")
+    assert table.code.tolist() == new.code.tolist()
+    assert set(table.card_total) == {"mine"}
+    assert table.card_card_risk.tolist() == pytest.approx(card.predict_proba(new)[:, 1])
+    assert table.card_card_prediction.tolist() == card.predict(new).tolist()
+    assert set(table.card_card_reason_1.dropna()) <= set(card.points)
+
+
+def test_formulas_stay_text_in_the_output(run):
+    cells = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "\t=1", "x\r=1", "-2.5", 'a"; --', "<script>"]
+    sp.Scorecard({"=1+1": 1}, 0, classes=("no", "=yes")).save("card.json")
+    pd.DataFrame({"=1+1": 1, "note": cells}).to_parquet("new.parquet")
+    run("predict", "card.json", "new.parquet", "--out", "out.csv")
+    with open("out.csv", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header[0] == "'=1+1"
+    assert [row[1] for row in rows] == [*(f"'{cell}" for cell in cells[:5]), "x\n=1", *cells[6:]]
+    assert {row[-1] for row in rows} == {"'=yes"}
+
+
+def test_a_failed_run_names_the_row_and_leaves_the_old_output(run):
+    run(*FIT)
+    Path("out.csv").write_text("old")
+    X.assign(age=X.age.mask(X.index == 5)).to_csv("new.csv", index=False)
+    error = run("predict", "card.json", "new.csv", "--out", "out.csv", code=2).err
+    assert "'age' has a missing value (NaN) in row 7" in error
+    assert Path("out.csv").read_text() == "old"
+
+
+def test_blocks_and_cuts_from_toml(run):
+    Path("rules.toml").write_text(
+        '[Binarizer]\ncuts = {age = [50]}\n[[Require]]\nfeatures = ["income"]\n[[Require]]\nfeatures = "age"\n'
+    )
+    assert "require, require_2" in run(*FIT, "--constraints", "rules.toml").out
+    card = sp.load("card.json")
+    assert "age >= 50" in card.points
+    assert "income" in card.inputs
+
+
+def test_a_third_party_block_is_found_by_its_entry_point(run, tmp_path, monkeypatch):
+    (tmp_path / "clinic_rules.py").write_text(
+        "import pyomo.environ as pyo\n"
+        "def never_ask(block, column):\n"
+        "    block.row = pyo.Constraint(expr=block.model().asked[column] == 0)\n"
+    )
+    (info := tmp_path / "clinic_rules-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: clinic-rules\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[slimpyomo.blocks]\nNeverAsk = clinic_rules:never_ask\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("rules.toml").write_text('[NeverAsk]\ncolumn = "age"\n')
+    assert "never_ask" in run(*FIT, "--constraints", "rules.toml").out
+    assert "age" not in sp.load("card.json").inputs
+
+
+@pytest.mark.parametrize(
+    ("arguments", "toml", "code", "message"),
+    [
+        (["--target", "sikc"], "", 2, "Did you mean 'sick'"),
+        (["--target", "smoking"], "", 2, "must hold two labels"),
+        (["--target", "bmi"], "", 2, "is missing in"),
+        (["--positive", "maybe"], "", 2, "Choose from"),
+        (["--weight", "sex"], "", 2, "should hold numbers"),
+        (["--positive-weight", "1"], "", 2, "--model slim"),
+        (["--time-limit", "-1"], "", 2, "--time-limit"),
+        (["--out", "t.csv"], "", 2, "would replace"),
+        (["--out", "nowhere/card.json"], "", 2, "folder"),
+        (["--solver", "nonesuch"], "", 5, "scip"),
+        ([], "[MaxSise]\nk = 1", 2, "Did you mean 'MaxSize'"),
+        ([], "[MaxSize]\nsize = 1", 2, "It takes k"),
+        ([], "MaxSize = 1", 2, "table of arguments"),
+        ([], "[MaxSize", 2, "not valid TOML"),
+        ([], "[MinSize]\nk = 4", 3, "min_size"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_its_exit_code(run, arguments, toml, code, message):
+    Path("rules.toml").write_text(toml)
+    output = run(*FIT, "--constraints", "rules.toml", *arguments, code=code)
+    assert message in output.err
+    assert not output.out
+    assert not Path("card.json").exists()
+
+
+def test_exported_sql_agrees_with_predict(run):
+    run(*FIT)
+    database = sqlite3.connect(":memory:")
+    X.to_sql("visits", database)
+    totals = pd.read_sql(run("export", "card.json", "--format", "sql", "--table", "visits").out, database).card_total
+    database.close()
+    assert totals.tolist() == pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv").out)).card_total.tolist()
+    run("export", "card.json", "--out", "card.tex")
+    assert Path("card.tex").read_text().strip() == sp.load("card.json").to_latex().strip()
+
+
+def test_the_report_has_held_out_figures(run):
+    run(*FIT, "--report", "r.html", "--folds", "2")
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert "smoking = current" in page
+    assert "2-fold" in page
+
+
+def test_a_closed_pipe_is_no_error_message(run):
+    sp.Scorecard({"age": 1}, 0).save("card.json")
+    patients(20_000)[0].to_csv("big.csv")
+    command = [
+        sys.executable,
+        "-m",
+        "slimpyomo",
+        "predict",
+        str(Path("card.json").resolve()),
+        str(Path("big.csv").resolve()),
+    ]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=Path(__file__).parents[2]
+    ) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.skipif(not RAW.exists(), reason="needs ../shared/data")
+@pytest.mark.parametrize(
+    ("name", "target"), [("compas", "two_year_recid"), ("pima", "diabetes"), ("heart_cleveland", "disease")]
+)
+def test_five_items_are_proved_on_real_tables(run, name, target):
+    assert "optimal:" in run("fit", str(RAW / f"{name}.csv"), "--target", target, "--jobs", "1").out

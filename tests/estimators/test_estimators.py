@@ -1,0 +1,67 @@
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import slimpyomo as sp
+from slimpyomo.constraints import Forbid
+from tests.data.patients import patients
+
+ESTIMATORS = [sp.RiskSLIMClassifier]
+X, y = patients()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@parametrize_with_checks([make(2, n_jobs=1) for make in ESTIMATORS])
+def test_scikit_learn_accepts_it(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("make", ESTIMATORS)
+def test_grid_search_over_a_pipeline_then_pickle(make):
+    estimator = make(constraints=[Forbid("sex")], binarizer=sp.Binarizer(), n_jobs=1)
+    pipeline = make_pipeline(FunctionTransformer(), estimator)
+    step = pipeline.steps[-1][0]
+    grid = {f"{step}__max_size": [0, 3], f"{step}__binarizer__max_cuts": [1]}
+    search = GridSearchCV(pipeline, grid, cv=2, scoring="roc_auc", error_score="raise").fit(X, y)
+    assert search.best_params_[f"{step}__max_size"] == 3
+    assert search.best_score_ > 0.7
+    copy = pickle.loads(pickle.dumps(search.best_estimator_))
+    assert copy.predict(X).tolist() == search.predict(X).tolist()
+    assert copy[-1].result_.status == "optimal"
+    assert "sex" not in copy[-1].scorecard_.inputs
+    assert clone(estimator).constraints == [Forbid("sex")]
+
+
+@pytest.mark.parametrize("make", ESTIMATORS)
+def test_the_first_label_can_be_the_positive_one(make):
+    model = make(2, positive="no", n_jobs=1).fit(X, y)
+    assert model.scorecard_.classes == ("yes", "no")
+    assert model.classes_.tolist() == ["no", "yes"]
+    assert model.classes_[(model.decision_function(X) > 0).astype(int)].tolist() == model.predict(X).tolist()
+    assert roc_auc_score(y, model.decision_function(X)) > 0.7
+    if hasattr(model, "predict_proba"):
+        assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.7
+
+
+def test_an_unproved_fit_warns_with_its_gap():
+    random = np.random.default_rng(0)
+    noise = random.normal(size=(300, 60))
+    with pytest.warns(ConvergenceWarning) as caught:
+        model = sp.RiskSLIMClassifier(8, time_limit=0.5, n_jobs=1).fit(noise, random.random(300) < 0.5)
+    assert model.result_.gap > 0
+    assert f"gap of {model.result_.gap:.2%}" in str(caught[0].message)
+
+
+def test_fit_leaves_its_inputs_alone():
+    table, binarizer = X.copy(), sp.Binarizer()
+    sp.RiskSLIMClassifier(2, constraints=[Forbid("age")], binarizer=binarizer, n_jobs=1).fit(table, y)
+    assert table.equals(X)
+    assert vars(binarizer) == vars(sp.Binarizer())
