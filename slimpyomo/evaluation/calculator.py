@@ -17,10 +17,12 @@ _MOST_BANDS = 30
 
 def describe_calculator(card: Scorecard) -> dict[str, Any]:
     """Return the lines to show, notes on missing values, and the model for calculator.js."""
-    lines = [
+    lines: list[dict[str, Any]] = [
         {"name": name, "points": points, "place": place, "ticked": name not in card.numeric}
         for place, (name, points) in enumerate(card.points.items())
     ]
+    lines.sort(key=lambda line: -abs(line["points"]) if card.kind == "list" else -line["points"])
+    bands = () if card.kind == "list" else coarsen(card.bands, _MOST_BANDS, -card.intercept)  # a list shows no totals
     by_column: dict[str, dict[int, Cut]] = {}
     for place, name in enumerate(card.points):
         if name in card.cuts:
@@ -31,9 +33,9 @@ def describe_calculator(card: Scorecard) -> dict[str, Any]:
         "scale": card.scale,
         "labels": [str(label) for label in card.classes],
         "columns": [{"places": list(cuts), "patterns": _patterns(list(cuts.values()))} for cuts in by_column.values()],
-        "bands": [_band(band, card) for band in coarsen(card.bands, _MOST_BANDS, -card.intercept)],
+        "bands": [_band(band, card) for band in bands],
     }
-    return {"lines": sorted(lines, key=lambda line: -card.points[line["name"]]), "notes": _notes(card), "model": model}
+    return {"lines": lines, "notes": _notes(card), "model": model}
 
 
 def _patterns(cuts: list[Cut]) -> list[tuple[bool, ...]]:

@@ -1,10 +1,13 @@
 """The one place where folds, resamples and paths are fitted: through joblib, on whichever backend is active."""
 
+import threading
 import warnings
 from collections.abc import Sequence
+from dataclasses import is_dataclass, replace
 from typing import Any, NamedTuple
 
 import joblib
+import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
@@ -13,6 +16,9 @@ from slimpyomo.data.checks import whole_number
 from slimpyomo.errors import InputError, SlimPyomoError
 from slimpyomo.evaluation.fitted import card_of, result_of
 from slimpyomo.evaluation.sample import Positions, Sample
+
+# Warning filters, thread pools and Pyomo's state belong to the process, so its fits take turns.
+_ONE_FIT_A_PROCESS = threading.RLock()
 
 
 class Fit(NamedTuple):
@@ -54,9 +60,12 @@ def check_estimator(estimator: Any) -> None:
 
 def _fit(fit: Fit, sample: Sample, workers: int) -> tuple[Any, list[tuple[type[Warning], str]]]:
     estimator = _sharing_cores(clone(fit.estimator), workers)
-    train = sample if fit.rows is None else sample.take(fit.rows)
+    train = sample
+    if fit.rows is not None:
+        train = sample.take(fit.rows)
+        _narrow_groups(estimator, fit.rows, len(sample))
     weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
-    with warnings.catch_warnings(record=True) as caught:
+    with _ONE_FIT_A_PROCESS, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
@@ -81,6 +90,18 @@ def _sharing_cores(estimator: Any, workers: int) -> Any:
             is_solver = name.removesuffix("n_jobs") + "time_limit" in parameters
             estimator.set_params(**{name: max(1, min(threads, cores // workers)) if is_solver else 1})
     return estimator
+
+
+def _narrow_groups(estimator: Any, rows: Positions, of: int) -> None:
+    """Keep a block's `groups` with their rows. A resample is as long as the table, so nothing else would notice."""
+
+    def narrowed(block: Any) -> Any:
+        groups = np.asarray(getattr(block, "groups", None) if is_dataclass(block) else None, dtype=object)
+        return replace(block, groups=groups[rows]) if groups.shape[:1] == (of,) else block
+
+    for name, blocks in estimator.get_params().items():
+        if name.rpartition("__")[2] == "constraints" and blocks:
+            estimator.set_params(**{name: [narrowed(block) for block in ([blocks] if callable(blocks) else blocks)]})
 
 
 def _weight_argument(estimator: Any) -> str:

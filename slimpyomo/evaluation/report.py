@@ -24,7 +24,7 @@ from slimpyomo.evaluation.summary import describe_columns
 from slimpyomo.evaluation.thresholds import threshold_table
 
 _MOST_THRESHOLDS = 20
-_HEADINGS = {"ppv": "PPV", "npv": "NPV", "total": "Total of at least"}
+_HEADINGS = {"ppv": "PPV", "npv": "NPV"}
 
 
 class Picture(NamedTuple):
@@ -83,7 +83,7 @@ def write_report(
         held_out=held_out and _evidence(held_out),
         cross_validated=bool(held_out and held_out.gaps),
         training=training and training._sections()[1:],
-        training_thresholds=_thresholds(card) if card.bands else None,
+        training_thresholds=_thresholds(card) if card.bands and card.kind != "list" else None,
         data=_data_facts(card, frame, training),
         settings=_settings(model),
         version=_version(),
@@ -109,10 +109,11 @@ def _evidence(held_out: Evaluation) -> dict[str, Any]:
     if "risk" in held_out.predictions:
         drawings.append((plots.plot_reliability, "Reliability, with 95% intervals"))
     drawings.append((plots.plot_decision_curve, "Decision curve"))
+    comparable = "risk" in held_out.predictions or not (held_out.gaps or held_out.cards[0].kind == "list")
     return {
         "parts": held_out._sections(),
         "pictures": [_picture(plot, held_out, caption, 3.1) for plot, caption in drawings],
-        "thresholds": None if held_out.gaps else _thresholds(held_out),
+        "thresholds": _thresholds(held_out) if comparable else None,
     }
 
 
@@ -125,15 +126,19 @@ def _picture(plot: Callable[..., Any], source: Any, caption: str, width: float) 
 
 
 def _thresholds(source: Scorecard | Evaluation) -> layout.Grid:
-    table = threshold_table(source)
+    table = threshold_table(source).drop(columns="margin", errors="ignore")
     if len(table) > _MOST_THRESHOLDS:
         steps = np.linspace(0, 1, _MOST_THRESHOLDS)
         table = table.iloc[np.unique(np.searchsorted(1 - table["flagged"], steps).clip(max=len(table) - 1))]
     rows = [
-        [f"{total + 0:.6g}", *("" if np.isnan(share) else f"{share:.1%}" for share in shares)]
-        for total, *shares in table.itertuples(index=False)
+        [
+            "" if np.isnan(value) else format(value + 0, ".10g" if name == "total" else ".1%")
+            for name, value in line.items()
+        ]
+        for line in table.to_dict("records")
     ]
-    return layout.Grid([_HEADINGS.get(name, name.capitalize()) for name in table], rows)
+    cutoff, *others = (_HEADINGS.get(name, name.capitalize()) for name in table)
+    return layout.Grid([f"{cutoff} of at least", *others], rows)
 
 
 def _data_facts(card: Scorecard, frame: pd.DataFrame | None, training: Evaluation | None) -> list[layout.Section]:

@@ -68,7 +68,7 @@ class Evaluation:
     def _heading(self) -> str:
         how = f"{len(self.cards)}-fold cross-validation" if self.gaps else "One card"
         rows = self.predictions
-        return f"{how} on {len(rows):,} rows, {rows['positive'].sum():,} of them {self.cards[0].classes[1]!r}"
+        return f"{how} on {len(rows):,} rows, {rows['positive'].sum():,} of them labelled {self.cards[0].classes[1]!r}"
 
     def _sections(self) -> list[layout.Section]:
         overall = [[TITLES[name], *figures] for name, figures in _figures(self.metrics()).items()]
@@ -76,6 +76,8 @@ class Evaluation:
             self._heading(),
             layout.Grid(["Measure", "Estimate", "95% interval"], overall, labels=1),
         ]
+        if "risk" in self.predictions:
+            parts.append("Error rate, sensitivity and specificity are for flagging the risks above 50%.")
         if unproved := np.count_nonzero(self.gaps):
             parts.append(
                 f"{unproved} of the {len(self.gaps)} fits ended unproved, with gaps up to {max(self.gaps):.1%}."

@@ -20,27 +20,31 @@ def describe_columns(
     """Summarize each column by outcome, the card's own first."""
     names = sorted(frame.columns, key=lambda name: name not in used)
     shown = names[: max(_MOST_COLUMNS, len(used))]
-    rows = [[name, "yes" if name in used else "", *_describe(RawColumn(name, frame[name]), positive)] for name in shown]
-    header = ["Column", "On card", "Summary", *(f"Among {label!r}" for label in classes), "Missing"]
+    rows = []
+    for name in shown:
+        column = RawColumn(name, frame[name])
+        first, *others = _describe(column, positive)
+        missing = f"{column.missing.sum():,} ({column.missing.mean():.1%})" if column.missing.any() else "0"
+        rows += [[name, "yes" if name in used else "", *first, missing], *(["", "", *line, ""] for line in others)]
+    header = ["Column", "On card", "Summary", *(f"Outcome {label!r}" for label in classes), "Missing"]
     rest = [f"{len(names) - len(shown):,} more columns are not shown."] if len(names) > len(shown) else []
     return [Grid(header, rows, labels=3), *rest]
 
 
-def _describe(column: RawColumn, positive: Flags) -> list[str]:
+def _describe(column: RawColumn, positive: Flags) -> list[list[str]]:
     known = ~column.missing
     sides = [known & ~positive, known & positive]
-    missing = "0" if known.all() else f"{(~known).sum():,} ({(~known).mean():.1%})"
     numbers = column.readable_numbers
     if np.isfinite(numbers[known]).all() and len(np.unique(numbers[known])) > 2:
-        return ["median (quartiles)", *(_quartiles(numbers[side]) for side in sides), missing]
+        return [["median (quartiles)", *(_quartiles(numbers[side]) for side in sides)]]
     codes, names = pd.factorize(categories(column))
     counts = np.bincount(codes[known], minlength=len(names))
     common = [k for k in np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES] if counts[k] >= _FEWEST_ROWS_TO_NAME]
-    labels = [" ".join(spelling(names[k]).split()) for k in common]
-    shares = [[f"{(codes[side] == k).mean():.1%}" if side.any() else "" for k in common] for side in sides]
-    if np.count_nonzero(counts) > len(common):
-        labels.append(f"({np.count_nonzero(counts):,} values in all)")
-    return ["\n".join(labels), *map("\n".join, shares), missing]
+    levels = [(spelling(names[k]), codes == k) for k in common]
+    if others := int(np.count_nonzero(counts)) - len(common):
+        levels.append((f"({others:,} {'other ' * bool(common)}value{'s' * (others > 1)})", ~np.isin(codes, common)))
+    lines = [[label, *(f"{rows[side].mean():.1%}" if side.any() else "" for side in sides)] for label, rows in levels]
+    return lines or [["(no values)", "", ""]]
 
 
 def _quartiles(values: Floats) -> str:

@@ -125,7 +125,10 @@ def test_a_fitted_estimator_is_reported_in_full(open_report, tmp_path):
     data, gaps = table_in(page, "#data"), rows["age"].isna()
     assert data["age"][3].startswith(f"{rows['age'][y == 'yes'].median():g} (")
     assert data["age"][4] == f"{gaps.sum()} ({gaps.mean():.1%})"
-    assert f"{(rows['site'][y == 'no'] == 'north').mean():.1%}" in data["site"][2]
+    assert data["site"][2] == f"{(rows['site'][y == 'no'] == data['site'][1]).mean():.1%}"
+    assert data["name"] == ["", "(300 values)", "100.0%", "100.0%", "0"]
+    lowest = held_out.predictions["risk"].min()
+    assert table_in(page, "#held-out")[f"{lowest:.1%}"][:3] == ["100.0%", "100.0%", "0.0%"]
     assert "person " not in page.content()
     assert page.locator("img").evaluate_all("images => images.map(image => image.naturalWidth > 0)") == [True] * 4
 

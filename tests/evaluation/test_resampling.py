@@ -1,6 +1,6 @@
 import os
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import joblib
 import numpy as np
@@ -70,6 +70,29 @@ def test_a_lone_gap_or_category_does_not_stop_its_fold():
     others = {line: points for line, points in card.points.items() if card.cuts[line].column != "age"}
     cuts = {line: replace(cut, known=()) for line, cut in card.cuts.items()}
     assert first["total"] == replace(card, points=others, cuts=cuts).total(rare[:1])[0]
+
+
+def test_the_groups_of_a_block_follow_their_rows():
+    fitted = []
+
+    @dataclass(frozen=True)
+    class KnowsTheLabels:
+        groups: object
+
+        def __call__(self, block):
+            fitted.append(np.array_equal(np.asarray(self.groups) == "yes", block.model().data.y))
+
+    estimator = small_estimator(constraints=[KnowsTheLabels(y)])
+    cross_validate(estimator, X, y, cv=2)
+    bootstrap_optimism(estimator, X, y, resamples=1)
+    assert fitted == [True] * 4
+
+
+@pytest.mark.parametrize("backend", ["loky", "threading"])
+def test_local_workers_give_the_same_answers(backend):
+    with joblib.parallel_config(backend=backend):
+        found = cross_validate(small_estimator(n_jobs=None), X, y, cv=2, n_jobs=2)
+    assert found.cards == cross_validate(small_estimator(), X, y, cv=2).cards
 
 
 def test_pipelines_searches_and_arrays_work():
