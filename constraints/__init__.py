@@ -1,23 +1,34 @@
 """Built-in blocks. Each is a rule for a Pyomo Block, and uses only what your own rules can use."""
 
+from slimpyomo.constraints.fairness import DisparateImpact, EqualizedOdds, EqualOpportunity
 from slimpyomo.constraints.logic import AtLeast, AtMost, EitherOr, Exactly, Forbid, Implies, Require
 from slimpyomo.constraints.prices import MissingDataPrice, Prices
 from slimpyomo.constraints.prototypes import FixedPrediction, RiskRange
+from slimpyomo.constraints.rates import MaxFlagged, MaxFNR, MaxFPR, MinPrecision, MinTNR, MinTPR
 from slimpyomo.constraints.signs import Signs
 from slimpyomo.constraints.size import MaxCutsPerSource, MaxSize, MaxSources, MinSize
 
 __all__ = [
     "AtLeast",
     "AtMost",
+    "DisparateImpact",
     "EitherOr",
+    "EqualOpportunity",
+    "EqualizedOdds",
     "Exactly",
     "FixedPrediction",
     "Forbid",
     "Implies",
     "MaxCutsPerSource",
+    "MaxFNR",
+    "MaxFPR",
+    "MaxFlagged",
     "MaxSize",
     "MaxSources",
+    "MinPrecision",
     "MinSize",
+    "MinTNR",
+    "MinTPR",
     "MissingDataPrice",
     "Prices",
     "Require",

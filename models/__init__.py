@@ -1,5 +1,18 @@
 """Pyomo model factories, one formulation a file."""
 
+from slimpyomo.models.boolean import any_of_ip, checklist_ip, decision_list_ip
 from slimpyomo.models.riskslim import riskslim_mip
+from slimpyomo.models.slim import slim_ip
+from slimpyomo.models.slim_binary import slim_binary_ip
+from slimpyomo.models.slim_ranges import c0_range, positive_weight_range
 
-__all__ = ["riskslim_mip"]
+__all__ = [
+    "any_of_ip",
+    "c0_range",
+    "checklist_ip",
+    "decision_list_ip",
+    "positive_weight_range",
+    "riskslim_mip",
+    "slim_binary_ip",
+    "slim_ip",
+]

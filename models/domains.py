@@ -1,6 +1,8 @@
 """The values that each feature's points may take, and the totals that follow from them."""
 
+import math
 from collections.abc import Mapping, Sequence, Set
+from fractions import Fraction
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -74,3 +76,17 @@ def totals_of(X: Floats, points: Floats) -> Floats:
     for j in np.flatnonzero(points):
         totals += points[j] * X[:, j]
     return totals
+
+
+def common_unit(values: Floats, finest: int = 100_000) -> float:
+    """Return the largest number that divides all the values, or 0 if it is under 1 / finest of the least."""
+    sizes = np.unique(np.abs(values[values != 0]))
+    if not len(sizes):
+        return 0.0
+    ratios, parts = sizes / sizes[0], 1
+    while (off := np.abs(ratios * parts - np.round(ratios * parts)) > 1e-12 * ratios * parts).any():
+        needed = math.lcm(parts, Fraction(ratios[off.argmax()]).limit_denominator(finest).denominator)
+        if needed == parts or needed > finest:
+            return 0.0
+        parts = needed
+    return float(sizes[0] / parts)

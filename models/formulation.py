@@ -1,8 +1,7 @@
 """What a factory records about its model, for `solve` to read back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 import pyomo.environ as pyo
 
@@ -10,13 +9,16 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 
+TIE_BREAK = 1e-8
+
 
 class Formulation(ABC):
     """The meaning of a model's `loss`, and a record of the model as it was built. It is `model.formulation`."""
 
-    kind: ClassVar[str]  # of the cards that it yields
+    kind: str  # of the cards that it yields
     methods: tuple[str, ...]  # the textbook routes that solve it, the better first
     scale = 1.0
+    second_loss: str | None = None  # a variable to minimize among the cards of least objective
 
     def __init__(self, default_intercept: bool) -> None:
         self.default_intercept = default_intercept
@@ -27,22 +29,32 @@ class Formulation(ABC):
     def loss(self, data: Dataset, scores: Floats) -> float:
         """Return the weighted mean loss, given total + intercept for each distinct row."""
 
-    def record(self, model: pyo.ConcreteModel) -> None:
-        """Note everything that is in the model now as its core."""
+    def remarks(self, data: Dataset, scores: Floats) -> list[str]:
+        """Return sentences to print with the certificate of a card that has these scores."""
+        return []
+
+    def loss_step(self, data: Dataset) -> float:
+        """Return a number that divides every possible loss, or 0."""
+        return 0.0
+
+    def record(self, model: Any) -> None:
+        """Note everything that is in the model, or in one block of it, as its core."""
         self.built_bounds.update((v, v.bounds) for v in model.component_data_objects(pyo.Var))
         self.core.update((row, row.expr) for row in model.component_data_objects((pyo.Constraint, pyo.Objective)))
 
     def is_as_built(self, row: Any) -> bool:
-        return row in self.core and row.active and row.expr is self.core[row] and row.model() is not None
+        return row in self.core and row.active and row.expr is self.core[row] and _in_active_blocks(row)
 
-    def edited_core(self) -> Iterator[Any]:
-        """Yield the core rows and the objective, if they were switched off, rewritten or removed."""
-        return (row for row in self.core if not self.is_as_built(row) or not _in_active_blocks(row))
+    def edited_core(self) -> list[Any]:
+        """Return the core rows and the objective, if they were switched off, rewritten or removed."""
+        return [row for row in self.core if not self.is_as_built(row)]
 
 
 def _in_active_blocks(component: Any) -> bool:
     block = component.parent_block()
-    return block is None or (block.active and _in_active_blocks(block))
+    if block is None:
+        return isinstance(component, pyo.ConcreteModel)
+    return block.active and _in_active_blocks(block)
 
 
 def formulation_of(model: Any) -> Formulation:

@@ -1,7 +1,5 @@
 """Keeping a default intercept range wide enough that it cannot bind."""
 
-import math
-
 import pyomo.environ as pyo
 from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
 from pyomo.core.expr import identify_variables
@@ -9,20 +7,7 @@ from pyomo.gdp import Disjunct
 from pyomo.repn import generate_standard_repn
 
 from slimpyomo.models.formulation import formulation_of
-
-
-def widen_intercept(model: pyo.ConcreteModel, low: float, high: float) -> None:
-    """Extend a default range to [low, high]. A bound that the user chose, or has since moved, stays."""
-    formulation = formulation_of(model)
-    if not formulation.default_intercept:
-        return
-    built_low, built_high = formulation.built_bounds[model.intercept]
-    wide_low, wide_high = min(built_low, math.floor(low)), max(built_high, math.ceil(high))
-    if model.intercept.lb == built_low:
-        model.intercept.setlb(wide_low)
-    if model.intercept.ub == built_high:
-        model.intercept.setub(wide_high)
-    formulation.built_bounds[model.intercept] = (wide_low, wide_high)
+from slimpyomo.models.indicators import widen_intercept
 
 
 def cover_block_rows(model: pyo.ConcreteModel) -> None:

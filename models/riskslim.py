@@ -20,10 +20,8 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import Domain, Points, Values, read_domain, read_points, total_ranges
-from slimpyomo.models.formulation import Formulation
+from slimpyomo.models.formulation import TIE_BREAK, Formulation
 from slimpyomo.models.score import BlockRule, finish, score_model, score_of
-
-TIE_BREAK = 1e-8
 
 
 class Logistic(Formulation):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.cells import cell_len
 
-from slimpyomo.cards.bands import coarsen
+from slimpyomo.cards.bands import Band, coarsen
 
 if TYPE_CHECKING:
     from slimpyomo.cards.scorecard import Scorecard
@@ -26,34 +26,73 @@ Section = str | Grid
 
 
 def sections(card: "Scorecard") -> list[Section]:
-    """Lay a card out as paragraphs and tables."""
-    lines = sorted(card.points.items(), key=lambda line: -line[1])
-    total = f"total {'-' if card.intercept < 0 else '+'} {abs(card.intercept):.10g}"
-    log_odds = f"({total})" if card.scale == 1 else f"{card.scale:.10g} * ({total})"
+    """Lay a card out as paragraphs and tables, in the form of its kind."""
+    title, form = _FORMS[card.kind]
+    counts = [_counts(card)] if card.bands and card.kind != "list" else []
+    return [f"{title} for {card.classes[1]!r} (against {card.classes[0]!r})", *form(card), *counts]
+
+
+def _points(card: "Scorecard", rule: str) -> list[Section]:
+    lines = [[name, f"{points:+d}"] for name, points in sorted(card.points.items(), key=lambda line: -line[1])]
     return [
-        f"Risk score for {card.classes[1]!r} (against {card.classes[0]!r})",
-        Grid(["Item", "Points"], [[name, f"{points:+d}"] for name, points in lines], labels=1)
-        if lines
-        else "No items.",
-        f"Total: each item's points times its value (yes is 1, no is 0), added up.\nRisk = 1 / (1 + exp(-{log_odds}))",
-        *([_risk_grid(card)] if card.bands else []),
+        Grid(["Item", "Points"], lines, labels=1) if lines else "No items.",
+        f"Total: each item's points times its value (yes is 1, no is 0), added up.\n{rule}",
     ]
 
 
-def _risk_grid(card: "Scorecard") -> Grid:
+def _risk_score(card: "Scorecard") -> list[Section]:
+    total = f"total {'-' if card.intercept < 0 else '+'} {abs(card.intercept):.10g}"
+    log_odds = f"({total})" if card.scale == 1 else f"{card.scale:.10g} * ({total})"
+    return _points(card, f"Risk = 1 / (1 + exp(-{log_odds}))")
+
+
+def _score(card: "Scorecard") -> list[Section]:
+    return _points(card, f"Predict {card.classes[1]!r} if the total is above {0 - card.intercept:.10g}.")
+
+
+def _checklist(card: "Scorecard") -> list[Section]:
+    needed = 1 - card.intercept
+    if needed > len(card.points):
+        return [f"Always predict {card.classes[0]!r}."]
+    rule = "any of these holds" if needed == 1 else f"at least {needed} of these {len(card.points)} hold"
+    return [f"Predict {card.classes[1]!r} if {rule}:", Grid(["Item"], [[name] for name in card.points], labels=1)]
+
+
+def _decision_list(card: "Scorecard") -> list[Section]:
+    entries = sorted(card.points.items(), key=lambda entry: -abs(entry[1]))
+    rows = [["else if" if k else "if", name, repr(card.classes[p > 0])] for k, (name, p) in enumerate(entries)]
+    rows.append(["else" if entries else "always", "", repr(card.classes[card.intercept > 0])])
+    return [Grid(["", "Item", "Predict"], rows, labels=3)]
+
+
+_FORMS = {
+    "risk": ("Risk score", _risk_score),
+    "score": ("Scoring system", _score),
+    "checklist": ("Checklist", _checklist),
+    "any": ("Any-of rule", _checklist),
+    "list": ("Decision list", _decision_list),
+}
+
+
+def _counts(card: "Scorecard") -> Grid:
     def span(low: str, high: str) -> str:
         return low if low == high else f"{low} to {high}"
+
+    def outcome(band: Band) -> str:
+        if card.kind == "risk":
+            return span(f"{card.risk(band.low):.1%}", f"{card.risk(band.high):.1%}")
+        return repr(card.classes[bool(band.high + card.intercept > 0)])
 
     rows = [
         [
             span(f"{band.low + 0:.6g}", f"{band.high + 0:.6g}"),
-            span(f"{card.risk(band.low):.1%}", f"{card.risk(band.high):.1%}"),
+            outcome(band),
             f"{band.rows:,}",
             f"{band.positive_weight / band.weight:.1%}",
         ]
         for band in coarsen(card.bands, _MOST_PRINTED_TOTALS, -card.intercept)
     ]
-    return Grid(["Total", "Risk", "Rows", "Observed"], rows)
+    return Grid(["Total", "Risk" if card.kind == "risk" else "Predict", "Rows", "Observed"], rows)
 
 
 def as_text(parts: Sequence[Section]) -> str:

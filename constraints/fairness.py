@@ -1,0 +1,96 @@
+"""Limits on how differently the card treats groups. `groups` has one label for each training row.
+
+Each limit holds between every two groups. `threshold` is as in the error-rate blocks.
+"""
+
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import Any
+
+import pandas as pd
+import pyomo.environ as pyo
+from numpy.typing import NDArray
+
+from slimpyomo.constraints.rates import share_flagged
+from slimpyomo.data.checks import number
+from slimpyomo.data.columns import one_per_row, plain, row_name
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.errors import InputError
+
+MOST_GROUPS = 20
+
+
+def members_by_group(data: Dataset, groups: Any) -> dict[Any, NDArray[Any]]:
+    """Return a mask of each group's rows. Every category of a categorical counts as a group."""
+    if isinstance(groups, str):
+        raise InputError(f"groups={groups!r} is a column name, which only an estimator can look up. Pass its values.")
+    labels = one_per_row(pd.Series(groups) if isinstance(groups, pd.Categorical) else groups, len(data), "groups")
+    if labels.isna().any():
+        row = row_name(labels, int(labels.isna().to_numpy().argmax()))
+        raise InputError(f"groups has no label in row {row}. Give such rows a group of their own, or drop them.")
+    names = labels.cat.categories if isinstance(labels.dtype, pd.CategoricalDtype) else labels.unique()
+    if not 2 <= len(names) <= MOST_GROUPS:
+        raise InputError(f"groups has {len(names)} distinct labels. Use from 2 to {MOST_GROUPS} groups.")
+    members = {plain(name): (labels == name).to_numpy(bool) for name in names}
+    for name, mask in members.items():
+        if not data.sample_weight[mask].any():
+            raise InputError(f"The group {name!r} is empty, or has no weight. Remove it from the groups.")
+    return members
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Grouped:
+    groups: Any
+    threshold: float = field(default=0.5, kw_only=True)
+
+    def __repr__(self) -> str:
+        groups = repr(self.groups) if isinstance(self.groups, str) else f"<{len(self.groups)} rows>"
+        others = "".join(f", {name}={value!r}" for name, value in reversed(vars(self).items()) if name != "groups")
+        return f"{type(self).__name__}(groups={groups}{others})"
+
+    def _pairs(self, block: Any, positive: bool | None) -> list[tuple[Any, Any]]:
+        """Return the shares flagged in every ordered pair of groups, within one class or over both."""
+        data, shares = block.model().data, []
+        for name, members in members_by_group(data, self.groups).items():
+            among = members if positive is None else members & (data.y == positive)
+            if not data.sample_weight[among].any():
+                kind, label = ("positives", data.classes[1]) if positive else ("negatives", data.classes[0])
+                raise InputError(
+                    f"The group {name!r} has no {kind} ({label!r}), so no such rate. Merge it with another."
+                )
+            shares.append(share_flagged(block, among, self.threshold))
+        return list(permutations(shares, 2))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DisparateImpact(_Grouped):
+    """Each group is flagged at no less than `ratio` times the rate of any other: 0.8 is the four-fifths rule."""
+
+    ratio: float
+
+    def __post_init__(self) -> None:
+        number(self.ratio, "ratio", 0, 1)
+
+    def __call__(self, block: Any) -> None:
+        block.parity = pyo.ConstraintList(rule=[a >= self.ratio * b for a, b in self._pairs(block, None)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EqualOpportunity(_Grouped):
+    """The groups' true positive rates differ by at most `tolerance`."""
+
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        number(self.tolerance, "tolerance", 0, 1)
+
+    def __call__(self, block: Any) -> None:
+        block.close_tpr = pyo.ConstraintList(rule=[a - b <= self.tolerance for a, b in self._pairs(block, True)])
+
+
+class EqualizedOdds(EqualOpportunity):
+    """The groups' true positive rates, and their false positive rates, differ by at most `tolerance`."""
+
+    def __call__(self, block: Any) -> None:
+        super().__call__(block)
+        block.close_fpr = pyo.ConstraintList(rule=[a - b <= self.tolerance for a, b in self._pairs(block, False)])

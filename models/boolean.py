@@ -1,0 +1,90 @@
+"""Checklists, ORs and decision lists: scores on 0/1 features with special points (Ustun, 2017, Table 2.2).
+
+Each takes `c0`, `constraints` and `positive_weight` as `slim_ip` does.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.data.checks import whole_number
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.models.domains import Values, read_points
+from slimpyomo.models.score import BlockRule
+from slimpyomo.models.slim_binary import count_wrong_flags
+from slimpyomo.models.zero_one import require_features, zero_one_model
+
+_LONGEST_LIST = 12
+
+
+def checklist_ip(
+    data: Dataset,
+    *,
+    c0: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+    positive_weight: float | str = 1.0,
+) -> pyo.ConcreteModel:
+    """Build the model of an M-of-N checklist: each item is worth one point, and the intercept is 1 - M."""
+    model = _boolean_model("Checklist", data, (0, 1), (1 - len(getattr(data, "features", "_")), 0))
+    return count_wrong_flags(model, "checklist", positive_weight, c0, False, constraints)
+
+
+def any_of_ip(
+    data: Dataset,
+    *,
+    c0: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+    positive_weight: float | str = 1.0,
+) -> pyo.ConcreteModel:
+    """Build the model of an OR of conditions: a checklist on which one item is enough."""
+    model = _boolean_model("Any of", data, (0, 1), (0, 0))
+    return count_wrong_flags(model, "any", positive_weight, c0, False, constraints)
+
+
+def decision_list_ip(
+    data: Dataset,
+    *,
+    length: int = 5,
+    c0: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+    positive_weight: float | str = 1.0,
+) -> pyo.ConcreteModel:
+    """Build the model of a decision list of up to `length` entries: the first item that holds decides.
+
+    Entries get distinct powers of two, so each outweighs all below it. Its sign is its label, and the
+    intercept, 0 or 1, is the label when no item holds.
+    """
+    weights = [2**rank for rank in range(1, whole_number(length, "length", 1, _LONGEST_LIST) + 1)]
+    values, top = [*weights, *(-weight for weight in weights)], weights[-1]
+    model = _boolean_model("Decision list", data, {0, *values}, (0, 1))
+    model.entry = pyo.Var(model.FEATURES, values, within=pyo.Binary)
+
+    @model.Constraint(model.FEATURES)
+    def a_selected_item_is_one_entry(m: Any, j: str) -> Any:
+        return sum(m.entry[j, value] for value in values) == m.selected[j]
+
+    @model.Constraint(model.FEATURES, values, (1, -1))
+    def an_entry_sets_the_points(m: Any, j: str, value: int, side: int) -> Any:
+        return side * m.points[j] <= top - (top - side * value) * m.entry[j, value]
+
+    @model.Constraint(weights)
+    def ranks_are_distinct(m: Any, weight: int) -> Any:
+        return sum(m.entry[j, weight] + m.entry[j, -weight] for j in m.FEATURES) <= 1
+
+    @model.Constraint(weights[1:])
+    def low_ranks_fill_first(m: Any, weight: int) -> Any:
+        below = weight // 2
+        return sum(m.entry[j, sign * weight] - m.entry[j, sign * below] for j in m.FEATURES for sign in (1, -1)) <= 0
+
+    @model.Constraint(model.FEATURES, values)
+    def an_entry_needs_a_long_enough_list(m: Any, j: str, value: int) -> Any:
+        return (abs(value).bit_length() - 1) * m.entry[j, value] <= m.size
+
+    return count_wrong_flags(model, "list", positive_weight, c0, False, constraints)
+
+
+def _boolean_model(name: str, data: Dataset, points: Values, intercept: Values) -> pyo.ConcreteModel:
+    domains = read_points(data, points, default=(0, 1))
+    require_features(data, lambda x: (x == 0) | (x == 1), "0 or 1", "Binarize it first.")
+    return zero_one_model(name, data, domains, intercept, margin=1)
