@@ -3,4 +3,5 @@
 from slimpyomo.drivers.warm_up import warm_up
 
 if __name__ == "__main__":
-    warm_up(silent=False)
+    for logistic in (True, False):
+        warm_up(logistic, silent=False)

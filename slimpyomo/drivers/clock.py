@@ -14,6 +14,13 @@ class Clock:
         self.time_limit = math.inf if time_limit is None else time_limit
         self.started = time.perf_counter()
         self.interrupted = False
+        self._whole: Clock | None = None
+
+    def share(self, seconds: float) -> "Clock":
+        """Return a clock that runs out after so long, or with this one."""
+        part = Clock(seconds)
+        part._whole = self
+        return part
 
     @property
     def elapsed(self) -> float:
@@ -21,7 +28,8 @@ class Clock:
 
     @property
     def remaining(self) -> float:
-        return 0.0 if self.interrupted else max(0.0, self.time_limit - self.elapsed)
+        left = 0.0 if self.interrupted else max(0.0, self.time_limit - self.elapsed)
+        return left if self._whole is None else min(left, self._whole.remaining)
 
     @property
     def expired(self) -> bool:

@@ -8,7 +8,7 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ _SLICE_NANOSECONDS = 1e7
 _MOST_SLICES_A_ROUND = 32
 _FRONTIER_BYTES = 100e6
 _MISSES_BEFORE_SOLVER = 40
+_SLICES_BEFORE_POLISHING = 4
 _MOST_SOLVER_CALLS = 40
 
 
@@ -40,8 +41,11 @@ class _Task(NamedTuple):
 class Frontier:
     """The open nodes, in stacks that are searched in best-bound order."""
 
-    def __init__(self, search: Search, explore: Explore, finish: Finish) -> None:
-        self.search, self.explore, self.finish = search, explore, finish
+    def __init__(self, search: Search, explore: Explore, finish: Finish, polish: Finish | None = None) -> None:
+        """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
+        self.search, self.explore, self.finish, self.polish = search, explore, finish, polish
+        self.width = 1
+        self.slices: Counter[bytes] = Counter()
         self.tasks: list[_Task] = []
         self.ages, self.bytes = itertools.count(), 0
         self.misses: Counter[bytes] = Counter()
@@ -52,37 +56,39 @@ class Frontier:
         notes[SHARE] = 1.0
         self._push(np.vstack([search.root, notes])[None])
 
-    def run(self) -> None:
-        """Search until the tree or the time is used up, or the solver is better off with the whole model."""
-        search, width = self.search, 1
-        with ThreadPoolExecutor(search.settings.threads) as pool:
-            try:
-                while self.tasks and not search.is_over and not self.gave_up:
-                    self._run_round(pool, width)
-                    width = min(2 * width, _MOST_SLICES_A_ROUND)
-                    search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
-                    search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
-            except BaseException:
-                search.table.halt[0] = True
-                raise
+    @property
+    def is_open(self) -> bool:
+        """False once the tree or the time is used up, or the solver is better off with the whole model."""
+        return bool(self.tasks) and not self.search.is_over and not self.gave_up
 
-    def _run_round(self, pool: ThreadPoolExecutor, width: int) -> None:
-        search, rows = self.search, self.search.rows_to_beat()
-        batch = [heapq.heappop(self.tasks).nodes for _ in range(min(width, len(self.tasks)))]
+    def run(self, slices: float = np.inf) -> None:
+        """Search for about so many slices of 10 ms."""
+        search = self.search
+        search.note_step("screening")
+        while self.is_open and slices > 0:
+            slices -= self._run_round()
+            search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
+            search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
+
+    def _run_round(self) -> int:
+        batch = [heapq.heappop(self.tasks).nodes for _ in range(min(self.width, len(self.tasks)))]
         self.bytes -= sum(nodes.nbytes for nodes in batch)
-        slices = [pool.submit(self._run_slice, rows, nodes) for nodes in batch]
-        while wait(slices, timeout=0.1).not_done:
-            search.table.halt[0] = search.clock.expired
-            search.report()
-        for done in slices:
-            nodes, card = done.result()
+        self.width = min(2 * self.width, _MOST_SLICES_A_ROUND)
+        for nodes, card in self.search.in_parallel(partial(self._run_slice, self.search.rows_to_beat()), batch):
             if card is not None and not self._settle(card):
                 nodes = np.concatenate([nodes, card[None]])
+            elif card is None and len(nodes):
+                self._note_effort(nodes[-1])
             self._push(nodes)
+        return len(batch)
 
     def _run_slice(self, rows: Rows, nodes: Floats) -> tuple[Floats, Floats | None]:
         stack = np.empty((len(nodes) + 2 * MOST_SURVIVORS, *nodes.shape[1:]))
+        if self.finished_subsets:
+            nodes = nodes[[self._subset(node) not in self.finished_subsets for node in nodes]]
         stack[: len(nodes)] = nodes
+        if not len(nodes):
+            return nodes, None
         height, found = self.explore(rows, stack, len(nodes), _SLICE_NANOSECONDS)
         return stack[:height].copy(), stack[height].copy() if found else None
 
@@ -96,20 +102,27 @@ class Frontier:
         if not search.offer(card[LOW, search.snapshot.card_columns]):
             self.misses[subset] += 1
         if self.misses[subset] == _MISSES_BEFORE_SOLVER and not self.gave_up:
-            box = search.root.copy()
-            box[:, self.selected] = card[LOW, self.selected]
-            if not propagate(search.judge.rows, box) or self.finish(box):
-                self.finished_subsets.add(subset)
+            self._hand_over(card, self.finish)
             self.gave_up = subset not in self.finished_subsets or len(self.finished_subsets) > _MOST_SOLVER_CALLS
         return True
+
+    def _note_effort(self, node: Floats) -> None:
+        if self.polish is not None and (node[LOW, self.selected] == node[HIGH, self.selected]).all():
+            self.slices[self._subset(node)] += 1
+            if self.slices[self._subset(node)] == _SLICES_BEFORE_POLISHING:
+                self._hand_over(node, self.polish)
+
+    def _hand_over(self, node: Floats, finish: Finish) -> None:
+        box = self.search.root.copy()
+        box[:, self.selected] = node[LOW, self.selected]
+        if not propagate(self.search.rows, box) or finish(box):
+            self.finished_subsets.add(self._subset(node))
 
     def _subset(self, node: Floats) -> bytes:
         return (node[: HIGH + 1, self.selected] > 0).tobytes()
 
     def _push(self, nodes: Floats) -> None:
         """Queue a stack, halved by share while memory allows, so that threads have work and the bound rises."""
-        if self.finished_subsets:
-            nodes = nodes[[self._subset(node) not in self.finished_subsets for node in nodes]]
         shares = nodes[:, NOTES, SHARE].cumsum()
         middle = len(nodes)
         if len(nodes) > 1 and self.bytes < _FRONTIER_BYTES:

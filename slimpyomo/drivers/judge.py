@@ -11,11 +11,10 @@ from scipy import sparse
 from slimpyomo.drivers.reading import linear_form, refuse_floor_on_loss, sides_of, stack_rows
 from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.errors import InputError, VerificationError
-from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.jit import Flags, Floats
 from slimpyomo.kernels.propagation import HIGH, LOW, ROW_TOLERANCE, Rows, propagate
-from slimpyomo.models.domains import totals_of
 from slimpyomo.solvers.base import Row
-from slimpyomo.solvers.matrix import minimize
+from slimpyomo.solvers.matrix import Answer, minimize
 
 _RELATIONS = (InequalityExpression, EqualityExpression, RangedExpression)
 
@@ -28,8 +27,27 @@ class Completion(NamedTuple):
     objective: float
 
 
+class System:
+    """Linear rows, in the forms that propagation, evaluation and small solves need."""
+
+    def __init__(self, cost: Floats, matrix: sparse.csr_array, sides: Floats, integer: Flags) -> None:
+        self.matrix, self.sides, self._magnitudes = matrix, sides, abs(matrix)
+        self.rows = Rows.build(cost, matrix, sides, integer)
+
+    def holds(self, values: Floats, tolerance: float) -> bool:
+        activity = self.matrix @ values
+        allowance = tolerance + 1e-14 * (self._magnitudes @ np.abs(values))
+        return bool(((activity >= self.sides[LOW] - allowance) & (activity <= self.sides[HIGH] + allowance)).all())
+
+    def minimize(self, cost: Floats, box: Floats, whole: bool, seconds: float = np.inf) -> Answer:
+        return minimize(cost, self.matrix, self.sides, box, self.rows.integer & whole, seconds)
+
+
 class Judge:
-    """Holds the snapshot's rows together with the cuts that lazy rules have returned so far."""
+    """Holds the snapshot's rows, and the cuts that lazy rules have returned so far.
+
+    `whole` has them all. `plain` leaves out the indicators and the rows that hold any, which relaxes the model.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
@@ -39,22 +57,26 @@ class Judge:
         self._set_rows(snapshot.matrix, snapshot.sides)
 
     def loss(self, points: Floats) -> float:
-        data = self.snapshot.data
-        return self.snapshot.formulation.loss(data, totals_of(data.merged.X, points[:-1]) + points[-1])
+        return self.snapshot.formulation.loss(self.snapshot.data, self.snapshot.scores(points))
 
-    def complete(self, points: Floats, loss: float | None = None) -> Completion | None:
+    def complete(self, points: Floats) -> Completion | None:
         """Return the best completion of whole points and an intercept, or None if the model refuses them."""
         key = (points + 0.0).tobytes()
         if key not in self._verdicts:
             if len(self._verdicts) * len(self.snapshot.cost) > 2e6:
                 self._verdicts.clear()
-            self._verdicts[key] = self._decide(points, self.loss(points) if loss is None else loss)
+            self._verdicts[key] = self._decide(points)
         return self._verdicts[key]
 
-    def _decide(self, points: Floats, loss: float) -> Completion | None:
-        snapshot = self.snapshot
-        box = snapshot.box.copy()
-        for columns, value in ((snapshot.card_columns, points), (snapshot.layout.loss, loss)):
+    def _decide(self, points: Floats) -> Completion | None:
+        snapshot, scores = self.snapshot, self.snapshot.scores(points)
+        loss, box = snapshot.formulation.loss(snapshot.data, scores), snapshot.box.copy()
+        settled: list[tuple[Any, Any]] = [
+            (snapshot.card_columns, points),
+            (slice(snapshot.width, None), scores[snapshot.flagged.row] > snapshot.flagged.threshold),
+            *[(snapshot.layout.loss, loss)] * snapshot.loss_is_true,
+        ]
+        for columns, value in settled:
             box[LOW, columns] = np.maximum(box[LOW, columns], value)
             box[HIGH, columns] = np.minimum(box[HIGH, columns], value)
         while (values := self._cheapest_values(box.copy())) is not None:
@@ -67,25 +89,20 @@ class Judge:
 
     def _cheapest_values(self, box: Floats) -> Floats | None:
         """Settle the other variables by propagation where that is enough, and else by a small solve."""
-        if not propagate(self.rows, box):
+        if not propagate(self.whole.rows, box):
             return None
         cost = self.snapshot.cost
         values = np.where(cost > 0, box[LOW], np.where(cost < 0, box[HIGH], np.clip(0, box[LOW], box[HIGH])))
-        if np.isfinite(values).all() and self._satisfies_rows(values, ROW_TOLERANCE):
+        if np.isfinite(values).all() and self.whole.holds(values, ROW_TOLERANCE):
             return values
         if (box[LOW] == box[HIGH]).all():
             return None
-        solution, bound = minimize(cost, self.matrix, self.sides, box, self.snapshot.integer)
+        solution, bound = self.whole.minimize(cost, box, whole=True)
         if bound == np.inf:
             return None
-        if solution is None or not self._satisfies_rows(solution, 100 * ROW_TOLERANCE):
+        if solution is None or not self.whole.holds(solution, 100 * ROW_TOLERANCE):
             raise VerificationError("A block's own variables could not be settled. Bound them, and scale its rows.")
         return np.clip(solution, box[LOW], box[HIGH])
-
-    def _satisfies_rows(self, values: Floats, tolerance: float) -> bool:
-        activity = self.matrix @ values
-        allowance = tolerance + 1e-14 * (self._magnitudes @ np.abs(values))
-        return bool(((activity >= self.sides[LOW] - allowance) & (activity <= self.sides[HIGH] + allowance)).all())
 
     def _lazy_rules_allow(self, values: Floats) -> bool:
         """Show the card to each lazy rule, and keep the cuts that they return. False if one rejects it."""
@@ -124,11 +141,14 @@ class Judge:
             if cut.lower > -np.inf and key not in self._known_cuts:
                 self._known_cuts.add(key)
                 self.lazy_cuts.append(cut)
-                self._set_rows(*with_cuts(self.matrix, self.sides, [cut]))
+                self._set_rows(*with_cuts(self.whole.matrix, self.whole.sides, [cut]))
 
     def _set_rows(self, matrix: sparse.csr_array, sides: Floats) -> None:
-        self.matrix, self.sides, self._magnitudes = matrix, sides, abs(matrix)
-        self.rows = Rows.build(self.snapshot.cost, matrix, sides, self.snapshot.integer)
+        cost, integer, width = self.snapshot.cost, self.snapshot.integer, self.snapshot.width
+        self.whole = self.plain = System(cost, matrix, sides, integer)
+        if width < len(cost):
+            kept = np.flatnonzero(np.diff(matrix[:, width:].indptr) == 0)
+            self.plain = System(cost[:width], matrix[kept][:, :width], sides[:, kept], integer[:width])
 
 
 def with_cuts(matrix: sparse.csr_array, sides: Floats, cuts: Iterable[Row]) -> tuple[sparse.csr_array, Floats]:

@@ -10,40 +10,48 @@ from typing import Protocol
 
 import numpy as np
 
+from slimpyomo.drivers.restate import reduce_data, restate
 from slimpyomo.drivers.search import Search
 from slimpyomo.drivers.surrogate import Surrogate
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.propagation import propagate
+from slimpyomo.kernels.propagation import HIGH, propagate, restrict
 from slimpyomo.solvers.base import FEASIBILITY_TOLERANCE, Row, Solver
 
 
-class LossCuts(Protocol):
-    """A source of rows that hold the `loss` variable up, in the snapshot's variables."""
+class CutSource(Protocol):
+    """Supplies rows, in the snapshot's variables, that cut off no card better than the best known."""
 
     def initial(self, box: Floats) -> list[Row]: ...
-    def at_card(self, points: Floats) -> Row: ...
+    def at_card(self, points: Floats) -> list[Row]: ...
     def around_card(self, points: Floats, box: Floats) -> list[Row]: ...
     def at_fraction(self, values: Floats) -> list[Row]: ...
 
 
-def chained_updates(search: Search, box: Floats) -> Floats | None:
+def chained_updates(search: Search, box: Floats, strictly: bool) -> Floats | None:
     """Tighten the loss, the size and every priced variable by the bounds on the objective (Algorithm 8).
 
-    That is propagation on the objective's row. The best card stays inside, so that a solver which
-    loses it is caught. None means that the box holds no card as good.
+    That is propagation on the objective's row. Unless `strictly` better cards are asked for, the best one
+    stays inside, so that a solver which loses it is caught. None means that the box holds no such card.
     """
-    offset, box = search.snapshot.offset, box.copy()
-    most = search.objective + 1e-4 * abs(search.objective) + 1e-6
-    least = search.bound - 1e-4 * abs(search.bound) - 1e-6
-    return box if propagate(search.judge.rows.with_objective(most - offset, least - offset), box) else None
+    snapshot, box, loss = search.snapshot, box.copy(), search.snapshot.layout.loss
+    most = search.cutoff if strictly else search.objective + 1e-4 * abs(search.objective) + 1e-6
+    least = search.bound - 1e-4 * abs(search.bound) - 1e-6 if snapshot.is_standard and not strictly else -math.inf
+    if not propagate(search.rows.with_objective(most - search.offset, least - search.offset), box):
+        return None
+    step = snapshot.formulation.loss_step(snapshot.data) * snapshot.loss_is_true
+    whole_steps = (np.floor(box[HIGH, loss] / step + 1e-7) + 1e-3) * step if step else math.inf
+    return box if restrict(search.rows, box, loss, -math.inf, float(whole_steps)) else None
 
 
-class _Separator:
-    """Finds the rows that a solver's point violates, and passes its cards on to the search."""
+class _Handover:
+    """One box in one solver. It is the solver's separator, and passes the solver's cards on to the search."""
 
-    def __init__(self, surrogate: Surrogate, loss_cuts: LossCuts | None) -> None:
-        self.surrogate, self.search, self.loss_cuts = surrogate, surrogate.search, loss_cuts
+    def __init__(self, surrogate: Surrogate, method: str, source: CutSource | None, is_root: bool) -> None:
+        self.surrogate, self.search, self.source, self.is_root = surrogate, surrogate.search, source, is_root
+        self.carries_the_objective = method in ("lcpa", "cpa")
+        self.strictly = self.hides_cards = method == "mip"
         self._proposed = math.inf
+        self._added: set[bytes] = set()
 
     @property
     def may_rise_freely(self) -> Sequence[int]:
@@ -51,26 +59,42 @@ class _Separator:
 
     @property
     def involved(self) -> Sequence[int]:
-        return range(len(self.surrogate.variables) if self.search.snapshot.lazy else self.search.layout.intercept + 1)
+        layout = self.search.layout
+        if self.search.snapshot.lazy:
+            return range(len(self.surrogate.variables))
+        return range(layout.intercept + 1 if self.carries_the_objective else layout.size)
 
-    def card_in(self, values: Floats) -> Floats:
-        return np.round(values[self.search.snapshot.card_columns]) + 0.0
+    def run(self, inside: bool, seconds: float) -> bool:
+        search, surrogate = self.search, self.surrogate
+        while True:
+            outcome = surrogate.run(seconds, self._take_bound, self if inside else None)
+            for values in outcome.solutions:
+                search.offer(self._card_in(values))
+            self._take_bound(outcome.bound)
+            if not outcome.finished or outcome.bound >= search.cutoff:
+                return outcome.finished
+            cuts = self._cuts_between_runs(outcome.solutions[0], is_optimum=True)
+            if not cuts:
+                return bool(outcome.bound >= search.objective - 1e-6 * abs(search.objective) - 1e-9)
+            for values in outcome.solutions[1:] if self.carries_the_objective else []:
+                cuts += self._cuts_between_runs(values, is_optimum=False)
+            surrogate.add_cuts(cuts)
+            if (box := chained_updates(search, surrogate.box[:, : search.snapshot.width], self.strictly)) is not None:
+                surrogate.narrow(box)
 
     def cuts_at_incumbent(self, values: Floats) -> list[Row]:
-        points, judge = self.card_in(values), self.search.judge
+        points, judge = self._card_in(values), self.search.judge
         self.search.offer(points)
-        if self.loss_cuts is not None and (cuts := self._violated([self.loss_cuts.at_card(points)], values)):
+        if self.source is not None and (cuts := self._violated(self.source.at_card(points), values)):
             return cuts
-        accepted = judge.complete(points) is not None
+        stands = self._stands(points, values)
         cuts = self._violated(judge.lazy_cuts, values)
-        if not accepted and not cuts and self.surrogate.has_bits:
-            return [self.surrogate.exclusion(points)]
-        return cuts
+        return cuts if cuts or stands or not self.surrogate.has_bits else [self._exclusion(points)]
 
     def cuts_at_fraction(self, values: Floats) -> list[Row]:
         units = self.surrogate.units
-        cuts = [] if self.loss_cuts is None else self.loss_cuts.at_fraction(values[: len(units)] / units)
-        return [self.surrogate.magnified(cut) for cut in cuts]
+        cuts = [] if self.source is None else self.source.at_fraction(values[: len(units)] / units)
+        return [self.surrogate.translate(cut) for cut in cuts]
 
     def proposal(self) -> Floats | None:
         best = self.search.best
@@ -79,56 +103,78 @@ class _Separator:
         self._proposed = best.objective
         return self.surrogate.lift(best.values)
 
+    def _take_bound(self, bound: float) -> None:
+        """Where cards were kept from the solver, its bound speaks only of those that beat the best."""
+        if self.is_root:
+            self.search.raise_bound(min(bound, self.search.cutoff) if self.hides_cards else bound)
+        self.search.report()
+
+    def _card_in(self, values: Floats) -> Floats:
+        return np.round(values[self.search.snapshot.card_columns]) + 0.0
+
+    def _stands(self, points: Floats, values: Floats) -> bool:
+        """Say whether the judge accepts a solver's card, at the objective that the solver claims for it."""
+        completion = self.search.judge.complete(points)
+        if completion is None:
+            return False
+        return self.surrogate.objective_of(values) >= completion.objective - 3e-7 * abs(completion.objective) - 3e-10
+
+    def _exclusion(self, points: Floats) -> Row:
+        self.hides_cards |= self.search.judge.complete(points) is not None
+        return self.surrogate.exclusion(points)
+
     def _violated(self, cuts: Sequence[Row], values: Floats) -> list[Row]:
         """Keep the cuts violated by more than the solver tolerates: it would ignore the others forever."""
-        magnified = map(self.surrogate.magnified, cuts)
-        return [cut for cut in magnified if cut.shortfall(values) > 10 * FEASIBILITY_TOLERANCE * max(1, abs(cut.lower))]
+        translated = map(self.surrogate.translate, cuts)
+        return [
+            cut for cut in translated if cut.shortfall(values) > 10 * FEASIBILITY_TOLERANCE * max(1, abs(cut.lower))
+        ]
+
+    def _cuts_between_runs(self, values: Floats, is_optimum: bool) -> list[Row]:
+        """Return new rows that cut off a solver's solution, or none if it stands."""
+        surrogate, points = self.surrogate, self._card_in(values)
+        values = np.concatenate([values, np.zeros(len(surrogate.variables) - len(values))])
+        cuts = self._unseen(self.cuts_at_incumbent(values))
+        if not cuts and is_optimum and not self._stands(points, values):  # a tolerance or a boundary let it through
+            surrogate.add_bits()
+            return self._unseen([self._exclusion(points)])
+        if cuts and self.source is not None and not self.search.is_over:
+            cuts += map(surrogate.translate, self.source.around_card(points, surrogate.box))
+        return cuts
+
+    def _unseen(self, cuts: list[Row]) -> list[Row]:
+        keyed = {b"".join(np.asarray(part).tobytes() for part in cut): cut for cut in cuts}
+        unseen = [cut for key, cut in keyed.items() if key not in self._added]
+        self._added.update(keyed)
+        return unseen
 
 
-def solve_box(search: Search, solver: Solver, box: Floats, method: str, loss_cuts: LossCuts | None) -> bool:
-    """Search a box with the solver, and return whether it ran to its end.
+def solve_box(
+    search: Search, solver: Solver, box: Floats, method: str, source: CutSource | None, seconds: float = math.inf
+) -> bool:
+    """Search a box with the solver, and return whether that left no card in it that beats the best.
 
     Bounds count for the whole model only if the box is the search's root.
     """
-    search.note_step(f"{method} on {solver.name}")
-    on_bound = search.raise_bound if box is search.root else lambda bound: search.report()
-    first_cuts = [] if loss_cuts is None else loss_cuts.initial(box)
+    is_root = box is search.root
+    search.note_step(f"{'polishing' if method == 'mip' and not is_root else method} on {solver.name}")
+    first_cuts = [] if source is None else source.initial(box)
     if search.is_over:
         return not search.clock.expired
-    if (narrowed := chained_updates(search, box)) is None:
-        on_bound(math.inf)
+    narrowed = chained_updates(search, box, strictly=method == "mip")
+    mip = None if narrowed is None else restate(search, narrowed)
+    if mip is not None and method == "mip" and is_root:
+        mip = reduce_data(search, mip)
+    if mip is None:
+        if is_root:
+            search.raise_bound(search.cutoff if method == "mip" else math.inf)
         return True
-    surrogate = Surrogate(search, solver, narrowed)
-    surrogate.add_cuts(map(surrogate.magnified, [*first_cuts, *search.judge.lazy_cuts]))
+    surrogate = Surrogate(search, solver, mip)
+    surrogate.add_cuts(map(surrogate.translate, first_cuts))
     if method == "minlp":
         surrogate.add_nonlinear_loss()
     if search.snapshot.lazy:
         surrogate.add_bits()
-    separator = _Separator(surrogate, loss_cuts)
-    inside = solver.lazy_cuts and (method == "lcpa" or (method == "mip" and bool(search.snapshot.lazy)))
-    added: set[bytes] = set()
-    while True:
-        outcome = surrogate.run(on_bound, separator if inside else None)
-        found = [_cuts_between_runs(separator, values, added) for values in outcome.solutions]
-        on_bound(outcome.bound)
-        if not outcome.finished or not found or not found[0] or outcome.bound >= search.cutoff:
-            return outcome.finished
-        surrogate.add_cuts(cut for cuts in found for cut in cuts)
-        if (narrowed := chained_updates(search, surrogate.box)) is not None:
-            surrogate.narrow(narrowed)
-
-
-def _cuts_between_runs(separator: _Separator, values: Floats, added: set[bytes]) -> list[Row]:
-    """Return new rows that cut off a solver's solution; none if it stands, or if no row can move the solver."""
-    surrogate, search = separator.surrogate, separator.search
-    values = np.concatenate([values, np.zeros(len(surrogate.variables) - len(values))])
-    points, cuts = separator.card_in(values), separator.cuts_at_incumbent(values)
-    if not cuts and search.judge.complete(points) is None:  # the solver's tolerance let it through
-        surrogate.add_bits()
-        cuts = [surrogate.exclusion(points)]
-    keys = [cut.columns.tobytes() + cut.coefficients.tobytes() + np.float64(cut.lower).tobytes() for cut in cuts]
-    cuts = [cut for cut, key in zip(cuts, keys, strict=True) if key not in added]
-    added.update(keys)
-    if cuts and separator.loss_cuts is not None and not search.is_over:
-        cuts += map(surrogate.magnified, separator.loss_cuts.around_card(points, surrogate.box))
-    return cuts
+    has_missing_rows = source is not None or bool(search.snapshot.lazy)
+    inside = solver.lazy_cuts and method in ("lcpa", "mip") and has_missing_rows
+    return _Handover(surrogate, method, source, is_root).run(inside, seconds)

@@ -1,23 +1,28 @@
 """Reading a model into a snapshot, and refusing the edits that would void a proof."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
+from pyomo.common.collections import ComponentSet
 from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
 from pyomo.gdp import Disjunct
 from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
 from slimpyomo.drivers.linearize import Linearized
-from slimpyomo.drivers.snapshot import Snapshot
+from slimpyomo.drivers.snapshot import Flagged, Snapshot
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.nodes import Layout
 from slimpyomo.models.formulation import formulation_of
+from slimpyomo.models.indicators import Indicators, indicators_of
 from slimpyomo.models.intercept import cover_block_rows
 from slimpyomo.models.lazy import LazyConstraint
+
+_ALL_BLOCKS = (pyo.Block, Disjunct)
 
 
 def read_model(original: pyo.ConcreteModel) -> Snapshot:
@@ -26,38 +31,41 @@ def read_model(original: pyo.ConcreteModel) -> Snapshot:
     cover_block_rows(original)
     source = Linearized(original)
     model, formulation = source.model, formulation_of(source.model)
-    columns = _Columns(model)
-    for variable in original.component_data_objects(pyo.Var, active=True, descend_into=(pyo.Block, Disjunct)):
-        columns.of(source.twin(variable))
+    edited = ComponentSet(formulation.edited_core())
+    indicators = [block for block in indicators_of(model) if not any(row.parent_block() is block for row in edited)]
+    exact_loss = model.component("loss_is_logistic")
+    exact_loss = exact_loss if exact_loss is not None and formulation.is_as_built(exact_loss) else None
 
-    rows, owners, nonlinear_loss = [], [], None
+    rows, owners = [], []
     for row in model.component_data_objects(pyo.Constraint, active=True):
-        is_core = formulation.is_as_built(row)
-        if is_core and row is model.component("loss_is_logistic"):
-            nonlinear_loss = row
+        is_core = row in formulation.core and row not in edited
+        if is_core and (row is exact_loss or any(row.parent_block() is block for block in indicators)):
             continue
         form = linear_form(row.body, row)
         low, high = sides_of(row, form.constant)
-        if not is_core:
+        if row not in formulation.core:
             refuse_floor_on_loss(form, low, high, model.loss, row.name)
-        rows.append(([columns.of(v) for v in form.linear_vars], form.linear_coefs, low, high))
+        rows.append((form.linear_vars, form.linear_coefs, low, high))
         owners.append(None if is_core else source.owner(row))
-
     objective = _objective(model)
     form = linear_form(objective, "The objective")
-    priced = [columns.of(variable) for variable in form.linear_vars]
-    cost = np.zeros(len(columns.variables))
-    cost[priced] = form.linear_coefs
-    layout = _layout(model)
+
+    declared = map(source.twin, original.component_data_objects(pyo.Var, active=True, descend_into=_ALL_BLOCKS))
+    columns = _Columns(source, chain(declared, form.linear_vars, *(row[0] for row in rows)), indicators)
+    cost, layout = np.zeros(len(columns.variables)), _layout(model)
+    cost[columns.of(form.linear_vars)] = form.linear_coefs
     if cost[layout.loss] < 0:
         raise InputError("The objective rewards a larger loss, which has no bound to prove. Minimize it instead.")
-    if source.model is not original:
-        for variable in original.component_data_objects(pyo.Var, descend_into=(pyo.Block, Disjunct)):
-            if source.twin(variable) in columns.index:
-                columns.index[variable] = columns.index[source.twin(variable)]
-    matrix, sides = stack_rows(rows, len(cost))
+    matrix, sides = stack_rows([(columns.of(row[0]), *row[1:]) for row in rows], len(cost))
     box, integer = _box(source, columns), np.array([v.is_integer() for v in columns.variables])
     box[:, integer] = np.ceil(box[0, integer] - 1e-9), np.floor(box[1, integer] + 1e-9)
+    flagged = Flagged(
+        np.concatenate([np.zeros(0, np.int64), *(block.rows for block in indicators)]),
+        np.repeat([block.threshold for block in indicators], [len(block.rows) for block in indicators]),
+    )
+    counter = model.component("loss_counts_mistakes")
+    counts_truly = counter is not None and counter not in edited and len(indicators) == len(indicators_of(model))
+    plain_objective = cost[layout.loss] == 1 and not cost[len(cost) - len(flagged.row) :].any()
     return Snapshot(
         source=source,
         formulation=formulation,
@@ -74,26 +82,30 @@ def read_model(original: pyo.ConcreteModel) -> Snapshot:
         sides=sides,
         owners=owners,
         lazy=[(source.owner(block), block) for block in _active_blocks(original) if isinstance(block, LazyConstraint)],
-        nonlinear_loss=nonlinear_loss,
-        is_standard=cost[layout.loss] == 1 and not any(True for _ in formulation.edited_core()),
+        flagged=flagged,
+        nonlinear_loss=exact_loss,
+        loss_is_true=formulation.kind == "risk" or counts_truly,
+        is_standard=plain_objective and not edited,
     )
 
 
 class _Columns:
-    """Numbers variables as they turn up, after those that kernels expect in fixed places."""
+    """Numbers the variables: first those that kernels expect in fixed places, and the indicators last."""
 
-    def __init__(self, model: pyo.ConcreteModel) -> None:
-        self.variables: list[Any] = []
-        self.index = pyo.ComponentMap()
-        for component in (model.points, model.intercept, model.selected, model.size, model.loss, model.asked):
-            for variable in component.values():
-                self.of(variable)
+    def __init__(self, source: Linearized, others: Iterable[Any], indicators: list[Indicators]) -> None:
+        m = source.model
+        fixed = (m.points, m.intercept, m.selected, m.size, m.loss, m.asked)
+        last = {id(variable): variable for block in indicators for variable in block.on.values()}
+        first = {id(v): v for v in chain(*(component.values() for component in fixed), others) if id(v) not in last}
+        self.variables = [*first.values(), *last.values()]
+        self.index = pyo.ComponentMap((variable, column) for column, variable in enumerate(self.variables))
+        if m is not source.original:
+            for variable in source.original.component_data_objects(pyo.Var, descend_into=_ALL_BLOCKS):
+                if source.twin(variable) in self.index:
+                    self.index[variable] = self.index[source.twin(variable)]
 
-    def of(self, variable: Any) -> int:
-        if variable not in self.index:
-            self.index[variable] = len(self.variables)
-            self.variables.append(variable)
-        return int(self.index[variable])
+    def of(self, variables: Iterable[Any]) -> list[int]:
+        return [self.index[variable] for variable in variables]
 
 
 def _layout(model: pyo.ConcreteModel) -> Layout:
@@ -166,7 +178,7 @@ def _refuse_widening(model: pyo.ConcreteModel) -> None:
     if model.loss.fixed or (model.loss.lb or 0) > 0:
         raise InputError("The loss is fixed, or bounded from below. It may be bounded from above only.")
     for variable, (built_low, built_high) in built_bounds.items():
-        if variable is model.loss:
+        if built_high is None:  # a loss
             continue
         low, high = (variable.value,) * 2 if variable.fixed and variable.value is not None else sides_of(variable, 0)
         if low < built_low or high > built_high or not variable.is_integer():
@@ -181,7 +193,7 @@ def _active_blocks(model: Any) -> Iterator[Any]:
 
 
 def _refuse_conditional_hooks(model: pyo.ConcreteModel) -> None:
-    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=(pyo.Block, Disjunct)):
+    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=_ALL_BLOCKS):
         for block in [disjunct, *disjunct.component_data_objects(pyo.Block, active=True)]:
             if isinstance(block, LazyConstraint) or isinstance(block.component("cost"), pyo.Expression):
                 raise InputError(f"{disjunct.name} holds a cost or a LazyConstraint. Move it out of the disjunct.")

@@ -60,6 +60,12 @@ class Result:
         At most the objective of every card that the model allows.
     gap : float
         (objective - lower_bound) / objective, or 0 if they are within 1e-9.
+    least_loss : float
+        No card that the model allows has a lower loss.
+    least_size : int
+        No allowed card with fewer features has a loss as low as this one's.
+    notes : tuple of str
+        What else there is to say about the card, such as its count of errors.
     route : str
         The steps that the solve took.
     seconds : float
@@ -75,11 +81,28 @@ class Result:
     objective: float
     lower_bound: float
     gap: float
+    least_loss: float
+    least_size: int
+    notes: tuple[str, ...]
     route: str
     seconds: float
     blocks: tuple[str, ...]
     trace: tuple[TracePoint, ...]
     cuts: tuple[AddedCut, ...]
+
+    def explain_gap(self) -> str:
+        """Say what the bound leaves open, in loss, errors and features."""
+        spare, size = self.loss - self.least_loss, len(self.scorecard.points)
+        rows = sum(band.weight for band in self.scorecard.bands)
+        errors = "" if self.scorecard.kind == "risk" else f", or {spare * rows:,.6g} weighted errors"
+        better = "No allowed card has a lower loss."
+        if spare > ABSOLUTE_GAP + 1e-6 * self.loss:
+            better = f"Another allowed card could lower the loss by at most {spare:.6g}{errors}."
+        if self.least_size >= size:
+            return f"{better} None does as well with fewer features."
+        return (
+            f"{better} The bound does not rule out one that does as well with {self.least_size} to {size - 1} features."
+        )
 
     def __str__(self) -> str:
         return layout.as_text(self._sections())
@@ -105,5 +128,7 @@ class Result:
         return [
             *layout.sections(self.scorecard),
             layout.Grid(["Certificate", f"{self.status}: {verdict}"], facts, labels=2),
+            *self.notes,
+            *([] if self.status == "optimal" else [self.explain_gap()]),
             "The certificate is about training loss on these features. It says nothing about new data.",
         ]

@@ -30,7 +30,6 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
         return solve_box(search, solver, box, textbook, tangents)
 
     if method == "auto" and search.snapshot.is_standard and not search.is_over:
-        search.note_step("screening")
         table, cells = search.table, all_rows(search.table)
 
         def explore_slice(rows: Rows, stack: Floats, height: int, budget: float) -> tuple[int, bool]:
@@ -49,5 +48,5 @@ def bound_loss(search: Search, formulation: Logistic) -> None:
     root, layout, data = search.root, search.layout, search.snapshot.data
     totals = total_ranges(data.merged.X, root[:, : layout.intercept].T, int(root[HIGH, layout.size]))
     least, greatest = formulation.loss_bounds(data, *(totals + root[:, [layout.intercept]]))
-    possible = restrict(search.judge.rows, root, layout.loss, least, greatest)
+    possible = restrict(search.rows, root, layout.loss, least, greatest)
     search.raise_bound(search.least_objective(root) if possible else np.inf)

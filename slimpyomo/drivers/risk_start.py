@@ -33,7 +33,9 @@ def subsample(table: Table, rows: int, seed: int) -> Table:
         return table
     chance = np.minimum(1, rows / 2 * (table.positive / table.positive.sum() + table.negative / table.negative.sum()))
     drawn = np.random.default_rng(seed).random(len(chance)) < chance
-    return Table.build(table.columns[:, drawn], (table.positive / chance)[drawn], (table.negative / chance)[drawn])
+    return Table.build(
+        table.columns[:, drawn], table.positive[drawn] / chance[drawn], table.negative[drawn] / chance[drawn]
+    )
 
 
 class RiskHeuristics:
@@ -60,7 +62,7 @@ class RiskHeuristics:
             for kept in (features, *(features[features != j] for j in features)):
                 box = search.root.copy()
                 box[LOW, self.layout.selected + kept] = 1.0
-                if not search.is_over and propagate(search.judge.rows, box):
+                if not search.is_over and propagate(search.rows, box):
                     base = self._fit(box, points)
                     for subset in (base, *self._extensions(base, 4, set())):
                         self._round(subset)
@@ -70,7 +72,7 @@ class RiskHeuristics:
         box, strength = self.search.root, np.abs(points[:-1]) * self.sample.spread
         for j in np.argsort(-strength, kind="stable")[: np.count_nonzero(np.abs(points[:-1]) > 0.25)]:
             trial = box.copy()
-            if restrict(self.search.judge.rows, trial, self.layout.selected + int(j), 1.0, 1.0):
+            if restrict(self.search.rows, trial, self.layout.selected + int(j), 1.0, 1.0):
                 box = trial
         self._round(Subset(-np.inf, self._forced(box), box, points))
 
@@ -80,7 +82,7 @@ class RiskHeuristics:
         if (box := self._only(features)) is not None:
             view, points = self._view(self.search.table, features), points.copy()
             on_view = points[view.features]
-            descend(view, self.link, self.search.judge.rows, box, on_view, self.layout.loss)
+            descend(view, self.link, self.search.rows, box, on_view, self.layout.loss)
             points[view.features] = on_view
             self.search.offer(points)
 
@@ -101,7 +103,7 @@ class RiskHeuristics:
             if most == 0 or self.search.is_over:
                 return
             box = parent.box.copy()
-            if restrict(self.search.judge.rows, box, self.layout.selected + j, 1.0, 1.0):
+            if restrict(self.search.rows, box, self.layout.selected + j, 1.0, 1.0):
                 most -= 1
                 if (key := self._forced(box).tobytes()) not in seen:
                     seen.add(key)
@@ -139,14 +141,14 @@ class RiskHeuristics:
 
     def _round(self, subset: Subset) -> None:
         search, key = self.search, subset.features.tobytes()
-        if subset.value >= self._best_on_sample + search.snapshot.offset or key in self._rounded:
+        if subset.value >= self._best_on_sample + search.offset or key in self._rounded:
             return
         if search.best is not None and search.is_over:
             return
         self._rounded.add(key)
         if (box := self._only(subset.features)) is None:
             return
-        view, rows = self._view(self.sample, subset.features), search.judge.rows
+        view, rows = self._view(self.sample, subset.features), search.rows
         on_view = subset.points[view.features]
         if round_sequentially(view, self.link.scale, rows, box.copy(), on_view):
             value = descend(view, self.link, rows, box, on_view, self.layout.loss)
@@ -165,7 +167,7 @@ class RiskHeuristics:
             np.maximum(box[LOW, others], 0),
             np.minimum(box[HIGH, others], 0),
         )
-        return box if propagate(self.search.judge.rows, box) else None
+        return box if propagate(self.search.rows, box) else None
 
     def _forced(self, box: Floats) -> Ints:
         return np.flatnonzero(box[LOW, self.layout.selected : self.layout.size])

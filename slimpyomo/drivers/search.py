@@ -1,9 +1,10 @@
 """The state of one solve: the best card, the bound, and their history."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows, propagate
 from slimpyomo.kernels.table import Table
 from slimpyomo.solvers.base import Row
-from slimpyomo.solvers.matrix import minimize
 
 DEFAULT_GAP = 1e-6
 _TIE_WIDTH = 5e-10
@@ -43,12 +43,15 @@ class Search:
         self.best: Completion | None = None
         self.bound = -math.inf  # infinite once it is proved that there is no card
         self.searched = 0.0
+        self.is_tie_open = False  # a second loss has yet to be proved least
         self.steps: list[str] = []
         self.loss_cuts: list[tuple[Floats, Row]] = []
         self.trace: list[TracePoint] = []
         self._show, self._shown_at = show, -math.inf
-        self.root, self.layout = snapshot.box.copy(), snapshot.layout
-        feasible = propagate(self.judge.rows, self.root) and self._derive_limits()
+        self.root, self.layout = snapshot.box[:, : snapshot.width].copy(), snapshot.layout
+        # The objective is at least this, plus its terms in the variables of `root`.
+        self.offset = snapshot.offset + float(np.minimum(snapshot.cost[snapshot.width :], 0).sum())
+        feasible = propagate(self.rows, self.root) and self._derive_limits()
         self.raise_bound(self.least_objective(self.root) if feasible else math.inf)
         self.least_costs = self.bound - snapshot.cost[snapshot.layout.loss] * self.root[LOW, snapshot.layout.loss]
 
@@ -58,13 +61,19 @@ class Search:
         return Table.build(rows.X.T, rows.positive / whole, rows.negative / whole)
 
     @property
+    def rows(self) -> Rows:
+        """The rows over the variables of `root`."""
+        return self.judge.plain.rows
+
+    @property
     def objective(self) -> float:
         return math.inf if self.best is None else self.best.objective
 
     @property
     def gap_to_close(self) -> float:
-        """The default gap is searched to zero, so that the price of a feature can break ties."""
-        return self.settings.gap if self.settings.gap > DEFAULT_GAP else 0.0
+        """For a risk score the default gap is searched to zero, so that the price of a feature breaks ties."""
+        breaks_ties = self.snapshot.formulation.kind == "risk" and self.settings.gap <= DEFAULT_GAP
+        return 0.0 if breaks_ties else self.settings.gap
 
     @property
     def cutoff(self) -> float:
@@ -80,20 +89,20 @@ class Search:
         return self.bound >= self.cutoff or self.clock.expired
 
     def rows_to_beat(self) -> Rows:
-        return self.judge.rows.with_objective(self.cutoff - self.snapshot.offset)
+        return self.rows.with_objective(self.cutoff - self.offset)
 
     def least_objective(self, boxes: Floats) -> float:
         """Return the least objective over a box, or over a stack of them."""
-        cost, priced = self.snapshot.cost, np.flatnonzero(self.snapshot.cost)
+        cost, priced = self.rows.cost, np.flatnonzero(self.rows.cost)
         corners = boxes[..., np.where(cost[priced] > 0, LOW, HIGH), priced]
-        return float((corners @ cost[priced]).min() + self.snapshot.offset)
+        return float((corners @ cost[priced]).min() + self.offset)
 
     def offer(self, points: Floats) -> bool:
         """Show whole points and an intercept to the judge, and return whether they are the new best card."""
-        loss = self.judge.loss(points)
-        if self.snapshot.cost[self.snapshot.layout.loss] * loss + self.least_costs >= self.objective:
+        weight = self.snapshot.cost[self.snapshot.layout.loss] * self.snapshot.loss_is_true
+        if weight and weight * self.judge.loss(points) + self.least_costs >= self.objective:
             return False
-        completion = self.judge.complete(points, loss)
+        completion = self.judge.complete(points)
         if completion is None or completion.objective >= self.objective - 1e-13:
             return False
         self.best = completion
@@ -102,16 +111,27 @@ class Search:
         return True
 
     def find_any_card(self) -> None:
-        """If heuristics found nothing, ask a MIP for a card that meets the rows, or for proof that none does."""
+        """If heuristics found nothing, ask a MIP for a card that meets the plain rows, or for proof that none does."""
         if self.best is None and not self.is_over:
-            judge, integer = self.judge, self.snapshot.integer
-            values, bound = minimize(
-                np.zeros(len(integer)), judge.matrix, judge.sides, self.root, integer, self.clock.remaining
-            )
+            values, bound = self.judge.plain.minimize(0 * self.rows.cost, self.root, True, self.clock.remaining)
             if values is not None:
                 self.offer(values[self.snapshot.card_columns])
             elif bound == math.inf:
                 self.raise_bound(bound)
+
+    def in_parallel(self, work: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        """Run a kernel on each item, on all threads, and halt the kernels when time runs out."""
+        halt = self.table.halt
+        with ThreadPoolExecutor(self.settings.threads) as pool:
+            try:
+                futures = [pool.submit(work, item) for item in items]
+                while wait(futures, timeout=0.1).not_done:
+                    halt[0] = self.clock.expired
+                    self.report()
+            except BaseException:
+                halt[0] = True
+                raise
+        return [future.result() for future in futures]
 
     def raise_bound(self, bound: float) -> None:
         """Take a lower bound on every card's objective. One that a known card refutes ends the solve."""
@@ -140,15 +160,14 @@ class Search:
 
     def _derive_limits(self) -> bool:
         """Let the LP relaxation say how many features and sources the rows allow. False if it allows nothing."""
-        layout, judge = self.snapshot.layout, self.judge
-        most = []
-        for columns in (layout.size, slice(layout.asked, layout.asked + layout.sources)):
-            count = np.zeros(len(self.snapshot.cost))
+        layout, most = self.layout, []
+        for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.sources)):
+            count = np.zeros(self.root.shape[1])
             count[columns] = 1.0
-            bound = minimize(-count, judge.matrix, judge.sides, self.root, np.zeros(len(count), bool)).bound
+            bound = self.judge.plain.minimize(-count, self.root, whole=False).bound
             if bound == math.inf:
                 return False
             most.append(math.floor(min(-bound + 1e-4, self.root[HIGH, columns].sum())))
         self.root[HIGH, layout.size] = most[0]
         self.layout = layout._replace(most_sources=most[1] if most[1] < most[0] else layout.sources)
-        return propagate(judge.rows, self.root)
+        return propagate(self.rows, self.root)

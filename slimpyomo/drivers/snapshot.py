@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.environ as pyo
@@ -11,15 +11,26 @@ from scipy import sparse
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.linearize import Linearized
-from slimpyomo.kernels.jit import Flags, Floats
+from slimpyomo.kernels.jit import Flags, Floats, Ints
 from slimpyomo.kernels.nodes import Layout
+from slimpyomo.models.domains import totals_of
 from slimpyomo.models.formulation import Formulation
 from slimpyomo.models.lazy import LazyConstraint
 
 
+class Flagged(NamedTuple):
+    """The indicator variables, which come last: each is 1 exactly when its row's score is above its threshold."""
+
+    row: Ints
+    threshold: Floats
+
+
 @dataclass(frozen=True)
 class Snapshot:
-    """minimize cost . x + offset  subject to  sides[0] <= matrix x <= sides[1],  box[0] <= x <= box[1]."""
+    """minimize cost . x + offset  subject to  sides[0] <= matrix x <= sides[1],  box[0] <= x <= box[1].
+
+    The big-M rows of the indicators are not in the matrix: `flagged` says what they mean.
+    """
 
     source: Linearized
     formulation: Formulation
@@ -36,13 +47,20 @@ class Snapshot:
     sides: Floats
     owners: Sequence[str | None]  # by row: the block that it came from, or None for the formulation's own
     lazy: Sequence[tuple[str, LazyConstraint]]
+    flagged: Flagged
     nonlinear_loss: Any | None
+    loss_is_true: bool  # False if an edit has cut a 0-1 `loss` loose from the mistakes
     is_standard: bool  # the formulation's own rows and objective are as it built them
 
     @property
     def card_columns(self) -> slice:
         """The points and the intercept."""
         return slice(0, self.layout.intercept + 1)
+
+    @property
+    def width(self) -> int:
+        """The number of variables before the indicators."""
+        return len(self.cost) - len(self.flagged.row)
 
     @property
     def blocks(self) -> list[str]:
@@ -58,6 +76,21 @@ class Snapshot:
             owners=[self.owners[row] for row in kept.tolist()],
             lazy=[(owner, check) for owner, check in self.lazy if owner not in blocks],
         )
+
+    def then_minimizing(self, cost: Floats, at_most: float) -> "Snapshot":
+        """Return the problem of choosing, by another cost, among the cards whose objective is at most so much."""
+        return replace(
+            self,
+            cost=cost,
+            offset=0.0,
+            matrix=sparse.vstack([self.matrix, sparse.csr_array(self.cost[None, :])], format="csr"),
+            sides=np.column_stack([self.sides, [-np.inf, at_most - self.offset]]),
+            owners=[*self.owners, None],
+        )
+
+    def scores(self, points: Floats) -> Floats:
+        """Return total + intercept for each distinct row."""
+        return totals_of(self.data.merged.X, points[:-1]) + points[-1]
 
     def card(self, points: Floats) -> Scorecard:
         return Scorecard(

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.drivers.clock import Clock
 from slimpyomo.drivers.conflict import explain_conflict
+from slimpyomo.drivers.errors import solve_errors
 from slimpyomo.drivers.progress import progress_display
 from slimpyomo.drivers.reading import read_model
 from slimpyomo.drivers.result import Result
@@ -49,7 +50,7 @@ def solve(
         From a factory in `slimpyomo.models`.
     solver : str
         "scip", "gurobi", "highs", or any other MIP solver that Pyomo can drive.
-    method : {"auto", "lcpa", "cpa", "minlp"}
+    method : {"auto", "lcpa", "cpa", "minlp", "mip"}
         "auto" screens subsets in compiled code, and calls the solver for what that cannot settle.
         The others are textbook routes without screening.
     time_limit : float or None
@@ -77,13 +78,13 @@ def solve(
         raise InputError(f"solver_options must map option names to values, not {solver_options!r}.")
     adapter = find_solver(solver, settings.seed, solver_options)
     _check_method(method, formulation, adapter)
-    warm_up(silent=verbose is not None and not verbose)
+    warm_up(logistic=formulation.kind == "risk", silent=verbose is not None and not verbose)
 
     clock = Clock(time_limit)
 
     def run(search: Search) -> Search:
         if search.bound < math.inf:
-            solve_risk(search, adapter, method)
+            (solve_risk if formulation.kind == "risk" else solve_errors)(search, adapter, method)
         return search
 
     def is_infeasible(snapshot: Snapshot) -> bool | None:

@@ -1,4 +1,4 @@
-"""The snapshot as a flat Pyomo model, which is what a solver is handed."""
+"""A MIP as a flat Pyomo model, which is what a solver is handed."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -8,8 +8,9 @@ import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.expr import replace_expressions
 
+from slimpyomo.drivers.restate import Mip
 from slimpyomo.drivers.search import Search
-from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.jit import Floats, Ints
 from slimpyomo.kernels.propagation import HIGH, LOW
 from slimpyomo.models.score import weighted_sum
 from slimpyomo.solvers.base import Outcome, Row, Run, Separator, Solver
@@ -20,31 +21,32 @@ _ROWS_A_BATCH = 200
 
 
 class Surrogate:
-    """Holds one box of the snapshot in a solver. Vectors here are the solver's: see `lift` and `lower`."""
+    """Holds a MIP in a solver. Vectors and rows here are the solver's: see `lift` and `translate`."""
 
-    def __init__(self, search: Search, solver: Solver, box: Floats) -> None:
-        self.search, self.solver, self.snapshot = search, solver, search.snapshot
-        self.units = np.ones(box.shape[1])
-        self.units[self.snapshot.layout.loss] = MAGNIFICATION
-        self.origin = box[LOW, self.snapshot.card_columns].copy()
+    def __init__(self, search: Search, solver: Solver, mip: Mip) -> None:
+        self.search, self.solver, self.snapshot, self.mip = search, solver, search.snapshot, mip
+        self.units = np.ones(len(mip.cost))
+        self.units[[self.snapshot.layout.loss, search.layout.loss]] = MAGNIFICATION
+        self.box = mip.box.copy()
         self.bits: list[tuple[int, int]] = []  # (column, place) of each binary digit of the card
         self.has_bits = False
 
         self.model = model = pyo.ConcreteModel()
-        domains = [pyo.Integers if whole else pyo.Reals for whole in self.snapshot.integer]
-        model.x = pyo.Var(range(box.shape[1]), within=lambda _, k: domains[k])
+        domains = [pyo.Integers if whole else pyo.Reals for whole in mip.integer]
+        model.x = pyo.Var(range(len(mip.cost)), within=lambda _, k: domains[k])
         model.bit = pyo.VarList(within=pyo.Binary)
         model.rows = pyo.ConstraintList()
         self.variables = list(model.x.values())
-        self.narrow(box)
-        cost = self.snapshot.cost * MAGNIFICATION / self.units
-        model.objective = pyo.Objective(expr=weighted_sum(cost, self.variables))
+        self.narrow(mip.box)
+        model.objective = pyo.Objective(expr=weighted_sum(mip.cost * MAGNIFICATION / self.units, self.variables))
         solver.load(model, self.variables)
-        self.is_loaded = self._add(self._all_rows(box))
+        self.is_loaded = self._add(self._all_rows())
 
     def narrow(self, box: Floats) -> None:
-        self.box = box
-        for variable, (low, high) in zip(self.variables, (box * self.units).T.tolist(), strict=False):
+        """Set the bounds of as many variables as the box has."""
+        width = box.shape[1]
+        self.box[:, :width] = box
+        for variable, (low, high) in zip(self.variables, (box * self.units[:width]).T.tolist(), strict=False):
             variable.bounds = (None if low == -math.inf else low, None if high == math.inf else high)
 
     def add_cuts(self, cuts: Iterable[Row]) -> None:
@@ -59,9 +61,11 @@ class Surrogate:
 
     def add_bits(self) -> None:
         """Spell the points and the intercept in binary digits, so that one row can exclude one card."""
+        if self.has_bits:
+            return
         self.has_bits, relations = True, []
-        for column, low in enumerate(self.origin.tolist()):
-            places = range(int(self.box[HIGH, column] - low).bit_length())
+        for column, (low, high) in enumerate(self.mip.box[:, self.snapshot.card_columns].T.tolist()):
+            places = range(int(high - low).bit_length())
             digits = [self.model.bit.add() for _ in places]
             self.bits += [(column, place) for place in places]
             self.variables += digits
@@ -73,18 +77,26 @@ class Surrogate:
         digits = self._digits(points)
         return Row(len(self.units) + np.arange(len(digits)), 1 - 2 * digits, 1 - digits.sum())
 
-    def magnified(self, cut: Row) -> Row:
+    def translate(self, cut: Row) -> Row:
         """Restate a row of the snapshot for the solver."""
-        factor = self.units[cut.columns].max(initial=1.0)
-        return Row(cut.columns, cut.coefficients * factor / self.units[cut.columns], cut.lower * factor)
+        columns, coefficients = self.mip.column_of[cut.columns], cut.coefficients
+        if columns.max(initial=0) >= self.snapshot.width:
+            columns, place = np.unique(columns, return_inverse=True)
+            coefficients = np.bincount(place, coefficients).astype(np.float64)
+        factor = self.units[columns].max(initial=1.0)
+        return Row(columns, coefficients * factor / self.units[columns], cut.lower * factor)
 
     def lift(self, values: Floats) -> Floats | None:
         """Return a completion as the solver's vector, or None if it lies outside the box."""
+        values = values[self.mip.member]
         if (values < self.box[LOW] - 1e-9).any() or (values > self.box[HIGH] + 1e-9).any():
             return None
         return np.concatenate([values * self.units, self._digits(values)])
 
-    def run(self, on_bound: Callable[[float], None], separator: Separator | None = None) -> Outcome:
+    def objective_of(self, values: Floats) -> float:
+        return float(self.mip.cost @ (values[: len(self.units)] / self.units) + self.snapshot.offset)
+
+    def run(self, seconds: float, on_bound: Callable[[float], None], separator: Separator | None) -> Outcome:
         """Run the solver. Bounds come back in the snapshot's units, less what its tolerances may hide."""
         search = self.search
         if not self.is_loaded or search.is_over:
@@ -99,34 +111,30 @@ class Surrogate:
             return search.is_over
 
         start = None if search.best is None else self.lift(search.best.values)
-        gap = min(0.99 * search.gap_to_close, 1e9) if self.snapshot.offset >= 0 else 0.0
-        outcome = self.solver.run(Run(search.clock.remaining, gap / (1 + gap), should_stop, start, separator))
+        gap = min(0.5 * search.gap_to_close, 1e9) if self.snapshot.offset >= 0 else 0.0
+        outcome = self.solver.run(Run(min(seconds, search.clock.remaining), gap, should_stop, start, separator))
         return outcome._replace(bound=restated(outcome.bound))
 
     def _digits(self, points: Floats) -> Floats:
-        return np.array([int(points[j] - self.origin[j]) >> place & 1 for j, place in self.bits], np.float64)
+        return np.array([int(points[j] - self.mip.box[LOW, j]) >> place & 1 for j, place in self.bits], np.float64)
 
-    def _all_rows(self, box: Floats) -> Iterable[Any]:
-        matrix, sides = self.snapshot.matrix, self.snapshot.sides
+    def _all_rows(self) -> Iterable[Any]:
+        matrix, sides = self.mip.matrix, self.mip.sides
         for k, (low, high) in enumerate(sides.T.tolist()):
             stretch = slice(matrix.indptr[k], matrix.indptr[k + 1])
-            columns, factor = matrix.indices[stretch], self.units[matrix.indices[stretch]].max(initial=1.0)
+            columns, values = matrix.indices[stretch], matrix.data[stretch]
             if len(columns):
-                yield self._relation(
-                    columns, matrix.data[stretch] * factor / self.units[columns], low * factor, high * factor
-                )
+                # A rate's weights are small enough to drown in a solver's tolerances.
+                factor = max(self.units[columns].max(), MAGNIFICATION if np.abs(values).max() < 0.1 else 1.0)
+                yield self._relation(columns, values * factor / self.units[columns], low * factor, high * factor)
         # A variable in no row would never reach the solver, and cuts could not name it.
-        for column in np.setdiff1d(np.arange(box.shape[1]), matrix.indices):
-            yield self.variables[column] >= max(box[LOW, column] * self.units[column], -1e12) - 1
+        for column in np.setdiff1d(np.arange(len(self.units)), matrix.indices):
+            yield self.variables[column] >= max(self.box[LOW, column] * self.units[column], -1e12) - 1
 
-    def _relation(self, columns: Any, coefficients: Floats, low: float, high: float) -> Any:
+    def _relation(self, columns: Ints, coefficients: Floats, low: float, high: float) -> Any:
         body = weighted_sum(coefficients.tolist(), [self.variables[k] for k in columns.tolist()])
-        if not body.nargs():
-            body = (
-                self.variables[self.snapshot.layout.size] * 0
-                if low <= 0
-                else -1 * self.variables[self.snapshot.layout.size]
-            )
+        if not body.nargs():  # Pyomo refuses a row without variables
+            return self.variables[self.snapshot.layout.size] <= (len(self.units) if low <= 0 <= high else -1)
         if low == high:
             return body == float(low)
         return (None if low == -math.inf else float(low), body, None if high == math.inf else float(high))

@@ -37,29 +37,29 @@ class Tangents:
 
     def initial(self, box: Floats) -> list[Row]:
         """Run CPA on the LP relaxation, rounding its solutions, and return the cuts."""
-        search, snapshot = self.search, self.search.snapshot
+        search = self.search
         cuts = [self._cut(self._fit(box, np.zeros(len(self.view.features))))]
         if search.best is not None:
             points = search.best.values[self.card]
-            cuts += [self.at_card(points), *self.around_card(points, box)]
+            cuts += [*self.at_card(points), *self.around_card(points, box)]
         for _ in range(_LP_ROUNDS):
             if search.is_over:
                 break
-            matrix, sides = with_cuts(search.judge.matrix, search.judge.sides, cuts)
+            matrix, sides = with_cuts(search.judge.plain.matrix, search.judge.plain.sides, cuts)
             values, bound = minimize(
-                snapshot.cost, matrix, sides, box, np.zeros(len(snapshot.cost), bool), search.clock.remaining
+                search.rows.cost, matrix, sides, box, np.zeros(box.shape[1], bool), search.clock.remaining
             )
             if values is None:
                 break
             if box is search.root:
-                search.raise_bound(bound - 1e-6 * abs(bound) - 1e-9 + snapshot.offset)
+                search.raise_bound(bound - 1e-6 * abs(bound) - 1e-9 + search.offset)
             self.heuristics.round(values[self.card])
             if not (found := self.at_fraction(values)):
                 break
             cuts += found
         return cuts
 
-    def at_card(self, points: Floats) -> Row:
+    def at_card(self, points: Floats) -> list[Row]:
         """Return the cut at a whole card, and polish the card if it is within a tenth of the best."""
         key = points.tobytes()
         if key not in self._at_cards:
@@ -67,7 +67,7 @@ class Tangents:
             self._at_cards[key] = self._cut(touch)
             if self.search.best is None or touch.loss < 1.1 * self.search.best.loss:
                 self.heuristics.polish(points)
-        return self._at_cards[key]
+        return [self._at_cards[key]]
 
     def around_card(self, points: Floats, box: Floats) -> list[Row]:
         """Return cuts that save CPA rounds, by ruling out other points on the same features all at once.

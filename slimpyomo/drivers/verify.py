@@ -27,7 +27,8 @@ def certify(search: Search) -> Result:
     loss = snapshot.formulation.loss(data, totals + card.intercept)
     snapshot.load(best.values)
     objective = float(pyo.value(snapshot.objective))
-    _require(math.isclose(loss, pyo.value(snapshot.source.model.loss), rel_tol=1e-12, abs_tol=1e-12), "the loss")
+    stated_loss = pyo.value(snapshot.source.model.loss)
+    _require(math.isclose(loss, stated_loss, rel_tol=1e-12, abs_tol=1e-12) or not snapshot.loss_is_true, "the loss")
     _require(math.isclose(objective, best.objective, rel_tol=1e-10, abs_tol=1e-12), "the objective")
     _check_model(snapshot)
 
@@ -35,22 +36,47 @@ def certify(search: Search) -> Result:
     gap = relative_gap(objective, bound)
     clock = search.clock
     status = "interrupted" if clock.interrupted else "time_limit" if clock.expired else "feasible"
-    if gap <= search.settings.gap:
+    if gap <= search.settings.gap and not search.is_tie_open:
         status, search.searched = "optimal", 1.0
     search.report(always=True)
+    columns = zip(data.features, data.merged.X.T, strict=True)
+    numeric = tuple(name for name, values in columns if name in card.points and not np.isin(values, (0, 1)).all())
+    least_loss, least_size = _meaning_of(search, bound, loss)
     return Result(
-        scorecard=replace(card, bands=count_totals(data, totals, -card.intercept)),
+        scorecard=replace(card, bands=count_totals(data, totals, -card.intercept), numeric=numeric),
         status=status,
         loss=loss,
         objective=objective,
         lower_bound=bound,
         gap=gap,
+        least_loss=least_loss,
+        least_size=least_size,
+        notes=tuple(snapshot.formulation.remarks(data, totals + card.intercept)),
         route=" > ".join(["start", *search.steps, "verify"]),
         seconds=clock.elapsed,
         blocks=tuple(snapshot.blocks),
         trace=tuple(search.trace),
         cuts=_added_cuts(search),
     )
+
+
+def _meaning_of(search: Search, bound: float, loss: float) -> tuple[float, int]:
+    """Return the least loss of any card, and the least size of any whose loss is at most this.
+
+    Each is the bound, less the most that all the other terms of the objective can add.
+    """
+    snapshot, layout = search.snapshot, search.snapshot.layout
+    box = np.hstack([search.root, snapshot.box[:, snapshot.width :]])
+    most = np.zeros(len(snapshot.cost))
+    priced = np.flatnonzero(snapshot.cost)
+    most[priced] = (snapshot.cost[priced] * box[:, priced]).max(axis=0)
+    most[layout.loss] = 0.0
+    spare, weight, price = bound - snapshot.offset - most.sum(), snapshot.cost[layout.loss], snapshot.cost[layout.size]
+    least_loss = max(0.0, spare / weight) if weight > 0 and snapshot.loss_is_true else 0.0
+    if step := snapshot.formulation.loss_step(snapshot.data):
+        least_loss = step * math.ceil(least_loss / step - 1e-7)
+    sizes = (spare + most[layout.size] - weight * loss - 1e-12) / price if price > 0 else 0.0
+    return min(float(least_loss), loss), math.ceil(max(search.root[0, layout.size], sizes))
 
 
 def _check_model(snapshot: Snapshot) -> None:

@@ -61,6 +61,22 @@ def support_of(table: Table, layout: Layout, node: Floats) -> Support:
 
 
 @inner
+def same_features(a: Ints, b: Ints) -> bool:
+    if len(a) != len(b):
+        return False
+    differences = 0
+    for k in range(len(a)):
+        differences += a[k] != b[k]
+    return differences == 0
+
+
+@inner
+def has_room(stack: Floats, top: int) -> bool:
+    """Say whether there is a node to search, and space for all the children that it may have."""
+    return 0 < top < len(stack) - MOST_SURVIVORS - 2
+
+
+@inner
 def copy_node(out: Floats, node: Floats) -> None:
     for row in range(len(node)):
         copy(out[row], node[row])
@@ -70,7 +86,7 @@ def copy_node(out: Floats, node: Floats) -> None:
 def branch(rows: Rows, stack: Floats, top: int, column: int, cut: float, upper_share: float) -> int:
     """Replace the node at `top` by those sides of `column <= cut` that survive, and return the new height.
 
-    The side with the larger share is searched first for points, and the upper side for a choice of features.
+    The upper side gets abs(`upper_share`) of the node's share, and is searched first if that is positive.
     """
     first, second = stack[top + 1], stack[top]
     copy_node(first, second)
@@ -110,18 +126,20 @@ def branch_on_choice(rows: Rows, layout: Layout, support: Support, merit: Floats
 
 @kernel
 def prices_of(rows: Rows, layout: Layout, support: Support, node: Floats) -> Floats:
-    """Return what selecting each candidate surely adds to the least objective over the node's box."""
+    """Return what selecting each candidate surely takes from `room_for_loss`."""
     prices = np.empty(len(support.candidates))
     each = rows.cost[layout.size] if node[LOW, layout.size] == len(support.forced) else 0.0
     for c in range(len(prices)):
         own = rows.cost[layout.selected + support.candidates[c]]
-        prices[c] = (own if own > 0 else 0.0) + (each if each > 0 else 0.0)
+        prices[c] = ((own if own > 0 else 0.0) + (each if each > 0 else 0.0)) * (rows.cost[layout.loss] == 1)
     return prices
 
 
 @inner
 def room_for_loss(rows: Rows, layout: Layout, node: Floats) -> float:
     """Return the loss at which a card with the node's least costs ties the objective row."""
+    if rows.cost[layout.loss] != 1:
+        return float(node[HIGH, layout.loss] + 1e-12)
     return float(rows.upper[0] - least_objective(rows, node) + node[LOW, layout.loss] + 1e-12)
 
 

@@ -4,18 +4,19 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import clip, copy, dot, fill
 from slimpyomo.kernels.box_qp import factorize, solve_lower
-from slimpyomo.kernels.jit import Flags, Floats, Ints, entry, inner, kernel, variable
+from slimpyomo.kernels.jit import Flags, Floats, entry, inner, kernel, variable
 from slimpyomo.kernels.logistic import Fit, fit
 from slimpyomo.kernels.nodes import (
     FITTED,
-    MOST_SURVIVORS,
     NOTES,
     Layout,
     branch,
     branch_on_choice,
     branch_on_sets,
+    has_room,
     prices_of,
     room_for_loss,
+    same_features,
     subsets_left,
     support_of,
     sweep_work,
@@ -29,16 +30,6 @@ _QUICK_NODES = 200
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT = 3.0, 30.0
 # A fit that cannot prune is run to the end only in large branches, whose bounds the user sees.
 _SUBSETS_WORTH_A_TIGHT_BOUND = 1e6
-
-
-@inner
-def same_features(a: Ints, b: Ints) -> bool:
-    if len(a) != len(b):
-        return False
-    differences = 0
-    for k in range(len(a)):
-        differences += a[k] != b[k]
-    return differences == 0
 
 
 @inner
@@ -159,7 +150,7 @@ def explore(
     guess = np.empty(layout.intercept + 1)
     cells = merge(table, Cells(root.row[:1], root.positive[:1], root.negative[:1]), merged_on)
     view, is_merged, is_viewed = view_of(table, cells, merged_on), False, False
-    while top > 0 and budget > 0 and top + MOST_SURVIVORS + 2 < len(stack) and not table.halt[0]:
+    while has_room(stack, top) and budget > 0 and not table.halt[0]:
         top -= 1
         node = stack[top]
         budget -= 10.0 * node.shape[1]
@@ -197,7 +188,7 @@ def explore(
             continue
         if enumeration < _SWEEP_AFTER_FIT * step_work:
             prices, room = prices_of(rows, layout, support, node), room_for_loss(rows, layout, node)
-            survivors = sweep(table, cells, support.forced, support.candidates, support.slots, prices, room)
+            survivors = sweep(table, cells, support.forced, support.candidates, support.slots, prices, room, True)
             budget -= enumeration
             height = -1
             if survivors.complete:

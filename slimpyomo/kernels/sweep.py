@@ -97,13 +97,31 @@ def _most_removed(lost: Floats, weights: Floats, additions: int) -> None:
         heaviest = weights[c] if weights[c] > heaviest else heaviest
 
 
+@simd
+def _add_split_errors(bounds: Floats, with_p: Floats, with_n: Floats, p: float, n: float, lost: Floats) -> None:
+    """Do the same for the 0-1 loss, where a cell at best loses its lighter side."""
+    lost_p, lost_n = lost[: len(bounds)], lost[len(lost) // 2 :]
+    for c in range(len(bounds)):
+        having = _lighter(with_p[c] - lost_p[c], with_n[c] - lost_n[c])
+        lacking = _lighter(p - with_p[c] - lost_p[c], n - with_n[c] - lost_n[c])
+        bounds[c] += having + lacking
+
+
+@inline
+def _lighter(positive: float, negative: float) -> float:
+    lighter = positive if positive < negative else negative
+    return lighter if lighter > 0 else 0.0
+
+
 @inline
 def _is_mixed(tally: Floats) -> bool:
     return bool(tally[0, -1] > _EMPTY and tally[1, -1] > _EMPTY)
 
 
 @inner
-def _add_bounds(tallies: Floats, first: int, additions: int, ceiling: float, bounds: Floats, lost: Floats) -> None:
+def _add_bounds(
+    tallies: Floats, first: int, additions: int, ceiling: float, bounds: Floats, lost: Floats, logistic: bool
+) -> None:
     """Bound the loss after adding each candidate from `first` on, and up to `additions` later ones.
 
     The rows of a cell that have none of the later candidates stay together, so they alone bound its loss.
@@ -117,7 +135,10 @@ def _add_bounds(tallies: Floats, first: int, additions: int, ceiling: float, bou
                 _most_removed(lost, tally[0, first:-1], additions)
                 _most_removed(lost[len(lost) // 2 :], tally[1, first:-1], additions)
             p, n = tally[0, -1], tally[1, -1]
-            _add_split_loss(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost)
+            if logistic:
+                _add_split_loss(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost)
+            else:
+                _add_split_errors(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost)
             while end > first and bounds[end - 1] >= ceiling:
                 end -= 1
             if end == first:
@@ -164,7 +185,14 @@ def _copy_split_weights(tallies: Floats, chosen: int, weights: Floats) -> None:
 
 @kernel
 def sweep(
-    table: Table, cells: Cells, forced: Ints, candidates: Ints, slots: int, prices: Floats, ceiling: float
+    table: Table,
+    cells: Cells,
+    forced: Ints,
+    candidates: Ints,
+    slots: int,
+    prices: Floats,
+    ceiling: float,
+    logistic: bool,
 ) -> Survivors:
     """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling."""
     width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
@@ -190,7 +218,7 @@ def sweep(
         if entering:
             for kind in range(2 if additions > 0 else 1):
                 copy(bounds[depth, kind], prices)
-                _add_bounds(level, c, kind * additions, room[depth], bounds[depth, kind], lost)
+                _add_bounds(level, c, kind * additions, room[depth], bounds[depth, kind], lost, logistic)
             entering = False
         while c < width and bounds[depth, 1 if additions > 0 else 0, c] >= room[depth]:
             c += 1

@@ -32,9 +32,6 @@ class Table(NamedTuple):
     @classmethod
     def build(cls, columns: Floats, positive: Floats, negative: Floats) -> "Table":
         weight = positive + negative
-        if not weight.all():
-            kept = weight > 0
-            return cls.build(columns[:, kept], positive[kept], negative[kept])
         count = len(columns)
         word, field = np.zeros(count, np.int64), np.zeros(count, np.uint64)
         two_valued, spread = np.zeros(count, np.bool_), np.zeros(count)

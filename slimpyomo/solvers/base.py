@@ -36,6 +36,10 @@ class Separator(Protocol):
     """Supplies rows that the solver's model lacks. Values follow the order of the loaded variables."""
 
     @property
+    def carries_the_objective(self) -> bool:
+        """Whether the missing rows decide the objective, which makes a solver's own cuts and heuristics useless."""
+
+    @property
     def may_rise_freely(self) -> Sequence[int]:
         """The variables that no missing row keeps from rising."""
 

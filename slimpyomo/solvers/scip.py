@@ -53,7 +53,7 @@ class Scip(PersistentSolver):
         self.interface.update()
         scip, self.columns = self.native, self.native_variables()
         self.terms, self.guard = run, CallbackGuard(scip.interruptSolve)
-        self._include_plugins(run.separator is not None)
+        self._include_plugins(run.separator)
         scip.setParams(
             {
                 "display/verblevel": 0,
@@ -94,14 +94,15 @@ class Scip(PersistentSolver):
             with self.naming_option(key, KeyError, LookupError, ValueError, TypeError):
                 scip.setParam(key, value)
 
-    def _include_plugins(self, lazy: bool) -> None:
+    def _include_plugins(self, separator: Separator | None) -> None:
         scip = self.native
         if self._watcher is None:
             self._watcher = _Watcher(self)
             scip.includeEventhdlr(self._watcher, "watcher", "reports the bound and stops on request")
-        if lazy and self._handler is None:
-            scip.setSeparating(SCIP_PARAMSETTING.OFF)
-            scip.setHeuristics(SCIP_PARAMSETTING.OFF)
+        if separator is not None and self._handler is None:
+            if separator.carries_the_objective:
+                scip.setSeparating(SCIP_PARAMSETTING.OFF)
+                scip.setHeuristics(SCIP_PARAMSETTING.OFF)
             scip.setParams(_LAZY_SETTINGS)
             self._handler = _LazyRows(self)
             last = -5_000_000
