@@ -20,17 +20,20 @@ if TYPE_CHECKING:
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.solve import solve
     from slimpyomo.estimators.riskslim import RiskSLIMClassifier
+    from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
     from slimpyomo.models.indicators import predictions
     from slimpyomo.models.lazy import LazyConstraint
 
 # Imported on first use, so that a saved card predicts without loading Pyomo, Numba or a solver.
 _HOMES = {
     "Binarizer": "data.binarizer",
+    "ChecklistClassifier": "estimators.slim",
     "Cut": "data.cuts",
     "Dataset": "data.dataset",
     "LazyConstraint": "models.lazy",
     "Result": "drivers.result",
     "RiskSLIMClassifier": "estimators.riskslim",
+    "SLIMClassifier": "estimators.slim",
     "Scorecard": "cards.scorecard",
     "load": "cards.scorecard",
     "predictions": "models.indicators",
@@ -39,6 +42,7 @@ _HOMES = {
 
 __all__ = [
     "Binarizer",
+    "ChecklistClassifier",
     "Cut",
     "Dataset",
     "InfeasibleError",
@@ -47,6 +51,7 @@ __all__ = [
     "NoSolutionError",
     "Result",
     "RiskSLIMClassifier",
+    "SLIMClassifier",
     "Scorecard",
     "SlimPyomoError",
     "SolverUnavailableError",

@@ -40,16 +40,21 @@ def run(options: argparse.Namespace) -> None:
     X = pd.DataFrame({name: values[column] for name, column in found.items()}, index=sheet.cells.index)
 
     total = card.total(X)
-    results = pd.DataFrame({"total": total.astype(int) if (total % 1 == 0).all() else total}, index=X.index)
+    results = pd.DataFrame({"total": total}, index=X.index)
     if card.kind == "risk":
         results["risk"] = card.risk(total)
     results["prediction"] = card.predict(X)
     if options.reasons:
         results = results.join(card.reasons(X, top=options.reasons))
-    results = results.add_prefix("card_")
+    whole = [name for name in results.filter(regex="^total|^points") if _is_whole(results[name])]
+    results = results.astype(dict.fromkeys(whole, "Int64")).add_prefix("card_")
     while not results.columns.intersection(sheet.cells.columns).empty:
         results = results.add_prefix("card_")
     emit(_as_csv(pd.concat([sheet.cells, results], axis=1)), options.out)
+
+
+def _is_whole(values: "pd.Series") -> bool:
+    return not ((values % 1 > 0) | (values.abs() > 2**53)).any()
 
 
 def _as_csv(table: "pd.DataFrame") -> str:

@@ -9,7 +9,7 @@ def run(options: argparse.Namespace) -> None:
 
     rows = []
     for solver in map(adapter, WELL_KNOWN):
-        methods = ["auto", *["lcpa"] * solver.lazy_cuts, "cpa", *["minlp"] * solver.nonlinear]
+        methods = ["auto", *["lcpa"] * solver.lazy_cuts, "cpa", "mip", *["minlp"] * solver.nonlinear]
         rows.append([solver.name, solver.version() or "not installed", ", ".join(methods)])
     print(
         as_text(

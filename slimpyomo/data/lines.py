@@ -15,7 +15,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import Flags, RawColumn, as_number, category_key, spelling
 from slimpyomo.data.thresholds import Candidates
-from slimpyomo.errors import InputError, list_some
+from slimpyomo.errors import InputError, list_some, suggest
 
 MOST_CATEGORIES = 10_000
 MOST_CATEGORY_LINES = 20
@@ -139,6 +139,8 @@ def _as_spelt(cut: Cut, shares: dict[Any, float], numeric: bool) -> Cut:
             raise InputError(f"The line {str(cut)!r} tests text, but the column holds numbers. Test a number.")
         return replace(cut, value=value)
     spelt = {category_key(value): value for value in shares}
+    if spelt and category_key(cut.value) not in spelt:
+        warnings.warn(f"No training row has the category in {str(cut)!r}. {suggest(cut.value, shares)}", stacklevel=5)
     return replace(cut, value=spelt.get(category_key(cut.value), spelling(cut.value)))
 
 

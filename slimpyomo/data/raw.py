@@ -2,8 +2,9 @@
 
 import math
 import re
+from decimal import Decimal
 from functools import cached_property
-from numbers import Number
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,13 @@ def category_key(value: Any) -> str:
 
 def as_number(value: Any) -> float:
     """Return the number that a value stands for, or NaN."""
+    if isinstance(value, Real | Decimal | np.bool_):
+        try:
+            return float(value)
+        except OverflowError:
+            return math.inf
     if not isinstance(value, str):
-        return float(value) if isinstance(value, Number | np.bool_) and not isinstance(value, complex) else math.nan  # type: ignore[arg-type]
+        return math.nan
     key = value.strip().lower()
     return float(key) if NUMBER.fullmatch(key) else _TRUTH.get(key, math.nan)
 
@@ -47,7 +53,8 @@ class RawColumn:
     """A column, read once for all the lines that are cut from it. Its meaning lies in its values, not its dtype."""
 
     def __init__(self, name: str, series: pd.Series) -> None:
-        self.name, self.series = name, series
+        self.name = name
+        self.series = series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series
         self._is_numeric = series.dtype.kind in "biuf"
 
     @cached_property

@@ -50,7 +50,7 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         if not isinstance(y, pd.Series) and np.asarray(y).shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
         classes, is_positive, weights = read_outcome(y, len(frame), self.positive, sample_weight)
-        blocks = [self.constraints] if callable(self.constraints) else list(self.constraints or ())
+        blocks = _listed(self.constraints)
         points = getattr(self, "points", None)
         named = [*names_in(blocks), *(as_names(points) if isinstance(points, Mapping) else ())]
         binarizer = self._binarizer(frame, named, group_columns(blocks, frame)).fit(frame, is_positive, weights)
@@ -61,7 +61,7 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             for name in named
             if (column := _column_of(name, frame)) is not None and column not in binarizer.sources_.values()
         }
-        lines = binarizer.transform(frame)
+        lines = _training_lines(binarizer, frame, weights)
         for name in lineless:
             lines[name] = np.uint8(0)
         data = Dataset(lines, y, sample_weight=weights, positive=classes[1], sources=binarizer.sources_)
@@ -130,6 +130,20 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             keep=[*as_names(binarizer.keep), *(name for name in named if _column_of(name, frame) is not None)],
             complements=binarizer.complements or self._needs_complements,
         )
+
+
+def _listed(constraints: Any) -> list[Any]:
+    if isinstance(constraints, Iterable) and not isinstance(constraints, str):
+        return list(constraints)
+    return [] if constraints is None else [constraints]
+
+
+def _training_lines(binarizer: Binarizer, frame: pd.DataFrame, weights: Floats) -> pd.DataFrame:
+    """Cut the rows. One without weight may hold anything, so it stands in as a copy of one with weight."""
+    counted = weights > 0
+    if not counted.all():
+        frame = frame.iloc[np.where(counted, np.arange(len(frame)), counted.argmax())]
+    return binarizer.transform(frame)
 
 
 def _column_of(name: str, frame: pd.DataFrame) -> str | None:

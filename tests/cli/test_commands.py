@@ -95,6 +95,17 @@ def test_blocks_and_cuts_from_toml(run):
     assert "income" in card.inputs
 
 
+@pytest.mark.parametrize(("model", "kind"), [("slim", "score"), ("checklist", "checklist")])
+def test_other_models_under_rate_and_fairness_limits(run, model, kind):
+    Path("rules.toml").write_text('[MaxFPR]\nrate = 0.05\n[EqualOpportunity]\ngroups = "sex"\ntolerance = 0.5\n')
+    run(*FIT, "--model", model, "--max-size", "2", "--positive-weight", "balanced", "--constraints", "rules.toml")
+    table = pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv").out))
+    assert (table.card_prediction[y == "no"] == "yes").mean() <= 0.05 < (table.card_prediction == "yes").mean()
+    assert "card_risk" not in table
+    assert sp.load("card.json").kind == kind
+    assert "sex" not in sp.load("card.json").inputs
+
+
 def test_a_third_party_block_is_found_by_its_entry_point(run, tmp_path, monkeypatch):
     (tmp_path / "clinic_rules.py").write_text(
         "import pyomo.environ as pyo\n"

@@ -82,6 +82,8 @@ def test_a_duplicate_stands_in_for_a_forbidden_column():
 def test_a_mistyped_column_is_named():
     with pytest.raises(sp.InputError, match="Did you mean 'smoking'"):
         fit(blocks.Forbid("smokng"))
+    with pytest.warns(UserWarning, match="Did you mean 'current'"):
+        fit(blocks.Forbid("smoking = curent"))
 
 
 def test_an_array_names_its_columns_by_position():

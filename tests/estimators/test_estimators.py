@@ -1,20 +1,21 @@
 import pickle
+from itertools import combinations
 
 import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import slimpyomo as sp
-from slimpyomo.constraints import Forbid
+from slimpyomo.constraints import DisparateImpact, Forbid
 from tests.data.patients import patients
 
-ESTIMATORS = [sp.RiskSLIMClassifier]
+ESTIMATORS = [sp.RiskSLIMClassifier, sp.SLIMClassifier, sp.ChecklistClassifier]
 X, y = patients()
 
 
@@ -51,6 +52,44 @@ def test_the_first_label_can_be_the_positive_one(make):
         assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > 0.7
 
 
+def test_the_checklist_has_the_fewest_errors_of_any_on_its_lines():
+    model = sp.ChecklistClassifier(2, positive="no", n_jobs=1).fit(X, y)
+    lines = model.binarizer_.transform(X)
+    fewest = min(
+        ((lines[list(items)].sum(axis=1) >= needed) != (y == "no")).sum()
+        for size in (1, 2)
+        for items in combinations(lines, size)
+        for needed in range(1, size + 1)
+    )
+    assert (model.predict(X) != y).sum() == fewest
+    assert "age < 60" in lines
+
+
+@pytest.mark.parametrize("make", ESTIMATORS[1:])
+def test_a_heavier_positive_class_is_missed_less(make):
+    light, heavy = (make(2, positive_weight=weight, n_jobs=1).fit(X, y).predict(X) for weight in (0.2, 1.8))
+    assert (heavy[y == "yes"] == "no").sum() < (light[y == "yes"] == "no").sum()
+
+
+@pytest.mark.parametrize("make", ESTIMATORS)
+def test_a_group_column_follows_the_rows_through_folds_and_stays_off_the_card(make):
+    table = X.assign(band=np.where(X.age >= 55, "old", "young"))
+
+    def parity(model, rows):
+        rates = (table.iloc[rows].assign(flag=model.predict(table.iloc[rows]) == "yes")).groupby("band").flag.mean()
+        return rates.min() - 0.8 * rates.max()
+
+    assert parity(make(2, n_jobs=1).fit(table, y), table.index) < 0
+    estimator = make(2, constraints=[DisparateImpact("band", 0.8)], n_jobs=1)
+    folds = cross_validate(estimator, table, y, cv=2, return_estimator=True, return_indices=True, error_score="raise")
+    for model, rows in zip(folds["estimator"], folds["indices"]["train"], strict=True):
+        assert parity(model, rows) >= -1e-9
+        assert "band" not in model.binarizer_.sources_.values()
+        assert len(model.predict(X)) == len(X)
+    with pytest.raises(sp.InputError, match="groups names 'band', which is not a column"):
+        estimator.fit(X, y)
+
+
 def test_an_unproved_fit_warns_with_its_gap():
     random = np.random.default_rng(0)
     noise = random.normal(size=(300, 60))
@@ -58,6 +97,12 @@ def test_an_unproved_fit_warns_with_its_gap():
         model = sp.RiskSLIMClassifier(8, time_limit=0.5, n_jobs=1).fit(noise, random.random(300) < 0.5)
     assert model.result_.gap > 0
     assert f"gap of {model.result_.gap:.2%}" in str(caught[0].message)
+
+
+def test_a_row_without_weight_may_hold_anything():
+    model = sp.RiskSLIMClassifier(2, n_jobs=1)
+    card = model.fit(X.assign(age=X.age.mask(X.index == 0)), y, sample_weight=X.index > 0).scorecard_
+    assert card == model.fit(X[1:], y[1:]).scorecard_
 
 
 def test_fit_leaves_its_inputs_alone():

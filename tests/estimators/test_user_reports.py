@@ -92,7 +92,9 @@ def test_category_case_is_ignored_and_a_new_category_warns():
         card.total(X.assign(smoking="vapes"))
 
 
-@pytest.mark.parametrize("dtype", [bool, "boolean", "Int64", "Float64", "category", object, str, np.float32])
+@pytest.mark.parametrize(
+    "dtype", [bool, "boolean", "Int64", "Float64", "category", object, str, np.float32, "Sparse[float]"]
+)
 def test_the_dtype_does_not_change_the_card(dtype):
     X = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (100, 3)), columns=list("abc"))
     y = X.a | (X.b & X.c)

@@ -1,0 +1,99 @@
+"""Cards with the fewest errors, from a raw table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.data.binarizer import Binarizer
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.estimators.base import CardClassifier
+from slimpyomo.models import checklist_ip, slim_binary_ip
+from slimpyomo.models.domains import Points
+from slimpyomo.models.score import BlockRule
+
+
+class SLIMClassifier(CardClassifier):
+    """The score with the fewest weighted errors on the lines cut from a raw table. It gives no probabilities.
+
+    Parameters
+    ----------
+    points, c0, positive_weight
+        As in `slim_binary_ip`.
+
+    The other parameters, and the fitted attributes, are those of `RiskSLIMClassifier`.
+    """
+
+    def __init__(
+        self,
+        max_size: int | None = 5,
+        *,
+        constraints: Iterable[BlockRule] | None = (),
+        points: Points = (-10, 10),
+        c0: float | None = None,
+        positive_weight: float | str = 1.0,
+        binarizer: Binarizer | None = None,
+        positive: Any = None,
+        solver: str = "scip",
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.max_size = max_size
+        self.constraints = constraints
+        self.points = points
+        self.c0 = c0
+        self.positive_weight = positive_weight
+        self.binarizer = binarizer
+        self.positive = positive
+        self.solver = solver
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+        return slim_binary_ip(data, points=points, c0=self.c0, positive_weight=self.positive_weight, constraints=blocks)
+
+
+class ChecklistClassifier(CardClassifier):
+    """The "at least M of these" checklist with the fewest weighted errors. It gives no probabilities.
+
+    An item can only count towards the positive label, so every line is also offered as its opposite.
+
+    Parameters
+    ----------
+    c0, positive_weight
+        As in `checklist_ip`.
+
+    The other parameters, and the fitted attributes, are those of `RiskSLIMClassifier`.
+    """
+
+    _needs_complements = True
+
+    def __init__(
+        self,
+        max_size: int | None = 5,
+        *,
+        constraints: Iterable[BlockRule] | None = (),
+        c0: float | None = None,
+        positive_weight: float | str = 1.0,
+        binarizer: Binarizer | None = None,
+        positive: Any = None,
+        solver: str = "scip",
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.max_size = max_size
+        self.constraints = constraints
+        self.c0 = c0
+        self.positive_weight = positive_weight
+        self.binarizer = binarizer
+        self.positive = positive
+        self.solver = solver
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+        return checklist_ip(data, c0=self.c0, positive_weight=self.positive_weight, constraints=blocks)
