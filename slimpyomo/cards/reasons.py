@@ -1,11 +1,31 @@
 """Why a row scores as high as it does."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from slimpyomo.data.columns import Floats
+
+if TYPE_CHECKING:
+    from slimpyomo.cards.scorecard import Scorecard
+
+
+def additions(card: "Scorecard", lines: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Return what each possible reason adds to each row, given the value of each line."""
+    added = {}
+    if card.kind == "list":
+        undecided: Any = 1
+        for name, points in sorted(card.points.items(), key=lambda entry: -abs(entry[1])):
+            added[name], undecided = points * lines[name] * undecided, undecided * (1 - lines[name])
+        return added
+    for name, points in card.points.items():
+        if points < 0 and name not in card.numeric:
+            added[f"not ({name})"] = -points * (1 - lines[name])
+        else:
+            added[name] = points * lines[name]
+    return added
 
 
 def rank_reasons(added: Mapping[str, Floats], index: pd.Index, top: int) -> pd.DataFrame:

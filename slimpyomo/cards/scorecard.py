@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from slimpyomo.cards import files, layout, markup, sql
 from slimpyomo.cards.bands import Band
-from slimpyomo.cards.reasons import rank_reasons
+from slimpyomo.cards.reasons import additions, rank_reasons
+from slimpyomo.cards.rules import BooleanRules, boolean_rules
 from slimpyomo.data.checks import number, positive_number, whole_number
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, plain
 from slimpyomo.data.cuts import Cut
@@ -131,16 +132,16 @@ class Scorecard:
         """Return the lines that add the most to each row's total, as `reason_1`, `points_1`, `reason_2` and so on.
 
         A yes/no line with negative points counts against the rows that do not meet it, as "not (line)".
+        In a decision list, the only reason is the entry that decides for the positive label.
         A row with fewer than `top` reasons has missing values for the rest.
         """
-        frame, added = self._frame(X), {}
-        for name, points in self.points.items():
-            line = self._line(frame, name)
-            if points < 0 and name not in self.numeric:
-                added[f"not ({name})"] = -points * (1 - line)
-            else:
-                added[name] = points * line
+        frame = self._frame(X)
+        added = additions(self, {name: self._line(frame, name) for name in self.points})
         return rank_reasons(added, frame.index, whole_number(top, "top", 1, 1000))
+
+    def rules(self) -> BooleanRules:
+        """Return the shortest AND/OR rules that predict as this card does. Its items must be yes/no."""
+        return boolean_rules(self)
 
     def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
         """Return a query for the table's rows with `card_total`, `card_prediction` and, for a risk score, `card_risk`.

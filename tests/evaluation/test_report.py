@@ -10,6 +10,7 @@ import slimpyomo as sp
 from slimpyomo.cards.scorecard import KINDS
 from slimpyomo.constraints import AtMost
 from slimpyomo.evaluation import cross_validate, evaluate, write_report
+from slimpyomo.models import riskslim_mip
 from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, card_of_kind, rows_for_every_cut
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
 
@@ -137,6 +138,14 @@ def test_a_fitted_estimator_is_reported_in_full(open_report, tmp_path):
     if shutil.which("pdftotext"):
         printed = subprocess.run(["pdftotext", "-", "-"], input=page.pdf(), capture_output=True, check=True).stdout
         assert all(text.encode() in printed for text in [*estimator.scorecard_.points, "optimal", "Missing"])
+
+
+def test_a_result_on_numbers_gets_fields_for_them(open_report):
+    rows = pd.DataFrame({"decades": X["age"] // 10, "smokes": X["smoking"] == "current"})
+    result = sp.solve(riskslim_mip(sp.Dataset(rows, y), scale=0.5), n_jobs=1, verbose=False)
+    page = open_report(result)
+    assert [page.get_by_label(name).get_attribute("type") for name in rows] == ["number", "checkbox"]
+    assert_calculator_agrees(page, result.scorecard, rows)
 
 
 def test_a_report_says_what_it_lacks(open_report):

@@ -126,6 +126,17 @@ def test_the_size_path_matches_separate_fits():
     assert path["size"].tolist() == [2, 1]
 
 
+def test_the_weight_path_trades_specificity_for_sensitivity():
+    estimator = sp.SLIMClassifier(2, n_jobs=1, verbose=False)
+    path = weight_path(estimator, X, y, [0.3, 1, 1.7], cv=2)
+    assert path["sensitivity"].is_monotonic_increasing
+    assert path["specificity"].is_monotonic_decreasing
+    assert path["sensitivity"].nunique() == 3
+    flagged = estimator.set_params(positive_weight=1.7).fit(X, y).predict(X) == "yes"
+    assert path["sensitivity"][2] == pytest.approx(flagged[y == "yes"].mean())
+    assert [name for name in path if name.endswith(("auc", "brier"))] == ["auc", "held_out_auc"]
+
+
 def test_dask_gives_the_same_answers():
     distributed = pytest.importorskip("distributed")
 
