@@ -105,6 +105,13 @@ def test_a_row_without_weight_may_hold_anything():
     assert card == model.fit(X[1:], y[1:]).scorecard_
 
 
+@pytest.mark.parametrize("make", ESTIMATORS[1:])
+def test_too_many_distinct_rows_are_refused_before_a_model_is_built(make):
+    bits = np.arange(200_001)[:, None] >> np.arange(18) & 1
+    with pytest.raises(sp.InputError, match="200,001 different rows"):
+        make().fit(bits, bits[:, 0])
+
+
 def test_fit_leaves_its_inputs_alone():
     table, binarizer = X.copy(), sp.Binarizer()
     sp.RiskSLIMClassifier(2, constraints=[Forbid("age")], binarizer=binarizer, n_jobs=1).fit(table, y)
