@@ -44,12 +44,7 @@ class Scip(PersistentSolver):
         self._watcher: _Watcher | None = None
         self._handler: _LazyRows | None = None
 
-    def add_rows(self, constraints: Any) -> None:
-        self.native.freeTransform()
-        super().add_rows(constraints)
-
     def run(self, run: Run) -> Outcome:
-        self.native.freeTransform()
         self.interface.update()
         scip, self.columns = self.native, self.native_variables()
         self.terms, self.guard = run, CallbackGuard(scip.interruptSolve)
@@ -69,13 +64,14 @@ class Scip(PersistentSolver):
             scip.addSol(self.solution_of(run.start, scip.createSol()))
         try:
             scip.optimize()
+            solutions = [self.values_in(solution) for solution in scip.getSols()[:_MOST_SOLUTIONS]]
+            finished = scip.getStatus() in ("optimal", "gaplimit", "infeasible")
+            return Outcome(finished, solutions, as_bound(scip.getDualbound()))
         except Exception as error:
-            self.guard.raise_stored()
             raise VerificationError(f"SCIP failed ({error}). Rescale large features, or try another solver.") from error
-        self.guard.raise_stored()
-        solutions = [self.values_in(solution) for solution in scip.getSols()[:_MOST_SOLUTIONS]]
-        finished = scip.getStatus() in ("optimal", "gaplimit", "infeasible")
-        return Outcome(finished, solutions, as_bound(scip.getDualbound()))
+        finally:
+            scip.freeTransform()  # left to the garbage collector, this would call plugins that are half torn down
+            self.guard.raise_stored()
 
     def values_in(self, solution: Any) -> Floats:
         value = self.native.getSolVal
