@@ -1,6 +1,7 @@
 """Gurobi, through `gurobi_persistent`. gurobipy is optional, so it is imported on use."""
 
 import math
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -58,10 +59,12 @@ class Gurobi(PersistentSolver):
         self._apply_options(model)
         if run.start is not None:
             model.setAttr("Start", self.columns, run.start.tolist())
-        guard = CallbackGuard(model.terminate)
+        guard, self._was_stopped = CallbackGuard(model.terminate), False
         with _naming_failures():
             model.optimize(lambda _, where: guard.call(self._callback, run, where))
         guard.raise_stored()
+        if model.Status == gurobipy.GRB.INTERRUPTED and not self._was_stopped:
+            signal.raise_signal(signal.SIGINT)  # Gurobi took a Ctrl-C for itself
         if model.Status == gurobipy.GRB.INF_OR_UNBD or model.Status == gurobipy.GRB.INFEASIBLE:
             return Outcome(True, [], math.inf)
         solutions = [as_values(model.getAttr("X", self.columns))] if model.SolCount else []
@@ -75,6 +78,7 @@ class Gurobi(PersistentSolver):
     def _callback(self, run: Run, where: int) -> None:
         model, event = self.native, gurobipy.GRB.Callback
         if run.should_stop(as_bound(model.cbGet(event.MIP_OBJBND)) if where == event.MIP else -math.inf):
+            self._was_stopped = True
             model.terminate()
         if run.separator is None:
             return
