@@ -39,9 +39,7 @@ class MaxSources(_Limit):
 
 
 @dataclass(frozen=True)
-class MaxCutsPerSource(_Limit):
-    """Each source variable, or each of those named, has at most `k` lines on the card."""
-
+class _LimitPerSource(_Limit):
     sources: Names | None = None
 
     def __post_init__(self) -> None:
@@ -49,11 +47,24 @@ class MaxCutsPerSource(_Limit):
         if self.sources is not None:
             keep_names(self, "sources")
 
-    def __call__(self, block: Any) -> None:
+    def _limit(self, block: Any, by_feature: Any) -> None:
         m = block.model()
         named = m.SOURCES if self.sources is None else [m.data.sources[m.data.features_of(s)[0]] for s in self.sources]
+        block.limit = pyo.Constraint(list(dict.fromkeys(named)))
+        for source in block.limit.index_set():
+            lines = [by_feature[j] for j, origin in m.data.sources.items() if origin == source]
+            block.limit[source] = pyo.quicksum(lines) <= self.k * m.asked[source]
 
-        @block.Constraint(list(dict.fromkeys(named)))
-        def limit(_: Any, source: str) -> Any:
-            lines = [m.selected[j] for j, origin in m.data.sources.items() if origin == source]
-            return pyo.quicksum(lines) <= self.k * m.asked[source]
+
+class MaxCutsPerSource(_LimitPerSource):
+    """Each source variable, or each of those named, has at most `k` lines on the card."""
+
+    def __call__(self, block: Any) -> None:
+        self._limit(block, block.model().selected)
+
+
+class MaxPointsPerSource(_LimitPerSource):
+    """The points of each source's lines add up to at most `k`. On a Likert scale, that caps a question's total."""
+
+    def __call__(self, block: Any) -> None:
+        self._limit(block, block.model().points)

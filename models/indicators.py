@@ -53,7 +53,7 @@ class Indicators(ScalarBlock):
 
 def sides_of_threshold(X: Floats, threshold: float | Floats) -> tuple[Floats, Floats]:
     """Return, for each row, the highest score that is not above the threshold, and the lowest that may be."""
-    whole = (X == np.floor(X)).all(axis=1)
+    whole = (np.floor(X) == X).all(axis=1)
     return np.where(whole, np.floor(threshold), threshold), np.where(whole, np.floor(threshold) + 1, threshold)
 
 

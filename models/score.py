@@ -27,7 +27,7 @@ def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], interce
     for feature, source in data.sources.items():
         lines[source].append(feature)
 
-    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=lambda _, j: domains[j][:2])
+    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds={j: domains[j][:2] for j in data.features})
     model.intercept = pyo.Var(within=pyo.Integers, bounds=intercept[:2])
     model.selected = pyo.Var(model.FEATURES, within=pyo.Binary)
     model.asked = pyo.Var(model.SOURCES, within=pyo.Binary)
@@ -95,9 +95,16 @@ def score_of(model: pyo.ConcreteModel, row: Floats) -> LinearExpression:
 def finish(
     model: pyo.ConcreteModel, formulation: Formulation, constraints: Iterable[BlockRule] | None
 ) -> pyo.ConcreteModel:
-    """Record the model's core, and attach each rule as a block named after it."""
+    """Record the model's core, and attach the user's blocks."""
     model.formulation = formulation
     formulation.record(model)
+    for component in model.component_objects((pyo.Constraint, pyo.Block)):
+        component._rule = None  # it has done its work, and a local function would keep the model from pickling
+    return attach(model, constraints)
+
+
+def attach(model: pyo.ConcreteModel, constraints: Iterable[BlockRule] | None) -> pyo.ConcreteModel:
+    """Add each rule as a block named after it."""
     for rule in [constraints] if callable(constraints) else constraints or ():
         if isinstance(rule, type) or not callable(rule) or isinstance(rule, pyo.Component):
             raise InputError(f"{rule!r} is not a block rule. List things like MaxSize(5), or functions of a block.")

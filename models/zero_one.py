@@ -110,9 +110,8 @@ def zero_one_model(
             f"with a margin of {1.05 * _LEAST_RELATIVE_MARGIN * reach:.2g} or more."
         )
     model = score_model(name, data, domains, intercepts)
-    model.magnitude = pyo.Var(
-        model.FEATURES, within=pyo.Integers, bounds=lambda _, j: (0, max(map(abs, domains[j][:2])))
-    )
+    magnitudes = {j: (0, max(-domain.low, domain.high)) for j, domain in domains.items()}
+    model.magnitude = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=magnitudes)
 
     @model.Constraint(model.FEATURES, (1, -1))
     def magnitude_covers_points(m: Any, j: str, sign: int) -> Any:

@@ -116,7 +116,7 @@ class ErrorHeuristics:
             wald = points[kept] ** 2 / np.maximum(np.diag(inverse)[:-1], 1e-300)
             allowed = np.where(points[kept] > 0, root[HIGH, kept] > 0, root[LOW, kept] < 0)
             wald = np.where(root[LOW, self.layout.selected + kept] > 0, np.inf, np.where(allowed, wald, -1.0))
-            surplus = max(len(kept) - most, np.count_nonzero(wald < 0))
+            surplus = max(len(kept) - most, int((wald < 0).sum()))
             if surplus <= 0:
                 break
             dropped = np.argsort(wald, kind="stable")[: max(1, surplus // 6)]

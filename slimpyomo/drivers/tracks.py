@@ -20,7 +20,8 @@ def read_tracks(search: Search) -> Tracks:
     thresholds = np.unique(snapshot.flagged.threshold) if len(snapshot.flagged.row) else np.zeros(1)
     shape = (len(thresholds) + 1, len(snapshot.data.merged.X))
     zone_after = np.searchsorted(thresholds, snapshot.flagged.threshold) + 1
-    loss, floor, limits = np.zeros(shape), 0.0, []
+    loss, floor = np.zeros(shape), 0.0
+    limits: list[tuple[Floats, float]] = []
     entries = np.diff(snapshot.matrix[:, width:].indptr)
     for k in np.argsort(-entries, kind="stable")[: min(np.count_nonzero(entries), _MOST_LIMITS)].tolist():
         row = snapshot.matrix[[k]].toarray()[0]
@@ -38,8 +39,8 @@ def read_tracks(search: Search) -> Tracks:
             cap, swing = room - _least(others, search.root) + ROW_TOLERANCE, costs.max(axis=0).sum()
             if cap < swing:
                 limits.append((costs / swing, cap / swing + 1e-13))
-    costs, caps = zip((loss, np.inf), *limits, strict=True)
-    return Tracks(thresholds, np.array(costs), float(floor), np.array(caps))
+    by_track, caps = zip((loss, np.inf), *limits, strict=True)
+    return Tracks(thresholds, np.array(by_track), float(floor), np.array(caps))
 
 
 def _least(coefficients: Floats, box: Floats) -> float:
