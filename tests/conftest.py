@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer
+
+import slimpyomo as sp
+from slimpyomo.solvers.registry import adapter
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def skip_without_solver(request):
+    """Skip a test whose `solver` parameter names one that is not installed."""
+    name = getattr(request.node, "callspec", None) and request.node.callspec.params.get("solver")
+    if name in ("gurobi", "cbc", "glpk") and adapter(name).version() is None:
+        pytest.skip(f"{name} is not installed")
+
+
+@pytest.fixture
+def without_starts(monkeypatch):
+    """Switch the heuristics off. On small problems they find the optimum, which would hide a bound that is too high."""
+    for name in ("start", "swap", "round", "polish"):
+        monkeypatch.setattr(f"slimpyomo.drivers.risk_start.RiskHeuristics.{name}", lambda *_: None)
+    for name in ("start", "anneal", "polish"):
+        monkeypatch.setattr(f"slimpyomo.drivers.errors_start.ErrorHeuristics.{name}", lambda *_: None)
+
+
+@pytest.fixture(scope="session")
+def cancer_at_medians():
+    table = load_breast_cancer(as_frame=True)
+    return sp.Dataset(table.data > table.data.median(), table.target)
+
+
+@pytest.fixture(scope="session")
+def small():
+    """Three informative 0/1 features and two of noise."""
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.integers(0, 2, (200, 5)), columns=["fever", "cough", "rash", "noise1", "noise2"])
+    return X, 2 * X.fever + 3 * X.cough - 2 * X.rash - 1 + random.logistic(size=200) > 0
+
+
+@pytest.fixture(scope="session")
+def hard():
+    """Forty real features with a share of the signal each, which no method proves in seconds."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 40)).round(2)
+    return sp.Dataset(X, X @ random.normal(size=40) + 3 * random.logistic(size=600) > 0)
+
+
+@pytest.fixture(scope="session")
+def public_table():
+    """Return a reader of the public benchmark tables, which are kept beside the checkout."""
+
+    def read(name):
+        if not (SHARED / "data" / name).exists():
+            pytest.skip("the public tables are not beside the checkout")
+        table = pd.read_csv(SHARED / "data" / name)
+        return sp.Dataset(table.iloc[:, 1:], table.iloc[:, 0] > 0)
+
+    return read

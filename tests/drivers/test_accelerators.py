@@ -1,0 +1,196 @@
+"""The thesis's accelerators, each against a direct computation."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+
+import slimpyomo as sp
+from slimpyomo.constraints import MaxFPR, MaxSize
+from slimpyomo.drivers import risk_start
+from slimpyomo.drivers.clock import Clock
+from slimpyomo.drivers.cover import Polisher
+from slimpyomo.drivers.errors_start import ErrorHeuristics
+from slimpyomo.drivers.outer_loop import chained_updates
+from slimpyomo.drivers.reading import read_model
+from slimpyomo.drivers.restate import reduce_data, restate
+from slimpyomo.drivers.risk import bound_loss
+from slimpyomo.drivers.risk_start import RiskHeuristics, subsample
+from slimpyomo.drivers.search import Search, Settings
+from slimpyomo.drivers.tangents import Tangents
+from slimpyomo.drivers.tracks import read_tracks
+from slimpyomo.kernels.rounding import Link, descend, round_sequentially
+from slimpyomo.kernels.table import all_rows, view_of
+from slimpyomo.models import riskslim_mip, slim_binary_ip, slim_ip
+from slimpyomo.solvers.registry import adapter
+from tests.brute_force import Rule, random_problem, rate_rules
+
+
+def search_on(model):
+    return Search(read_model(model), Settings(1e-6, 0, 1), Clock(None))
+
+
+def plain(seed, kind=None, most=4):
+    problem = random_problem(seed, kind)
+    problem.scale, problem.values = 1.0, dict.fromkeys(problem.values, frozenset(range(-2, 3)))
+    problem.rules = [Rule(MaxSize(most), lambda cards: cards.size <= most)]
+    return problem
+
+
+def loss_of(problem, card):
+    scores = problem.X.to_numpy() @ card[:-1] + card[-1]
+    return np.average(np.logaddexp(0, np.where(problem.y, -scores, scores)), weights=problem.weights)
+
+
+def whole_view(search):
+    return view_of(search.table, all_rows(search.table), np.arange(search.layout.intercept))
+
+
+def card_at(cards, place):
+    return np.append(cards.points.iloc[place], cards.intercept[place])
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("lookup", [True, False])
+def test_coordinate_descent_ends_where_no_single_move_helps(seed, lookup):
+    problem = plain(seed, "whole", most=3)
+    search, card, link = search_on(problem.build(riskslim_mip)), np.zeros(5), Link.build(1.0, lookup)
+    value = descend(whole_view(search), link, search.rows, search.root, card, search.layout.loss)
+    cards = problem.cards()
+    objectives = problem.objectives(cards, problem.logistic_loss(cards))
+    neighbours = (np.column_stack([cards.points, cards.intercept]) != card).sum(axis=1) <= 1
+    assert bool(len(link.lookup)) == lookup
+    assert value == pytest.approx(loss_of(problem, card) + problem.c0 * np.count_nonzero(card[:-1]), abs=1e-12)
+    assert value == pytest.approx(objectives[neighbours].min(), abs=1e-12)
+
+
+def test_the_lookup_table_holds_past_its_ends():
+    search = search_on(riskslim_mip(sp.Dataset([[-300], [200], [1]], [1, 0, 1]), points=(1, 1), intercept=(0, 0)))
+    value = descend(whole_view(search), Link.build(0.5, True), search.rows, search.root, np.array([1.0, 0]), 4)
+    assert value == pytest.approx((150 + 100 + np.logaddexp(0, -0.5)) / 3 + 1e-8, abs=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_sequential_rounding_takes_the_best_step_each_time(seed):
+    problem = plain(seed, "real")
+    problem.X["f3"] = np.random.default_rng(seed).normal(size=40)
+    search, start = search_on(problem.build(riskslim_mip)), np.random.default_rng(seed).uniform(-2, 2, 5)
+    expected = start.copy()
+    while fractional := np.flatnonzero(expected % 1).tolist():
+        steps = itertools.product(fractional, (np.floor, np.ceil))
+        trials = [np.where(np.arange(5) == j, way(expected), expected) for j, way in steps]
+        expected = min(trials, key=lambda card: loss_of(problem, card))
+    assert round_sequentially(whole_view(search), 1.0, search.rows, search.root.copy(), start)
+    assert start.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_loss_bounds_hold_for_every_card_and_gain_from_a_size_limit(seed):
+    bounds = []
+    for most in (4, 1):
+        problem = plain(seed, most=most)
+        problem.intercepts = range(-1, 1)
+        search, cards = search_on(problem.build(riskslim_mip)), problem.cards()
+        bound_loss(search, search.snapshot.formulation)
+        bounds.append(search.root[:, search.layout.loss])
+        losses = problem.logistic_loss(cards)[cards.size <= most]
+        assert 0 < bounds[-1][0] <= losses.min() <= losses.max() <= bounds[-1][1]
+    assert bounds[0][0] < bounds[1][0] < bounds[1][1] < bounds[0][1]
+
+
+def test_chained_updates_bound_the_size_and_the_loss(small):
+    search = search_on(riskslim_mip(sp.Dataset(*small), c0=0.1))
+    search.offer(np.array([0.0, 2, 0, 0, 0, -1]))
+    search.root[0, search.layout.loss] = least_loss = 0.38
+    search.raise_bound(0.62)
+    box = chained_updates(search, search.root, strictly=False)
+    most = np.floor((search.objective - least_loss) / 0.1)
+    assert box[1, search.layout.size] == most < 5
+    assert box[:, search.layout.loss] == pytest.approx([max(least_loss, 0.62 - 0.1 * most), search.objective], abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_initialization_gives_valid_cuts_a_card_and_the_relaxations_bound(seed):
+    problem = plain(seed, most=3)
+    search, cards = search_on(problem.build(riskslim_mip)), problem.cards()
+    cuts = Tangents(search, RiskHeuristics(search, 1.0)).initial(search.root)
+    losses = problem.logistic_loss(cards)
+    values = np.zeros((len(losses), search.root.shape[1]))
+    values[:, :5], values[:, search.layout.loss] = np.column_stack([cards.points, cards.intercept]), losses
+    assert all((values[:, cut.columns] @ cut.coefficients >= cut.lower - 1e-12).all() for cut in cuts)
+    relaxed = minimize(lambda card: loss_of(problem, card), np.zeros(5), bounds=[(-2, 2)] * 4 + [(-4, 4)]).fun
+    assert relaxed - 1e-4 <= search.bound <= problem.objectives(cards, losses).min() <= search.objective + 1e-12 < np.inf
+
+
+def test_a_result_lists_its_tangent_planes(small):
+    X, y = small
+    result = sp.solve(riskslim_mip(sp.Dataset(X, y), constraints=[MaxSize(2)]), method="lcpa")
+    assert any(np.any(np.array(cut.at) % 1) for cut in result.cuts)
+    for cut in result.cuts:
+        scores = X.to_numpy() @ cut.at[:-1] + cut.at[-1]
+        values = dict(zip([*(f"points[{j}]" for j in X), "intercept"], cut.at, strict=True))
+        values["loss"] = np.logaddexp(0, np.where(y, -scores, scores)).mean()
+        assert sum(c * values[name] for name, c in cut.coefficients.items()) == pytest.approx(cut.lower, abs=1e-7)
+
+
+def test_a_sample_keeps_each_class_weight_and_the_start_uses_it(hard, monkeypatch):
+    search = search_on(riskslim_mip(hard, constraints=[MaxSize(3)]))
+    samples = [subsample(search.table, 200, seed) for seed in range(30)]
+    assert np.mean([len(sample.positive) for sample in samples]) == pytest.approx(200, rel=0.05)
+    assert np.mean([sample.positive.sum() for sample in samples]) == pytest.approx(hard.y.mean(), rel=0.05)
+    monkeypatch.setattr(risk_start, "SAMPLE_ROWS", 200)
+    heuristics = RiskHeuristics(search, 1.0)
+    heuristics.start()
+    scores = hard.X @ search.best.values[:40] + search.best.values[40]
+    assert len(heuristics.sample.positive) < 300
+    assert search.best.loss == pytest.approx(np.logaddexp(0, np.where(hard.y, -scores, scores)).mean())
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_local_search_alone_respects_a_rate_block_and_finds_the_optimum(seed):
+    problem = plain(seed, "real" if seed % 2 else "whole", most=3)
+    problem.rules.append(list(rate_rules(problem, seed).values())[seed % 9])
+    search, cards = search_on(problem.build(slim_ip)), problem.cards()
+    heuristics = ErrorHeuristics(search, read_tracks(search))
+    heuristics.start()
+    heuristics.anneal(0.1)
+    assert search.objective == pytest.approx(problem.objectives(cards, problem.error_loss(cards, margin=0.1)).min())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_polishing_solves_a_subset_and_covers_just_that(seed, without_starts):
+    problem = plain(seed, "whole")
+    problem.rules = [rate_rules(problem, seed)["max_fpr"]]
+    search, cards = search_on(problem.build(slim_binary_ip)), problem.cards()
+    (cover,) = Polisher(search, ErrorHeuristics(search, read_tracks(search))).at_card(np.array([1.0, 0, 1, 0, 0]))
+    selected = (cards.points != 0).to_numpy()
+    inside = (selected == [True, False, True, False]).all(axis=1)
+    assert search.objective == pytest.approx(problem.objectives(cards, problem.error_loss(cards))[inside].min())
+    assert ((selected @ cover.coefficients < cover.lower) == inside).all()
+
+
+def test_data_reduction_fixes_rows_only_as_every_better_card_predicts_them():
+    fixed_by_lps = 0
+    for seed in range(12):
+        problem = plain(seed, "whole")
+        problem.values, problem.intercepts = dict.fromkeys(problem.values, frozenset({-1, 0, 1})), range(-1, 2)
+        search, cards = search_on(problem.build(slim_binary_ip)), problem.cards()
+        objectives = problem.objectives(cards, problem.error_loss(cards))
+        search.offer(card_at(cards, np.where(objectives > objectives.min() + 1e-4, objectives, np.inf).argmin()))
+        mip = restate(search, chained_updates(search, search.root, strictly=True))
+        box = reduce_data(search, mip).box
+        columns = mip.column_of[search.snapshot.width + search.snapshot.data.merged.index]
+        flags = (cards.scores[objectives < search.cutoff] > 0)[:, columns >= 0]
+        assert ((box[0, columns[columns >= 0]] <= flags) & (flags <= box[1, columns[columns >= 0]])).all()
+        fixed_by_lps += (box[0] == box[1]).sum() - (mip.box[0] == mip.box[1]).sum()
+    assert fixed_by_lps > 0
+
+
+def test_the_solver_polishes_under_its_own_name(small):
+    search = search_on(slim_binary_ip(sp.Dataset(*small), constraints=[MaxFPR(0.2)]))
+    box = search.root.copy()
+    box[:, search.layout.selected : search.layout.size] = 1
+    assert Polisher(search, ErrorHeuristics(search, read_tracks(search))).polish(adapter("highs"), box)
+    assert search.steps == ["polishing on highs"]
+    assert search.best.values[:5].all()

@@ -1,0 +1,117 @@
+"""The compiled bounds, each against a direct computation."""
+
+import itertools
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, sparse, special
+
+from slimpyomo.kernels import arithmetic, sweep, zones
+from slimpyomo.kernels.logistic import fit
+from slimpyomo.kernels.propagation import Rows, propagate
+from slimpyomo.kernels.table import Table, all_rows, merge, view_of
+
+
+def random_table(seed, features, binary=True):
+    random = np.random.default_rng(seed)
+    X = (random.random((80, features)) < random.uniform(0.05, 0.9, features)) * 1.0
+    X = X if binary else X * random.normal(size=X.shape) * 10.0 ** random.integers(-2, 3, features)
+    y = (X - X.mean(axis=0)) @ random.normal(size=features) + seed % 2 * random.logistic(size=80) > 0
+    weights = random.dirichlet(np.ones(80))
+    return X, Table.build(X.T, weights * y, weights * ~y)
+
+
+def test_exp_and_log_are_accurate():
+    both = numba.njit(lambda xs: [(arithmetic.decay(x), arithmetic.log(x)) for x in xs])
+    xs = np.concatenate([np.geomspace(1e-300, 1e3, 3000), np.linspace(0.01, 45, 3000)])
+    decays, logs = np.array(both(xs)).T
+    assert np.abs(decays - np.exp(-xs)).max() < 2e-14
+    assert logs == pytest.approx(np.log(xs), rel=1e-15, abs=1e-15)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed):
+    X, table = random_table(seed, 6, binary=seed % 4 < 2)
+    features = np.arange(6)
+    view = view_of(table, merge(table, all_rows(table), features), features)
+    box = np.sort(np.random.default_rng(seed).integers(-5, 6, (2, 7)), axis=0) * 1.0
+
+    def loss(card):
+        scores = 0.7 * (X @ card[:-1] + card[-1])
+        return table.positive @ np.logaddexp(0, -scores) + table.negative @ np.logaddexp(0, scores)
+
+    reference = optimize.minimize(loss, box.mean(axis=0), bounds=box.T, tol=1e-14).fun
+    converged = fit(view, 0.7, box, np.zeros(7), np.inf, 0.0, table.halt)
+    assert converged.loss == pytest.approx(loss(converged.points), rel=1e-10, abs=1e-13)
+    assert converged.gradient == pytest.approx(optimize.approx_fprime(converged.points, loss, 1e-7), rel=1e-3, abs=1e-3)
+    assert converged.loss - 1e-7 <= converged.bound <= reference + 1e-11
+    for ceiling, accuracy, halt in [(0.5 * reference, 0.0, False), (np.inf, np.inf, False), (np.inf, 0.0, True)]:
+        assert fit(view, 0.7, box, np.zeros(7), ceiling, accuracy, np.array([halt])).bound <= reference + 1e-11
+
+
+@numba.njit
+def run_sweep(table, cells, forced, candidates, prices, ceiling, logistic):
+    survivors = sweep.sweep(table, cells, forced, candidates, 3, prices, ceiling, logistic)
+    return survivors.sets, survivors.sizes
+
+
+@pytest.mark.parametrize("logistic", [True, False])
+def test_a_sweep_keeps_exactly_the_sets_whose_cells_beat_the_ceiling(logistic):
+    for seed in range(10):
+        X, table = random_table(seed, 10)
+        prices = np.random.default_rng(seed).uniform(0, 0.02, 10)
+        weights = pd.DataFrame({"p": table.positive, "n": table.negative})
+        bounds = {}
+        for added in (s for size in (1, 2, 3) for s in itertools.combinations(range(1, 10), size)):
+            p, n = weights.groupby(X[:, [0, *added]] @ 2.0 ** np.arange(len(added) + 1)).sum().to_numpy().T
+            cells = special.entr(p) + special.entr(n) - special.entr(p + n) if logistic else np.minimum(p, n)
+            bounds[frozenset(added)] = cells.sum() + prices[list(added)].sum()
+        ceiling = np.quantile(list(bounds.values()), 0.2) + 1e-9
+        candidates = table.commonest_first[table.commonest_first > 0]
+        sets, sizes = run_sweep(table, all_rows(table), np.array([0]), candidates, prices[candidates], ceiling, logistic)
+        kept = [frozenset(members[:size]) for members, size in zip(sets.tolist(), sizes, strict=False)]
+        assert sorted(map(sorted, kept)) == sorted(sorted(s) for s, bound in bounds.items() if bound < ceiling)
+
+
+def test_the_bound_under_a_rate_limit_is_the_fractional_knapsack():
+    bound_of = numba.njit(lambda table, tracks, rows, features: zones.merge_tracks(table, tracks, rows, features).bound)
+    for seed in range(1, 20, 2):
+        X, table = random_table(seed, 4)
+        p, n, cap = table.positive, table.negative, 0.1 * table.negative.sum()
+        tracks = zones.Tracks(np.zeros(1), np.array([[p, 0 * p], [0 * n, n]]), 0.0, np.array([np.inf, cap]))
+        cells = pd.DataFrame({"p": p, "n": n}).groupby(X @ 2.0 ** np.arange(4)).sum()
+        knapsack = p.sum() + optimize.linprog(-cells.p, [cells.n], [cap], bounds=(0, 1)).fun
+        assert knapsack - 1e-4 <= bound_of(table, tracks, np.arange(80), np.arange(4)) <= knapsack
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_propagation_loses_no_feasible_point(seed):
+    random = np.random.default_rng(seed)
+    matrix = random.integers(-3, 4, (3, 4)) * (random.random((3, 4)) < 0.6) * 0.1
+    sides = np.sort(random.integers(-6, 7, (2, 3)), axis=0) * 0.1
+    grid = np.array(list(itertools.product(range(-3, 4), repeat=4)))
+    feasible = grid[((grid @ matrix.T >= sides[0] - 1e-12) & (grid @ matrix.T <= sides[1] + 1e-12)).all(axis=1)]
+    box = np.array([[-3.0] * 4, [3.0] * 4])
+    if propagate(Rows.build(np.zeros(4), sparse.csr_array(matrix), sides, np.ones(4, bool)), box):
+        assert ((box[0] <= feasible) & (feasible <= box[1])).all()
+    else:
+        assert len(feasible) == 0
+
+
+def test_kernels_are_cached_outside_the_package_and_loaded_from_there(tmp_path):
+    script = """
+import numpy as np
+from slimpyomo.kernels.table import Table, all_rows, view_of
+table = Table.build(np.eye(2), np.ones(2), np.ones(2))
+view_of(table, all_rows(table), np.arange(2))
+print(sum(view_of.stats.cache_hits.values()))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    hits = [subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) for _ in range(2)]
+    assert hits == ["0\n", "1\n"]
+    assert list(tmp_path.rglob("*view_of*.nbc"))
