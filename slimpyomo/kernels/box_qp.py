@@ -2,35 +2,46 @@
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import accumulate, dot
-from slimpyomo.kernels.jit import Floats, Ints, inner, kernel, variable
+from slimpyomo.kernels.arithmetic import accumulate
+from slimpyomo.kernels.jit import Floats, Ints, inner, kernel, simd, simd_inline, variable
 
 _RIDGE = 1e-10
 
 
-@inner
-def factorize(hessian: Floats, loose: Ints, factor: Floats) -> None:
-    """Write the Cholesky factor of the Hessian on the `loose` variables; a ridge covers collinear ones."""
-    for a in range(len(loose)):
+@simd_inline
+def _overlap(a: Floats, b: Floats, length: int) -> float:
+    total = 0.0
+    for k in range(length):
+        total += a[k] * b[k]
+    return total
+
+
+@simd
+def factorize(hessian: Floats, loose: Ints, factor: Floats, first: int) -> None:
+    """Write the Cholesky factor of the Hessian on the `loose` variables, from row `first` on.
+
+    Its diagonal is stored inverted. A ridge covers collinear variables.
+    """
+    for a in range(first, len(loose)):
+        row, entries = factor[a], hessian[loose[a]]
         for b in range(a):
-            overlap = dot(factor[a, :b], factor[b, :b])
-            factor[a, b] = (hessian[loose[a], loose[b]] - overlap) / factor[b, b]
-        diagonal = hessian[loose[a], loose[a]]
-        pivot = diagonal - dot(factor[a, :a], factor[a, :a])
-        factor[a, a] = np.sqrt((pivot if pivot > 0 else 0.0) + _RIDGE * diagonal + 1e-30)
+            row[b] = (entries[loose[b]] - _overlap(row, factor[b], b)) * factor[b, b]
+        pivot = entries[loose[a]] - _overlap(row, row, a)
+        row[a] = 1.0 / np.sqrt((pivot if pivot > 0 else 0.0) + _RIDGE * entries[loose[a]] + 1e-30)
 
 
-@inner
+@simd
 def solve_lower(factor: Floats, x: Floats) -> None:
     for a in range(len(x)):
-        x[a] = (x[a] - dot(factor[a, :a], x[:a])) / factor[a, a]
+        x[a] = (x[a] - _overlap(factor[a], x, a)) * factor[a, a]
 
 
-@inner
+@simd
 def _solve_upper(factor: Floats, x: Floats) -> None:
     for a in range(len(x) - 1, -1, -1):
-        x[a] /= factor[a, a]
-        accumulate(x[:a], -x[a], factor[a, :a])
+        x[a] = solved = x[a] * factor[a, a]
+        for b in range(a):
+            x[b] -= solved * factor[a, b]
 
 
 @inner
@@ -62,13 +73,15 @@ def box_step(hessian: Floats, gradient: Floats, low: Floats, high: Floats, step:
     size = len(step)
     factor, slope, move = np.empty((size, size)), np.empty(size), np.empty(size)
     loose, count = np.empty(size + 1, np.int64), variable(0)
-    for v in range(size):
-        step[v], slope[v] = 0.0, gradient[v]
-        if high[v] > 0 if gradient[v] < 0 else low[v] < 0:
-            loose[count] = v
-            count += 1
+    for at_bound in (False, True):  # those likely to be blocked go last, where the factor is cheap to redo
+        for v in range(size):
+            step[v], slope[v] = 0.0, gradient[v]
+            if (low[v] == 0 or high[v] == 0) == at_bound and (high[v] > 0 if gradient[v] < 0 else low[v] < 0):
+                loose[count] = v
+                count += 1
+    factored = variable(0)  # rows of the factor that still hold
     for _ in range(3 * size + 3):
-        factorize(hessian, loose[:count], factor)
+        factorize(hessian, loose[:count], factor, factored)
         for a in range(count):
             move[a] = -slope[loose[a]]
         solve_lower(factor, move[:count])
@@ -79,12 +92,13 @@ def box_step(hessian: Floats, gradient: Floats, low: Floats, high: Floats, step:
             accumulate(slope, share * move[a], hessian[loose[a]])
         if blocked >= 0:
             step[loose[blocked]] = high[loose[blocked]] if move[blocked] > 0 else low[loose[blocked]]
-            count -= 1
-            loose[blocked] = loose[count]
+            count, factored = count - 1, blocked
+            for a in range(blocked, count):
+                loose[a] = loose[a + 1]
             continue
         for a in range(count):
             slope[loose[a]] = 0.0
         loose[count] = _most_held_back(hessian, slope, step, low, high)
         if loose[count] < 0:
             return
-        count += 1
+        count, factored = count + 1, count

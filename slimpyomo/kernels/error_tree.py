@@ -122,7 +122,7 @@ def explore(
             if work < _LARGEST_SWEEP:
                 budget -= work
                 height = _branch_on_subsets(table, rows, layout, support, tracks.floor, merged, stack, top)
-            top = height if height >= 0 else branch_on_choice(rows, layout, support, merit, stack, top)
+            top = height if height >= 0 else branch_on_choice(rows, layout, support, merit, True, stack, top)
             continue
         if not is_viewed:
             view, is_viewed = view_of(table, merged.cells, merged_on), True

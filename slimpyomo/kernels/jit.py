@@ -94,4 +94,6 @@ inner = _compiler(_nrt=False, pipeline_class=_COMPACT)
 # A step of a hot loop, merged into its caller.
 inline = _compiler(_nrt=False)
 # A hot loop. Its sums may be reordered, but infinities keep their meaning.
-simd = _compiler(_nrt=False, pipeline_class=_pipeline("noinline"), fastmath={"contract", "reassoc", "nsz"})
+_REORDERING = {"contract", "reassoc", "nsz"}
+simd = _compiler(_nrt=False, pipeline_class=_pipeline("noinline"), fastmath=_REORDERING)
+simd_inline = _compiler(_nrt=False, fastmath=_REORDERING)

@@ -6,7 +6,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, add_multiple, clip, copy, decay, dot, fill, log
 from slimpyomo.kernels.box_qp import box_step
-from slimpyomo.kernels.jit import Flags, Floats, entry, inner, simd
+from slimpyomo.kernels.jit import Flags, Floats, Ints, entry, inline, inner, kernel, simd
 from slimpyomo.kernels.propagation import HIGH, LOW
 from slimpyomo.kernels.table import View
 
@@ -70,27 +70,48 @@ def _add_four_dots(out: Floats, x: Floats, a: Floats, b: Floats, c: Floats, d: F
 
 
 @inner
-def _fill_hessian(columns: Floats, curvature: Floats, scratch: Floats, hessian: Floats, halt: Flags) -> None:
-    """Sum the outer products a block of rows at a time, so that the block stays in the cache."""
-    size = len(columns)
-    for a in range(size):
-        fill(hessian[a], 0.0)
+def _fill_hessian(columns: Floats, moving: Ints, curvature: Floats, scratch: Floats, sums: Floats, halt: Flags) -> None:
+    """Sum the outer products of the `moving` columns, a block of rows at a time, which stays in the cache."""
+    for a in range(len(moving)):
+        fill(sums[a, : a + 1], 0.0)
     for start in range(0, len(curvature), _BLOCK):
         if halt[0]:
             break
         end = start + _BLOCK if start + _BLOCK < len(curvature) else len(curvature)
         weighted = scratch[: end - start]
-        for a in range(size):
-            _multiply(weighted, curvature[start:end], columns[a, start:end])
+        for a in range(len(moving)):
+            _multiply(weighted, curvature[start:end], columns[moving[a], start:end])
             for b in range(0, a - 2, 4):
-                first, second = columns[b, start:end], columns[b + 1, start:end]
-                third, fourth = columns[b + 2, start:end], columns[b + 3, start:end]
-                _add_four_dots(hessian[a, b:], weighted, first, second, third, fourth)
+                first, second = columns[moving[b], start:end], columns[moving[b + 1], start:end]
+                third, fourth = columns[moving[b + 2], start:end], columns[moving[b + 3], start:end]
+                _add_four_dots(sums[a, b:], weighted, first, second, third, fourth)
             for b in range((a + 1) // 4 * 4, a + 1):
-                hessian[a, b] += dot(weighted, columns[b, start:end])
-    for a in range(size):
-        for b in range(a):
-            hessian[b, a] = hessian[a, b]
+                sums[a, b] += dot(weighted, columns[moving[b], start:end])
+
+
+@kernel
+def _newton_step(
+    view: View, curvature: Floats, scratch: Floats, local: Floats, hessian: Floats, step: Floats, halt: Flags
+) -> None:
+    """Solve for the step of the points that can move; one that its gradient holds against a bound stays there.
+
+    The rows of `local` are the gradient, and the room down and up.
+    """
+    moving, count = np.empty(len(step), np.int64), 0
+    for a in range(len(step)):
+        step[a], moving[count] = 0.0, a
+        fill(hessian[a], 0.0)
+        hessian[a, a] = 1.0
+        count += local[2, a] > 0 if local[0, a] < 0 else local[1, a] < 0
+    small, packed = np.empty((count, count)), np.empty((4, count))
+    _fill_hessian(view.columns, moving[:count], curvature, scratch, small, halt)
+    for a in range(count):
+        packed[0, a], packed[1, a], packed[2, a] = local[0, moving[a]], local[1, moving[a]], local[2, moving[a]]
+        for b in range(a + 1):
+            small[b, a] = hessian[moving[a], moving[b]] = hessian[moving[b], moving[a]] = small[a, b]
+    box_step(small, packed[0], packed[1], packed[2], packed[3])
+    for a in range(count):
+        step[moving[a]] = packed[3, a]
 
 
 @inner
@@ -102,6 +123,12 @@ def _tangent_drop(gradient: Floats, down: Floats, up: Floats) -> float:
     return drop
 
 
+@inline
+def _snapped(x: float, low: float, high: float) -> float:
+    """Put a point that misses its bound only by rounding on that bound."""
+    return low if x < low + 1e-14 else high if x > high - 1e-14 else x
+
+
 @entry
 def fit(view: View, scale: float, box: Floats, start: Floats, ceiling: float, accuracy: float, halt: Flags) -> Fit:
     """Minimize the loss over the box by damped Newton steps from `start`, which is indexed like the box.
@@ -110,8 +137,8 @@ def fit(view: View, scale: float, box: Floats, start: Floats, ceiling: float, ac
     of the bound. The bound comes from the tangent plane, so it holds whether or not the steps converge.
     """
     size, count = view.columns.shape
-    points, gradient, step = np.empty(size), np.empty(size), np.empty(size)
-    down, up, hessian = np.empty(size), np.empty(size), np.empty((size, size))
+    local, hessian = np.empty((5, size)), np.empty((size, size))
+    gradient, down, up, points, step = local[0], local[1], local[2], local[3], local[4]
     by_cell = np.empty((5, count))
     totals, slope, curvature, direction, trial = by_cell[0], by_cell[1], by_cell[2], by_cell[3], by_cell[4]
     for a in range(size):
@@ -132,8 +159,7 @@ def fit(view: View, scale: float, box: Floats, start: Floats, ceiling: float, ac
         if settled or stalled or steps == _MOST_STEPS or halt[0]:
             return Fit(loss, loss - drop, points, gradient, hessian, steps)
         steps += 1
-        _fill_hessian(view.columns, curvature, trial, hessian, halt)
-        box_step(hessian, gradient, down, up, step)
+        _newton_step(view, curvature, trial, local, hessian, step, halt)
         totals_of(view, step, direction)
         descent, length = dot(gradient, step), 1.0
         while True:
@@ -147,4 +173,4 @@ def fit(view: View, scale: float, box: Floats, start: Floats, ceiling: float, ac
         copy(totals, trial)
         for a in range(size):
             j = view.features[a]
-            points[a] = clip(points[a] + length * step[a], box[LOW, j], box[HIGH, j])
+            points[a] = _snapped(points[a] + length * step[a], box[LOW, j], box[HIGH, j])

@@ -102,7 +102,9 @@ def branch(rows: Rows, stack: Floats, top: int, column: int, cut: float, upper_s
 
 
 @kernel
-def branch_on_choice(rows: Rows, layout: Layout, support: Support, merit: Floats, stack: Floats, top: int) -> int:
+def branch_on_choice(
+    rows: Rows, layout: Layout, support: Support, merit: Floats, by_source: bool, stack: Floats, top: int
+) -> int:
     """Branch on the source of most merit while the limit on sources binds, or else on the feature."""
     node, source_merit = stack[top], np.empty(layout.sources)
     asked = undecided = 0
@@ -115,7 +117,7 @@ def branch_on_choice(rows: Rows, layout: Layout, support: Support, merit: Floats
         source_merit[layout.source_of[j]] += merit[j]
         best = j if merit[j] > merit[best] else best
     column, share = layout.selected + best, support.slots / (len(support.candidates) + 1)
-    if undecided > layout.most_sources - asked > 0:
+    if by_source and undecided > layout.most_sources - asked > 0:
         highest = -1.0
         for s in range(layout.sources):
             if node[LOW, layout.asked + s] < node[HIGH, layout.asked + s] and source_merit[s] > highest:
@@ -172,8 +174,9 @@ def branch_on_sets(rows: Rows, layout: Layout, support: Support, survivors: Surv
 
 @inner
 def subsets_left(support: Support) -> float:
-    count = 1.0
-    for k in range(support.slots):
+    """Return the number of ways to add candidates, at the size that has the most."""
+    count, half = 1.0, len(support.candidates) // 2
+    for k in range(support.slots if support.slots < half else half):
         count *= (len(support.candidates) - k) / (k + 1)
     return count
 
@@ -187,9 +190,9 @@ def sweep_work(table: Table, support: Support, rows: int) -> float:
             return np.inf
     for _ in support.forced:
         cells = 2.0 * cells if cells < rows else cells
-    if not 0 < slots < 16 or cells * (width << slots) > 1e6:
+    if not 0 < slots < 16 or cells * (width << slots) > 1e6 or rows * width > 5e6:
         return np.inf
     # Most splits are on the candidate that comes last but one in a set, so on about this one.
     density = table.density[support.candidates[(slots - 1) * width // (slots + 1)]]
-    splits = subsets_left(support) * slots / (width - slots + 1)
+    splits = subsets_left(support) * (slots / (width - slots + 1) if 2 * slots <= width else 2.0)
     return rows * (width + 10.0) + 12.0 * splits * rows * density + subsets_left(support) * cells * (1 << slots)

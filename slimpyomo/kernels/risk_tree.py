@@ -9,6 +9,7 @@ from slimpyomo.kernels.logistic import Fit, fit
 from slimpyomo.kernels.nodes import (
     FITTED,
     NOTES,
+    SHARE,
     Layout,
     branch,
     branch_on_choice,
@@ -21,11 +22,13 @@ from slimpyomo.kernels.nodes import (
     support_of,
     sweep_work,
 )
-from slimpyomo.kernels.propagation import HIGH, LOW, Rows, restrict
+from slimpyomo.kernels.propagation import HIGH, LOW, Rows, propagate, restrict
 from slimpyomo.kernels.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.table import Cells, Table, View, merge, view_of
 
 _QUICK_NODES = 200
+# The most numbers to copy for a fit that is not strictly needed. The root gets more, as it gives the first bound.
+_LARGEST_VIEW, _LARGEST_ROOT_VIEW = 1.5e7, 8e7
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps.
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT = 3.0, 30.0
 # A fit that cannot prune is run to the end only in large branches, whose bounds the user sees.
@@ -48,22 +51,21 @@ def _absorb(rows: Rows, layout: Layout, view: View, fitted: Fit, node: Floats) -
     The bound is the tangent plane's least value, taken at a corner of the box. Moving a point away from
     that corner raises the plane, so the point can move only as far as the plane stays under the ceiling.
     """
-    if not restrict(rows, node, layout.loss, fitted.bound, np.inf):
+    if fitted.bound > node[HIGH, layout.loss]:
         return False
     fill(node[NOTES, : layout.intercept], 0.0)
     node[NOTES, FITTED] = 1.0
-    ranges = np.empty((len(view.features), 2))
-    for a in range(len(ranges)):
+    room, narrowed = node[HIGH, layout.loss] - fitted.bound + 1e-11, False
+    for a in range(len(view.features)):
         j, slope = view.features[a], fitted.gradient[a]
-        node[NOTES, j] = fitted.points[a]
-        reach = np.floor((node[HIGH, layout.loss] - fitted.bound + 1e-11) / (abs(slope) + 1e-300))
-        ranges[a, LOW] = node[HIGH, j] - reach if slope < 0 else -np.inf
-        ranges[a, HIGH] = node[LOW, j] + reach if slope > 0 else np.inf
-    for a in range(len(ranges)):
-        j, low, high = view.features[a], ranges[a, LOW], ranges[a, HIGH]
-        if (low > node[LOW, j] or high < node[HIGH, j]) and not restrict(rows, node, j, low, high):
-            return False
-    return True
+        node[NOTES, j], reach = fitted.points[a], np.floor(room / (abs(slope) + 1e-300))
+        if reach < node[HIGH, j] - node[LOW, j]:
+            narrowed = True
+            if slope > 0:
+                node[HIGH, j] = node[LOW, j] + reach
+            else:
+                node[LOW, j] = node[HIGH, j] - reach
+    return restrict(rows, node, layout.loss, fitted.bound, np.inf) and (not narrowed or propagate(rows, node))
 
 
 @kernel
@@ -79,7 +81,7 @@ def _costliest_to_round(view: View, fitted: Fit, node: Floats) -> int:
             loose[count] = a
             count += 1
     factor, unit = np.empty((count, count)), np.empty(count)
-    factorize(fitted.hessian, loose[:count], factor)
+    factorize(fitted.hessian, loose[:count], factor, variable(0))
     best, highest = -1, -1.0
     for k in range(count):
         fill(unit, 0.0)
@@ -165,7 +167,9 @@ def explore(
         step_work = _step_work(len(cells.row), len(merged_on))
         enumeration = sweep_work(table, support, len(cells.row)) if choosing else np.inf
         point = variable(-1)
-        if not (choosing and (_guess_still_fits(layout, node) or enumeration < _SWEEP_BEFORE_FIT * step_work)):
+        too_large = len(cells.row) * len(merged_on) > (_LARGEST_ROOT_VIEW if node[NOTES, SHARE] == 1 else _LARGEST_VIEW)
+        needless = _guess_still_fits(layout, node) or enumeration < _SWEEP_BEFORE_FIT * step_work
+        if not (choosing and (needless or too_large)):
             if not is_viewed:
                 view, is_viewed = view_of(table, cells, merged_on), True
             accuracy = np.inf if choosing and subsets_left(support) < _SUBSETS_WORTH_A_TIGHT_BOUND else 1e-3
@@ -202,7 +206,9 @@ def explore(
             if height >= 0:
                 top = height
                 continue
+        reaches_one = 0  # if no fitted value does, a single point raises the bound of both children
         for j in support.candidates:
             merit[j] = abs(node[NOTES, j]) * table.spread[j]
-        top = branch_on_choice(rows, layout, support, merit, stack, top)
+            reaches_one += abs(node[NOTES, j]) >= 1
+        top = branch_on_choice(rows, layout, support, merit, reaches_one > 0, stack, top)
     return top, False

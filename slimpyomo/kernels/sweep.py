@@ -24,7 +24,7 @@ class Survivors(NamedTuple):
     """The sets that a sweep kept. A set's cell is a cell of the forced features, plus their count times a
     number whose bits say which of the set's features have their rare value."""
 
-    complete: bool  # False if there were too many to list
+    complete: bool  # False if there were too many to list, or the sweep was halted
     members: Ints  # a row of each cell of the forced features
     sets: Ints
     sizes: Ints
@@ -212,7 +212,7 @@ def sweep(
     following, room = np.empty(slots, np.int64), np.empty(slots)
     found, depth, entering = 0, 0, True
     following[0], room[0] = 0, ceiling
-    while depth >= 0 and found < capacity:
+    while depth >= 0 and found < capacity and not table.halt[0]:
         c, additions, first_cell = following[depth], slots - depth - 1, count * ((1 << depth) - 1)
         level = tallies[first_cell : first_cell + (count << depth)]
         if entering:
