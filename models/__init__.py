@@ -1,6 +1,7 @@
 """Pyomo model factories, one formulation a file."""
 
 from slimpyomo.models.boolean import any_of_ip, checklist_ip, decision_list_ip
+from slimpyomo.models.likert import likert_minlp
 from slimpyomo.models.riskslim import riskslim_mip
 from slimpyomo.models.slim import slim_ip
 from slimpyomo.models.slim_binary import slim_binary_ip
@@ -11,6 +12,7 @@ __all__ = [
     "c0_range",
     "checklist_ip",
     "decision_list_ip",
+    "likert_minlp",
     "positive_weight_range",
     "riskslim_mip",
     "slim_binary_ip",

@@ -10,7 +10,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.models.domains import Values, read_points
+from slimpyomo.models.domains import Values, read_points, require_dataset
 from slimpyomo.models.score import BlockRule
 from slimpyomo.models.slim_binary import count_wrong_flags
 from slimpyomo.models.zero_one import require_features, zero_one_model
@@ -26,7 +26,7 @@ def checklist_ip(
     positive_weight: float | str = 1.0,
 ) -> pyo.ConcreteModel:
     """Build the model of an M-of-N checklist: each item is worth one point, and the intercept is 1 - M."""
-    model = _boolean_model("Checklist", data, (0, 1), (1 - len(getattr(data, "features", "_")), 0))
+    model = _boolean_model("Checklist", data, (0, 1), (1 - len(require_dataset(data).features), 0))
     return count_wrong_flags(model, "checklist", positive_weight, c0, False, constraints)
 
 

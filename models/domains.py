@@ -40,10 +40,17 @@ def read_domain(values: Any, what: str, largest: float = np.inf) -> Domain:
     return Domain(numbers[0], numbers[-1], tuple((a, b) for a, b in pairwise(numbers) if b > a + 1))
 
 
-def read_points(data: Dataset, points: Points | None, default: tuple[int, int]) -> dict[str, Domain]:
-    """Return every feature's domain. In a mapping, a feature's own entry overrides that of its source."""
+def require_dataset(data: Any) -> Dataset:
     if not isinstance(data, Dataset):
         raise InputError(f"data must be a Dataset, not {type(data).__name__}. Wrap it: sp.Dataset(X, y).")
+    return data
+
+
+def read_points(data: Dataset, points: Points | None, default: tuple[int, int]) -> dict[str, Domain]:
+    """Return every feature's domain. In a mapping, a feature's own entry overrides that of its source."""
+    for feature, levels in require_dataset(data).scales.items():
+        if any(isinstance(level, str) for level in levels):
+            raise InputError(f"Column {feature!r} holds ordered text. Use likert_minlp, or convert it to numbers.")
     if not isinstance(points, Mapping):
         return dict.fromkeys(data.features, read_domain(default if points is None else points, "points", MOST_POINTS))
     domains = dict.fromkeys(data.features, Domain(*default))

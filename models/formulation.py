@@ -1,11 +1,13 @@
 """What a factory records about its model, for `solve` to read back."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import Any
 
 import pyomo.environ as pyo
 
 from slimpyomo.data.columns import Floats
+from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 
@@ -22,6 +24,8 @@ class Formulation(ABC):
 
     def __init__(self, default_intercept: bool) -> None:
         self.default_intercept = default_intercept
+        self.cuts: Mapping[str, Cut] = {}  # if the features were cut from raw columns, how, and from which
+        self.columns: tuple[str, ...] = ()
         self.built_bounds: pyo.ComponentMap = pyo.ComponentMap()
         self.core: pyo.ComponentMap = pyo.ComponentMap()
 

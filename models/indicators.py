@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import NDArray
+from pyomo.common.gc_manager import PauseGC
 from pyomo.core.base.block import ScalarBlock
+from pyomo.core.expr import LinearExpression, MonomialTermExpression
 
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import total_ranges
 from slimpyomo.models.formulation import formulation_of
-from slimpyomo.models.score import weighted_sum
+
+MOST_ROWS = 200_000  # each gets a variable and two constraints
 
 
 class Indicators(ScalarBlock):
@@ -36,7 +39,7 @@ class Indicators(ScalarBlock):
     def link(self) -> None:
         """Write the big-M rows for the ranges that the model was built with."""
         m = self.model()
-        variables = np.array([*m.points.values(), m.intercept, None], dtype=object)[:-1]
+        variables = [*m.points.values(), m.intercept]
         is_built = hasattr(m, "formulation")
         ranges = [m.formulation.built_bounds[variable] if is_built else variable.bounds for variable in variables]
         X = np.column_stack([m.data.merged.X[self.rows], np.ones(len(self.rows))])
@@ -44,11 +47,24 @@ class Indicators(ScalarBlock):
         below, above = sides_of_threshold(X, self.threshold)
         steps_up, steps_down = np.maximum(above - least, 0), np.maximum(greatest - below, 0)
         numbers = np.column_stack([below, above, steps_up, steps_down]).tolist()
-        for u, row, (off, on, step_up, step_down) in zip(self.rows.tolist(), X, numbers, strict=True):
-            present = row.nonzero()[0]
-            values, terms = row[present].tolist(), [*variables[present], self.on[u]]
-            self.on_only_above[u] = weighted_sum([*values, -step_up], terms) >= on - step_up
-            self.off_only_below[u] = weighted_sum([*values, -step_down], terms) <= off
+        terms = np.empty(X.shape, dtype=object)
+        for j, variable in enumerate(variables):  # rows share their terms, which saves most of the time
+            values, place = np.unique(X[:, j], return_inverse=True)
+            terms[:, j] = _objects([_term(value, variable) for value in values.tolist()])[place]
+        with PauseGC():
+            for k, (u, (off, on, step_up, step_down)) in enumerate(zip(self.rows.tolist(), numbers, strict=True)):
+                score, flag = terms[k, X[k] != 0].tolist(), self.on[u]
+                self.on_only_above[u] = (on - step_up, LinearExpression([*score, _term(-step_up, flag)]), None)
+                self.off_only_below[u] = (None, LinearExpression([*score, _term(-step_down, flag)]), off)
+
+
+def _term(coefficient: float, variable: Any) -> MonomialTermExpression:
+    return MonomialTermExpression((coefficient, variable))
+
+
+def _objects(items: list[Any]) -> NDArray[Any]:
+    """Put Pyomo objects in an array without NumPy looking inside them."""
+    return np.fromiter(items, dtype=object, count=len(items))
 
 
 def sides_of_threshold(X: Floats, threshold: float | Floats) -> tuple[Floats, Floats]:
@@ -58,6 +74,11 @@ def sides_of_threshold(X: Floats, threshold: float | Floats) -> tuple[Floats, Fl
 
 
 def add_indicators(model: pyo.ConcreteModel, name: str, rows: NDArray[np.int64], threshold: float) -> Indicators:
+    if len(rows) > MOST_ROWS:
+        raise InputError(
+            f"The data has {len(rows):,} distinct rows, and a model that counts predictions takes {MOST_ROWS:,}. "
+            "Use a sample or fewer features, or a risk score without rate limits."
+        )
     block = Indicators(rows, threshold)
     model.add_component(name, block)
     block.build()
@@ -112,4 +133,4 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
         widen_intercept(model, math.floor(score - totals.max()), math.floor(score - totals.min()) + 1)
         found = add_indicators(model, f"flagged_{len(existing) + 1}", np.arange(len(merged.X)), score)
         formulation.record(found)
-    return np.array([*found.on.values(), None], dtype=object)[merged.index]
+    return _objects(list(found.on.values()))[merged.index]

@@ -9,7 +9,7 @@ The thesis links `selected` one way only, which lets "at least one of these" be 
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import Domain, Points, Values, read_domain, read_points, total_ranges
 from slimpyomo.models.formulation import TIE_BREAK, Formulation
-from slimpyomo.models.score import BlockRule, finish, score_model, score_of
+from slimpyomo.models.score import BlockRule, attach, finish, score_model, score_of
 
 
 class Logistic(Formulation):
@@ -82,6 +82,20 @@ def riskslim_mip(
         stated algebraically, which makes a true MINLP that suits small data only.
     """
     domains = read_points(data, points, default=(-5, 5))
+    return attach(logistic_model("RiskSLIM", data, domains, "size", intercept, c0, scale, loss), constraints)
+
+
+def logistic_model(
+    name: str,
+    data: Dataset,
+    domains: Mapping[str, Domain],
+    priced: str,
+    intercept: Values | None,
+    c0: float | None,
+    scale: float,
+    loss: str,
+) -> pyo.ConcreteModel:
+    """Build a model of the logistic loss, in which `c0` is the price of the component named `priced`."""
     scale = positive_number(scale, "scale")
     price = TIE_BREAK if c0 is None else number(c0, "c0", low=0)
     if loss not in ("cuts", "exact"):
@@ -92,8 +106,8 @@ def riskslim_mip(
     else:
         intercepts = read_domain(intercept, "intercept")
 
-    model = score_model("RiskSLIM", data, domains, intercepts)
-    model.objective = pyo.Objective(expr=model.loss + price * model.size)
+    model = score_model(name, data, domains, intercepts)
+    model.objective = pyo.Objective(expr=model.loss + price * pyo.quicksum(model.component(priced).values()))
 
     if loss == "exact":
 
@@ -107,7 +121,7 @@ def riskslim_mip(
                 if weight
             )
 
-    return finish(model, Logistic(scale, loss == "exact", intercept is None), constraints)
+    return finish(model, Logistic(scale, loss == "exact", intercept is None), ())
 
 
 def _unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from slimpyomo.data.binarizer import Binarizer
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
+    from slimpyomo.drivers.compare import alternatives, block_costs
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.solve import solve
+    from slimpyomo.estimators.likert import LikertClassifier
     from slimpyomo.estimators.riskslim import RiskSLIMClassifier
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
     from slimpyomo.models.indicators import predictions
@@ -31,10 +33,13 @@ _HOMES = {
     "Cut": "data.cuts",
     "Dataset": "data.dataset",
     "LazyConstraint": "models.lazy",
+    "LikertClassifier": "estimators.likert",
     "Result": "drivers.result",
     "RiskSLIMClassifier": "estimators.riskslim",
     "SLIMClassifier": "estimators.slim",
     "Scorecard": "cards.scorecard",
+    "alternatives": "drivers.compare",
+    "block_costs": "drivers.compare",
     "load": "cards.scorecard",
     "predictions": "models.indicators",
     "solve": "drivers.solve",
@@ -48,6 +53,7 @@ __all__ = [
     "InfeasibleError",
     "InputError",
     "LazyConstraint",
+    "LikertClassifier",
     "NoSolutionError",
     "Result",
     "RiskSLIMClassifier",
@@ -56,6 +62,8 @@ __all__ = [
     "SlimPyomoError",
     "SolverUnavailableError",
     "VerificationError",
+    "alternatives",
+    "block_costs",
     "load",
     "predictions",
     "solve",

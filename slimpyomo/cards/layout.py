@@ -2,11 +2,14 @@
 
 import html
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 from rich.cells import cell_len
 
 from slimpyomo.cards.bands import Band, coarsen
+from slimpyomo.data.raw import spelling
 
 if TYPE_CHECKING:
     from slimpyomo.cards.scorecard import Scorecard
@@ -43,7 +46,40 @@ def _points(card: "Scorecard", rule: str) -> list[Section]:
 def _risk_score(card: "Scorecard") -> list[Section]:
     total = f"total {'-' if card.intercept < 0 else '+'} {abs(card.intercept):.10g}"
     log_odds = f"({total})" if card.scale == 1 else f"{card.scale:.10g} * ({total})"
-    return _points(card, f"Risk = 1 / (1 + exp(-{log_odds}))")
+    formula = f"Risk = 1 / (1 + exp(-{log_odds}))"
+    if card.points and all(name in card.cuts and card.cuts[name].scale for name in card.points):
+        return [*_answer_grids(card), f"Total: the points of the answers, added up.\n{formula}", *_risk_row(card)]
+    return _points(card, formula)
+
+
+def _answer_grids(card: "Scorecard") -> list[Section]:
+    """Show the points of every answer to every question, in one grid for each scale."""
+    grids: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for name, points in card.points.items():
+        cut = card.cuts[name]
+        questions = grids.setdefault(cut.scale, {})
+        questions[cut.column] = questions.get(cut.column, 0) + points * np.array(cut.reached_by())
+    skippable = any(cut.if_missing == "zero" for cut in card.cuts.values())
+    return [
+        *(
+            Grid(["Question", *map(spelling, scale)], [[q, *map(str, row)] for q, row in questions.items()], labels=1)
+            for scale, questions in grids.items()
+        ),
+        *["A skipped question earns 0."] * skippable,
+    ]
+
+
+def _risk_row(card: "Scorecard") -> list[Section]:
+    """Show the risk at every total from 0 up, with those under 1% and over 99% pooled."""
+    totals = np.arange(sum(card.points.values()) + 1)
+    labels = ["<1%" if risk < 0.01 else ">99%" if risk > 0.99 else f"{risk:.1%}" for risk in card.risk(totals)]
+    runs = [
+        (label, [total for _, total in run]) for label, run in groupby(zip(labels, totals, strict=True), lambda x: x[0])
+    ]
+    if len(runs) > 14:
+        return []
+    spans = [str(run[0]) if len(run) == 1 else f"{run[0]} to {run[-1]}" for _, run in runs]
+    return [Grid(["Total", *spans], [["Risk", *(label for label, _ in runs)]], labels=1)]
 
 
 def _score(card: "Scorecard") -> list[Section]:

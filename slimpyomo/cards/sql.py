@@ -84,7 +84,12 @@ def _line(name: str, cut: Cut | None, rules: _Dialect) -> str:
     missing = _name(f"gap in {cut.column}")
     if cut.test == "missing":
         return f"CAST({missing} AS INTEGER)"
-    if isinstance(cut.value, str):
+    if cut.scale:
+        text, number = _name(f"text of {cut.column}"), _name(f"number in {cut.column}")
+        tests = [rules.equals(text, v) if isinstance(v, str) else f"{number} = {_literal(v)}" for v in cut.scale]
+        cases = " ".join(f"WHEN {test} THEN {int(on)}" for test, on in zip(tests, cut.reached_by(), strict=True))
+        holds = f"CASE {cases} END"
+    elif isinstance(cut.value, str):
         holds = rules.equals(_name(f"text of {cut.column}"), cut.value)
         holds = holds if cut.test == "=" else f"NOT ({holds})"
     else:
@@ -98,7 +103,7 @@ def _reading(card: "Scorecard", rules: _Dialect) -> str:
     for column in card.inputs:
         raw, text = f"source.{_name(column)}", _name(f"text of {column}")
         cuts = [cut for cut in card.cuts.values() if cut.column == column]
-        categories = [category_key(cut.value) for cut in cuts if isinstance(cut.value, str)]
+        categories = [category_key(v) for cut in cuts for v in (cut.value, *cut.scale) if isinstance(v, str)]
         spelt = rules.spelling.format(raw=raw) if any(map(NUMBER.fullmatch, categories)) else raw
         texts.append(f"LOWER(TRIM(COALESCE(CAST({spelt} AS TEXT), ''), spaces)) AS {text}")
         values.append(f"{text} IN ({', '.join(map(_literal, MISSING_WORDS))}) AS {_name(f'gap in {column}')}")

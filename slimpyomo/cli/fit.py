@@ -10,7 +10,12 @@ import slimpyomo as sp
 from slimpyomo.cli.files import add_table_arguments, check_outputs
 
 _LEAST_SECONDS_A_FOLD = 1.0
-_ESTIMATORS = {"risk": "RiskSLIMClassifier", "slim": "SLIMClassifier", "checklist": "ChecklistClassifier"}
+_ESTIMATORS = {
+    "risk": "RiskSLIMClassifier",
+    "slim": "SLIMClassifier",
+    "checklist": "ChecklistClassifier",
+    "likert": "LikertClassifier",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +31,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--missing", choices=["error", "zero"], help="for a later gap in a column that has none now (default: error)")
     add = parser.add_argument_group("the model").add_argument
     add("--model", choices=list(_ESTIMATORS), default="risk", help="the kind of card (default: risk)")
-    add("--max-size", type=int, default=5, metavar="K", help="the most lines on the card (default: 5)")
+    add("--max-size", type=int, default=5, metavar="K", help="the most lines or questions (default: 5)")
     add("--positive-weight", type=_number_or_word, metavar="W", help="slim and checklist: in (0, 2), balanced or max")
     add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
     add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
     add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
+    add = parser.add_argument_group("questionnaires (--model likert)").add_argument
+    add("--reverse", **names, help="questions on which a lower answer earns more points")
+    add("--levels", nargs="+", metavar="ANSWER", help="the possible answers, from low to high (default: those seen)")
+    add("--skipped", choices=["error", "zero", "drop"], help="what a skipped answer means (default: error)")
     add = parser.add_argument_group("output").add_argument
     add("--out", type=Path, metavar="JSON", help="save the card, for `predict` and `export`")
     add("--report", type=Path, metavar="HTML", help="write a report with a calculator and held-out figures")
@@ -43,7 +52,7 @@ def run(options: argparse.Namespace) -> None:
 
     check_outputs([options.out, options.report], [options.file, options.constraints])
     estimator = _estimator(options)
-    X, y, weights = training_data(options, estimator.binarizer)
+    X, y, weights = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
     estimator.set_params(positive=positive_label(options.positive, y)).fit(X, y, sample_weight=weights)
     result = estimator.result_
     try:
@@ -73,20 +82,37 @@ def _estimator(options: argparse.Namespace) -> Any:
     if options.folds < 0 or options.folds == 1:
         raise sp.InputError(f"--folds must be 0, or at least 2, not {options.folds}.")
     blocks, binarizer = read_blocks(options.constraints) if options.constraints else ([], sp.Binarizer())
-    given = {"max_cuts": options.max_cuts, "missing": options.missing}
-    estimator = getattr(sp, _ESTIMATORS[options.model])(
-        options.max_size,
-        constraints=blocks,
-        binarizer=binarizer.set_params(**{name: value for name, value in given.items() if value is not None}),
-        solver=options.solver,
-        time_limit=options.time_limit,
-        n_jobs=options.jobs,
+    cutting = _given(max_cuts=options.max_cuts, missing=options.missing)
+    settings = _given(
+        positive_weight=options.positive_weight,
+        reverse=options.reverse or None,
+        levels=options.levels and _numbers_or_words(options.levels),
+        skipped=options.skipped,
     )
-    if options.positive_weight is not None:
-        if "positive_weight" not in estimator.get_params():
-            raise sp.InputError("--positive-weight is for --model slim or checklist. For a risk score, use --weight.")
-        estimator.set_params(positive_weight=options.positive_weight)
-    return estimator
+    estimator = getattr(sp, _ESTIMATORS[options.model])(
+        options.max_size, constraints=blocks, solver=options.solver, time_limit=options.time_limit, n_jobs=options.jobs
+    )
+    if "binarizer" in estimator.get_params():
+        estimator.set_params(binarizer=binarizer.set_params(**cutting))
+    elif cutting or options.categorical or binarizer.get_params() != sp.Binarizer().get_params():
+        raise sp.InputError(
+            "--model likert cuts every answer, so it takes no options on cuts. See --levels, --skipped."
+        )
+    for name in settings.keys() - estimator.get_params().keys():
+        use = "slim or checklist. For a risk score, use --weight" if name == "positive_weight" else "likert"
+        raise sp.InputError(f"--{name.replace('_', '-')} is for --model {use}.")
+    return estimator.set_params(**settings)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _numbers_or_words(texts: list[str]) -> list[Any]:
+    try:
+        return [int(text) for text in texts]
+    except ValueError:
+        return texts
 
 
 def _write_report(options: argparse.Namespace, estimator: Any, X: Any, y: Any, weights: Any) -> None:

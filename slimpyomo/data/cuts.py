@@ -40,6 +40,9 @@ class Cut:
         What a missing value does to any test but "missing".
     known : tuple
         The categories of the training rows. If there are any, another one draws a warning.
+    scale : tuple
+        For a step of a questionnaire, the possible answers from low to high. ">=" and "<=" then go by that
+        order, and any other answer is an error.
     """
 
     column: str
@@ -47,6 +50,7 @@ class Cut:
     value: float | str | None = None
     if_missing: str = "error"
     known: tuple[float | str, ...] = ()
+    scale: tuple[float | str, ...] = ()
 
     def __post_init__(self) -> None:
         tests = [*_COMPARISONS, "missing"]
@@ -56,16 +60,35 @@ class Cut:
             raise InputError(f"A cut cannot test {self.test!r}. Choose from {list_some(tests)}.")
         if self.if_missing not in ("error", "zero"):
             raise InputError(f"A cut's if_missing must be 'error' or 'zero', not {self.if_missing!r}.")
-        if not isinstance(self.known, list | tuple):
-            raise InputError(f"A cut's known categories must be a list, not {self.known!r}.")
+        for name in ("known", "scale"):
+            if not isinstance(values := getattr(self, name), list | tuple):
+                raise InputError(f"A cut's {name} values must be a list, not {values!r}.")
+            object.__setattr__(self, name, tuple(map(plain, values)))
         object.__setattr__(self, "value", plain(self.value))
-        object.__setattr__(self, "known", tuple(map(plain, self.known)))
-        if self.test == "missing":
+        if self.scale:
+            self._check_scale()
+        elif self.test == "missing":
             if self.value is not None:
                 raise InputError(f"The test 'missing' takes no value, but got {self.value!r}.")
         elif not (isinstance(self.value, str) and self.test in ("=", "!=")):
             for value in (self.value, *self.known):
                 number(value, f"The value in a cut of {self.column!r}")
+
+    def _check_scale(self) -> None:
+        keys = [category_key(level) for level in self.scale]
+        if not all(isinstance(level, str) for level in self.scale):
+            for level in self.scale:
+                number(level, f"Each level of {self.column!r}, unless all are text,")
+        if len(set(keys)) < len(keys) or set(keys) & set(MISSING_WORDS):
+            raise InputError(
+                f"The levels of {self.column!r} repeat, or one means 'missing': {self.scale!r}. Rename it."
+            )
+        if self.test not in (">=", "<=") or self.value not in self.scale:
+            raise InputError(f"A step of {self.column!r} must test '>=' or '<=' against one of its levels.")
+
+    def reached_by(self) -> list[bool]:
+        """Say, for each level of the scale, whether it reaches this step."""
+        return _COMPARISONS[self.test](np.arange(len(self.scale)), self.scale.index(self.value or 0)).tolist()
 
     def __str__(self) -> str:
         if self.test == "missing":
@@ -77,6 +100,8 @@ class Cut:
         return self.holds(RawColumn(self.column, raw)).astype(np.float64)
 
     def holds(self, column: RawColumn) -> Flags:
+        if self.scale:
+            return self._step_holds(column)
         if self.test == "missing":
             return column.missing
         if self.if_missing == "error" and column.missing.any():
@@ -100,6 +125,24 @@ class Cut:
                 stacklevel=2,
             )
         return holds & ~column.missing
+
+    def _step_holds(self, column: RawColumn) -> Flags:
+        if isinstance(self.value, str):
+            rank = pd.Index([category_key(level) for level in self.scale]).get_indexer(column.keys)[column.levels[0]]
+        else:
+            rank = pd.Index(self.scale, dtype=float).get_indexer(column.readable_numbers)
+        if self.if_missing == "error" and column.missing.any():
+            raise InputError(
+                f"Question {self.column!r} was skipped (NaN) in row {column.first_row(column.missing)}. "
+                "Fill it in, or fit LikertClassifier with skipped='zero' to give such answers no points."
+            )
+        if (outside := (rank < 0) & ~column.missing).any():
+            raise InputError(
+                f"Question {self.column!r} has the answer {plain(column.series.iloc[int(outside.argmax())])!r} in row "
+                f"{column.first_row(outside)}, outside its scale: {list_some(self.scale, 21)}. "
+                "Correct it, or declare the levels when fitting."
+            )
+        return np.array([*self.reached_by(), False])[rank]
 
 
 def parse_line(text: str, columns: Iterable[str]) -> Cut | None:

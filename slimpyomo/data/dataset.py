@@ -27,7 +27,7 @@ class Dataset:
     Parameters
     ----------
     X : DataFrame or 2-D array
-        Finite numbers or booleans. It is copied.
+        Finite numbers or booleans; for `likert_minlp`, also ordered categoricals. It is copied.
     y : array-like
         Any two labels, matched to the rows by position.
     sample_weight : array-like, optional
@@ -45,6 +45,8 @@ class Dataset:
     y : bool array
         Whether each row is positive.
     sample_weight : float array
+    scales : dict
+        The levels of each column that was an ordered categorical. Text is held by its rank.
     merged : MergedRows
     """
 
@@ -63,7 +65,11 @@ class Dataset:
         self.features: tuple[str, ...] = tuple(frame.columns)
         self.classes, self.y, self.sample_weight = read_outcome(y, len(frame), positive, sample_weight)
         self._sources = _read_sources(sources, self.features)
-        self.merged = _merge_rows(frame, self.y, self.sample_weight)
+        ordered = {name: t for name, t in frame.dtypes.items() if isinstance(t, pd.CategoricalDtype) and t.ordered}
+        self.scales = {name: tuple(dtype.categories.tolist()) for name, dtype in ordered.items()}
+        self._row_names = frame.index
+        ranks = {name: frame[name].cat.codes.where(frame[name].notna()) for name in ordered if self._is_ranked(name)}
+        self.merged = _merge_rows(frame.assign(**ranks) if ranks else frame, self.y, self.sample_weight)
         self.y.flags.writeable = self.sample_weight.flags.writeable = False
 
     @property
@@ -76,6 +82,18 @@ class Dataset:
         """The source of each feature."""
         return MappingProxyType(self._sources)
 
+    def frame(self) -> pd.DataFrame:
+        """Return the features of the original rows, with their names."""
+        frame = pd.DataFrame(self.X, self._row_names, list(self.features))
+        for name, levels in self.scales.items():
+            values = np.array(levels, dtype=object)[frame[name].astype(int)] if self._is_ranked(name) else frame[name]
+            frame[name] = pd.Categorical(values, levels, ordered=True)
+        return frame
+
+    def labels(self) -> NDArray[Any]:
+        """Return the label of each original row."""
+        return np.array(self.classes, dtype=object)[self.y.astype(int)]
+
     def features_of(self, name: str) -> tuple[str, ...]:
         """Return the feature of this name, or else all the features of the source of this name."""
         if name in self._sources:
@@ -85,6 +103,9 @@ class Dataset:
             known = [*self.features, *self._sources.values()]
             raise InputError(f"No feature or source is named {name!r}. {suggest(name, known)}")
         return lines
+
+    def _is_ranked(self, feature: str) -> bool:
+        return any(isinstance(level, str) for level in self.scales[feature])
 
     def __len__(self) -> int:
         return len(self.y)

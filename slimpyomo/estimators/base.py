@@ -1,9 +1,10 @@
 """What the estimators share: cut the table, build a model, solve it, and keep a card that reads raw rows."""
 
+import math
+import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from slimpyomo.constraints import MaxSize
 from slimpyomo.data.binarizer import Binarizer, as_names, named_frame, training_frame
+from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import parse_line
 from slimpyomo.data.dataset import Dataset, read_outcome
@@ -27,7 +29,6 @@ from slimpyomo.models.score import BlockRule
 class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
     """A classifier of raw tables whose fitted form is a `Scorecard`."""
 
-    max_size: int | None
     constraints: Iterable[BlockRule] | None
     binarizer: Binarizer | None
     positive: Any
@@ -44,6 +45,39 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the cuts, then find the best card on them. Warn if time runs out before it is proved."""
+        started = time.perf_counter()
+        model, binarizer, lineless = self._build(X, y, sample_weight)
+        seconds = self.time_limit
+        if seconds is not None and seconds != math.inf:
+            seconds = max(seconds - (time.perf_counter() - started), number(seconds, "time_limit", low=0) / 4)
+        try:
+            result = solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose)
+        except InfeasibleError as error:
+            notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in lineless.items())
+            raise InfeasibleError(f"{error}{notes}", error.blocks) from None
+
+        self.binarizer_, self.scorecard_, self.result_ = binarizer, result.scorecard, result
+        classes = model.data.classes
+        mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
+        self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
+        if result.status != "optimal":
+            warnings.warn(
+                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
+                "Raise time_limit, or use fewer columns, cuts or items.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def build_model(self, X: Any, y: Any, sample_weight: Any = None) -> pyo.ConcreteModel:
+        """Return the Pyomo model that `fit` would solve, for `solve`, `alternatives` or `block_costs`.
+
+        Its cards read raw rows. The estimator itself is left as it is.
+        """
+        return clone(self)._build(X, y, sample_weight)[0]
+
+    def _build(self, X: Any, y: Any, sample_weight: Any) -> tuple[pyo.ConcreteModel, Binarizer, dict[str, str]]:
+        """Return the model, the fitted binarizer, and why some columns that blocks name have no line."""
         frame = training_frame(self, X)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
@@ -51,9 +85,10 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             y = column_or_1d(y, warn=True)
         classes, is_positive, weights = read_outcome(y, len(frame), self.positive, sample_weight)
         blocks = _listed(self.constraints)
-        points = getattr(self, "points", None)
+        points, groups = getattr(self, "points", None), group_columns(blocks, frame)
         named = [*names_in(blocks), *(as_names(points) if isinstance(points, Mapping) else ())]
-        binarizer = self._binarizer(frame, named, group_columns(blocks, frame)).fit(frame, is_positive, weights)
+        weights = weights * self._counted_rows(frame.drop(columns=groups))
+        binarizer = self._binarizer(frame, named, groups).fit(frame, is_positive, weights)
 
         # A named column that gave no line stands in the model as a line that can get no points.
         lineless = {
@@ -69,28 +104,16 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         blocks = [restate(block, frame, binarizer) for block in blocks]
         if isinstance(points, Mapping):
             points = {line_name(name, binarizer): values for name, values in points.items()}
-        model = self._model(data, blocks if self.max_size is None else [MaxSize(self.max_size), *blocks], points)
+        size = getattr(self, "max_size", None)
+        model = self._model(data, blocks if size is None else [MaxSize(size), *blocks], points)
+        model.formulation.cuts, model.formulation.columns = binarizer.cuts_, binarizer.columns_
         for name in lineless:
             model.points[name].fix(0)
-        try:
-            result = solve(model, self.solver, time_limit=self.time_limit, n_jobs=self.n_jobs, verbose=self.verbose)
-        except InfeasibleError as error:
-            notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in lineless.items())
-            raise InfeasibleError(f"{error}{notes}", error.blocks) from None
+        return model, binarizer, lineless
 
-        self.binarizer_ = binarizer
-        self.scorecard_ = replace(result.scorecard, cuts=binarizer.cuts_, columns=binarizer.columns_)
-        self.result_ = replace(result, scorecard=self.scorecard_)
-        mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
-        self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
-        if result.status != "optimal":
-            warnings.warn(
-                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
-                "Raise time_limit, or use fewer columns, cuts or items.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return self
+    def _counted_rows(self, frame: pd.DataFrame) -> Any:
+        """Return a mask of the rows to learn from, or True for all."""
+        return True
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the positive label where total + intercept > 0, and the other one elsewhere."""

@@ -14,7 +14,17 @@ from slimpyomo.models.domains import Points
 from slimpyomo.models.score import BlockRule
 
 
-class RiskSLIMClassifier(CardClassifier):
+class RiskClassifier(CardClassifier):
+    """A classifier whose card predicts a risk."""
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each label, in the order of `classes_`."""
+        frame = self._frame(X)
+        probabilities = self.scorecard_.predict_proba(frame)
+        return probabilities if self._positive_is_last else probabilities[:, ::-1]
+
+
+class RiskSLIMClassifier(RiskClassifier):
     """The risk score of least logistic loss on the lines cut from a raw table.
 
     Parameters
@@ -30,7 +40,7 @@ class RiskSLIMClassifier(CardClassifier):
     positive : optional
         The label that a high score predicts. By default, the larger in sort order.
     solver, time_limit, n_jobs, verbose
-        As in `solve`.
+        As in `solve`. Cutting the table and building the model may use up to three quarters of the time limit.
 
     Attributes
     ----------
@@ -68,12 +78,6 @@ class RiskSLIMClassifier(CardClassifier):
         self.time_limit = time_limit
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each label, in the order of `classes_`."""
-        frame = self._frame(X)
-        probabilities = self.scorecard_.predict_proba(frame)
-        return probabilities if self._positive_is_last else probabilities[:, ::-1]
 
     def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
         return riskslim_mip(data, points=points, c0=self.c0, scale=self.scale, constraints=blocks)

@@ -7,13 +7,10 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.errors import InputError
 from slimpyomo.estimators.base import CardClassifier
 from slimpyomo.models import checklist_ip, slim_binary_ip
 from slimpyomo.models.domains import Points
 from slimpyomo.models.score import BlockRule
-
-MOST_DISTINCT_ROWS = 200_000  # each gets a variable and two constraints in the Pyomo model
 
 
 class SLIMClassifier(CardClassifier):
@@ -55,7 +52,6 @@ class SLIMClassifier(CardClassifier):
         self.verbose = verbose
 
     def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        _check_rows(data)
         return slim_binary_ip(data, points=points, c0=self.c0, positive_weight=self.positive_weight, constraints=blocks)
 
 
@@ -100,13 +96,4 @@ class ChecklistClassifier(CardClassifier):
         self.verbose = verbose
 
     def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        _check_rows(data)
         return checklist_ip(data, c0=self.c0, positive_weight=self.positive_weight, constraints=blocks)
-
-
-def _check_rows(data: Dataset) -> None:
-    if len(data.merged.X) > MOST_DISTINCT_ROWS:
-        raise InputError(
-            f"The lines tell {len(data.merged.X):,} different rows apart, and the limit for counting errors is "
-            f"{MOST_DISTINCT_ROWS:,}. Fit a risk score, or use a sample of the rows, or fewer columns or cuts."
-        )

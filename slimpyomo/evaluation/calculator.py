@@ -44,7 +44,7 @@ def _patterns(cuts: list[Cut]) -> list[tuple[bool, ...]]:
     numbers = [cut.value for cut in cuts if isinstance(cut.value, int | float)]
     nearby = [math.nextafter(value, side) for value in numbers for side in (-math.inf, math.inf)]
     patterns = []
-    for value in [*categories, *numbers, *nearby, "other " + "".join(categories), None]:
+    for value in [*cuts[0].scale, *categories, *numbers, *nearby, "other " + "".join(categories), None]:
         with suppress(InputError):  # the column cannot hold this value
             patterns.append(tuple(bool(replace(cut, known=())(pd.Series([value], dtype=object))[0]) for cut in cuts))
     return list(dict.fromkeys(patterns))

@@ -163,8 +163,8 @@ def _data_facts(card: Scorecard, frame: pd.DataFrame | None, training: Evaluatio
 def _constraints(model: Any) -> list[str]:
     estimator = unwrap(model)[0]
     blocks = getattr(estimator, "constraints", None) or ()
-    size = getattr(estimator, "max_size", None)
-    return ([] if size is None else [f"At most {size} items"]) + [_brief(block) for block in blocks]
+    limits = {"items": getattr(estimator, "max_size", None), "questions": getattr(estimator, "max_questions", None)}
+    return [*(f"At most {most} {what}" for what, most in limits.items() if most is not None), *map(_brief, blocks)]
 
 
 def _settings(model: Any) -> list[layout.Section]:

@@ -1,0 +1,88 @@
+r"""A screening scale from a questionnaire (Ustun, 2017, Definition 8.1).
+
+    minimize    loss + c0 * sum_k asked_k
+    subject to  loss >= the logistic loss of total + intercept, as in RiskSLIM
+                total = sum of points_j over the steps j that an answer reaches, with points_j >= 0
+                asked_k >= selected_j for each step j of question k,  sum_k asked_k <= max_questions
+
+Steps are nested, so a question's points never fall as its answer rises. The thesis bounds the sum of a
+question's `selected` by `asked`, which would leave it one step.
+"""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.data.checks import whole_number
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.scales import Levels, step_cuts, steps_of
+from slimpyomo.errors import InputError
+from slimpyomo.models.domains import Points, Values, read_points, require_dataset
+from slimpyomo.models.riskslim import logistic_model
+from slimpyomo.models.score import BlockRule, attach
+
+
+def likert_minlp(
+    data: Dataset,
+    *,
+    points: Points = (0, 5),
+    intercept: Values | None = None,
+    c0: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+    scale: float = 1.0,
+    loss: str = "cuts",
+    max_questions: int | None = None,
+    reverse: Iterable[str] = (),
+    levels: Levels = None,
+) -> pyo.ConcreteModel:
+    """Build the model of a scale that gives each answer to a few questions its points, for `slimpyomo.solve`.
+
+    The model's features are steps, named like ``sleep>=2``, and its sources are the questions. Its card reads
+    raw answers, and refuses one that is skipped or outside its question's scale.
+
+    Parameters
+    ----------
+    data : Dataset
+        A column of answers for each question: whole numbers, or an ordered categorical.
+    points
+        For each step, as in `riskslim_mip`; never negative.
+    c0 : float, optional
+        The price of a question.
+    intercept, constraints, scale, loss
+        As in `riskslim_mip`.
+    max_questions : int, optional
+        It becomes the block ``model.max_questions``.
+    reverse : list of str
+        Questions on which a lower answer earns more points. Their steps are named like ``sleep<=1``.
+    levels : list or mapping, optional
+        The possible answers in order, for all questions or by question. By default, an ordered
+        categorical's categories, or the whole numbers from a question's lowest answer to its highest.
+    """
+    answers = require_dataset(data).frame()
+    cuts = step_cuts(answers, levels, reverse, if_missing="error")
+    steps = Dataset(
+        steps_of(answers, cuts),
+        data.labels(),
+        sample_weight=data.sample_weight,
+        positive=data.classes[1],
+        sources={name: cut.column for name, cut in cuts.items()},
+    )
+    terms: dict[str, Any] = {"points": points, "intercept": intercept, "c0": c0, "scale": scale, "loss": loss}
+    model = model_on_steps(steps, max_questions, **terms)
+    model.formulation.cuts, model.formulation.columns = cuts, data.features
+    return attach(model, constraints)
+
+
+def model_on_steps(steps: Dataset, most: int | None, *, points: Points, **terms: Any) -> pyo.ConcreteModel:
+    domains = read_points(steps, points, default=(0, 5))
+    for step, domain in domains.items():
+        if domain.low < 0:
+            raise InputError(f"The step {step!r} may not get negative points. To score low answers, use reverse.")
+    model = logistic_model("Likert scale", steps, domains, priced="asked", **terms)
+    return attach(model, [] if most is None else [partial(max_questions, whole_number(most, "max_questions", low=0))])
+
+
+def max_questions(most: int, block: Any) -> None:
+    block.limit = pyo.Constraint(expr=pyo.quicksum(block.model().asked.values()) <= most)

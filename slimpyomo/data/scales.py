@@ -1,0 +1,69 @@
+"""Questionnaire answers: their ordered scales, and the nested steps that they are cut into."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slimpyomo.data.columns import plain
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.raw import RawColumn, spelling
+from slimpyomo.errors import InputError, suggest
+
+Levels = Sequence[Any] | Mapping[str, Sequence[Any]] | None
+
+MOST_LEVELS = 21
+
+
+def step_cuts(answers: pd.DataFrame, levels: Levels, reverse: Iterable[str] | str, if_missing: str) -> dict[str, Cut]:
+    """Return a step for each answer above a question's lowest, or below its highest if it is reversed."""
+    reversed_ones = [reverse] if isinstance(reverse, str) else [str(name) for name in reverse or ()]
+    for what, names in (("reverse", reversed_ones), ("levels", levels if isinstance(levels, Mapping) else ())):
+        for name in names:
+            if name not in answers.columns:
+                raise InputError(f"{what} names {name!r}, which is not a question. {suggest(name, answers.columns)}")
+    cuts: dict[str, Cut] = {}
+    for question, column in answers.items():
+        scale = _scale(RawColumn(question, column), levels.get(question) if isinstance(levels, Mapping) else levels)
+        test, steps = ("<=", scale[-2::-1]) if question in reversed_ones else (">=", scale[1:])
+        cuts |= {
+            f"{question}{test}{spelling(step)}": Cut(question, test, step, if_missing, scale=scale) for step in steps
+        }
+    if not cuts:
+        raise InputError("Everyone gave the same answers, so no question can get points. Check the columns.")
+    return cuts
+
+
+def steps_of(answers: pd.DataFrame, cuts: Mapping[str, Cut]) -> pd.DataFrame:
+    columns = {question: RawColumn(question, column) for question, column in answers.items()}
+    return pd.DataFrame({name: cut.holds(columns[cut.column]) for name, cut in cuts.items()})
+
+
+def _scale(column: RawColumn, declared: Sequence[Any] | None) -> tuple[Any, ...]:
+    """Take the declared levels, or an ordered categorical's, or the whole numbers that the answers span."""
+    dtype = column.series.dtype
+    if declared is None and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        declared = dtype.categories.tolist()
+    if declared is not None:
+        if (
+            isinstance(declared, str | set)
+            or not isinstance(declared, Iterable)
+            or not 2 <= len(declared) <= MOST_LEVELS
+        ):
+            raise InputError(f"The levels of {column.name!r} must list 2 to {MOST_LEVELS} answers, from low to high.")
+        return tuple(map(plain, declared))
+    numbers = column.readable_numbers
+    if column.missing.all():
+        return ()
+    odd = ~column.missing & ~(np.isfinite(numbers) & (numbers == np.round(numbers)))
+    if not odd.any() and np.nanmax(numbers) - np.nanmin(numbers) >= MOST_LEVELS:
+        distance = np.abs(numbers - np.nanmedian(numbers))
+        odd = distance == np.nanmax(distance)
+    if odd.any():
+        raise InputError(
+            f"Question {column.name!r} has the answer {plain(column.series.iloc[int(odd.argmax())])!r} in row "
+            f"{column.first_row(odd)}, which is outside any scale of up to {MOST_LEVELS} whole numbers. "
+            "Recode it, leave the column out, or declare the question's levels in order."
+        )
+    return tuple(range(int(np.nanmin(numbers)), int(np.nanmax(numbers)) + 1))

@@ -1,0 +1,97 @@
+"""A screening scale from raw questionnaire answers."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyomo.environ as pyo
+
+from slimpyomo.data.binarizer import as_names
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.raw import RawColumn
+from slimpyomo.data.scales import Levels, step_cuts, steps_of
+from slimpyomo.errors import InputError
+from slimpyomo.estimators.riskslim import RiskClassifier
+from slimpyomo.models.domains import Points
+from slimpyomo.models.likert import model_on_steps
+from slimpyomo.models.score import BlockRule, attach
+
+
+class LikertClassifier(RiskClassifier):
+    """The scale of least logistic loss that gives each answer to a few questions its points.
+
+    Parameters
+    ----------
+    max_questions : int or None
+    reverse, levels, points, c0, scale
+        As in `likert_minlp`. Declare `levels` if new rows may hold an answer that no training row gave.
+    skipped : {"error", "zero", "drop"}
+        A skipped answer is an error; or earns no points, in fitting and prediction alike; or keeps its row out
+        of the fit, and is an error in prediction.
+
+    The other parameters, and the fitted attributes, are those of `RiskSLIMClassifier`.
+    """
+
+    def __init__(
+        self,
+        max_questions: int | None = 5,
+        *,
+        constraints: Iterable[BlockRule] | None = (),
+        reverse: Iterable[str] = (),
+        levels: Levels = None,
+        skipped: str = "error",
+        points: Points = (0, 5),
+        c0: float | None = None,
+        scale: float = 1.0,
+        positive: Any = None,
+        solver: str = "scip",
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.max_questions = max_questions
+        self.constraints = constraints
+        self.reverse = reverse
+        self.levels = levels
+        self.skipped = skipped
+        self.points = points
+        self.c0 = c0
+        self.scale = scale
+        self.positive = positive
+        self.solver = solver
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _counted_rows(self, frame: pd.DataFrame) -> Any:
+        if self.skipped not in ("error", "zero", "drop"):
+            raise InputError(f"skipped must be 'error', 'zero' or 'drop', not {self.skipped!r}.")
+        gaps = [RawColumn(question, answers).missing for question, answers in frame.items()]
+        return ~np.any(gaps, axis=0) if self.skipped == "drop" else True
+
+    def _binarizer(self, frame: pd.DataFrame, named: list[str], groups: list[str]) -> Any:
+        return Steps(self.levels, as_names(self.reverse), "zero" if self.skipped == "zero" else "error", groups)
+
+    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+        terms = {"points": points, "intercept": None, "c0": self.c0, "scale": self.scale, "loss": "cuts"}
+        return attach(model_on_steps(data, self.max_questions, **terms), blocks)
+
+
+class Steps:
+    """Cuts answers into steps, with the fitted attributes of a `Binarizer`."""
+
+    def __init__(self, levels: Levels, reverse: list[str], if_missing: str, exclude: list[str]) -> None:
+        self.levels, self.reverse, self.if_missing, self.exclude = levels, reverse, if_missing, exclude
+
+    def fit(self, frame: pd.DataFrame, _: Any, weights: Floats) -> Self:
+        answers = frame.drop(columns=self.exclude)[weights > 0]
+        self.columns_ = tuple(frame.columns)
+        self.cuts_ = step_cuts(answers, self.levels, self.reverse, self.if_missing)
+        self.sources_ = {step: cut.column for step, cut in self.cuts_.items()}
+        self.dropped_ = {name: "everyone gave one answer" for name in answers if name not in self.sources_.values()}
+        return self
+
+    def transform(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return steps_of(frame, self.cuts_)
