@@ -1,12 +1,13 @@
 """Built-in blocks. Each is a rule for a Pyomo Block, and uses only what your own rules can use."""
 
+from slimpyomo.constraints.calibration import GroupCalibration
 from slimpyomo.constraints.fairness import DisparateImpact, EqualizedOdds, EqualOpportunity
-from slimpyomo.constraints.logic import AtLeast, AtMost, EitherOr, Exactly, Forbid, Implies, Require
+from slimpyomo.constraints.logic import AtLeast, AtMost, EitherOr, Exactly, Forbid, Implies, KeepFeatures, Require
 from slimpyomo.constraints.prices import MissingDataPrice, Prices
 from slimpyomo.constraints.prototypes import FixedPrediction, RiskRange
 from slimpyomo.constraints.rates import MaxFlagged, MaxFNR, MaxFPR, MinPrecision, MinTNR, MinTPR
 from slimpyomo.constraints.signs import Signs
-from slimpyomo.constraints.size import MaxCutsPerSource, MaxSize, MaxSources, MinSize
+from slimpyomo.constraints.size import MaxCutsPerSource, MaxPointsPerSource, MaxSize, MaxSources, MinSize
 
 __all__ = [
     "AtLeast",
@@ -18,11 +19,14 @@ __all__ = [
     "Exactly",
     "FixedPrediction",
     "Forbid",
+    "GroupCalibration",
     "Implies",
+    "KeepFeatures",
     "MaxCutsPerSource",
     "MaxFNR",
     "MaxFPR",
     "MaxFlagged",
+    "MaxPointsPerSource",
     "MaxSize",
     "MaxSources",
     "MinPrecision",

@@ -3,7 +3,7 @@
 Each limit holds between every two groups. `threshold` is as in the error-rate blocks.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from itertools import permutations
 from typing import Any
 
@@ -20,7 +20,7 @@ from slimpyomo.errors import InputError
 MOST_GROUPS = 20
 
 
-def members_by_group(data: Dataset, groups: Any) -> dict[Any, NDArray[Any]]:
+def members_by_group(data: Dataset, groups: Any, least: int = 2) -> dict[Any, NDArray[Any]]:
     """Return a mask of each group's rows. Every category of a categorical counts as a group."""
     if isinstance(groups, str):
         raise InputError(f"groups={groups!r} is a column name, which only an estimator can look up. Pass its values.")
@@ -29,8 +29,8 @@ def members_by_group(data: Dataset, groups: Any) -> dict[Any, NDArray[Any]]:
         row = row_name(labels, int(labels.isna().to_numpy().argmax()))
         raise InputError(f"groups has no label in row {row}. Give such rows a group of their own, or drop them.")
     names = labels.cat.categories if isinstance(labels.dtype, pd.CategoricalDtype) else labels.unique()
-    if not 2 <= len(names) <= MOST_GROUPS:
-        raise InputError(f"groups has {len(names)} distinct labels. Use from 2 to {MOST_GROUPS} groups.")
+    if not least <= len(names) <= MOST_GROUPS:
+        raise InputError(f"groups has {len(names)} distinct labels. Use from {least} to {MOST_GROUPS} groups.")
     members = {plain(name): (labels == name).to_numpy(bool) for name in names}
     for name, mask in members.items():
         if not data.sample_weight[mask].any():
@@ -38,15 +38,20 @@ def members_by_group(data: Dataset, groups: Any) -> dict[Any, NDArray[Any]]:
     return members
 
 
+def describe_grouped(rule: Any) -> str:
+    """Return a rule's repr, with its groups counted instead of listed."""
+    groups = repr(rule.groups) if isinstance(rule.groups, str) else f"<{len(rule.groups)} rows>"
+    ordered = sorted(fields(rule)[1:], key=lambda option: bool(option.kw_only))
+    others = "".join(f", {option.name}={getattr(rule, option.name)!r}" for option in ordered)
+    return f"{type(rule).__name__}(groups={groups}{others})"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class _Grouped:
     groups: Any
     threshold: float = field(default=0.5, kw_only=True)
 
-    def __repr__(self) -> str:
-        groups = repr(self.groups) if isinstance(self.groups, str) else f"<{len(self.groups)} rows>"
-        others = "".join(f", {name}={value!r}" for name, value in reversed(vars(self).items()) if name != "groups")
-        return f"{type(self).__name__}(groups={groups}{others})"
+    __repr__ = describe_grouped
 
     def _pairs(self, block: Any, positive: bool | None) -> list[tuple[Any, Any]]:
         """Return the shares flagged in every ordered pair of groups, within one class or over both."""

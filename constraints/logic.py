@@ -1,10 +1,11 @@
 """Which features may or must appear together. A source's name stands for any of its lines, counted once."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import pyomo.environ as pyo
 
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints.names import Names, keep_names, on_card
 from slimpyomo.data.checks import whole_number
 
@@ -60,6 +61,24 @@ class Forbid(_Listed):
 
     def __call__(self, block: Any) -> None:
         block.absent = pyo.ConstraintList(rule=[binary == 0 for binary in on_card(block, self.features)])
+
+
+@dataclass(frozen=True)
+class KeepFeatures:
+    """The card has these features and no others, with any points. Pass a card to refit its points."""
+
+    features: Scorecard | Names
+
+    def __post_init__(self) -> None:
+        if isinstance(self.features, Scorecard):
+            object.__setattr__(self, "features", tuple(self.features.points))
+        keep_names(self, "features", may_be_empty=True)
+
+    def __call__(self, block: Any) -> None:
+        m, names = block.model(), cast(tuple[str, ...], self.features)
+        kept = {j for name in names for j in m.data.features_of(name)}
+        block.present = pyo.ConstraintList(rule=[binary == 1 for binary in on_card(block, names)])
+        block.absent = pyo.ConstraintList(rule=[m.selected[j] == 0 for j in m.FEATURES if j not in kept])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from slimpyomo.kernels.propagation import HIGH, propagate
 from slimpyomo.solvers.base import Row, Solver
 from slimpyomo.solvers.registry import adapter
 
-_MOST_CELLS = 150
+MOST_CELLS = 150
 _SECONDS_A_SUBSET = 5.0
 
 
@@ -28,7 +28,7 @@ class Polisher:
         if on.tobytes() not in self.covers:
             self.covers[on.tobytes()] = []
             cells = len(np.unique(self.search.snapshot.data.merged.X[:, on], axis=0))
-            if cells <= _MOST_CELLS and solve_box(self.search, solver, box, "mip", None, _SECONDS_A_SUBSET):
+            if cells <= MOST_CELLS and solve_box(self.search, solver, box, "mip", None, _SECONDS_A_SUBSET):
                 self.covers[on.tobytes()] = [Row(self.selected, 1.0 - 2 * on, 1.0 - on.sum())]
         return bool(self.covers[on.tobytes()])
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from slimpyomo.drivers.clock import Clock
-from slimpyomo.drivers.cover import Polisher
+from slimpyomo.drivers.cover import MOST_CELLS, Polisher
 from slimpyomo.drivers.errors_start import ErrorHeuristics
 from slimpyomo.drivers.frontier import Frontier
 from slimpyomo.drivers.outer_loop import solve_box
@@ -20,7 +20,7 @@ from slimpyomo.solvers.base import Solver
 
 _FIRST_WALK_SECONDS, _LONGEST_WALK_SECONDS = 0.02, 2.5
 _MOST_ROWS_FOR_A_SOLVER = 1000
-_SOLVERS_SHARE = 0.2
+_SOLVERS_SHARE, _EARLY_TRY_SECONDS = 0.2, 30.0
 _LEAST_TIE_SECONDS = 5.0
 _TIE_WIDTH = 1e-12
 
@@ -85,8 +85,7 @@ def _minimize(search: Search, solver: Solver, method: str, anneal: bool = True) 
         heuristics.anneal(_FIRST_WALK_SECONDS)
     polisher = Polisher(search, heuristics)
     if method == "auto" and search.snapshot.is_standard:
-        frontier = _frontier(search, solver, tracks, polisher)
-        _screen_and_anneal(search, frontier, heuristics if anneal else None)
+        _screen(search, solver, tracks, polisher, heuristics if anneal else None)
     elif anneal:
         heuristics.anneal(min(_LONGEST_WALK_SECONDS, 1e-4 * len(search.table.positive)))
     if not search.is_over:
@@ -109,17 +108,24 @@ def _frontier(search: Search, solver: Solver, tracks: Tracks, polisher: Polisher
     )
 
 
-def _screen_and_anneal(search: Search, frontier: Frontier, heuristics: ErrorHeuristics | None) -> None:
-    """Alternate the two, with most of the time to annealing while the tree looks out of reach.
+def _screen(
+    search: Search, solver: Solver, tracks: Tracks, polisher: Polisher, heuristics: ErrorHeuristics | None
+) -> None:
+    """Alternate the tree with annealing, which gets most of the time while the tree looks out of reach.
 
-    On few rows, the end of the time is left to the solver, which may prove more about a large card.
+    On few rows, the end of the time is left to the solver, which may prove more about a large card. On very few,
+    it gets an early try too, once subsets start to need it: one IP is then quicker than one for each.
     """
+    frontier, may_try_early = _frontier(search, solver, tracks, polisher), len(search.table.positive) <= MOST_CELLS
     few_rows = len(search.table.positive) <= _MOST_ROWS_FOR_A_SOLVER
     reserve = _SOLVERS_SHARE * search.clock.time_limit if few_rows and search.clock.time_limit < math.inf else 0.0
     seconds, slices = 5 * _FIRST_WALK_SECONDS, 100
     while frontier.is_open:
         before = search.searched
         frontier.run(slices)
+        if may_try_early and frontier.is_open and len(polisher.covers) > 1:
+            may_try_early = False
+            solve_box(search, solver, search.root, "mip", polisher, min(search.clock.remaining / 2, _EARLY_TRY_SECONDS))
         within_reach = search.searched - before > (1 - search.searched) * slices / 30_000
         if not within_reach and search.clock.remaining <= reserve:
             return

@@ -16,7 +16,7 @@ _SCALES = 20
 _WALKS = 4
 _RIDGES = (1e-3, 1e-5)
 _NO_DICE, _NO_SLACKS = np.zeros((0, 6)), np.zeros(0)
-HOT, COLD = 0.15, 0.02
+_HOT, _COLD = 0.15, 0.02  # temperatures, in standard errors of the loss
 
 
 class ErrorHeuristics:
@@ -59,7 +59,7 @@ class ErrorHeuristics:
         def walk(terms: tuple[Floats, int, int]) -> tuple[float, Floats]:
             card, moves, random = terms[0].copy(), terms[1], np.random.default_rng(terms[2])
             if moves:
-                heat = noise * np.geomspace(HOT * 2 ** random.uniform(-1, 1), COLD, moves)
+                heat = noise * np.geomspace(_HOT * 2 ** random.uniform(-1, 1), _COLD, moves)
                 dice, slacks = random.random((moves, 6)), heat * random.standard_exponential(moves)
                 improve(self.land, rows, self.layout, search.root, card, dice, slacks)
             return improve(self.land, rows, self.layout, search.root, card, _NO_DICE, _NO_SLACKS), card

@@ -25,6 +25,7 @@ Finish = Callable[[Floats], bool]
 
 _SLICE_NANOSECONDS = 1e7
 _MOST_SLICES_A_ROUND = 32
+_MOST_CARDS_A_SLICE = 16
 _FRONTIER_BYTES = 100e6
 _MISSES_BEFORE_SOLVER = 40
 _SLICES_BEFORE_POLISHING = 4
@@ -44,7 +45,7 @@ class Frontier:
     def __init__(self, search: Search, explore: Explore, finish: Finish, polish: Finish | None = None) -> None:
         """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
         self.search, self.explore, self.finish, self.polish = search, explore, finish, polish
-        self.width = 1
+        self.width = self.cards_a_slice = 1
         self.slices: Counter[bytes] = Counter()
         self.tasks: list[_Task] = []
         self.ages, self.bytes = itertools.count(), 0
@@ -52,20 +53,32 @@ class Frontier:
         self.finished_subsets: set[bytes] = set()
         self.gave_up = False
         self.selected = slice(search.layout.selected, search.layout.size)
-        notes = np.zeros(search.root.shape[1])
+        self._plant(search.root)
+
+    def probe(self, boxes: list[Floats], slices: int) -> None:
+        """Look for good cards in some boxes, apart from the tree, whose bound this leaves alone."""
+        scout = Frontier(self.search, self.explore, finish=lambda box: True)
+        scout.tasks.clear()
+        for box in boxes:
+            scout._plant(box)
+        while scout.is_open and slices > 0:
+            slices -= scout._run_round()
+
+    def _plant(self, box: Floats) -> None:
+        notes = np.zeros(box.shape[1])
         notes[SHARE] = 1.0
-        self._push(np.vstack([search.root, notes])[None])
+        self._push(np.vstack([box, notes])[None])
 
     @property
     def is_open(self) -> bool:
         """False once the tree or the time is used up, or the solver is better off with the whole model."""
         return bool(self.tasks) and not self.search.is_over and not self.gave_up
 
-    def run(self, slices: float = np.inf) -> None:
-        """Search for about so many slices of 10 ms."""
+    def run(self, slices: float = np.inf, rejections: float = np.inf) -> None:
+        """Search for about so many slices of 10 ms, or until lazy rules have rejected so many cards."""
         search = self.search
         search.note_step("screening")
-        while self.is_open and slices > 0:
+        while self.is_open and slices > 0 and len(search.judge.rejected) < rejections:
             slices -= self._run_round()
             search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
             search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
@@ -74,36 +87,47 @@ class Frontier:
         batch = [heapq.heappop(self.tasks).nodes for _ in range(min(self.width, len(self.tasks)))]
         self.bytes -= sum(nodes.nbytes for nodes in batch)
         self.width = min(2 * self.width, _MOST_SLICES_A_ROUND)
-        for nodes, card in self.search.in_parallel(partial(self._run_slice, self.search.rows_to_beat()), batch):
-            if card is not None and not self._settle(card):
-                nodes = np.concatenate([nodes, card[None]])
-            elif card is None and len(nodes):
+        search, before = self.search, self.search.objective
+        results = search.in_parallel(partial(self._run_slice, search.rows_to_beat()), batch)
+        for nodes, cards in results:
+            if not cards and len(nodes):
                 self._note_effort(nodes[-1])
-            self._push(nodes)
+            self._push(np.concatenate([nodes, *(card[None] for card in cards if not self._settle(card))]))
+        if any(cards for _, cards in results):
+            self.cards_a_slice = 1 if search.objective < before else min(2 * self.cards_a_slice, _MOST_CARDS_A_SLICE)
         return len(batch)
 
-    def _run_slice(self, rows: Rows, nodes: Floats) -> tuple[Floats, Floats | None]:
-        stack = np.empty((len(nodes) + 2 * MOST_SURVIVORS, *nodes.shape[1:]))
+    def _run_slice(self, rows: Rows, nodes: Floats) -> tuple[Floats, list[Floats]]:
+        """Return the nodes that are left, and the cards found. While the judge refuses them, gather several."""
         if self.finished_subsets:
             nodes = nodes[[self._subset(node) not in self.finished_subsets for node in nodes]]
+        stack = np.empty((len(nodes) + 2 * MOST_SURVIVORS, *nodes.shape[1:]))
         stack[: len(nodes)] = nodes
-        if not len(nodes):
-            return nodes, None
-        height, found = self.explore(rows, stack, len(nodes), _SLICE_NANOSECONDS)
-        return stack[:height].copy(), stack[height].copy() if found else None
+        height, cards = len(nodes), list[Floats]()
+        while height and len(cards) < self.cards_a_slice:
+            height, found = self.explore(rows, stack, height, _SLICE_NANOSECONDS)
+            if not found:
+                break
+            cards.append(stack[height].copy())
+        return stack[:height].copy(), cards
 
     def _settle(self, card: Floats) -> bool:
-        """Put a leaf before the judge. A subset whose leaves keep failing there goes to the solver."""
-        search, subset = self.search, self._subset(card)
+        """Put a leaf before the judge, unless time is up. A subset whose leaves keep failing goes to the solver.
+
+        A card that a lazy rule rejects does not count: the solver, too, could only exclude it and go on.
+        """
+        search, subset, points = self.search, self._subset(card), card[LOW, self.search.snapshot.card_columns]
         if subset in self.finished_subsets:
             return True
         if search.clock.expired and search.best is not None:
             return False
-        if not search.offer(card[LOW, search.snapshot.card_columns]):
+        if not search.offer(points) and not search.judge.has_rejected(points):
             self.misses[subset] += 1
-        if self.misses[subset] == _MISSES_BEFORE_SOLVER and not self.gave_up:
+        plain = search.judge.plain is search.judge.whole
+        if self.misses[subset] == _MISSES_BEFORE_SOLVER * (1 if plain else 8) and not self.gave_up:
             self._hand_over(card, self.finish)
-            self.gave_up = subset not in self.finished_subsets or len(self.finished_subsets) > _MOST_SOLVER_CALLS
+            too_many = plain and len(self.finished_subsets) > _MOST_SOLVER_CALLS
+            self.gave_up = too_many or subset not in self.finished_subsets
         return True
 
     def _note_effort(self, node: Floats) -> None:

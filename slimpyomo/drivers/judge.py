@@ -52,6 +52,8 @@ class Judge:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
         self.lazy_cuts: list[Row] = []
+        self.rejected: set[bytes] = set()  # single cards, by lazy rules
+        self.least_rejected = np.inf  # objective
         self._known_cuts: set[Any] = set()
         self._verdicts: dict[bytes, Completion | None] = {}
         self._set_rows(snapshot.matrix, snapshot.sides)
@@ -59,9 +61,12 @@ class Judge:
     def loss(self, points: Floats) -> float:
         return self.snapshot.formulation.loss(self.snapshot.data, self.snapshot.scores(points))
 
+    def has_rejected(self, points: Floats) -> bool:
+        return bool(self.rejected) and _key(points) in self.rejected
+
     def complete(self, points: Floats) -> Completion | None:
         """Return the best completion of whole points and an intercept, or None if the model refuses them."""
-        key = (points + 0.0).tobytes()
+        key = _key(points)
         if key not in self._verdicts:
             if len(self._verdicts) * len(self.snapshot.cost) > 2e6:
                 self._verdicts.clear()
@@ -82,6 +87,8 @@ class Judge:
         while (values := self._cheapest_values(box.copy())) is not None:
             cuts_before = len(self.lazy_cuts)
             if not self._lazy_rules_allow(values):
+                self.rejected.add(_key(points))
+                self.least_rejected = min(self.least_rejected, float(snapshot.cost @ values) + snapshot.offset)
                 return None
             if all(cut.shortfall(values) <= ROW_TOLERANCE for cut in self.lazy_cuts[cuts_before:]):
                 return Completion(values, loss, float(snapshot.cost @ values + snapshot.offset))
@@ -149,6 +156,11 @@ class Judge:
         if width < len(cost):
             kept = np.flatnonzero(np.diff(matrix[:, width:].indptr) == 0)
             self.plain = System(cost[:width], matrix[kept][:, :width], sides[:, kept], integer[:width])
+
+
+def _key(points: Floats) -> bytes:
+    used = np.flatnonzero(points)
+    return used.tobytes() + points[used].tobytes()
 
 
 def with_cuts(matrix: sparse.csr_array, sides: Floats, cuts: Iterable[Row]) -> tuple[sparse.csr_array, Floats]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slimpyomo.drivers.frontier import Frontier
+from slimpyomo.drivers.frontier import Finish, Frontier
 from slimpyomo.drivers.outer_loop import solve_box
 from slimpyomo.drivers.risk_start import RiskHeuristics
 from slimpyomo.drivers.search import Search
@@ -14,6 +14,9 @@ from slimpyomo.kernels.table import all_rows
 from slimpyomo.models.domains import total_ranges
 from slimpyomo.models.riskslim import Logistic
 from slimpyomo.solvers.base import Solver
+
+_SLICES_BEFORE_PROBING, _PROBING_SLICES, _PROBED_SUBSETS = 200, 300, 60
+_REJECTIONS_BEFORE_LEVELS = 1000
 
 
 def solve_risk(search: Search, solver: Solver, method: str) -> None:
@@ -30,17 +33,33 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
         return solve_box(search, solver, box, textbook, tangents)
 
     if method == "auto" and search.snapshot.is_standard and not search.is_over:
-        table, cells = search.table, all_rows(search.table)
-
-        def explore_slice(rows: Rows, stack: Floats, height: int, budget: float) -> tuple[int, bool]:
-            return explore(table, cells, rows, search.layout, formulation.scale, stack, height, budget)
-
-        Frontier(search, explore_slice, finish).run()
+        _screen(search, heuristics, finish)
     if not search.is_over:
         bound_loss(search, formulation)
     if not search.is_over:
         finish(search.root)
         heuristics.swap()
+
+
+def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish) -> None:
+    table, cells = search.table, all_rows(search.table)
+
+    def explore_slice(rows: Rows, stack: Floats, height: int, budget: float) -> tuple[int, bool]:
+        return explore(table, cells, rows, search.layout, heuristics.link.scale, stack, height, budget)
+
+    frontier = Frontier(search, explore_slice, finish)
+    frontier.run(_SLICES_BEFORE_PROBING, _REJECTIONS_BEFORE_LEVELS)
+    if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
+        frontier.probe(heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_SLICES)
+        heuristics.swap()
+        frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
+    # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
+    floor, step = search.judge.least_rejected, 2e-3 * abs(search.judge.least_rejected) + 1e-6
+    while frontier.is_open and floor + step < search.cutoff and step < 1e3:
+        search.aspiration, step = floor + step, 1.5 * step
+        Frontier(search, explore_slice, finish).run()
+        search.aspiration, search.searched = np.inf, 0.0
+    frontier.run()
 
 
 def bound_loss(search: Search, formulation: Logistic) -> None:

@@ -45,7 +45,12 @@ class RiskHeuristics:
         self.search, self.layout = search, search.layout
         self.sample = subsample(search.table, SAMPLE_ROWS, search.settings.seed)
         self.link = Link.build(scale, all((column == np.floor(column)).all() for column in search.table.columns))
-        self._rounded: set[bytes] = set()
+        layout, features = self.layout, np.arange(self.layout.intercept)
+        # Where the number of sources is what binds, a whole source is added or dropped at a time.
+        self._switch = (
+            layout.asked + layout.source_of if layout.most_sources < layout.sources else layout.selected + features
+        )
+        self._rounded: dict[bytes, tuple[float, Ints]] = {}
         self._best_on_sample = np.inf
 
     def start(self) -> None:
@@ -58,13 +63,13 @@ class RiskHeuristics:
         search, reached = self.search, np.inf
         while search.best is not None and search.objective < reached and not search.is_over:
             reached, points = search.objective, search.best.values[search.snapshot.card_columns]
-            features = np.flatnonzero(points[:-1])
-            for kept in (features, *(features[features != j] for j in features)):
+            switches = np.unique(self._switch[points[:-1] != 0])
+            for kept in (switches, *(switches[switches != dropped] for dropped in switches)):
                 box = search.root.copy()
-                box[LOW, self.layout.selected + kept] = 1.0
+                box[LOW, kept] = 1.0
                 if not search.is_over and propagate(search.rows, box):
                     base = self._fit(box, points)
-                    for subset in (base, *self._extensions(base, 4, set())):
+                    for subset in (base, *self._extensions(base, _BEAM_WIDTH, set())):
                         self._round(subset)
 
     def round(self, points: Floats) -> None:
@@ -72,7 +77,7 @@ class RiskHeuristics:
         box, strength = self.search.root, np.abs(points[:-1]) * self.sample.spread
         for j in np.argsort(-strength, kind="stable")[: np.count_nonzero(np.abs(points[:-1]) > 0.25)]:
             trial = box.copy()
-            if restrict(self.search.rows, trial, self.layout.selected + int(j), 1.0, 1.0):
+            if restrict(self.search.rows, trial, int(self._switch[j]), 1.0, 1.0):
                 box = trial
         self._round(Subset(-np.inf, self._forced(box), box, points))
 
@@ -86,9 +91,14 @@ class RiskHeuristics:
             points[view.features] = on_view
             self.search.offer(points)
 
+    def promising_boxes(self, most: int) -> list[Floats]:
+        """Return the subsets with the best real-valued fits: rounding may have missed their best cards."""
+        ranked = sorted(self._rounded.values(), key=lambda entry: entry[0])[:most]
+        return [box for _, features in reversed(ranked) if (box := self._only(features)) is not None]
+
     def _grow_beam(self, first: Subset) -> None:
         search, beam, fruitless = self.search, [first], 0
-        width = _BEAM_WIDTH if search.root[HIGH, self.layout.size] <= 12 else 2
+        width = _BEAM_WIDTH if min(search.root[HIGH, self.layout.size], self.layout.most_sources) <= 12 else 2
         while beam and fruitless < _FRUITLESS_LEVELS and not search.is_over:
             seen: set[bytes] = set()
             children = [child for parent in beam for child in self._extensions(parent, width, seen)]
@@ -98,12 +108,12 @@ class RiskHeuristics:
             fruitless = fruitless + 1 if before <= search.objective < np.inf else 0
 
     def _extensions(self, parent: Subset, most: int, seen: set[bytes]) -> Iterator[Subset]:
-        """Yield the most promising subsets with one feature more that the rows allow."""
-        for j in self._promising(parent):
+        """Yield the most promising subsets with one feature or source more that the rows allow."""
+        for switch in dict.fromkeys(self._switch[self._promising(parent)].tolist()):
             if most == 0 or self.search.is_over:
                 return
             box = parent.box.copy()
-            if restrict(self.search.rows, box, self.layout.selected + j, 1.0, 1.0):
+            if restrict(self.search.rows, box, switch, 1.0, 1.0):
                 most -= 1
                 if (key := self._forced(box).tobytes()) not in seen:
                     seen.add(key)
@@ -112,7 +122,7 @@ class RiskHeuristics:
     def _promising(self, parent: Subset) -> list[int]:
         """Rank the candidates by what a quadratic model gains from their best whole, non-zero points."""
         table, scale, selected = self.sample, self.link.scale, slice(self.layout.selected, self.layout.size)
-        candidates = np.flatnonzero(parent.box[LOW, selected] < parent.box[HIGH, selected])
+        candidates = np.flatnonzero((parent.box[LOW, self._switch] == 0) & (parent.box[HIGH, selected] > 0))
         if not len(candidates):
             return []
         inside = np.vstack([table.columns[parent.features], np.ones(len(table.positive))])
@@ -145,7 +155,7 @@ class RiskHeuristics:
             return
         if search.best is not None and search.is_over:
             return
-        self._rounded.add(key)
+        self._rounded[key] = (subset.value, subset.features)
         if (box := self._only(subset.features)) is None:
             return
         view, rows = self._view(self.sample, subset.features), search.rows
@@ -170,7 +180,7 @@ class RiskHeuristics:
         return box if propagate(self.search.rows, box) else None
 
     def _forced(self, box: Floats) -> Ints:
-        return np.flatnonzero(box[LOW, self.layout.selected : self.layout.size])
+        return np.flatnonzero(box[LOW, self._switch] * box[HIGH, self.layout.selected : self.layout.size])
 
     @staticmethod
     def _view(table: Table, features: Ints) -> View:

@@ -43,6 +43,7 @@ class Search:
         self.best: Completion | None = None
         self.bound = -math.inf  # infinite once it is proved that there is no card
         self.searched = 0.0
+        self.aspiration = math.inf  # for a while, look only for cards below this
         self.is_tie_open = False  # a second loss has yet to be proved least
         self.steps: list[str] = []
         self.loss_cuts: list[tuple[Floats, Row]] = []
@@ -79,10 +80,10 @@ class Search:
     def cutoff(self) -> float:
         """The objective below which a card is still worth finding."""
         if self.best is None:
-            return math.inf
+            return self.aspiration
         if self.settings.gap == math.inf:
             return -math.inf
-        return self.objective - max(_TIE_WIDTH, 0.999 * self.gap_to_close * abs(self.objective))
+        return min(self.aspiration, self.objective - max(_TIE_WIDTH, 0.999 * self.gap_to_close * abs(self.objective)))
 
     @property
     def is_over(self) -> bool:
@@ -99,6 +100,8 @@ class Search:
 
     def offer(self, points: Floats) -> bool:
         """Show whole points and an intercept to the judge, and return whether they are the new best card."""
+        if self.judge.has_rejected(points):
+            return False
         weight = self.snapshot.cost[self.snapshot.layout.loss] * self.snapshot.loss_is_true
         if weight and weight * self.judge.loss(points) + self.least_costs >= self.objective:
             return False

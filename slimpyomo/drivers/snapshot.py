@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,15 +100,21 @@ class Snapshot:
             scale=self.formulation.scale,
             kind=self.formulation.kind,
             classes=self.data.classes,
-            columns=self.data.features,
+            columns=self.formulation.columns or self.data.features,
+            cuts=self.formulation.cuts,
         )
 
     def load(self, values: Floats) -> None:
         """Put values into the variables of the user's model, and of its linear twin."""
-        numbers = [int(x) if whole else x for x, whole in zip(values.tolist(), self.integer, strict=True)]
-        for variable, column in self.column_of.items():
-            if not variable.fixed:
-                variable.set_value(numbers[column], skip_validation=True)
-        for boolean, binary in self.source.booleans():
-            if binary in self.column_of and not boolean.fixed:
-                boolean.set_value(bool(numbers[self.column_of[binary]]))
+        numbers = values.tolist()
+        for variable, column, convert in self._targets:
+            if variable.value != numbers[column]:
+                variable.set_value(convert(numbers[column]), skip_validation=True)
+
+    @cached_property
+    def _targets(self) -> list[tuple[Any, int, type]]:
+        targets = [(v, column, int if self.integer[column] else float) for v, column in self.column_of.items()]
+        targets += [
+            (v, self.column_of[binary], bool) for v, binary in self.source.booleans() if binary in self.column_of
+        ]
+        return [target for target in targets if not target[0].fixed]

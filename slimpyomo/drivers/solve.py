@@ -131,11 +131,19 @@ def _check_method(method: str, formulation: Formulation, solver: Solver) -> None
 @contextmanager
 def _restoring_values_on_error(model: pyo.ConcreteModel) -> Iterator[None]:
     """Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution."""
-    variables = model.component_data_objects((pyo.Var, pyo.BooleanVar), descend_into=(pyo.Block, Disjunct))
-    before = [(variable, variable.value) for variable in variables]
+    before = values_of(model)
     try:
         yield
     except BaseException:
-        for variable, value in before:
-            variable.set_value(value, skip_validation=True)
+        restore_values(before)
         raise
+
+
+def values_of(model: pyo.ConcreteModel) -> list[tuple[Any, Any]]:
+    variables = model.component_data_objects((pyo.Var, pyo.BooleanVar), descend_into=(pyo.Block, Disjunct))
+    return [(variable, variable.value) for variable in variables]
+
+
+def restore_values(values: list[tuple[Any, Any]]) -> None:
+    for variable, value in values:
+        variable.set_value(value, skip_validation=True)

@@ -1,12 +1,15 @@
 """The last step: check the best card against the data and the Pyomo model, and only then build the result."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
+from pyomo.core.expr import LinearExpression
 
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.drivers.result import AddedCut, Result, relative_gap
@@ -23,7 +26,7 @@ def certify(search: Search) -> Result:
     snapshot, best = search.snapshot, search.best
     assert best is not None
     data, card = snapshot.data, snapshot.card(best.values[snapshot.card_columns])
-    totals = card.total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
+    totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
     loss = snapshot.formulation.loss(data, totals + card.intercept)
     snapshot.load(best.values)
     objective = float(pyo.value(snapshot.objective))
@@ -82,16 +85,24 @@ def _meaning_of(search: Search, bound: float, loss: float) -> tuple[float, int]:
 def _check_model(snapshot: Snapshot) -> None:
     """Evaluate Pyomo's own expressions, so that a fault in the snapshot cannot hide."""
     for variable in snapshot.variables:
-        _require(_within(variable.value, variable), variable)
+        _require(_within(variable.value, *variable.bounds), variable)
     for row in snapshot.source.model.component_data_objects(pyo.Constraint, active=True):
         if row is not snapshot.nonlinear_loss:  # it can overflow, and the loss is checked against the data
-            _require(_within(pyo.value(row.body), row), row)
+            low, body, high = row.to_bounded_expression(evaluate_bounds=True)
+            _require(_within(_value(body), low, high), row)
     for statement in snapshot.source.original.component_data_objects(pyo.LogicalConstraint, active=True):
         _require(pyo.value(statement.expr, exception=False) is not False, statement)
 
 
-def _within(value: float, bounded: Any) -> bool:
-    low, high = bounded.lb, bounded.ub
+def _value(body: Any) -> float:
+    """Evaluate an expression; a plain sum of terms directly, which is ten times as fast as Pyomo's walker."""
+    if type(body) is LinearExpression:
+        with suppress(AttributeError, TypeError):
+            return float(sum([c * variable.value for c, variable in map(attrgetter("args"), body.args)]))
+    return float(pyo.value(body))
+
+
+def _within(value: float, low: float | None, high: float | None) -> bool:
     return (low is None or value >= low - _TOLERANCE * max(1, abs(low))) and (
         high is None or value <= high + _TOLERANCE * max(1, abs(high))
     )

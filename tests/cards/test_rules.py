@@ -13,7 +13,9 @@ from slimpyomo.cards.rules import boolean_rules
 @pytest.mark.parametrize("seed", range(20))
 def test_rules_predict_like_the_card_and_have_nothing_to_spare(seed):
     random = np.random.default_rng(seed)
-    card = sp.Scorecard(dict(zip("abcde", random.integers(-4, 5, 5), strict=True)), random.integers(-6, 5), kind="score")
+    card = sp.Scorecard(
+        dict(zip("abcde", random.integers(-4, 5, 5), strict=True)), random.integers(-6, 5), kind="score"
+    )
     X = pd.DataFrame(itertools.product((0, 1), repeat=5), columns=list("abcde"))
 
     def fires(rule):
@@ -22,7 +24,11 @@ def test_rules_predict_like_the_card_and_have_nothing_to_spare(seed):
     rules, positive = boolean_rules(card).rules, card.predict(X) == 1
     assert (np.any([np.zeros(32, bool), *map(fires, rules)], axis=0) == positive).all()
     for rule in rules:
-        assert all((fires(shorter) & ~positive).any() for shorter in itertools.combinations(rule, max(len(rule) - 1, 0)) if rule)
+        assert all(
+            (fires(shorter) & ~positive).any()
+            for shorter in itertools.combinations(rule, max(len(rule) - 1, 0))
+            if rule
+        )
 
 
 def test_rules_read_as_a_sentence():

@@ -120,7 +120,9 @@ def test_initialization_gives_valid_cuts_a_card_and_the_relaxations_bound(seed):
     values[:, :5], values[:, search.layout.loss] = np.column_stack([cards.points, cards.intercept]), losses
     assert all((values[:, cut.columns] @ cut.coefficients >= cut.lower - 1e-12).all() for cut in cuts)
     relaxed = minimize(lambda card: loss_of(problem, card), np.zeros(5), bounds=[(-2, 2)] * 4 + [(-4, 4)]).fun
-    assert relaxed - 1e-4 <= search.bound <= problem.objectives(cards, losses).min() <= search.objective + 1e-12 < np.inf
+    assert (
+        relaxed - 1e-4 <= search.bound <= problem.objectives(cards, losses).min() <= search.objective + 1e-12 < np.inf
+    )
 
 
 def test_a_result_lists_its_tangent_planes(small):

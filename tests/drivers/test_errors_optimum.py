@@ -145,5 +145,5 @@ def test_no_bound_exceeds_the_optimum_wherever_time_runs_out(method, seed, monke
 )
 def test_known_optima_of_public_tables(public_table, table, size, errors):
     data = public_table(table)
-    result = sp.solve(slim_binary_ip(data, constraints=[MaxSize(size)]))
+    result = sp.solve(slim_binary_ip(data, intercept=(-100, 100), constraints=[MaxSize(size)]))
     assert (result.status, result.loss * len(data)) == ("optimal", pytest.approx(errors))

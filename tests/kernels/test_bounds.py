@@ -73,7 +73,9 @@ def test_a_sweep_keeps_exactly_the_sets_whose_cells_beat_the_ceiling(logistic):
             bounds[frozenset(added)] = cells.sum() + prices[list(added)].sum()
         ceiling = np.quantile(list(bounds.values()), 0.2) + 1e-9
         candidates = table.commonest_first[table.commonest_first > 0]
-        sets, sizes = run_sweep(table, all_rows(table), np.array([0]), candidates, prices[candidates], ceiling, logistic)
+        sets, sizes = run_sweep(
+            table, all_rows(table), np.array([0]), candidates, prices[candidates], ceiling, logistic
+        )
         kept = [frozenset(members[:size]) for members, size in zip(sets.tolist(), sizes, strict=False)]
         assert sorted(map(sorted, kept)) == sorted(sorted(s) for s, bound in bounds.items() if bound < ceiling)
 

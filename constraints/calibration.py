@@ -1,0 +1,53 @@
+"""A risk score that is right on average within each group."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.constraints.fairness import describe_grouped, members_by_group
+from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.errors import InputError
+from slimpyomo.models.lazy import LazyConstraint
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GroupCalibration:
+    """In each group of at least `min_rows` rows, the mean predicted risk is within `tolerance` of the observed.
+
+    Means are weighted. The gap is not convex in the points, so cards are checked one by one, lazily.
+    """
+
+    groups: Any
+    tolerance: float
+    min_rows: int = field(default=1, kw_only=True)
+
+    __repr__ = describe_grouped
+
+    def __post_init__(self) -> None:
+        number(self.tolerance, "tolerance", 0, 1)
+        whole_number(self.min_rows, "min_rows", low=1)
+
+    def __call__(self, block: Any) -> None:
+        m = block.model()
+        if m.formulation.kind != "risk":
+            raise InputError("Only a risk score has a risk to calibrate. Use riskslim_mip or likert_minlp.")
+        data = m.data
+        weights = [data.sample_weight * members for members in members_by_group(data, self.groups, least=1).values()]
+        shares = [weight / weight.sum() for weight in weights if np.count_nonzero(weight) >= self.min_rows]
+        if not shares:
+            raise InputError(f"No group has {self.min_rows} rows. Lower min_rows, or merge groups.")
+        by_distinct_row = np.array([np.bincount(data.merged.index, share) for share in shares], dtype=np.float64)
+        observed = np.array(shares) @ data.y
+        block.within_tolerance = LazyConstraint(
+            partial(_is_calibrated, data, by_distinct_row, observed, self.tolerance)
+        )
+
+
+def _is_calibrated(data: Dataset, shares: Floats, observed: Floats, tolerance: float, card: Scorecard) -> bool:
+    totals = data.merged.X[:, [data.features.index(name) for name in card.points]] @ list(card.points.values())
+    return bool(np.abs(shares @ card.risk(totals) - observed).max() <= tolerance + 1e-9)

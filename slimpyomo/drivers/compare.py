@@ -1,0 +1,120 @@
+"""Questions that take several solves of one model: what else is nearly as good, and what each block costs."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import pyomo.environ as pyo
+
+from slimpyomo.data.checks import number, whole_number
+from slimpyomo.drivers.result import Result
+from slimpyomo.drivers.solve import restore_values, solve, values_of
+from slimpyomo.errors import InfeasibleError, InputError, NoSolutionError
+
+
+def alternatives(
+    model: pyo.ConcreteModel, n: int | None = None, *, within: float | None = None, by: str = "features", **options: Any
+) -> list[Result]:
+    """Return the best card on each of the best feature sets, in order.
+
+    Each result is proved best among the cards whose set is none of those before it. The list ends early if
+    the model allows no other set; or, with a warning, at a solve that ends without its proof.
+
+    Parameters
+    ----------
+    model : ConcreteModel
+        It is left as `solve` leaves it, with the best card in its variables.
+    n : int, optional
+        The most results: 5 by default, and no limit if `within` is given.
+    within : float, optional
+        Keep only the sets whose objective is at most this much above the best.
+    by : {"features", "sources"}
+        What has to differ. For a questionnaire, "sources" means the questions.
+    **options
+        As in `solve`. The time limit is for each solve.
+    """
+    most = (5 if within is None else math.inf) if n is None else whole_number(n, "n", low=1)
+    tolerance = math.inf if within is None else number(within, "within", low=0)
+    if by not in ("features", "sources"):
+        raise InputError(f"by must be 'features' or 'sources', not {by!r}.")
+    results = [solve(model, **options)]
+    binaries, limit = model.selected if by == "features" else model.asked, results[0].objective + tolerance + 1e-12
+    with _keeping_values(model), _temporary_rows(model, "other_than_earlier") as earlier:
+        is_proved = results[0].status == "optimal"
+        while is_proved and len(results) < most:
+            earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)
+            try:
+                result = solve(model, **options)
+            except (InfeasibleError, NoSolutionError) as error:
+                is_proved = isinstance(error, InfeasibleError)
+                break
+            is_proved = result.status == "optimal" or result.lower_bound > limit
+            if result.objective > limit:
+                break
+            results.append(result)
+    if not is_proved:
+        warnings.warn(
+            f"The list stops after {len(results)}, at a solve without a proof. Raise time_limit.", stacklevel=2
+        )
+    return results
+
+
+def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
+    """Solve the model, then once without each of its blocks, and report how much loss each one costs.
+
+    Blocks that overlap can each cost nothing. `options` are as in `solve`; the time limit is for each solve.
+
+    Returns
+    -------
+    DataFrame
+        By block, dearest first: `cost` (the loss with all blocks, less `loss_without`), whether both solves
+        were `proved`, and the `card` without it.
+    """
+    full, rows = solve(model, **options), {}
+    priced = [
+        name
+        for name, component in model.component_map(pyo.Block, active=True).items()
+        if any(hasattr(block, "cost") for part in component.values() for block in part.block_data_objects(active=True))
+    ]
+    with _keeping_values(model):
+        for name in dict.fromkeys([*full.blocks, *priced]):
+            with _switched_off(model.component(name)):
+                without = solve(model, **options)
+            proved = full.status == without.status == "optimal"
+            rows[name] = (full.loss - without.loss, without.loss, proved, without.scorecard)
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "loss_without", "proved", "card"])
+    return table.rename_axis("block").sort_values("cost", ascending=False, kind="stable")
+
+
+@contextmanager
+def _keeping_values(model: pyo.ConcreteModel) -> Iterator[None]:
+    values = values_of(model)
+    try:
+        yield
+    finally:
+        restore_values(values)
+
+
+@contextmanager
+def _temporary_rows(model: pyo.ConcreteModel, name: str) -> Iterator[Any]:
+    model.add_component(name, rows := pyo.ConstraintList())
+    try:
+        yield rows
+    finally:
+        model.del_component(rows)
+
+
+@contextmanager
+def _switched_off(component: Any) -> Iterator[None]:
+    """Deactivate a component, and afterwards reactivate just those of its members that were active."""
+    members = [member for member in component.values() if member.active]
+    for member in members:
+        member.deactivate()
+    try:
+        yield
+    finally:
+        for member in members:
+            member.activate()
