@@ -99,6 +99,7 @@ CASES |= {
 CASES |= {
     "clinic-heart-4": Case(read_heart, heart_model),
     "clinic-compas-5": compas(MaxSize(5)),
-    "clinic-compas-5-fpr": compas(MaxFPR(0.2)),
+    "clinic-compas-5-fpr-20%": compas(MaxFPR(0.2)),
+    "clinic-compas-5-fpr-5%": compas(MaxFPR(0.05)),
     "clinic-compas-5-calibrated": compas(GroupCalibration("race", 0.02, min_rows=500)),
 }

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+import pandas as pd
 import pyomo.environ as pyo
 
 from slimpyomo.data.checks import whole_number
@@ -64,7 +65,7 @@ def likert_minlp(
     cuts = step_cuts(answers, levels, reverse, if_missing="error")
     steps = Dataset(
         steps_of(answers, cuts),
-        data.labels(),
+        pd.Series(data.labels(), name=data.outcome),
         sample_weight=data.sample_weight,
         positive=data.classes[1],
         sources={name: cut.column for name, cut in cuts.items()},

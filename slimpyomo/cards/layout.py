@@ -32,7 +32,8 @@ def sections(card: "Scorecard") -> list[Section]:
     """Lay a card out as paragraphs and tables, in the form of its kind."""
     title, form = _FORMS[card.kind]
     counts = [_counts(card)] if card.bands and card.kind != "list" else []
-    return [f"{title} for {card.classes[1]!r} (against {card.classes[0]!r})", *form(card), *counts]
+    outcome = f"{card.outcome} = " if card.outcome else ""
+    return [f"{title} for {outcome}{card.classes[1]!r} (against {card.classes[0]!r})", *form(card), *counts]
 
 
 def _points(card: "Scorecard", rule: str) -> list[Section]:

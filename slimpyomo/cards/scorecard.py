@@ -37,6 +37,8 @@ class Scorecard:
         The family of models that the card belongs to, which decides how it prints.
     classes : tuple
         The negative label, then the positive one.
+    outcome : str
+        The name of the column that held the labels, if it had one.
     columns : tuple of str
         The training columns in order. They name the columns of an array.
     numeric : tuple of str
@@ -52,6 +54,7 @@ class Scorecard:
     scale: float = field(default=1.0, kw_only=True)
     kind: str = field(default="risk", kw_only=True)
     classes: tuple[Any, Any] = field(default=(0, 1), kw_only=True)
+    outcome: str = field(default="", kw_only=True)
     columns: tuple[str, ...] = field(default=(), kw_only=True)
     numeric: tuple[str, ...] = field(default=(), kw_only=True)
     cuts: Mapping[str, Cut] = field(default_factory=dict, kw_only=True)
@@ -62,6 +65,8 @@ class Scorecard:
             raise InputError(f"A card cannot be of the kind {self.kind!r}. Choose from {list_some(KINDS)}.")
         if isinstance(self.classes, str) or len(self.classes) != 2 or self.classes[0] == self.classes[1]:
             raise InputError(f"classes must be a negative and a positive label, not {self.classes!r}.")
+        if not isinstance(self.outcome, str):
+            raise InputError(f"outcome must be a name, not {self.outcome!r}.")
         for what, names in (("columns", self.columns), ("numeric", self.numeric)):
             if isinstance(names, str | Mapping) or not all(isinstance(name, str) for name in names):
                 raise InputError(f"{what} must be a list of names, not {names!r}.")
@@ -210,6 +215,7 @@ def load(path: files.FilePath) -> Scorecard:
             scale=fields["scale"],
             kind=fields["kind"],
             classes=_checked_labels(fields["classes"]),
+            outcome=fields["outcome"],
             columns=fields["columns"],
             numeric=fields["numeric"],
             cuts={name: Cut(**cut) for name, cut in fields["cuts"].items()},

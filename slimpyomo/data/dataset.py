@@ -42,6 +42,8 @@ class Dataset:
     features : tuple of str
     classes : tuple
         The negative label, then the positive one.
+    outcome : str
+        The name of `y`, if it is a named series.
     y : bool array
         Whether each row is positive.
     sample_weight : float array
@@ -64,6 +66,7 @@ class Dataset:
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
         self.features: tuple[str, ...] = tuple(frame.columns)
         self.classes, self.y, self.sample_weight = read_outcome(y, len(frame), positive, sample_weight)
+        self.outcome = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else ""
         self._sources = _read_sources(sources, self.features)
         ordered = {name: t for name, t in frame.dtypes.items() if isinstance(t, pd.CategoricalDtype) and t.ordered}
         self.scales = {name: tuple(dtype.categories.tolist()) for name, dtype in ordered.items()}

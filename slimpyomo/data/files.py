@@ -142,7 +142,7 @@ def _read_excel(path: Path, needed: Collection[str], sheet: str | None) -> pd.Da
     try:
         import openpyxl
     except ImportError as error:
-        raise InputError("Reading Excel files needs openpyxl. Run: pip install 'slimpyomo[excel]'") from error
+        raise InputError("Reading Excel files needs openpyxl. Run: pip install openpyxl") from error
 
     def rows(name: str) -> Iterator[Sequence[Any]]:
         book[name].reset_dimensions()  # some programs record a wrong size
@@ -179,7 +179,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
     try:
         frame = pd.read_parquet(path)
     except ImportError as error:
-        raise InputError("Reading Parquet files needs pyarrow. Run: pip install 'slimpyomo[parquet]'") from error
+        raise InputError("Reading Parquet files needs pyarrow. Run: pip install pyarrow") from error
     except (ValueError, NotImplementedError) as error:
         raise InputError(f"{path} is not a readable Parquet file ({error}). Export it again.") from error
     frame = frame.reset_index(drop=any(name is None or name in frame.columns for name in frame.index.names))

@@ -47,6 +47,7 @@ def solve_errors(search: Search, solver: Solver, method: str) -> None:
     if stage.bound >= stage.cutoff and not last.is_over:
         _minimize(last, solver, method, anneal=False)
         _divide_points(last)
+    search.is_smallest = stage is search and search.bound >= search.cutoff and last.bound >= last.cutoff
     for chosen in (stage.best, last.best):
         completion = None if chosen is None else search.judge.complete(chosen.values[snapshot.card_columns])
         if completion is not None and completion.objective <= search.objective + _TIE_WIDTH:

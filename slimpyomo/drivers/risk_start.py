@@ -168,6 +168,9 @@ class RiskHeuristics:
                 self._best_on_sample = value
                 if self.sample is not search.table:
                     self.polish(points)
+            elif value < self._best_on_sample and (search.snapshot.lazy or len(search.snapshot.flagged.row)):
+                for shift in (-1, 1, -2, 2, -3, 3):  # what the rows cannot see, the intercept can often mend
+                    search.offer(np.append(points[:-1], points[-1] + shift))
 
     def _only(self, features: Ints) -> Floats | None:
         """Return the root box with all other features at zero, or None if the rows refuse that."""

@@ -44,6 +44,7 @@ class Search:
         self.bound = -math.inf  # infinite once it is proved that there is no card
         self.searched = 0.0
         self.aspiration = math.inf  # for a while, look only for cards below this
+        self.is_smallest = False  # proved: no card with fewer features has as low an objective
         self.is_tie_open = False  # a second loss has yet to be proved least
         self.steps: list[str] = []
         self.loss_cuts: list[tuple[Floats, Row]] = []

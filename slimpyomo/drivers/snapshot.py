@@ -100,6 +100,7 @@ class Snapshot:
             scale=self.formulation.scale,
             kind=self.formulation.kind,
             classes=self.data.classes,
+            outcome=self.data.outcome,
             columns=self.formulation.columns or self.data.features,
             cuts=self.formulation.cuts,
         )

@@ -79,6 +79,8 @@ def _meaning_of(search: Search, bound: float, loss: float) -> tuple[float, int]:
     if step := snapshot.formulation.loss_step(snapshot.data):
         least_loss = step * math.ceil(least_loss / step - 1e-7)
     sizes = (spare + most[layout.size] - weight * loss - 1e-12) / price if price > 0 else 0.0
+    if search.is_smallest and search.best is not None and set(priced) <= {layout.loss, layout.size} and price >= 0:
+        sizes = search.best.values[layout.size]
     return min(float(least_loss), loss), math.ceil(max(search.root[0, layout.size], sizes))
 
 

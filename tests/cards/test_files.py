@@ -36,6 +36,11 @@ def test_a_file_of_version_1_still_loads():
     assert sp.load(VERSION_1) == EVERY_CUT
 
 
+def test_a_likert_file_of_version_1_still_loads():
+    card = sp.load(VERSION_1.with_name("version-1-likert.json"))
+    assert card.total([["Often", 1], ["sometimes", 3], [None, 2]]).tolist() == [7, 1, 0]
+
+
 def test_a_loaded_card_predicts_and_exports_without_a_solver():
     script = f"""
 import sys, pandas, slimpyomo
@@ -83,7 +88,8 @@ def test_other_files_get_a_clear_error(path, content, message):
 @pytest.mark.parametrize("name", [name for name in FIELDS if name != "format"])
 def test_every_field_is_needed_and_checked(path, name):
     without = {key: value for key, value in FIELDS.items() if key != name}
-    for fields in (without, *(without | {name: junk} for junk in (None, "ab", [[], {}], {"a": []}, float("nan")))):
+    text = 7 if name == "outcome" else "ab"  # any text is a valid outcome
+    for fields in (without, *(without | {name: junk} for junk in (None, text, [[], {}], {"a": []}, float("nan")))):
         path.write_text(json.dumps(fields))
         with pytest.raises(sp.InputError, match=r"card\.json is damaged"):
             sp.load(path)

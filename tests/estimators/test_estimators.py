@@ -108,7 +108,7 @@ def test_a_row_without_weight_may_hold_anything():
 @pytest.mark.parametrize("make", ESTIMATORS[1:])
 def test_too_many_distinct_rows_are_refused_before_a_model_is_built(make):
     bits = np.arange(200_001)[:, None] >> np.arange(18) & 1
-    with pytest.raises(sp.InputError, match="200,001 different rows"):
+    with pytest.raises(sp.InputError, match="200,001 distinct rows"):
         make().fit(bits, bits[:, 0])
 
 
