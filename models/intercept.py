@@ -6,6 +6,7 @@ from pyomo.core.expr import identify_variables
 from pyomo.gdp import Disjunct
 from pyomo.repn import generate_standard_repn
 
+from slimpyomo.errors import InputError
 from slimpyomo.models.formulation import formulation_of
 from slimpyomo.models.indicators import widen_intercept
 
@@ -15,6 +16,9 @@ def cover_block_rows(model: pyo.ConcreteModel) -> None:
     formulation = formulation_of(model)
     if not formulation.default_intercept:
         return
+    own_bounds = [bound for bound in model.intercept.bounds if bound is not None]
+    if own_bounds and not model.intercept.fixed:
+        widen_intercept(model, min(own_bounds), max(own_bounds))
     for row in model.component_data_objects(pyo.Constraint, active=True, descend_into=(pyo.Block, Disjunct)):
         if row in formulation.core or not any(v is model.intercept for v in identify_variables(row.body)):
             continue
@@ -23,6 +27,11 @@ def cover_block_rows(model: pyo.ConcreteModel) -> None:
         slope = terms.pop(model.intercept, 0)
         if slope and form.is_linear():
             rest = compute_bounds_on_expr(form.constant + sum(c * v for v, c in terms.items()))
+            if rest == (None, None) or (row.equality and None in rest):
+                raise InputError(
+                    f"{row.name} ties the intercept to an unbounded variable, so no default range is safe. "
+                    "Bound that variable, or build the model with intercept=(low, high)."
+                )
             needed = [(side - r) / slope for side in (row.lb, row.ub) for r in rest if None not in (side, r)]
             if needed:
                 widen_intercept(model, min(needed) - 1, max(needed) + 1)

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import pyomo.environ as pyo
+from pyomo.core.base.component import ActiveComponent
 from pyomo.gdp import Disjunct, Disjunction, GDP_Error
 
 from slimpyomo.errors import InputError
 
 _ALL_BLOCKS = (pyo.Block, Disjunct)
+_READ_TYPES = (*_ALL_BLOCKS, Disjunction, pyo.Constraint, pyo.LogicalConstraint, pyo.Objective, pyo.Suffix)
 
 
 class Linearized:
@@ -18,8 +20,7 @@ class Linearized:
         self.original = self.model = original
         self._copies: dict[Any, Any] = {}
         self._owners: dict[str, str] = {}
-        for unsupported in original.component_data_objects(pyo.SOSConstraint, active=True):
-            raise InputError(f"{unsupported.name} is an SOS constraint. Write it with binary variables instead.")
+        _refuse_unread_components(original)
         logic = original.component_objects((pyo.LogicalConstraint, Disjunction, Disjunct), active=True)
         if owners := dict.fromkeys(map(self.owner, logic)):
             self.model = original.clone(memo=self._copies)
@@ -64,3 +65,18 @@ class Linearized:
         self.model.del_component(component)
         self.model.add_component(name, block)
         block.add_component(name, component)
+
+
+def _refuse_unread_components(model: pyo.ConcreteModel) -> None:
+    """Whatever the snapshot would not read must not pass as satisfied."""
+    for component in model.component_objects(active=True, descend_into=_ALL_BLOCKS):
+        if isinstance(component, ActiveComponent) and component.ctype not in _READ_TYPES:
+            raise InputError(
+                f"{component.name} is a {component.ctype.__name__}, which solve cannot read. "
+                "Write it with linear rows, Pyomo logic or a Disjunction."
+            )
+    disjunctions = model.component_data_objects(Disjunction, descend_into=_ALL_BLOCKS)
+    listed = {id(disjunct) for disjunction in disjunctions for disjunct in disjunction.disjuncts}
+    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=_ALL_BLOCKS):
+        if id(disjunct) not in listed:
+            raise InputError(f"{disjunct.name} is in no Disjunction. Put it in one, if need be with an empty Disjunct.")

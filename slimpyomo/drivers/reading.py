@@ -207,7 +207,7 @@ def _objective(model: pyo.ConcreteModel) -> Any:
     total = objectives[0].expr if objectives[0].is_minimizing() else -objectives[0].expr
     for block in _active_blocks(model):
         cost = getattr(block, "cost", None)
-        if cost is None or (block is model and not isinstance(cost, pyo.Expression)):
+        if cost is None or block is model:
             continue
         if not isinstance(cost, pyo.Expression) or cost.is_indexed():
             raise InputError(f"{block.name}.cost must be a scalar pyo.Expression. Wrap it in one, or rename it.")

@@ -76,7 +76,7 @@ def _linked(search: Search, mip: Mip, features: Ints, X: Floats, keys: Floats) -
     """Add the big-M rows, but only in the directions that something in the model would gain from cheating in."""
     layout, width, count = search.layout, search.snapshot.width, len(keys)
     box, threshold = mip.box, keys[:, 1]
-    most = int(box[HIGH, layout.size])
+    most = search.most_features(box)
     least, greatest = total_ranges(X, box[:, features].T, most) + box[:, [layout.intercept]]
     below, above = sides_of_threshold(X, threshold)
     wants_on, wants_off = _temptations(mip, width, bool(search.snapshot.lazy))

@@ -7,8 +7,9 @@ from slimpyomo.drivers.outer_loop import solve_box
 from slimpyomo.drivers.risk_start import RiskHeuristics
 from slimpyomo.drivers.search import Search
 from slimpyomo.drivers.tangents import Tangents
+from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.propagation import HIGH, Rows, restrict
+from slimpyomo.kernels.propagation import Rows, restrict
 from slimpyomo.kernels.risk_tree import explore
 from slimpyomo.kernels.table import all_rows
 from slimpyomo.models.domains import total_ranges
@@ -22,6 +23,8 @@ _REJECTIONS_BEFORE_LEVELS = 1000
 def solve_risk(search: Search, solver: Solver, method: str) -> None:
     formulation = search.snapshot.formulation
     assert isinstance(formulation, Logistic)
+    if method == "minlp" and search.snapshot.nonlinear_loss is None:
+        raise InputError("method='minlp' needs the row loss_is_logistic as it was built. Restore it, or use 'auto'.")
     heuristics = RiskHeuristics(search, formulation.scale)
     heuristics.start()
     search.find_any_card()
@@ -65,7 +68,7 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish) -> None:
 def bound_loss(search: Search, formulation: Logistic) -> None:
     """Bound the loss by the scores that each row can reach with the allowed number of features."""
     root, layout, data = search.root, search.layout, search.snapshot.data
-    totals = total_ranges(data.merged.X, root[:, : layout.intercept].T, int(root[HIGH, layout.size]))
+    totals = total_ranges(data.merged.X, root[:, : layout.intercept].T, search.most_features(root))
     least, greatest = formulation.loss_bounds(data, *(totals + root[:, [layout.intercept]]))
     possible = restrict(search.rows, root, layout.loss, least, greatest)
     search.raise_bound(search.least_objective(root) if possible else np.inf)

@@ -90,6 +90,10 @@ class Search:
     def is_over(self) -> bool:
         return self.bound >= self.cutoff or self.clock.expired
 
+    def most_features(self, box: Floats) -> int:
+        """Return the most non-zero points in a box. In an edited model, `size` may no longer count them."""
+        return int(box[HIGH, self.layout.size]) if self.snapshot.is_standard else self.layout.intercept
+
     def rows_to_beat(self) -> Rows:
         return self.rows.with_objective(self.cutoff - self.offset)
 

@@ -10,10 +10,11 @@ import sys
 import numpy as np
 import pyomo.environ as pyo
 import pytest
-from pyomo.gdp import Disjunction
+from pyomo.gdp import Disjunct, Disjunction
+from pyomo.mpec import Complementarity, complements
 
 import slimpyomo as sp
-from slimpyomo.constraints import EitherOr, MaxFPR, MaxSize, MinTPR, RiskRange
+from slimpyomo.constraints import EitherOr, Forbid, MaxFPR, MaxSize, MinTPR, RiskRange
 from slimpyomo.drivers.search import Search
 from slimpyomo.models import riskslim_mip, slim_binary_ip, slim_ip
 
@@ -53,6 +54,11 @@ def test_bad_options_are_named(model, options, error, message):
         (lambda m: m.add_component("bent", pyo.Constraint(expr=m.size * m.intercept <= 3)), "bent is not linear"),
         (lambda m: m.max_size.add_component("cost", pyo.Expression(expr=m.points["rash"])), "could be negative"),
         (lambda m: m.add_component("second", pyo.Objective(expr=m.size)), "2 active objectives"),
+        (lambda m: m.add_component("alone", Disjunct()), "alone is in no Disjunction"),
+        (
+            lambda m: m.add_component("both", Complementarity(expr=complements(m.size >= 0, m.intercept >= 0))),
+            "both is a Complementarity",
+        ),
         (lambda m: m.add_component("odd", sp.LazyConstraint(lambda card: "yes")), "odd returned 'yes'"),
     ],
 )
@@ -99,6 +105,42 @@ def test_a_core_row_switched_off_takes_the_textbook_route(small, model):
     result = sp.solve(model)
     assert "screening" not in result.route
     assert result.loss == pytest.approx(sp.solve(riskslim_mip(sp.Dataset(*small))).loss)
+
+
+@pytest.mark.parametrize("factory", [riskslim_mip, slim_ip])
+def test_features_that_an_edit_frees_from_the_size_limit_are_searched(small, factory, without_starts):
+    data = sp.Dataset(*small)
+    model = factory(data, points=(-2, 2), intercept=(-3, -3), constraints=[MaxSize(0)])
+    model.size_counts_the_selected.set_value(model.size == model.selected["noise1"])
+    expected = sp.solve(factory(data, points=(-2, 2), intercept=(-3, -3), constraints=[Forbid("noise1")]))
+    assert sp.solve(model).loss == pytest.approx(expected.loss)
+
+
+def test_a_cost_on_the_model_itself_is_just_an_expression(model):
+    expected = sp.solve(model).objective
+    model.cost = pyo.Expression(expr=model.size)
+    assert sp.solve(model).objective == expected
+
+
+def test_a_row_with_huge_coefficients_is_not_taken_for_infeasible(model):
+    model.budget = pyo.Constraint(expr=2e12 * model.selected["fever"] + 2e12 * model.selected["cough"] <= 3e12)
+    assert len({"fever", "cough"} & set(sp.solve(model).scorecard.points)) == 1
+
+
+def test_a_default_intercept_follows_the_users_bound_or_asks_for_a_range(model):
+    model.intercept.setlb(90)
+    assert sp.solve(model).scorecard.intercept == 90
+    model.twin = pyo.Var()
+    model.tied = pyo.Constraint(expr=model.twin == model.intercept)
+    with pytest.raises(sp.InputError, match=r"intercept=\(low, high\)"):
+        sp.solve(model)
+
+
+def test_a_minlp_needs_its_loss_row(small):
+    model = riskslim_mip(sp.Dataset(*small), loss="exact")
+    model.loss_is_logistic.deactivate()
+    with pytest.raises(sp.InputError, match="loss_is_logistic"):
+        sp.solve(model, method="minlp")
 
 
 def test_an_indicator_row_switched_off_frees_its_mistake(small):
