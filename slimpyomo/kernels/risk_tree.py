@@ -28,7 +28,7 @@ from slimpyomo.kernels.table import Cells, Table, View, merge, view_of
 
 _QUICK_NODES = 200
 # The most numbers to copy for a fit that is not strictly needed. The root gets more, as it gives the first bound.
-_LARGEST_VIEW, _LARGEST_ROOT_VIEW = 1.5e7, 8e7
+_LARGEST_VIEW, _LARGEST_ROOT_VIEW = 1.5e7, 7e7
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps.
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT = 3.0, 30.0
 # A fit that cannot prune is run to the end only in large branches, whose bounds the user sees.
