@@ -1,30 +1,41 @@
 """Compiling the kernels, or loading them from the cache, before the clock starts."""
 
 import gc
+import os
+import subprocess
 import sys
-from functools import cache
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
-import numpy as np
+import joblib
 from numba.core import event
-from scipy import sparse
 
-from slimpyomo.kernels import annealing, error_tree, risk_tree, rounding
-from slimpyomo.kernels.logistic import fit
-from slimpyomo.kernels.nodes import Layout
-from slimpyomo.kernels.propagation import Rows, propagate, restrict
-from slimpyomo.kernels.table import Table, all_rows, merge, view_of
-from slimpyomo.kernels.zones import Tracks
+from slimpyomo.kernels import samples
+
+_ready: set[bool] = set()
 
 
-class _Announcer(event.Listener):
-    def __init__(self, silent: bool) -> None:
-        self.silent = silent
+class _FirstCompile(event.Listener):
+    """Says once that compiling has begun, and starts a second process that fills the cache from the other end."""
+
+    def __init__(self, logistic: bool, silent: bool) -> None:
+        self.logistic, self.silent, self.has_begun = logistic, silent, False
+        self.helper: subprocess.Popen[bytes] | None = None
 
     def on_start(self, _: Any) -> None:
+        if self.has_begun:
+            return
+        self.has_begun = True
         if not self.silent:
             print("slimpyomo: compiling for this machine, once. It takes up to half a minute.", file=sys.stderr)
-        self.silent = True
+        if joblib.cpu_count() > 1 and not getattr(sys, "frozen", False):
+            command = [sys.executable, "-P", "-m", samples.__name__, str(self.logistic)]
+            paths = filter(None, [str(Path(samples.__file__).parents[2]), os.environ.get("PYTHONPATH")])
+            quiet = subprocess.DEVNULL
+            with suppress(OSError):  # whatever it leaves undone is compiled here
+                environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths)}
+                self.helper = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, env=environment)
 
     def on_end(self, _: Any) -> None:
         pass
@@ -32,31 +43,21 @@ class _Announcer(event.Listener):
 
 def warm_up(logistic: bool, silent: bool) -> None:
     """Make ready the kernels of the logistic loss, or those of the 0-1 loss."""
-    with event.install_listener("numba:compile", _Announcer(silent)):
-        collecting = gc.isenabled()
-        gc.disable()  # the compiler makes millions of objects, and scanning them takes seconds
-        try:
-            _call_kernels(logistic)
-        finally:
-            if collecting:
-                gc.enable()
-
-
-@cache
-def _call_kernels(logistic: bool) -> None:
-    table = Table.build(np.array([[0.0, 1.0]]), np.array([0.5, 0.0]), np.array([0.0, 0.5]))
-    features, box, points, stack = np.zeros(1, np.int64), np.zeros((2, 6)), np.zeros(2), np.zeros((1, 3, 6))
-    rows = Rows.build(np.ones(6), sparse.csr_array((0, 6)), np.zeros((2, 0)), np.ones(6, np.bool_))
-    layout, cells = Layout(1, 2, 3, 4, 5, features, 1, 1), all_rows(table)
-    propagate(rows, box)
-    restrict(rows, box, 0, 0.0, 0.0)
-    if logistic:
-        view = view_of(table, merge(table, cells, features), features)
-        fit(view, 1.0, box, points, 0.0, 0.0, table.halt)
-        rounding.round_sequentially(view, 1.0, rows, box, points)
-        rounding.descend(view, rounding.Link.build(1.0, True), rows, box, points, layout.loss)
-        risk_tree.explore(table, cells, rows, layout, 1.0, stack, 0, 0.0)
-    else:
-        tracks = Tracks(np.zeros(1), np.zeros((1, 2, 2)), 0.0, np.zeros(1))
-        error_tree.explore(table, cells.row, tracks, points, rows, layout, stack, 0, 0.0)
-        annealing.improve(annealing.Landscape.build(table, tracks), rows, layout, box, points, np.zeros((0, 6)), points)
+    if logistic in _ready:
+        return
+    listener, collecting = _FirstCompile(logistic, silent), gc.isenabled()
+    gc.disable()  # the compiler makes millions of objects, and scanning them takes seconds
+    try:
+        with event.install_listener("numba:compile", listener):
+            samples.call_tree(logistic)
+            if listener.helper is not None:
+                with suppress(subprocess.TimeoutExpired):
+                    listener.helper.wait(timeout=10)
+            samples.call_heuristics(logistic)
+        _ready.add(logistic)
+    finally:
+        if listener.helper is not None:
+            listener.helper.kill()
+            listener.helper.wait()
+        if collecting:
+            gc.enable()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import clip
-from slimpyomo.kernels.jit import Floats, Ints, entry, inner, kernel
+from slimpyomo.kernels.jit import Floats, Ints, entry, inner, kernel, variable
 from slimpyomo.kernels.nodes import (
     NOTES,
     Layout,
@@ -86,7 +86,9 @@ def _branch_on_subsets(
 ) -> int:
     prices, room = prices_of(rows, layout, support, stack[top]), room_for_loss(rows, layout, stack[top])
     ceiling = room - floor + merged.relief
-    survivors = sweep(table, merged.cells, support.forced, support.candidates, support.slots, prices, ceiling, False)
+    survivors = sweep(
+        table, merged.cells, support.forced, support.candidates, support.slots, prices, ceiling, variable(0) > 0
+    )
     return branch_on_sets(rows, layout, support, survivors, stack, top) if survivors.complete else -1
 
 

@@ -192,7 +192,9 @@ def explore(
             continue
         if enumeration < _SWEEP_AFTER_FIT * step_work:
             prices, room = prices_of(rows, layout, support, node), room_for_loss(rows, layout, node)
-            survivors = sweep(table, cells, support.forced, support.candidates, support.slots, prices, room, True)
+            survivors = sweep(
+                table, cells, support.forced, support.candidates, support.slots, prices, room, variable(1) > 0
+            )
             budget -= enumeration
             height = -1
             if survivors.complete:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import add_multiple, copy, fill, log
-from slimpyomo.kernels.jit import Floats, Ints, inline, inner, kernel, simd, variable
+from slimpyomo.kernels.jit import Floats, Ints, entry, inline, inner, kernel, simd, variable
 from slimpyomo.kernels.table import Cells, Table, View, group_rows
 
 _EMPTY = 1e-14  # a weight that is only the residue of subtractions
@@ -183,7 +183,7 @@ def _copy_split_weights(tallies: Floats, chosen: int, weights: Floats) -> None:
             weights[label, cell] = tallies[cell, label, -1] - tallies[cell, label, chosen]
 
 
-@kernel
+@entry
 def sweep(
     table: Table,
     cells: Cells,

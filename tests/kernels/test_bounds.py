@@ -54,12 +54,6 @@ def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed):
         assert fit(view, 0.7, box, np.zeros(7), ceiling, accuracy, np.array([halt])).bound <= reference + 1e-11
 
 
-@numba.njit
-def run_sweep(table, cells, forced, candidates, prices, ceiling, logistic):
-    survivors = sweep.sweep(table, cells, forced, candidates, 3, prices, ceiling, logistic)
-    return survivors.sets, survivors.sizes
-
-
 @pytest.mark.parametrize("logistic", [True, False])
 def test_a_sweep_keeps_exactly_the_sets_whose_cells_beat_the_ceiling(logistic):
     for seed in range(10):
@@ -73,10 +67,8 @@ def test_a_sweep_keeps_exactly_the_sets_whose_cells_beat_the_ceiling(logistic):
             bounds[frozenset(added)] = cells.sum() + prices[list(added)].sum()
         ceiling = np.quantile(list(bounds.values()), 0.2) + 1e-9
         candidates = table.commonest_first[table.commonest_first > 0]
-        sets, sizes = run_sweep(
-            table, all_rows(table), np.array([0]), candidates, prices[candidates], ceiling, logistic
-        )
-        kept = [frozenset(members[:size]) for members, size in zip(sets.tolist(), sizes, strict=False)]
+        found = sweep.sweep(table, all_rows(table), np.array([0]), candidates, 3, prices[candidates], ceiling, logistic)
+        kept = [frozenset(members[:size]) for members, size in zip(found.sets.tolist(), found.sizes, strict=False)]
         assert sorted(map(sorted, kept)) == sorted(sorted(s) for s, bound in bounds.items() if bound < ceiling)
 
 
