@@ -53,6 +53,8 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish) -> None:
     frontier = Frontier(search, explore_slice, finish)
     frontier.run(_SLICES_BEFORE_PROBING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
+        if search.layout.most_sources < search.layout.sources:
+            heuristics.widen()
         frontier.probe(heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_SLICES)
         heuristics.swap()
         frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)

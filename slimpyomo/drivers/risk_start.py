@@ -16,6 +16,7 @@ from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
 SAMPLE_ROWS = 10_000
 _BEAM_WIDTH = 6
 _FRUITLESS_LEVELS = 3
+_MOST_EXPANSIONS, _EXPANSION_ROWS = 60, 18_000  # the second bounds their work, as expansions times rows
 
 
 class Subset(NamedTuple):
@@ -50,7 +51,8 @@ class RiskHeuristics:
         self._switch = (
             layout.asked + layout.source_of if layout.most_sources < layout.sources else layout.selected + features
         )
-        self._rounded: dict[bytes, tuple[float, Ints]] = {}
+        self._fitted: dict[bytes, tuple[float, Floats]] = {}
+        self._rounded: dict[bytes, Subset] = {}
         self._best_on_sample = np.inf
 
     def start(self) -> None:
@@ -62,15 +64,27 @@ class RiskHeuristics:
         """Drop, add or exchange one feature of the best card, for as long as that helps."""
         search, reached = self.search, np.inf
         while search.best is not None and search.objective < reached and not search.is_over:
-            reached, points = search.objective, search.best.values[search.snapshot.card_columns]
-            switches = np.unique(self._switch[points[:-1] != 0])
-            for kept in (switches, *(switches[switches != dropped] for dropped in switches)):
-                box = search.root.copy()
-                box[LOW, kept] = 1.0
-                if not search.is_over and propagate(search.rows, box):
-                    base = self._fit(box, points)
-                    for subset in (base, *self._extensions(base, _BEAM_WIDTH, set())):
-                        self._round(subset)
+            reached = search.objective
+            self._try_neighbours(search.best.values[search.snapshot.card_columns])
+
+    def widen(self) -> None:
+        """Try the neighbours of the best subsets fitted so far, improving or not: a better one may be swaps away."""
+        expanded: set[bytes] = set()
+        for _ in range(min(_MOST_EXPANSIONS, _EXPANSION_ROWS // len(self.sample.positive))):
+            if self.search.is_over or not (waiting := [key for key in self._fitted if key not in expanded]):
+                return
+            expanded.add(key := min(waiting, key=lambda key: self._fitted[key][0]))
+            self._try_neighbours(self._fitted[key][1])
+
+    def _try_neighbours(self, points: Floats) -> None:
+        search, switches = self.search, np.unique(self._switch[points[:-1] != 0])
+        for kept in (switches, *(switches[switches != dropped] for dropped in switches)):
+            box = search.root.copy()
+            box[LOW, kept] = 1.0
+            if not search.is_over and propagate(search.rows, box):
+                base = self._fit(box, points)
+                for subset in (base, *self._extensions(base, _BEAM_WIDTH, set())):
+                    self._round(subset)
 
     def round(self, points: Floats) -> None:
         """Round and polish real-valued points, on as many of their strongest features as the rows allow."""
@@ -93,8 +107,8 @@ class RiskHeuristics:
 
     def promising_boxes(self, most: int) -> list[Floats]:
         """Return the subsets with the best real-valued fits: rounding may have missed their best cards."""
-        ranked = sorted(self._rounded.values(), key=lambda entry: entry[0])[:most]
-        return [box for _, features in reversed(ranked) if (box := self._only(features)) is not None]
+        ranked = sorted(self._rounded.values(), key=lambda subset: subset.value)[:most]
+        return [box for subset in reversed(ranked) if (box := self._only(subset.features)) is not None]
 
     def _grow_beam(self, first: Subset) -> None:
         search, beam, fruitless = self.search, [first], 0
@@ -143,11 +157,14 @@ class RiskHeuristics:
 
     def _fit(self, box: Floats, start: Floats) -> Subset:
         features = self._forced(box)
-        view = self._view(self.sample, features)
-        fitted = fit(view, self.link.scale, box, start.copy(), np.inf, 1e-3, self.sample.halt)
-        points = np.zeros(len(start))
-        points[view.features] = fitted.points
-        return Subset(fitted.loss + self.search.least_objective(box), features, box, points)
+        if (key := features.tobytes()) not in self._fitted:
+            view = self._view(self.sample, features)
+            fitted = fit(view, self.link.scale, box, start.copy(), np.inf, 1e-3, self.sample.halt)
+            points = np.zeros(len(start))
+            points[view.features] = fitted.points
+            self._fitted[key] = (fitted.loss + self.search.least_objective(box), points)
+        value, points = self._fitted[key]
+        return Subset(value, features, box, points)
 
     def _round(self, subset: Subset) -> None:
         search, key = self.search, subset.features.tobytes()
@@ -155,7 +172,7 @@ class RiskHeuristics:
             return
         if search.best is not None and search.is_over:
             return
-        self._rounded[key] = (subset.value, subset.features)
+        self._rounded[key] = subset
         if (box := self._only(subset.features)) is None:
             return
         view, rows = self._view(self.sample, subset.features), search.rows
