@@ -70,7 +70,7 @@ def test_the_same_labels_come_back(model, no, yes):
     predicted = other.predict(X).tolist()
     assert predicted == [yes if label == "yes" else no for label in model.predict(X)]
     assert {type(label) for label in predicted} == {type(yes)}
-    assert f"for {yes!r}" in str(other.scorecard_)
+    assert f"for sick = {yes!r}" in str(other.scorecard_)
 
 
 def test_an_unforeseen_gap_is_an_error_unless_a_policy_was_chosen(model):
