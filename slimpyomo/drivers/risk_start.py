@@ -16,7 +16,8 @@ from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
 SAMPLE_ROWS = 10_000
 _BEAM_WIDTH = 6
 _FRUITLESS_LEVELS = 3
-_MOST_EXPANSIONS, _EXPANSION_ROWS = 60, 18_000  # the second bounds their work, as expansions times rows
+# Widening pays on few rows, where many subsets nearly separate the classes. The last is expansions times rows.
+_MOST_EXPANSIONS, _MOST_ROWS_TO_WIDEN, _WIDENING_WORK = 60, 1000, 18_000
 
 
 class Subset(NamedTuple):
@@ -70,7 +71,8 @@ class RiskHeuristics:
     def widen(self) -> None:
         """Try the neighbours of the best subsets fitted so far, improving or not: a better one may be swaps away."""
         expanded: set[bytes] = set()
-        for _ in range(min(_MOST_EXPANSIONS, _EXPANSION_ROWS // len(self.sample.positive))):
+        rows = len(self.sample.positive)
+        for _ in range(min(_MOST_EXPANSIONS, _WIDENING_WORK // rows) if rows <= _MOST_ROWS_TO_WIDEN else 0):
             if self.search.is_over or not (waiting := [key for key in self._fitted if key not in expanded]):
                 return
             expanded.add(key := min(waiting, key=lambda key: self._fitted[key][0]))
