@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pyomo.environ as pyo
+from pyomo.gdp import Disjunct
 
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
@@ -12,6 +13,7 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 
 TIE_BREAK = 1e-8
+ALL_BLOCKS = (pyo.Block, Disjunct)  # Pyomo does not descend into disjuncts unless told to
 
 
 class Formulation(ABC):

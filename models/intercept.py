@@ -3,11 +3,10 @@
 import pyomo.environ as pyo
 from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
 from pyomo.core.expr import identify_variables
-from pyomo.gdp import Disjunct
 from pyomo.repn import generate_standard_repn
 
 from slimpyomo.errors import InputError
-from slimpyomo.models.formulation import formulation_of
+from slimpyomo.models.formulation import ALL_BLOCKS, formulation_of
 from slimpyomo.models.indicators import widen_intercept
 
 
@@ -19,7 +18,7 @@ def cover_block_rows(model: pyo.ConcreteModel) -> None:
     own_bounds = [bound for bound in model.intercept.bounds if bound is not None]
     if own_bounds and not model.intercept.fixed:
         widen_intercept(model, min(own_bounds), max(own_bounds))
-    for row in model.component_data_objects(pyo.Constraint, active=True, descend_into=(pyo.Block, Disjunct)):
+    for row in model.component_data_objects(pyo.Constraint, active=True, descend_into=ALL_BLOCKS):
         if row in formulation.core or not any(v is model.intercept for v in identify_variables(row.body)):
             continue
         form = generate_standard_repn(row.body, quadratic=False)

@@ -8,9 +8,9 @@ from pyomo.core.base.component import ActiveComponent
 from pyomo.gdp import Disjunct, Disjunction, GDP_Error
 
 from slimpyomo.errors import InputError
+from slimpyomo.models.formulation import ALL_BLOCKS
 
-_ALL_BLOCKS = (pyo.Block, Disjunct)
-_READ_TYPES = (*_ALL_BLOCKS, Disjunction, pyo.Constraint, pyo.LogicalConstraint, pyo.Objective, pyo.Suffix)
+_READ_TYPES = (*ALL_BLOCKS, Disjunction, pyo.Constraint, pyo.LogicalConstraint, pyo.Objective, pyo.Suffix)
 
 
 class Linearized:
@@ -40,7 +40,7 @@ class Linearized:
 
     def booleans(self) -> Iterator[tuple[Any, Any]]:
         """Yield each of the user's Boolean variables that has a binary here, with that binary."""
-        for boolean in self.original.component_data_objects(pyo.BooleanVar, descend_into=_ALL_BLOCKS):
+        for boolean in self.original.component_data_objects(pyo.BooleanVar, descend_into=ALL_BLOCKS):
             if (binary := self.twin(boolean).get_associated_binary()) is not None:
                 yield boolean, binary
 
@@ -69,14 +69,14 @@ class Linearized:
 
 def _refuse_unread_components(model: pyo.ConcreteModel) -> None:
     """Whatever the snapshot would not read must not pass as satisfied."""
-    for component in model.component_objects(active=True, descend_into=_ALL_BLOCKS):
+    for component in model.component_objects(active=True, descend_into=ALL_BLOCKS):
         if isinstance(component, ActiveComponent) and component.ctype not in _READ_TYPES:
             raise InputError(
                 f"{component.name} is a {component.ctype.__name__}, which solve cannot read. "
                 "Write it with linear rows, Pyomo logic or a Disjunction."
             )
-    disjunctions = model.component_data_objects(Disjunction, descend_into=_ALL_BLOCKS)
+    disjunctions = model.component_data_objects(Disjunction, descend_into=ALL_BLOCKS)
     listed = {id(disjunct) for disjunction in disjunctions for disjunct in disjunction.disjuncts}
-    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=_ALL_BLOCKS):
+    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=ALL_BLOCKS):
         if id(disjunct) not in listed:
             raise InputError(f"{disjunct.name} is in no Disjunction. Put it in one, if need be with an empty Disjunct.")

@@ -17,12 +17,10 @@ from slimpyomo.drivers.snapshot import Flagged, Snapshot
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.nodes import Layout
-from slimpyomo.models.formulation import formulation_of
+from slimpyomo.models.formulation import ALL_BLOCKS, formulation_of
 from slimpyomo.models.indicators import Indicators, indicators_of
 from slimpyomo.models.intercept import cover_block_rows
 from slimpyomo.models.lazy import LazyConstraint
-
-_ALL_BLOCKS = (pyo.Block, Disjunct)
 
 
 def read_model(original: pyo.ConcreteModel) -> Snapshot:
@@ -50,7 +48,7 @@ def read_model(original: pyo.ConcreteModel) -> Snapshot:
     objective = _objective(model)
     form = linear_form(objective, "The objective")
 
-    declared = map(source.twin, original.component_data_objects(pyo.Var, active=True, descend_into=_ALL_BLOCKS))
+    declared = map(source.twin, original.component_data_objects(pyo.Var, active=True, descend_into=ALL_BLOCKS))
     columns = _Columns(source, chain(declared, form.linear_vars, *(row[0] for row in rows)), indicators)
     cost, layout = np.zeros(len(columns.variables)), _layout(model)
     cost[columns.of(form.linear_vars)] = form.linear_coefs
@@ -100,7 +98,7 @@ class _Columns:
         self.variables = [*first.values(), *last.values()]
         self.index = pyo.ComponentMap((variable, column) for column, variable in enumerate(self.variables))
         if m is not source.original:
-            for variable in source.original.component_data_objects(pyo.Var, descend_into=_ALL_BLOCKS):
+            for variable in source.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS):
                 if source.twin(variable) in self.index:
                     self.index[variable] = self.index[source.twin(variable)]
 
@@ -193,7 +191,7 @@ def _active_blocks(model: Any) -> Iterator[Any]:
 
 
 def _refuse_conditional_hooks(model: pyo.ConcreteModel) -> None:
-    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=_ALL_BLOCKS):
+    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=ALL_BLOCKS):
         for block in [disjunct, *disjunct.component_data_objects(pyo.Block, active=True)]:
             if isinstance(block, LazyConstraint) or isinstance(block.component("cost"), pyo.Expression):
                 raise InputError(f"{disjunct.name} holds a cost or a LazyConstraint. Move it out of the disjunct.")

@@ -7,7 +7,6 @@ from typing import Any
 
 import joblib
 import pyomo.environ as pyo
-from pyomo.gdp import Disjunct
 from threadpoolctl import threadpool_limits
 
 from slimpyomo.data.checks import number, whole_number
@@ -23,7 +22,7 @@ from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.drivers.verify import certify
 from slimpyomo.drivers.warm_up import warm_up
 from slimpyomo.errors import InputError, NoSolutionError, list_some
-from slimpyomo.models.formulation import Formulation, formulation_of
+from slimpyomo.models.formulation import ALL_BLOCKS, Formulation, formulation_of
 from slimpyomo.solvers.base import Solver
 from slimpyomo.solvers.registry import find_solver
 
@@ -140,7 +139,7 @@ def _restoring_values_on_error(model: pyo.ConcreteModel) -> Iterator[None]:
 
 
 def values_of(model: pyo.ConcreteModel) -> list[tuple[Any, Any]]:
-    variables = model.component_data_objects((pyo.Var, pyo.BooleanVar), descend_into=(pyo.Block, Disjunct))
+    variables = model.component_data_objects((pyo.Var, pyo.BooleanVar), descend_into=ALL_BLOCKS)
     return [(variable, variable.value) for variable in variables]
 
 
