@@ -92,7 +92,7 @@ def test_an_empty_row_of_a_single_column_is_a_missing_value(tmp_path):
         ("t.csv", "a,a,y\n1,2,0\n", "More than one column is named 'a'"),
         ("t.csv", "a,y\n" + "b,1\n" * 20 + "Total,20\n", "Row 22 .* totals"),
         ("t.csv", PLAIN.encode("cp1252"), "--encoding"),
-        ("t.csv.gz", gzip.compress(PLAIN.encode())[:-12], "Cannot read"),
+        ("t.csv.gz", gzip.compress(PLAIN.encode(), mtime=0)[:-12], "Cannot read"),
         ("t.xlsx", PLAIN, "not a readable Excel"),
         ("t.parquet", PLAIN, "not a readable Parquet"),
         ("t.xls", PLAIN, r"as \.xlsx"),
