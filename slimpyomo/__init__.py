@@ -13,7 +13,9 @@ from slimpyomo.errors import (
 )
 
 if TYPE_CHECKING:
-    from slimpyomo.cards.scorecard import Scorecard, load
+    from slimpyomo.cards.loading import load
+    from slimpyomo.cards.rule_set import RuleSet
+    from slimpyomo.cards.scorecard import Scorecard
     from slimpyomo.data.binarizer import Binarizer
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
@@ -36,11 +38,12 @@ _HOMES = {
     "LikertClassifier": "estimators.likert",
     "Result": "drivers.result",
     "RiskSLIMClassifier": "estimators.riskslim",
+    "RuleSet": "cards.rule_set",
     "SLIMClassifier": "estimators.slim",
     "Scorecard": "cards.scorecard",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
-    "load": "cards.scorecard",
+    "load": "cards.loading",
     "predictions": "models.indicators",
     "solve": "drivers.solve",
 }
@@ -57,6 +60,7 @@ __all__ = [
     "NoSolutionError",
     "Result",
     "RiskSLIMClassifier",
+    "RuleSet",
     "SLIMClassifier",
     "Scorecard",
     "SlimPyomoError",

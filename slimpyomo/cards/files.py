@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import uuid
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,10 @@ def write_atomically(path: FilePath, text: str) -> None:
             draft.unlink()
 
 
-def write_card(path: FilePath, fields: dict[str, Any]) -> None:
+def write_card(path: FilePath, card: Any) -> None:
+    fields = asdict(card)
+    for name in fields.keys() & {"bands", "coverage"}:
+        fields[name] = [counts._asdict() for counts in fields[name]]
     try:
         text = json.dumps({"format": FORMAT, "version": VERSION} | fields, indent=1, ensure_ascii=False)
     except TypeError as error:

@@ -12,6 +12,8 @@ from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.data.raw import spelling
 
 if TYPE_CHECKING:
+    from slimpyomo.cards.card import Card
+    from slimpyomo.cards.rule_set import RuleSet
     from slimpyomo.cards.scorecard import Scorecard
 
 _MOST_PRINTED_TOTALS = 30
@@ -32,8 +34,36 @@ def sections(card: "Scorecard") -> list[Section]:
     """Lay a card out as paragraphs and tables, in the form of its kind."""
     title, form = _FORMS[card.kind]
     counts = [_counts(card)] if card.bands and card.kind != "list" else []
+    return [_heading(title, card), *form(card), *counts]
+
+
+def rule_set_sections(card: "RuleSet") -> list[Section]:
+    """Lay a rule set out with what each rule covers."""
+    heading, (negative, positive), is_dnf = _heading("Rule set", card), card.classes, card.kind == "dnf"
+    if not card.features:
+        return [heading, f"Always predict {card.classes[is_dnf == bool(card.rules)]!r}."]
+    table = card.rule_table()
+    rows = [[("OR" if is_dnf else "AND") if k else "IF", rule] for k, rule in enumerate(table["rule"])]
+    header, key = ["", "Rule"], ""
+    if card.bands:
+        header += ["Rows", "Coverage", "Precision"]
+        for row, rule in zip(rows, table.itertuples(), strict=True):
+            row += [f"{rule.rows:,}", f"{rule.coverage:.1%}", f"{rule.precision:.1%}" if rule.rows else "-"]
+        key = (
+            f"\nA rule covers the training rows where it {'holds' if is_dnf else 'fails'}. "
+            f"Its precision is the share of them that are {card.classes[is_dnf]!r}."
+        )
+    return [
+        heading,
+        f"Predict {positive!r} if {'any rule' if is_dnf else 'every rule'} holds, and {negative!r} otherwise.",
+        Grid(header, rows, labels=2),
+        f"Complexity {card.complexity}: one for each rule, and one for each condition.{key}",
+    ]
+
+
+def _heading(title: str, card: "Card") -> str:
     outcome = f"{card.outcome} = " if card.outcome else ""
-    return [f"{title} for {outcome}{card.classes[1]!r} (against {card.classes[0]!r})", *form(card), *counts]
+    return f"{title} for {outcome}{card.classes[1]!r} (against {card.classes[0]!r})"
 
 
 def _points(card: "Scorecard", rule: str) -> list[Section]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from slimpyomo.data.checks import whole_number
 from slimpyomo.data.columns import Floats
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ def additions(card: "Scorecard", lines: Mapping[str, Floats]) -> dict[str, Float
 
 def rank_reasons(added: Mapping[str, Floats], index: pd.Index, top: int) -> pd.DataFrame:
     """Name each row's largest additions to its total. Equal ones keep the card's order."""
+    top = whole_number(top, "top", 1, 1000)
     names = np.array([*added, *[None] * top], dtype=object)
     points = np.column_stack([*added.values(), np.zeros((len(index), top))])
     order = np.argsort(-points, axis=1, kind="stable")[:, :top]

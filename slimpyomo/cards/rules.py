@@ -1,10 +1,11 @@
 """A score on 0/1 items, restated as the shortest Boolean rules that predict the same."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from slimpyomo.cards.conditions import Rule
+from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.errors import InputError, list_some
 
 if TYPE_CHECKING:
@@ -12,24 +13,8 @@ if TYPE_CHECKING:
 
 MOST_RULES = 1000
 
-Condition = tuple[str, bool]  # an item, and whether it must hold
 
-
-@dataclass(frozen=True)
-class BooleanRules:
-    """The card predicts `label` exactly when all the conditions of at least one rule are met."""
-
-    rules: tuple[tuple[Condition, ...], ...]
-    label: Any
-
-    def __str__(self) -> str:
-        if not self.rules or not self.rules[0]:
-            return f"{'Always' if self.rules else 'Never'} predict {self.label!r}."
-        lines = (" AND ".join(item if holds else f"NOT ({item})" for item, holds in rule) for rule in self.rules)
-        return f"Predict {self.label!r} if\n     " + "\n  OR ".join(lines)
-
-
-def boolean_rules(card: "Scorecard") -> BooleanRules:
+def boolean_rules(card: "Scorecard") -> RuleSet:
     """Count an item with negative points as its absence; then the rules are the least sets that reach the cut."""
     if card.numeric:
         raise InputError(f"Boolean rules need 0/1 items, unlike {list_some(card.numeric)}. Binarize, and fit again.")
@@ -38,10 +23,16 @@ def boolean_rules(card: "Scorecard") -> BooleanRules:
     rules = list(islice(_least_sets(items, start), MOST_RULES + 1))
     if len(rules) > MOST_RULES:
         raise InputError(f"This card takes more than {MOST_RULES} rules to state. Use its points, or a smaller card.")
-    return BooleanRules(tuple(sorted(rules, key=len)), card.classes[1])
+    return RuleSet(
+        tuple(sorted(rules, key=len)),
+        classes=card.classes,
+        outcome=card.outcome,
+        columns=card.columns or card.inputs,
+        cuts=card.cuts,
+    )
 
 
-def _least_sets(items: list[tuple[str, int]], score: float) -> Iterator[tuple[Condition, ...]]:
+def _least_sets(items: list[tuple[str, int]], score: float) -> Iterator[Rule]:
     """Items come heaviest first, so a set that only just passes zero has no item to spare."""
     if score > 0:
         yield ()

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,7 @@ from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
 from slimpyomo.errors import InputError, list_some
 
 if TYPE_CHECKING:
-    from slimpyomo.cards.scorecard import Scorecard
+    from slimpyomo.cards.card import Card
 
 _SPACES = [code for code in range(0x3001) if chr(code).isspace()]
 _DOTTED_I = "\u0130"  # the one letter that becomes two in lower case
@@ -50,32 +50,43 @@ class _Dialect(NamedTuple):
     equals: Callable[[str, str], str]  # whether cleaned text is a category
 
 
-def as_sql(card: "Scorecard", table: str | tuple[str, ...], dialect: str) -> str:
+def as_sql(
+    card: "Card",
+    table: str | tuple[str, ...],
+    dialect: str,
+    total_terms: Callable[[Mapping[str, str]], list[str]],
+    more_outputs: list[str],
+) -> str:
     if dialect not in _DIALECTS:
         raise InputError(f"There is no SQL dialect {dialect!r}. Choose from {list_some(_DIALECTS)}.")
     parts = table if isinstance(table, tuple) else (table,)
     if not parts or not all(isinstance(part, str) and part for part in parts):
         raise InputError(f"table must be a name, or a (schema, name) tuple, not {table!r}.")
     rules = _DIALECTS[dialect]
-    terms = [f"{points} * {_line(name, card.cuts.get(name), rules)}" for name, points in card.points.items()]
-    margin = f"card_total {'-' if card.intercept < 0 else '+'} {abs(card.intercept)!r}"
-    negative, positive = map(_literal, card.classes)
-    outputs = [f"CASE WHEN {margin} > 0 THEN {positive} WHEN {margin} <= 0 THEN {negative} END AS card_prediction"]
-    if card.kind == "risk":
-        log_odds = f"{card.scale!r} * ({margin})"
-        outputs.append(
-            f"CASE WHEN {log_odds} < -700 THEN 0.0 WHEN {log_odds} > 700 THEN 1.0\n"
-            f"    ELSE 1 / (1 + EXP(-{log_odds})) END AS card_risk",
-        )
+    terms = total_terms({name: _line(name, card.cuts.get(name), rules) for name in card.features})
+    margin, (negative, positive) = _margin(card.boundary), map(_literal, card.classes)
+    prediction = f"CASE WHEN {margin} > 0 THEN {positive} WHEN {margin} <= 0 THEN {negative} END AS card_prediction"
     query = _QUERY.format(
-        outputs=",\n  ".join(outputs),
+        outputs=",\n  ".join([prediction, *more_outputs]),
         total="\n      + ".join(terms) or "0",
-        reading=_reading(card, rules) if terms else "",
+        reading=_reading(card, rules) if card.features else "",
         table=".".join(map(_name, parts)),
     )
     if "\0" in query:
         raise InputError("SQL cannot hold the NUL character in a name or category. Remove it, and fit again.")
     return query
+
+
+def risk_column(scale: float, boundary: float) -> str:
+    log_odds = f"{scale!r} * ({_margin(boundary)})"
+    return (
+        f"CASE WHEN {log_odds} < -700 THEN 0.0 WHEN {log_odds} > 700 THEN 1.0\n"
+        f"    ELSE 1 / (1 + EXP(-{log_odds})) END AS card_risk"
+    )
+
+
+def _margin(boundary: float) -> str:
+    return f"card_total {'-' if boundary > 0 else '+'} {abs(boundary)!r}"
 
 
 def _line(name: str, cut: Cut | None, rules: _Dialect) -> str:
@@ -97,7 +108,7 @@ def _line(name: str, cut: Cut | None, rules: _Dialect) -> str:
     return f"CASE WHEN {missing} THEN {0 if cut.if_missing == 'zero' else 'NULL'} ELSE CAST({holds} AS INTEGER) END"
 
 
-def _reading(card: "Scorecard", rules: _Dialect) -> str:
+def _reading(card: "Card", rules: _Dialect) -> str:
     """Clean each column once. Its name is qualified, or SQLite would take an absent column for a string."""
     texts, values = [], []
     for column in card.inputs:
@@ -109,7 +120,7 @@ def _reading(card: "Scorecard", rules: _Dialect) -> str:
         values.append(f"{text} IN ({', '.join(map(_literal, MISSING_WORDS))}) AS {_name(f'gap in {column}')}")
         if categories:
             values.append(text)
-        if (column in card.points and column not in card.cuts) or any(
+        if (column in card.features and column not in card.cuts) or any(
             not isinstance(c.value, str | None) for c in cuts
         ):
             values.append(

@@ -19,7 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("card", type=Path, metavar="CARD", help="a card that `fit --out` saved")
     add_table_arguments(parser)
     parser.add_argument("--out", type=Path, metavar="CSV", help="write here instead of to standard output")
-    parser.add_argument("--reasons", type=int, default=0, metavar="N", help="add the N lines that add the most points")
+    parser.add_argument(
+        "--reasons",
+        type=int,
+        default=0,
+        metavar="N",
+        help="add the N lines that add the most points, or N rules that decide",
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -32,7 +38,7 @@ def run(options: argparse.Namespace) -> None:
     if options.out and options.out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".tsv"):
         raise sp.InputError(f"Predictions are written as CSV, which {options.out} would hide. End its name in .csv.")
     card = sp.load(options.card)
-    cuts = [card.cuts.get(line) or sp.Cut(line, ">", 0) for line in card.points]
+    cuts = [card.cuts.get(line) or sp.Cut(line, ">", 0) for line in card.features]
     sheet = read_table(options.file, card.inputs, sheet=options.sheet, encoding=options.encoding, verbatim=True)
     found = {name: find_column(name, sheet.cells.columns, "The card needs") for name in card.inputs}
     numbers = {found[cut.column] for cut in cuts if isinstance(cut.value, int | float)}
@@ -41,7 +47,7 @@ def run(options: argparse.Namespace) -> None:
 
     total = card.total(X)
     results = pd.DataFrame({"total": total}, index=X.index)
-    if card.kind == "risk":
+    if isinstance(card, sp.Scorecard) and card.kind == "risk":
         results["risk"] = card.risk(total)
     results["prediction"] = card.predict(X)
     if options.reasons:

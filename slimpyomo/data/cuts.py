@@ -4,7 +4,7 @@ import operator
 import re
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
     "=": operator.eq,
     "!=": operator.ne,
 }
+_OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">=", "=": "!=", "!=": "="}
 _AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is missing")
 
 
@@ -89,6 +90,10 @@ class Cut:
     def reached_by(self) -> list[bool]:
         """Say, for each level of the scale, whether it reaches this step."""
         return _COMPARISONS[self.test](np.arange(len(self.scale)), self.scale.index(self.value or 0)).tolist()
+
+    def opposite(self) -> "Cut":
+        """Return the comparison that holds where this one does not, missing values aside."""
+        return replace(self, test=_OPPOSITES[self.test])
 
     def __str__(self) -> str:
         if self.test == "missing":

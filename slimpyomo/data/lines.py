@@ -20,7 +20,6 @@ from slimpyomo.errors import InputError, list_some, suggest
 MOST_CATEGORIES = 10_000
 MOST_CATEGORY_LINES = 20
 
-_OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">=", "=": "!=", "!=": "="}
 _AFFIRMATIVE = ("yes", "y", "true", "t", "present", "positive", "pos", "abnormal")
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3,9})\3(\d{4}|\d\d))([t ]\d\d?:\d\d.*)?")
 _FORMATTED = re.compile(r"-?[$€£¥]? ?\d[\d,.\s]*(%|[$€£¥]| [a-z/]{1,6})?")
@@ -126,7 +125,7 @@ def marked_value(pair: Sequence[Any]) -> Any:
 def _opposite(cut: Cut, shares: dict[Any, float]) -> Cut:
     if cut.test == "=" and len(shares) == 2 and cut.value in shares:
         return replace(cut, value=next(value for value in shares if value != cut.value))
-    return replace(cut, test=_OPPOSITES[cut.test])
+    return cut.opposite()
 
 
 def _as_spelt(cut: Cut, shares: dict[Any, float], numeric: bool) -> Cut:

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from slimpyomo.cards import layout, markup
-from slimpyomo.cards.scorecard import KINDS
+from slimpyomo.cards.scorecard import Scorecard
 from tests.cards.examples import AWKWARD_NAMES, card_of_kind
 
 
@@ -20,7 +20,7 @@ def squeezed(text):
     return "".join(text.split())
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", Scorecard.KINDS)
 def test_markdown_renders_as_the_printed_card(kind):
     card = replace(card_of_kind(kind, AWKWARD_NAMES), classes=("~~no~~", "<b>yes</b> #"))
     page = rendered(card.to_markdown())
@@ -45,7 +45,7 @@ def test_a_line_break_in_a_name_stays_in_its_cell():
 
 
 @pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs pdflatex and pdftotext")
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", Scorecard.KINDS)
 def test_latex_prints_names_as_they_are(kind, tmp_path):
     body = card_of_kind(kind, [*AWKWARD_NAMES, "*first", "two\n\nlines"]).to_latex()
     # The typewriter font has a glyph for every ASCII character, so that the text can be read back.

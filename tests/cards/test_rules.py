@@ -33,7 +33,7 @@ def test_rules_predict_like_the_card_and_have_nothing_to_spare(seed):
 
 def test_rules_read_as_a_sentence():
     card = sp.Scorecard({"male": 2, "hypertension": -2}, -1, kind="score", classes=("well", "ill"))
-    assert str(boolean_rules(card)) == "Predict 'ill' if\n     male AND NOT (hypertension)"
+    assert "IF  male AND NOT (hypertension)" in str(boolean_rules(card))
 
 
 def test_rules_refuse_measured_items():

@@ -9,7 +9,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo.cards.bands import count_totals
-from slimpyomo.cards.scorecard import KINDS
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
 from tests.cards.examples import AWKWARD_NAMES, card_of_kind
 
@@ -56,7 +56,7 @@ def test_pooled_totals_keep_every_row_and_never_straddle_the_decision():
 
 
 def test_only_a_risk_score_has_risks_in_its_table():
-    assert [kind for kind in KINDS if "risk" in card_of_kind(kind).risk_table()] == ["risk"]
+    assert [kind for kind in Scorecard.KINDS if "risk" in card_of_kind(kind).risk_table()] == ["risk"]
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), ("yes", "no"), (-1, 1), (False, True), (0, "ill")])

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from slimpyomo.cards.scorecard import KINDS
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
 from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, card_of_kind, rows_for_every_cut
 
@@ -30,7 +30,7 @@ def test_sql_agrees_with_predict_on_every_row(score_in_sql):
     assert_agrees(score_in_sql(EVERY_CUT, rows, table='my "table"; --'), EVERY_CUT, rows)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", Scorecard.KINDS)
 def test_names_stay_names(score_in_sql, kind):
     names = [*AWKWARD_NAMES, "select", "spaces", "line\nbreak"]
     card, rows = card_of_kind(kind, names), pd.DataFrame(np.random.default_rng(0).integers(2, size=(50, 11)))

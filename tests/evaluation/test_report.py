@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from slimpyomo.cards.scorecard import KINDS
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints import AtMost
 from slimpyomo.evaluation import cross_validate, evaluate, write_report
 from slimpyomo.models import riskslim_mip
@@ -80,7 +80,7 @@ def test_the_calculator_agrees_with_predict_on_every_row(open_report):
     assert_calculator_agrees(open_report(EVERY_CUT), EVERY_CUT, rows_for_every_cut(500))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", Scorecard.KINDS)
 def test_every_kind_of_card_has_a_report_in_which_names_stay_text(open_report, kind):
     card, random = replace(card_of_kind(kind, AWKWARD_NAMES), classes=AWKWARD_NAMES[:2]), np.random.default_rng(0)
     rows = pd.DataFrame(random.integers(2, size=(90, len(AWKWARD_NAMES))), columns=AWKWARD_NAMES)

@@ -1,0 +1,163 @@
+"""What every card does: read raw rows, predict from a total, print, export and save."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from slimpyomo.cards import files, layout, markup, sql
+from slimpyomo.cards.bands import Band
+from slimpyomo.data.columns import Floats, as_frame, numeric_column, plain
+from slimpyomo.data.cuts import Cut
+from slimpyomo.errors import InputError, list_some
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Card(ABC):
+    """A fitted classifier that predicts the positive label where a row's total is above its `boundary`.
+
+    Attributes
+    ----------
+    kind : str
+        The family of models that the card belongs to, which decides how it prints.
+    classes : tuple
+        The negative label, then the positive one.
+    outcome : str
+        The name of the column that held the labels, if it had one.
+    columns : tuple of str
+        The training columns in order. They name the columns of an array.
+    cuts : dict
+        For features that were cut from a raw column, how.
+    bands : tuple
+        The training rows, counted by their total.
+    """
+
+    KINDS: ClassVar[tuple[str, ...]]
+
+    kind: str
+    classes: tuple[Any, Any] = (0, 1)
+    outcome: str = ""
+    columns: tuple[str, ...] = ()
+    cuts: Mapping[str, Cut] = field(default_factory=dict)
+    bands: tuple[Band, ...] = ()
+
+    @property
+    @abstractmethod
+    def features(self) -> tuple[str, ...]:
+        """The features on the card."""
+
+    @property
+    @abstractmethod
+    def boundary(self) -> float:
+        """The highest total that gets the negative label."""
+
+    @abstractmethod
+    def total(self, X: Any) -> Floats:
+        """Return each row's total. A frame's columns are found by name."""
+
+    @abstractmethod
+    def sections(self) -> list[layout.Section]:
+        """Return the printed card as paragraphs and tables."""
+
+    @abstractmethod
+    def _sql_terms(self, line: Mapping[str, str]) -> list[str]:
+        """Return the terms of the total, given each feature as an SQL expression."""
+
+    def _sql_outputs(self) -> list[str]:
+        """Return any columns of the query beside the total and the prediction."""
+        return []
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that the card reads."""
+        return tuple(dict.fromkeys(self.cuts[name].column if name in self.cuts else name for name in self.features))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the positive label where the total is above the boundary, and the negative one elsewhere."""
+        mixed = isinstance(self.classes[0], str) != isinstance(self.classes[1], str)
+        labels = np.array(self.classes, dtype=object if mixed else None)
+        return labels[(self.total(X) > self.boundary).astype(int)]
+
+    def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
+        """Return a query for the table's rows with `card_total`, `card_prediction` and, for a risk score, `card_risk`.
+
+        They are NULL for a row that `predict` would refuse for a missing or unreadable value.
+
+        Parameters
+        ----------
+        table : str or tuple
+            A name, or (schema, name). It is quoted.
+        dialect : {"sqlite", "postgresql"}
+        """
+        return sql.as_sql(self, table, dialect, self._sql_terms, self._sql_outputs())
+
+    def to_markdown(self) -> str:
+        """Return the printed card as Markdown, with pipe tables."""
+        return markup.as_markdown(self.sections())
+
+    def to_latex(self) -> str:
+        """Return the printed card as a LaTeX fragment that needs no package."""
+        return markup.as_latex(self.sections())
+
+    def save(self, path: files.FilePath) -> None:
+        """Write the card as JSON, for `slimpyomo.load`."""
+        if not are_plain(self.classes):
+            raise InputError(f"Cannot save the labels {self.classes!r}. Use text, numbers or booleans as labels.")
+        files.write_card(path, self)
+
+    def __str__(self) -> str:
+        return layout.as_text(self.sections())
+
+    def _repr_html_(self) -> str:
+        return layout.as_html(self.sections())
+
+    def _settle(self, **own: Any) -> None:
+        """Set a subclass's checked fields, then check and tidy the common ones."""
+        if self.kind not in self.KINDS:
+            raise InputError(f"A card cannot be of the kind {self.kind!r}. Choose from {list_some(self.KINDS)}.")
+        if isinstance(self.classes, str) or len(self.classes) != 2 or self.classes[0] == self.classes[1]:
+            raise InputError(f"classes must be a negative and a positive label, not {self.classes!r}.")
+        if not isinstance(self.outcome, str):
+            raise InputError(f"outcome must be a name, not {self.outcome!r}.")
+        vars(self).update(own)
+        features = set(self.features)
+        vars(self).update(
+            classes=tuple(plain(label) for label in self.classes),
+            columns=checked_names(self.columns, "columns"),
+            cuts={name: cut for name, cut in self.cuts.items() if name in features},
+            bands=tuple(self.bands),
+        )
+
+    def _frame(self, X: Any) -> pd.DataFrame:
+        frame = as_frame(X)
+        if not hasattr(X, "columns"):
+            names = self.columns or self.inputs
+            if frame.shape[1] != len(names):
+                raise InputError(
+                    f"X has {frame.shape[1]} columns, but the card expects {len(names)}: {list_some(names)}. "
+                    "Pass those in order, or a DataFrame with names."
+                )
+            frame.columns = list(names)
+        absent = [name for name in self.inputs if name not in frame.columns]
+        if absent:
+            raise InputError(f"The card needs the column {list_some(absent)}, which X lacks. Add it, or rename it.")
+        return frame
+
+    def _line(self, frame: pd.DataFrame, feature: str) -> Floats:
+        if feature in self.cuts:
+            return self.cuts[feature](frame[self.cuts[feature].column])
+        return numeric_column(frame[feature], f"Column {feature!r}")
+
+
+def are_plain(labels: Iterable[Any]) -> bool:
+    return all(isinstance(label, str | int | float) for label in labels)
+
+
+def checked_names(names: Any, what: str) -> tuple[str, ...]:
+    if isinstance(names, str | Mapping) or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{what} must be a list of names, not {names!r}.")
+    return tuple(names)
