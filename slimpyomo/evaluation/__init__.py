@@ -1,5 +1,7 @@
-"""How well a card does: measures, resampling, plots and the report."""
+"""How well a card does: measures, resampling, plots, the report, baselines and bounds."""
 
+from slimpyomo.evaluation import bounds
+from slimpyomo.evaluation.baselines import rounding_baselines
 from slimpyomo.evaluation.paths import size_path, weight_path
 from slimpyomo.evaluation.plots import (
     plot_bounds,
@@ -9,14 +11,17 @@ from slimpyomo.evaluation.plots import (
     plot_roc,
     plot_size_path,
 )
+from slimpyomo.evaluation.published import published_card
 from slimpyomo.evaluation.report import write_report
 from slimpyomo.evaluation.resampling import bootstrap_optimism, cross_validate
+from slimpyomo.evaluation.rounding import round_logistic
 from slimpyomo.evaluation.scoring import Evaluation, evaluate
 from slimpyomo.evaluation.thresholds import threshold_table
 
 __all__ = [
     "Evaluation",
     "bootstrap_optimism",
+    "bounds",
     "cross_validate",
     "evaluate",
     "plot_bounds",
@@ -25,6 +30,9 @@ __all__ = [
     "plot_reliability",
     "plot_roc",
     "plot_size_path",
+    "published_card",
+    "round_logistic",
+    "rounding_baselines",
     "size_path",
     "threshold_table",
     "weight_path",
