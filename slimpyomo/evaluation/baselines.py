@@ -85,7 +85,7 @@ def rounding_baselines(
 
     with threadpool_limits(1):
         regression = PenalizedLogistic(*whole.arrays, max_points)
-        strengths = {ratio: regression.penalties(ratio, count) for ratio in ratios}
+        strengths = {ratio: regression.penalties(ratio, count, max_size) for ratio in ratios}
         pool = _small_cards(regression, Rounder(*whole.arrays, max_points), strengths, max_size)
         if not all(pool.values()):
             raise InputError(f"No regression in the pool has at most {max_size} features. Add 1 to l1_ratios.")

@@ -8,6 +8,7 @@ from scipy import optimize, special
 from slimpyomo.data.columns import Floats
 
 _LEAST_SHARE = 1e-4  # of the greatest penalty
+_BISECTIONS = 8
 _RIDGE_RATIO = 1e-3  # ridge zeroes nothing, so its path starts where this ratio's would
 
 
@@ -25,10 +26,24 @@ class PenalizedLogistic:
             [*np.zeros(2 * X.shape[1]), -np.inf], [*np.tile(limit * self._spread * varies, 2), np.inf]
         )
 
-    def penalties(self, ratio: float, count: int) -> Floats:
-        """Return falling penalties, from the least one that leaves no feature."""
+    def penalties(self, ratio: float, count: int, size: int) -> Floats:
+        """Return falling penalties, from the least one that leaves no feature.
+
+        Features can enter many at a step, so one is added just before the fit first has more than `size`.
+        """
         pull = np.abs(self._positive @ self._X).max() or 1.0
-        return pull / max(ratio, _RIDGE_RATIO) * np.geomspace(1, _LEAST_SHARE, count)
+        penalties = pull / max(ratio, _RIDGE_RATIO) * np.geomspace(1, _LEAST_SHARE, count)
+        if ratio == 0 or size >= len(self._mean):
+            return penalties
+        past = next((k for k, fit in enumerate(self.path(ratio, penalties)) if np.count_nonzero(fit[:-1]) > size), 0)
+        if not past:
+            return penalties
+        within, beyond = penalties[past - 1 : past + 1]
+        for _ in range(_BISECTIONS):
+            middle = np.sqrt(within * beyond)
+            (fit,) = self.path(ratio, np.array([middle]))
+            within, beyond = (within, middle) if np.count_nonzero(fit[:-1]) > size else (middle, beyond)
+        return np.insert(penalties, past, within)
 
     def path(self, ratio: float, penalties: Floats) -> Iterator[Floats]:
         """Yield the coefficients of the raw features, then the intercept, at each penalty."""

@@ -47,6 +47,11 @@ def test_a_slight_penalty_gives_the_plain_regression():
     assert card.predict_proba(X) == pytest.approx(plain.predict_proba(X), abs=2e-3)
 
 
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_a_coarse_path_does_not_step_over_the_size(size):
+    assert len(rounding_baselines(DATA, max_size=size, cv=None, penalties=3)["logistic"].points) == size
+
+
 def test_naive_and_rescaled_rounding():
     real = {"a": 7.2, "b": -1.6, "c": 0.4}
     assert vector_of(round_logistic(DATA, real, -2.7)).tolist() == [5, -2, 0, 0, 0, 0, -3]
@@ -85,7 +90,7 @@ def test_baselines_obey_the_limits_and_cannot_beat_the_proved_card():
 def test_folds_choose_by_held_out_auc():
     train, test = np.arange(200), np.arange(200, 400)
     whole, part = (PenalizedLogistic(*rows.merged[:3], 5) for rows in (sp.Dataset(X, Y), sp.Dataset(X[:200], Y[:200])))
-    penalties = whole.penalties(1, 12)
+    penalties = whole.penalties(1, 12, 6)
     fits = list(zip(whole.path(1, penalties), part.path(1, penalties), strict=True))
     aucs = [roc_auc_score(Y[200:], X[200:] @ fit[:-1]) for _, fit in fits]
     card = rounding_baselines(sp.Dataset(X, Y), max_size=6, cv=[(train, test)], l1_ratios=[1], penalties=12)["logistic"]
