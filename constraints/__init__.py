@@ -7,7 +7,15 @@ from slimpyomo.constraints.prices import MissingDataPrice, Prices
 from slimpyomo.constraints.prototypes import FixedPrediction, RiskRange
 from slimpyomo.constraints.rates import MaxFlagged, MaxFNR, MaxFPR, MinPrecision, MinTNR, MinTPR
 from slimpyomo.constraints.signs import Signs
-from slimpyomo.constraints.size import MaxCutsPerSource, MaxPointsPerSource, MaxSize, MaxSources, MinSize
+from slimpyomo.constraints.size import (
+    MaxConditions,
+    MaxCutsPerSource,
+    MaxPointsPerSource,
+    MaxRules,
+    MaxSize,
+    MaxSources,
+    MinSize,
+)
 
 __all__ = [
     "AtLeast",
@@ -22,11 +30,13 @@ __all__ = [
     "GroupCalibration",
     "Implies",
     "KeepFeatures",
+    "MaxConditions",
     "MaxCutsPerSource",
     "MaxFNR",
     "MaxFPR",
     "MaxFlagged",
     "MaxPointsPerSource",
+    "MaxRules",
     "MaxSize",
     "MaxSources",
     "MinPrecision",

@@ -16,6 +16,7 @@ from slimpyomo.data.checks import number
 from slimpyomo.data.columns import one_per_row, plain, row_name
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
+from slimpyomo.models.score import weighted_sum
 
 MOST_GROUPS = 20
 
@@ -94,8 +95,17 @@ class EqualOpportunity(_Grouped):
 
 
 class EqualizedOdds(EqualOpportunity):
-    """The groups' true positive rates, and their false positive rates, differ by at most `tolerance`."""
+    """The groups' true positive rates, and their false positive rates, differ by at most `tolerance`.
+
+    Under the Hamming loss so do the rates that count a mistake once for each rule that makes it (Dash, 2023).
+    """
 
     def __call__(self, block: Any) -> None:
         super().__call__(block)
         block.close_fpr = pyo.ConstraintList(rule=[a - b <= self.tolerance for a, b in self._pairs(block, False)])
+        m = block.model()
+        if m.formulation.kind == "rules" and m.formulation.is_hamming:
+            weights, hits = m.data.sample_weight * (m.data.y == (m.formulation.form == "cnf")), m.formulation.hits(m)
+            shares = [weights * members for members in members_by_group(m.data, self.groups).values()]
+            rates = [weighted_sum((share / share.sum()).tolist(), hits) for share in shares]
+            block.close_hits = pyo.ConstraintList(rule=[a - b <= self.tolerance for a, b in permutations(rates, 2)])

@@ -7,6 +7,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.constraints.names import Names, keep_names
 from slimpyomo.data.checks import whole_number
+from slimpyomo.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,27 @@ class MaxSources(_Limit):
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=pyo.quicksum(block.model().asked.values()) <= self.k)
+
+
+class _LimitOnRules(_Limit):
+    def _model(self, block: Any) -> Any:
+        if block.model().formulation.kind != "rules":
+            raise InputError(f"{type(self).__name__} is for rule sets. On a score, use MaxSize.")
+        return block.model()
+
+
+class MaxRules(_LimitOnRules):
+    """A rule set has at most `k` rules."""
+
+    def __call__(self, block: Any) -> None:
+        block.limit = pyo.Constraint(expr=self._model(block).rule_count <= self.k)
+
+
+class MaxConditions(_LimitOnRules):
+    """Each rule of a rule set has at most `k` conditions."""
+
+    def __call__(self, block: Any) -> None:
+        block.limit = pyo.Constraint(expr=self._model(block).longest <= self.k)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from slimpyomo.models.boolean import any_of_ip, checklist_ip, decision_list_ip
 from slimpyomo.models.likert import likert_minlp
 from slimpyomo.models.riskslim import riskslim_mip
+from slimpyomo.models.rule_sets import rule_set_hamming_ip, rule_set_ip
 from slimpyomo.models.slim import slim_ip
 from slimpyomo.models.slim_binary import slim_binary_ip
 from slimpyomo.models.slim_ranges import c0_range, positive_weight_range
@@ -15,6 +16,8 @@ __all__ = [
     "likert_minlp",
     "positive_weight_range",
     "riskslim_mip",
+    "rule_set_hamming_ip",
+    "rule_set_ip",
     "slim_binary_ip",
     "slim_ip",
 ]

@@ -125,6 +125,8 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
         raise InputError(f"threshold must lie strictly between 0 and 1, not {threshold!r}.")
     if threshold != 0.5 and formulation.kind != "risk":
         raise InputError("Only a risk score has a risk to set a threshold on. Leave threshold at 0.5.")
+    if formulation.kind == "rules":
+        return model.formulation.predictions(model)
     score = round(math.log(threshold / (1 - threshold)) / formulation.scale, 12) + 0.0
     existing = indicators_of(model)
     found = next((b for b in existing if b.threshold == score and len(b.rows) == len(merged.X)), None)

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from slimpyomo.errors import NoSolutionError
+
 
 class Clock:
     def __init__(self, time_limit: float | None) -> None:
@@ -34,6 +36,15 @@ class Clock:
     @property
     def expired(self) -> bool:
         return self.remaining == 0
+
+    @property
+    def status(self) -> str:
+        """The status of a search that ends now without a proof."""
+        return "interrupted" if self.interrupted else "time_limit" if self.expired else "feasible"
+
+    def no_solution(self, what: str = "a card that the model allows", limit: str = "a block") -> NoSolutionError:
+        cause = "was interrupted" if self.interrupted else "ran out of time" if self.expired else "was stopped"
+        return NoSolutionError(f"The search {cause} before it found {what}. Raise time_limit, or relax {limit}.")
 
     @contextmanager
     def catching_interrupts(self) -> Iterator[None]:

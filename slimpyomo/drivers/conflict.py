@@ -1,15 +1,20 @@
 """Explaining an infeasible model by a minimal set of blocks."""
 
 from collections.abc import Callable
+from typing import Any
 
 import pyomo.environ as pyo
 
-from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.errors import InfeasibleError, list_some
 
 
-def explain_conflict(snapshot: Snapshot, is_infeasible: Callable[[Snapshot], bool | None]) -> InfeasibleError:
-    """Drop each block in turn, for good if the rest still allow no card. `None` means that time ran out."""
+def explain_conflict(
+    snapshot: Any, is_infeasible: Callable[[Any], bool | None], limits: str = "the ranges of the points"
+) -> InfeasibleError:
+    """Drop each block in turn, for good if the rest still allow no card. `None` means that time ran out.
+
+    `snapshot` is a `Snapshot` or a `RuleSnapshot`, and `limits` names what the factory was given.
+    """
     dropped: list[str] = []
     minimal = True
     for block in snapshot.blocks:
@@ -19,7 +24,7 @@ def explain_conflict(snapshot: Snapshot, is_infeasible: Callable[[Snapshot], boo
             dropped.append(block)
     blocks = [block for block in snapshot.blocks if block not in dropped]
     edits = _tightened_variables(snapshot)
-    given = f"the bounds or fixed values set on {list_some(edits)}" if edits else "the ranges of the points"
+    given = f"the bounds or fixed values set on {list_some(edits)}" if edits else limits
     if not blocks:
         message = f"No card fits {given}. Relax them."
     elif len(blocks) == 1:
@@ -29,7 +34,7 @@ def explain_conflict(snapshot: Snapshot, is_infeasible: Callable[[Snapshot], boo
     return InfeasibleError(message + ("" if minimal else " Time ran out before the list could be narrowed."), blocks)
 
 
-def _tightened_variables(snapshot: Snapshot) -> list[str]:
+def _tightened_variables(snapshot: Any) -> list[str]:
     model = snapshot.source.original
     names = [v.name for v, built in model.formulation.built_bounds.items() if v.fixed or v.bounds != built]
     return names + [boolean.name for boolean in model.component_data_objects(pyo.BooleanVar) if boolean.fixed]

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from slimpyomo.cards import layout
 from slimpyomo.cards.scorecard import Scorecard
 
 ABSOLUTE_GAP = 1e-9
+SCOPE = "The certificate is about training loss on these features. It says nothing about new data."
 
 _VERDICTS = {
     "optimal": "no card that the model allows has a lower objective",
@@ -117,18 +118,22 @@ class Result:
         verdict = _VERDICTS[self.status]
         if self.status == "optimal" and self.gap > 1e-6:
             verdict = f"no card that the model allows beats it by more than {self.gap:.2%}"
-        facts = [
-            ["Training loss", f"{self.loss:.6f}"],
-            ["Objective", f"{self.objective:.6f}"],
-            ["Lower bound", f"{self.lower_bound:.6f}"],
-            ["Gap", f"{self.gap:.2%}"],
-            ["Constraints", ", ".join(self.blocks) or "none"],
-            ["Route", self.route],
-        ]
         return [
             *layout.sections(self.scorecard),
-            layout.Grid(["Certificate", f"{self.status}: {verdict}"], facts, labels=2),
+            certificate(self, verdict),
             *self.notes,
             *([] if self.status == "optimal" else [self.explain_gap()]),
-            "The certificate is about training loss on these features. It says nothing about new data.",
+            SCOPE,
         ]
+
+
+def certificate(result: Any, verdict: str) -> layout.Grid:
+    facts = [
+        ["Training loss", f"{result.loss:.6f}"],
+        ["Objective", f"{result.objective:.6f}"],
+        ["Lower bound", f"{result.lower_bound:.6f}"],
+        ["Gap", f"{result.gap:.2%}"],
+        ["Constraints", ", ".join(result.blocks) or "none"],
+        ["Route", result.route],
+    ]
+    return layout.Grid(["Certificate", f"{result.status}: {verdict}"], facts, labels=2)

@@ -15,13 +15,13 @@ from slimpyomo.drivers.conflict import explain_conflict
 from slimpyomo.drivers.errors import solve_errors
 from slimpyomo.drivers.progress import progress_display
 from slimpyomo.drivers.reading import read_model
-from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.risk import solve_risk
+from slimpyomo.drivers.rules import solve_rules
 from slimpyomo.drivers.search import DEFAULT_GAP, Search, Settings
 from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.drivers.verify import certify
-from slimpyomo.drivers.warm_up import warm_up
-from slimpyomo.errors import InputError, NoSolutionError, list_some
+from slimpyomo.drivers.warm_up import warm_up, warm_up_rules
+from slimpyomo.errors import InputError, list_some
 from slimpyomo.models.formulation import ALL_BLOCKS, Formulation, formulation_of
 from slimpyomo.solvers.base import Solver
 from slimpyomo.solvers.registry import find_solver
@@ -38,7 +38,7 @@ def solve(
     gap: float = DEFAULT_GAP,
     verbose: bool | None = None,
     solver_options: Mapping[str, Any] | None = None,
-) -> Result:
+) -> Any:
     """Find the best card that a model allows, and prove it.
 
     The solution is left in the model's variables. The model can then be edited and solved again.
@@ -49,7 +49,7 @@ def solve(
         From a factory in `slimpyomo.models`.
     solver : str
         "scip", "gurobi", "highs", or any other MIP solver that Pyomo can drive.
-    method : {"auto", "lcpa", "cpa", "minlp", "mip"}
+    method : {"auto", "lcpa", "cpa", "minlp", "mip", "cg"}
         "auto" screens subsets in compiled code, and calls the solver for what that cannot settle.
         The others are textbook routes without screening.
     time_limit : float or None
@@ -65,6 +65,10 @@ def solve(
     solver_options : mapping, optional
         Passed to the solver under its own names.
 
+    Returns
+    -------
+    Result, or RuleResult for a rule set, or HeavySet for one conjunction
+
     Raises
     ------
     InputError, InfeasibleError, NoSolutionError, SolverUnavailableError, VerificationError
@@ -77,7 +81,13 @@ def solve(
         raise InputError(f"solver_options must map option names to values, not {solver_options!r}.")
     adapter = find_solver(solver, settings.seed, solver_options)
     _check_method(method, formulation, adapter)
-    warm_up(logistic=formulation.kind == "risk", silent=verbose is not None and not verbose)
+    silent = verbose is not None and not verbose
+    if formulation.kind == "rules":
+        warm_up_rules(with_walk=True, silent=silent)
+        clock = Clock(time_limit)
+        with clock.catching_interrupts(), threadpool_limits(1), _restoring_values_on_error(model):
+            return solve_rules(model, adapter, method, settings, clock, verbose)
+    warm_up(logistic=formulation.kind == "risk", silent=silent)
 
     clock = Clock(time_limit)
 
@@ -98,10 +108,7 @@ def solve(
                 return certify(search)
         if search.bound == math.inf:
             raise explain_conflict(snapshot, is_infeasible)
-        cause = "was interrupted" if clock.interrupted else "ran out of time" if clock.expired else "was stopped"
-        raise NoSolutionError(
-            f"The search {cause} before it found a card that the model allows. Raise time_limit, or relax a block."
-        )
+        raise clock.no_solution()
 
 
 def _threads(n_jobs: int | None) -> int:

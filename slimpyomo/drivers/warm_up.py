@@ -10,16 +10,18 @@ from typing import Any
 
 import joblib
 from numba.core import event
+from pyomo.common.gc_manager import PauseGC
 
-from slimpyomo.kernels import samples
+from slimpyomo.kernels import rule_samples, samples
 
 _ready: set[bool] = set()
+_NOTICE = "slimpyomo: compiling for this machine, once. It takes up to half a minute."
 
 
 class _FirstCompile(event.Listener):
     """Says once that compiling has begun, and starts a second process that fills the cache from the other end."""
 
-    def __init__(self, logistic: bool, silent: bool) -> None:
+    def __init__(self, logistic: bool | None, silent: bool) -> None:
         self.logistic, self.silent, self.has_begun = logistic, silent, False
         self.helper: subprocess.Popen[bytes] | None = None
 
@@ -28,8 +30,8 @@ class _FirstCompile(event.Listener):
             return
         self.has_begun = True
         if not self.silent:
-            print("slimpyomo: compiling for this machine, once. It takes up to half a minute.", file=sys.stderr)
-        if joblib.cpu_count() > 1 and not getattr(sys, "frozen", False):
+            print(_NOTICE, file=sys.stderr)
+        if self.logistic is not None and joblib.cpu_count() > 1 and not getattr(sys, "frozen", False):
             command = [sys.executable, "-P", "-m", samples.__name__, str(self.logistic)]
             paths = filter(None, [str(Path(samples.__file__).parents[2]), os.environ.get("PYTHONPATH")])
             quiet = subprocess.DEVNULL
@@ -61,3 +63,11 @@ def warm_up(logistic: bool, silent: bool) -> None:
             listener.helper.wait()
         if collecting:
             gc.enable()
+
+
+def warm_up_rules(with_walk: bool, silent: bool) -> None:
+    """Make ready the search for one conjunction, and for rule sets also the walk. They need no second process."""
+    with event.install_listener("numba:compile", _FirstCompile(None, silent)), PauseGC():
+        rule_samples.call_conjunctions()
+        if with_walk:
+            rule_samples.call_walk()
