@@ -82,7 +82,7 @@ def _cover_rows(model: pyo.ConcreteModel, cells: Any) -> None:
     count, flagged, hits = len(cells.covers), model.component("flagged"), model.component("hits")
 
     def by_cell(costs: Floats) -> Floats:
-        return np.bincount(cells.cell_of, costs, count)
+        return np.bincount(cells.cell_of, costs, count).astype(np.float64)
 
     once, each = by_cell(formulation.once), by_cell(formulation.each)
     cells.covered = pyo.Var(range(count), bounds=(0, 1))

@@ -21,7 +21,6 @@ from slimpyomo.drivers.rule_reading import COMPLEXITY, RULE_COUNT
 from slimpyomo.drivers.rule_search import RuleSearch
 from slimpyomo.kernels.conditions import pack
 from slimpyomo.kernels.conjunctions import Question
-from slimpyomo.kernels.jit import Floats
 from slimpyomo.models.rule_pool import Rule
 from slimpyomo.solvers.columns import GrowingProgram
 

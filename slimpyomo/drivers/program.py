@@ -127,7 +127,8 @@ class Program:
 def least_activity(matrix: sparse.csr_array, box: Floats) -> Floats:
     """Return the least value of each row over a box."""
     terms = matrix.data * box[(matrix.data < 0).astype(int), matrix.indices]
-    return np.bincount(np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), terms, matrix.shape[0])
+    rows = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.bincount(rows, terms, matrix.shape[0]).astype(np.float64)
 
 
 def _as_model(cost: Floats, matrix: sparse.csr_array, sides: Floats, box: Floats, integer: Flags) -> pyo.ConcreteModel:

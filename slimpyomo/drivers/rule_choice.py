@@ -64,7 +64,7 @@ def set_pool_values(model: pyo.ConcreteModel, chosen: Sequence[Rule]) -> None:
 
 def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock: Clock) -> list[Rule] | None:
     """Return rules from which a best rule set can be made, unless it is the one in hand. None if there are too many."""
-    snapshot, duals = search.snapshot, relaxation and relaxation.duals
+    snapshot, duals = search.snapshot, relaxation.duals if relaxation else None
     allowed, lengths = snapshot.allowed.tolist(), range(1, snapshot.longest + 1)
     if not snapshot.prefers_less or relaxation is None or duals is None or relaxation.most_value is None:
         if sum(math.comb(len(allowed), length) for length in lengths) > MOST_LISTED:

@@ -180,7 +180,7 @@ class RuleSearch:
 
     def _lazy_rules_allow(self, rules: tuple[Rule, ...], values: Floats) -> bool:
         self.load(values)
-        card = self.card(rules)
+        card: Any = self.card(rules)
         for lazy in self.snapshot.lazy:
             verdict = lazy.check(card)
             for part in verdict if isinstance(verdict, list | tuple) else [verdict]:

@@ -122,7 +122,7 @@ class LocalSearch:
         """Their most helpful values may differ from row to row. Hold them at the best set's, or at random ones."""
         box, best, own = self.snapshot.program.box.copy(), self.search.best, slice(self.snapshot.settled.stop, None)
         if box[:, own].size and np.isfinite(box[:, own]).all():
-            drawn = self.random.uniform(*box[:, own])
+            drawn = self.random.uniform(box[0, own], box[1, own])
             drawn = np.where(self.snapshot.program.integer[own], drawn.round(), drawn)
             box[:, own] = best.values[own] if best is not None and self.random.random() < 0.5 else drawn
             self.terrain = self.terrain._replace(cap=self._caps(box))

@@ -51,15 +51,15 @@ class Stack(NamedTuple):
     rows: Words
     children: Ints
     reach: Floats  # the positive gain that each child keeps
-    count: Ints
+    listed: Ints
     visited: Ints
 
     @classmethod
     def build(cls, question: Question) -> "Stack":
         levels, width = question.longest + 1, len(question.allowed)
-        path, count, visited = (np.zeros(levels, np.int64) for _ in range(3))
+        path, listed, visited = (np.zeros(levels, np.int64) for _ in range(3))
         rows, children = np.tile(question.rows, (levels, 1)), np.zeros((levels, width), np.int64)
-        return cls(np.array([_FRESH], np.int64), path, rows, children, np.zeros((levels, width)), count, visited)
+        return cls(np.array([_FRESH], np.int64), path, rows, children, np.zeros((levels, width)), listed, visited)
 
 
 @inner
@@ -152,13 +152,13 @@ def explore(
         level, candidates = variable(0), question.allowed
         if depth != _FRESH:
             k, level = stack.visited[depth], depth + 1
-            if k >= stack.count[depth] - 1:
+            if k >= stack.listed[depth] - 1:
                 depth -= 1
                 continue
             stack.visited[depth] += shards if depth == 0 else 1
             if stack.reach[depth, k] - question.price * (level + 1) <= floor:
                 continue
-            stack.path[depth], candidates = stack.children[depth, k], stack.children[depth, k + 1 : stack.count[depth]]
+            stack.path[depth], candidates = stack.children[depth, k], stack.children[depth, k + 1 : stack.listed[depth]]
             intersect(stack.rows[level], stack.rows[depth], conditions.bits[stack.path[depth]])
             if question.is_ranked and _knapsack(question, stack.rows[level]) - question.price * (level + 1) <= floor:
                 work -= len(question.rows) + 50
@@ -180,7 +180,7 @@ def explore(
                 stack.reach[level, place], stack.children[level, place] = reach, candidates[k]
                 work -= count - place
                 count += 1
-        stack.count[level], stack.visited[level], depth = count, shard if level == 0 else 0, level
+        stack.listed[level], stack.visited[level], depth = count, shard if level == 0 else 0, level
     stack.depth[0] = depth
     return depth == -1
 
