@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL ?= $(BIN)/pip install
+LOWEST := build/lowest
 
-.PHONY: demo test lint
+.PHONY: demo test lint docs notebooks lowest
 
 demo: $(VENV)/.with-
 	@$(BIN)/slimpyomo demo
@@ -17,14 +19,33 @@ lint: $(VENV)/.with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Builds the manual in build/site.
+docs: $(VENV)/.with-docs
+	$(BIN)/mkdocs build --strict
+
+# Runs the notebooks, and stores their outputs in place.
+notebooks: $(VENV)/.with-test
+	$(BIN)/python -m tests.compile
+	$(BIN)/python -m tests.notebooks
+
+# Runs the tests, or those in TESTS, at the lowest version of each dependency that pyproject.toml names.
+lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[test,gurobi]'
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/python -m tests.compile
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -q -n auto $(TESTS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/pip install --quiet uv
+
 # Installs the package with the extra that follows the dash, if any.
 $(VENV)/.with-%: pyproject.toml setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(INSTALL) --quiet --editable '.[$*]'
 	@touch $@
 
 $(VENV)/.with-: pyproject.toml setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --quiet --editable .
 	@touch $@
