@@ -21,9 +21,11 @@ if TYPE_CHECKING:
     from slimpyomo.data.dataset import Dataset
     from slimpyomo.drivers.compare import alternatives, block_costs
     from slimpyomo.drivers.result import Result
+    from slimpyomo.drivers.rule_result import RuleResult
     from slimpyomo.drivers.solve import solve
     from slimpyomo.estimators.likert import LikertClassifier
     from slimpyomo.estimators.riskslim import RiskSLIMClassifier
+    from slimpyomo.estimators.rule_set import RuleSetClassifier
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
     from slimpyomo.models.indicators import predictions
     from slimpyomo.models.lazy import LazyConstraint
@@ -38,7 +40,9 @@ _HOMES = {
     "LikertClassifier": "estimators.likert",
     "Result": "drivers.result",
     "RiskSLIMClassifier": "estimators.riskslim",
+    "RuleResult": "drivers.rule_result",
     "RuleSet": "cards.rule_set",
+    "RuleSetClassifier": "estimators.rule_set",
     "SLIMClassifier": "estimators.slim",
     "Scorecard": "cards.scorecard",
     "alternatives": "drivers.compare",
@@ -60,7 +64,9 @@ __all__ = [
     "NoSolutionError",
     "Result",
     "RiskSLIMClassifier",
+    "RuleResult",
     "RuleSet",
+    "RuleSetClassifier",
     "SLIMClassifier",
     "Scorecard",
     "SlimPyomoError",

@@ -1,15 +1,16 @@
 """The conditions of a rule: which of them say nothing new, and how they read."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from slimpyomo.data.cuts import Cut
-from slimpyomo.data.raw import Flags
+from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError
 
 Condition = tuple[str, bool]  # a 0/1 feature, and whether it must be 1
@@ -91,6 +92,20 @@ def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str) -> str:
     return f" {joint} ".join(phrases.values())
 
 
+def possible_patterns(cuts: Sequence[Cut]) -> list[tuple[bool, ...]]:
+    """Return the ways in which one column can meet its cuts, by trying a value of every sort that they tell apart."""
+    cuts = [replace(cut, known=()) for cut in cuts]
+    categories = [cut.value for cut in cuts if isinstance(cut.value, str)]
+    numbers = [cut.value for cut in cuts if isinstance(cut.value, int | float)]
+    nearby = [math.nextafter(value, side) for value in numbers for side in (-math.inf, math.inf)]
+    levels, patterns = [level for cut in cuts for level in cut.scale], []
+    for value in dict.fromkeys([*levels, *categories, *numbers, *nearby, "other " + "".join(categories), None]):
+        column = RawColumn(cuts[0].column, pd.Series([value], dtype=object))
+        with suppress(InputError):  # the column cannot hold this value
+            patterns.append(tuple(bool(cut.holds(column)[0]) for cut in cuts))
+    return list(dict.fromkeys(patterns))
+
+
 def _has_exact_opposite(cut: Cut) -> bool:
     """A missing value that is let through meets neither "age >= 40" nor "age < 40"."""
     return cut.if_missing == "error" and cut.test != "missing" and not cut.scale
@@ -107,23 +122,6 @@ def _truth_table(names: Iterable[str], cuts: Mapping[str, Cut]) -> dict[str, tup
     for name in table.keys() & cuts.keys():
         by_column.setdefault(cuts[name].column, {})[name] = cuts[name]
     for column, own in by_column.items():
-        if (cases := _cases(list(own.values()))) is not None:
-            raw = pd.Series(cases, dtype=object)
-            table |= {name: (column, replace(cut, known=())(raw) == 1) for name, cut in own.items()}
+        if patterns := possible_patterns(list(own.values())):
+            table |= {name: (column, truth) for name, truth in zip(own, np.array(patterns).T, strict=True)}
     return table
-
-
-def _cases(cuts: Sequence[Cut]) -> list[Any] | None:
-    """Return raw values that stand for all others, or None if the cuts read the column in different ways."""
-    tests = [cut for cut in cuts if cut.test != "missing"]
-    values: set[Any] = {cut.value for cut in tests}
-    gap = [None] * all(cut.if_missing == "zero" for cut in tests)
-    if any(cut.scale for cut in tests):
-        return [*tests[0].scale, *gap] if len({cut.scale for cut in tests}) == 1 else None
-    if all(isinstance(value, str) for value in values):
-        return [*values, "".join(values) + " and any other", *gap]
-    if any(isinstance(value, str) for value in values):
-        return None
-    ends = [np.nextafter(min(values), -np.inf), np.nextafter(max(values), np.inf)]
-    between = [low / 2 + high / 2 for low, high in pairwise(sorted(values))]
-    return [*values, *between, *filter(np.isfinite, ends), *gap]

@@ -15,15 +15,17 @@ from slimpyomo.errors import InputError, suggest
 ENTRY_POINT_GROUP = "slimpyomo.blocks"
 
 
-def read_blocks(path: Path) -> tuple[list[Any], Binarizer]:
-    """Return the file's blocks, and the binarizer that its optional [Binarizer] table describes."""
+def read_blocks(path: Path, default: Binarizer) -> tuple[list[Any], Binarizer]:
+    """Return the file's blocks, and the default binarizer as its optional [Binarizer] table changes it."""
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}. To repeat a block, write [[Name]] each time.") from error
-    binarizer = _build(Binarizer, tables.pop("Binarizer", {}), f"[Binarizer] in {path}")
+    binarizer = _build(
+        partial(Binarizer, **default.get_params()), tables.pop("Binarizer", {}), f"[Binarizer] in {path}"
+    )
     blocks = [
         _build(_find(name, path), arguments, f"[{name}] in {path}")
         for name, entry in tables.items()

@@ -15,6 +15,15 @@ _ESTIMATORS = {
     "slim": "SLIMClassifier",
     "checklist": "ChecklistClassifier",
     "likert": "LikertClassifier",
+    "rules": "RuleSetClassifier",
+}
+# The options that only some models take.
+_MODELS_WITH = {
+    "max_size": "risk, slim, checklist or likert. For rules, use --max-complexity",
+    "positive_weight": "slim, checklist or rules. For a risk score, use --weight",
+    "scale": "risk or likert",
+    **dict.fromkeys(("reverse", "levels", "skipped"), "likert"),
+    **dict.fromkeys(("max_complexity", "max_conditions", "form"), "rules"),
 }
 
 
@@ -27,12 +36,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--weight", metavar="COL", help="a column of row weights")
     add("--ignore", **names, help="columns to keep off the card")
     add("--categorical", **names, help="columns whose numbers are codes")
-    add("--max-cuts", type=int, metavar="N", help="the most thresholds in a numeric column (default: 3)")
+    add("--max-cuts", type=int, metavar="N", help="the most thresholds in a numeric column (default: 3; for rules, 9)")
     add("--missing", choices=["error", "zero"], help="for a later gap in a column that has none now (default: error)")
     add = parser.add_argument_group("the model").add_argument
     add("--model", choices=list(_ESTIMATORS), default="risk", help="the kind of card (default: risk)")
-    add("--max-size", type=int, default=5, metavar="K", help="the most lines or questions (default: 5)")
-    add("--positive-weight", type=_number_or_word, metavar="W", help="slim and checklist: in (0, 2), balanced or max")
+    add("--max-size", type=int, metavar="K", help="the most lines or questions (default: 5)")
+    add(
+        "--positive-weight",
+        type=_number_or_word,
+        metavar="W",
+        help="slim, checklist, rules: in (0, 2), balanced or max",
+    )
+    add(
+        "--scale", type=_number_or_word, metavar="S", help="risk, likert: the log-odds of a point, or free (default: 1)"
+    )
     add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
     add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
@@ -41,6 +58,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--reverse", **names, help="questions on which a lower answer earns more points")
     add("--levels", nargs="+", metavar="ANSWER", help="the possible answers, from low to high (default: those seen)")
     add("--skipped", choices=["error", "zero", "drop"], help="what a skipped answer means (default: error)")
+    add = parser.add_argument_group("rule sets (--model rules)").add_argument
+    add("--max-complexity", type=int, metavar="C", help="the most rules plus conditions (default: 20)")
+    add("--max-conditions", type=int, metavar="N", help="the most conditions in one rule")
+    add("--form", choices=["dnf", "cnf"], help="an OR of ANDs, or an AND of ORs (default: dnf)")
     add = parser.add_argument_group("output").add_argument
     add("--out", type=Path, metavar="JSON", help="save the card, for `predict` and `export`")
     add("--report", type=Path, metavar="HTML", help="write a report with a calculator and held-out figures")
@@ -57,7 +78,7 @@ def run(options: argparse.Namespace) -> None:
     result = estimator.result_
     try:
         if options.out:
-            result.scorecard.save(options.out)
+            estimator._card.save(options.out)
     finally:
         print(result, flush=True)
     lines = len(estimator.binarizer_.cuts_)
@@ -69,29 +90,34 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _number_or_word(text: str) -> float | str:
-    return text if text in ("balanced", "max") else float(text)
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _estimator(options: argparse.Namespace) -> Any:
     from slimpyomo.cli.blocks import read_blocks
     from slimpyomo.data.checks import number, whole_number
 
-    whole_number(options.max_size, "--max-size", low=0)
+    if options.max_size is not None:
+        whole_number(options.max_size, "--max-size", low=0)
     if options.time_limit != float("inf"):
         number(options.time_limit, "--time-limit", low=0)
     if options.folds < 0 or options.folds == 1:
         raise sp.InputError(f"--folds must be 0, or at least 2, not {options.folds}.")
-    blocks, binarizer = read_blocks(options.constraints) if options.constraints else ([], sp.Binarizer())
+    estimator = getattr(sp, _ESTIMATORS[options.model])(
+        solver=options.solver, time_limit=options.time_limit, n_jobs=options.jobs
+    )
+    default = estimator._default_binarizer()
+    blocks, binarizer = read_blocks(options.constraints, default) if options.constraints else ([], default)
     cutting = _given(max_cuts=options.max_cuts, missing=options.missing)
     settings = _given(
-        positive_weight=options.positive_weight,
-        reverse=options.reverse or None,
-        levels=options.levels and _numbers_or_words(options.levels),
-        skipped=options.skipped,
+        **{name: getattr(options, name) for name in _MODELS_WITH}
+        | {"reverse": options.reverse or None, "levels": options.levels and _numbers_or_words(options.levels)}
     )
-    estimator = getattr(sp, _ESTIMATORS[options.model])(
-        options.max_size, constraints=blocks, solver=options.solver, time_limit=options.time_limit, n_jobs=options.jobs
-    )
+    if options.model == "likert" and "max_size" in settings:
+        settings["max_questions"] = settings.pop("max_size")
     if "binarizer" in estimator.get_params():
         estimator.set_params(binarizer=binarizer.set_params(**cutting))
     elif cutting or options.categorical or binarizer.get_params() != sp.Binarizer().get_params():
@@ -99,9 +125,8 @@ def _estimator(options: argparse.Namespace) -> Any:
             "--model likert cuts every answer, so it takes no options on cuts. See --levels, --skipped."
         )
     for name in settings.keys() - estimator.get_params().keys():
-        use = "slim or checklist. For a risk score, use --weight" if name == "positive_weight" else "likert"
-        raise sp.InputError(f"--{name.replace('_', '-')} is for --model {use}.")
-    return estimator.set_params(**settings)
+        raise sp.InputError(f"--{name.replace('_', '-')} is for --model {_MODELS_WITH[name]}.")
+    return estimator.set_params(constraints=blocks, **settings)
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from slimpyomo.cards.card import Card
 from slimpyomo.constraints import MaxSize
 from slimpyomo.data.binarizer import Binarizer, as_names, named_frame, training_frame
 from slimpyomo.data.checks import number
@@ -27,7 +28,7 @@ from slimpyomo.models.score import BlockRule
 
 
 class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier of raw tables whose fitted form is a `Scorecard`."""
+    """A classifier of raw tables whose fitted form is a card."""
 
     constraints: Iterable[BlockRule] | None
     binarizer: Binarizer | None
@@ -56,17 +57,12 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in lineless.items())
             raise InfeasibleError(f"{error}{notes}", error.blocks) from None
 
-        self.binarizer_, self.scorecard_, self.result_ = binarizer, result.scorecard, result
+        self.binarizer_, self.result_ = binarizer, result
+        self._keep_card(result)
         classes = model.data.classes
         mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
         self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
-        if result.status != "optimal":
-            warnings.warn(
-                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
-                "Raise time_limit, or use fewer columns, cuts or items.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+        self._warn_if_unproved(result)
         return self
 
     def build_model(self, X: Any, y: Any, sample_weight: Any = None) -> pyo.ConcreteModel:
@@ -90,7 +86,7 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         weights = weights * self._counted_rows(frame.drop(columns=groups))
         binarizer = self._binarizer(frame, named, groups).fit(frame, is_positive, weights)
 
-        # A named column that gave no line stands in the model as a line that can get no points.
+        # A named column that gave no line stands in the model as a line that cannot be selected.
         lineless = {
             name: binarizer.dropped_.get(column, "it is kept off the card")
             for name in named
@@ -108,7 +104,7 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         model = self._model(data, blocks if size is None else [MaxSize(size), *blocks], points)
         model.formulation.cuts, model.formulation.columns = binarizer.cuts_, binarizer.columns_
         for name in lineless:
-            model.points[name].fix(0)
+            model.selected[name].fix(0)
         return model, binarizer, lineless
 
     def _counted_rows(self, frame: pd.DataFrame) -> Any:
@@ -116,18 +112,18 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         return True
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the positive label where total + intercept > 0, and the other one elsewhere."""
+        """Return the label that the card gives each row."""
         frame = self._frame(X)
-        return self.scorecard_.predict(frame)
+        return self._card.predict(frame)
 
     def decision_function(self, X: Any) -> Floats:
-        """Return total + intercept - 1/2, with the sign that scikit-learn expects: above 0 for ``classes_[1]``."""
+        """Return the total less the midpoint between the labels' totals: above 0 for ``classes_[1]``."""
         frame = self._frame(X)
-        margin = self.scorecard_.total(frame) + self.scorecard_.intercept - 0.5
+        margin = self._card.total(frame) - math.floor(self._card.boundary) - 0.5
         return margin if self._positive_is_last else -margin
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "scorecard_")
+        return hasattr(self, "result_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -136,18 +132,37 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         return tags
 
     @property
+    def _card(self) -> Card:
+        return self.scorecard_
+
+    def _keep_card(self, result: Any) -> None:
+        self.scorecard_ = result.scorecard
+
+    def _warn_if_unproved(self, result: Any) -> None:
+        if result.status != "optimal":
+            warnings.warn(
+                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
+                "Raise time_limit, or use fewer columns, cuts or items.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+
+    def _default_binarizer(self) -> Binarizer:
+        return Binarizer()
+
+    @property
     def _positive_is_last(self) -> bool:
-        return bool(self.classes_[1] == self.scorecard_.classes[1])
+        return bool(self.classes_[1] == self._card.classes[1])
 
     def _frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        return named_frame(self, X, self.scorecard_.columns)
+        return named_frame(self, X, self._card.columns)
 
     def _binarizer(self, frame: pd.DataFrame, named: list[str], groups: list[str]) -> Binarizer:
         """Return a copy of the user's binarizer that offers what the blocks name, and leaves the groups out."""
         if not isinstance(self.binarizer, Binarizer | None):
             raise InputError(f"binarizer must be a slimpyomo.Binarizer or None, not {self.binarizer!r}.")
-        binarizer = Binarizer() if self.binarizer is None else clone(self.binarizer)
+        binarizer = self._default_binarizer() if self.binarizer is None else clone(self.binarizer)
         return binarizer.set_params(
             exclude=[*as_names(binarizer.exclude), *groups],
             keep=[*as_names(binarizer.keep), *(name for name in named if _column_of(name, frame) is not None)],

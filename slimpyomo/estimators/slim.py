@@ -16,12 +16,12 @@ from slimpyomo.models.score import BlockRule
 class SLIMClassifier(CardClassifier):
     """The score with the fewest weighted errors on the lines cut from a raw table. It gives no probabilities.
 
+    Parameters not listed here, and the fitted attributes, are those of `RiskSLIMClassifier`.
+
     Parameters
     ----------
     points, c0, positive_weight
         As in `slim_binary_ip`.
-
-    The other parameters, and the fitted attributes, are those of `RiskSLIMClassifier`.
     """
 
     def __init__(
@@ -60,12 +60,12 @@ class ChecklistClassifier(CardClassifier):
 
     An item can only count towards the positive label, so every line is also offered as its opposite.
 
+    Parameters not listed here, and the fitted attributes, are those of `RiskSLIMClassifier`.
+
     Parameters
     ----------
     c0, positive_weight
         As in `checklist_ip`.
-
-    The other parameters, and the fitted attributes, are those of `RiskSLIMClassifier`.
     """
 
     _needs_complements = True

@@ -2,10 +2,11 @@
 
 from slimpyomo.evaluation import bounds
 from slimpyomo.evaluation.baselines import rounding_baselines
-from slimpyomo.evaluation.paths import size_path, weight_path
+from slimpyomo.evaluation.paths import complexity_path, size_path, weight_path
 from slimpyomo.evaluation.plots import (
     plot_bounds,
     plot_card,
+    plot_complexity_path,
     plot_decision_curve,
     plot_reliability,
     plot_roc,
@@ -22,10 +23,12 @@ __all__ = [
     "Evaluation",
     "bootstrap_optimism",
     "bounds",
+    "complexity_path",
     "cross_validate",
     "evaluate",
     "plot_bounds",
     "plot_card",
+    "plot_complexity_path",
     "plot_decision_curve",
     "plot_reliability",
     "plot_roc",

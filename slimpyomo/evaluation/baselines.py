@@ -63,7 +63,7 @@ def rounding_baselines(
 
     The keys are "naive", "rescaled" and "sequential" (see `round_logistic`), each also with "+polish", and
     "logistic": the regression itself, with points in ten-thousandths. Each method treats every regression
-    in the pool, and keeps the best of the cards that have at most `max_size` lines.
+    in the pool, and keeps the best of the cards that have from one to `max_size` lines, if there are any.
 
     Parameters
     ----------
@@ -95,7 +95,7 @@ def rounding_baselines(
                 held_out[key] += auc
 
     def best(method: str) -> Scorecard:
-        cards = pool[method]
+        cards = {at: points for at, points in pool[method].items() if _size(points)} or pool[method]
         points = cards[max(cards, key=lambda at: (round(held_out[method, at], 10), whole.likelihood(cards[at])))]
         scale = _LOGISTIC_SCALE if method == "logistic" else 1.0
         return counted_card(data, np.round(points / scale), scale)

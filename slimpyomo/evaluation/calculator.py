@@ -1,65 +1,78 @@
 """What the report's calculator needs to know about a card."""
 
-import math
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-
 from slimpyomo.cards.bands import Band, coarsen
+from slimpyomo.cards.card import Card
+from slimpyomo.cards.conditions import possible_patterns
+from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
-from slimpyomo.errors import InputError
 
 _MOST_BANDS = 30
 
 
-def describe_calculator(card: Scorecard) -> dict[str, Any]:
+def describe_calculator(card: Scorecard | RuleSet) -> dict[str, Any]:
     """Return the lines to show, notes on missing values, and the model for calculator.js."""
-    lines: list[dict[str, Any]] = [
-        {"name": name, "points": points, "place": place, "ticked": name not in card.numeric}
-        for place, (name, points) in enumerate(card.points.items())
-    ]
-    lines.sort(key=lambda line: -abs(line["points"]) if card.kind == "list" else -line["points"])
-    bands = () if card.kind == "list" else coarsen(card.bands, _MOST_BANDS, -card.intercept)  # a list shows no totals
+    places = {name: place for place, name in enumerate(card.features)}
     by_column: dict[str, dict[int, Cut]] = {}
-    for place, name in enumerate(card.points):
-        if name in card.cuts:
-            by_column.setdefault(card.cuts[name].column, {})[place] = card.cuts[name]
-    model = {
-        "points": list(card.points.values()),  # in the card's order, so that the sum rounds as it does in `total`
-        "intercept": card.intercept,
-        "scale": card.scale,
+    for name, cut in card.cuts.items():
+        by_column.setdefault(cut.column, {})[places[name]] = cut
+    lines, arithmetic = _of_rules(card, places) if isinstance(card, RuleSet) else _of_points(card, places)
+    bands = coarsen(card.bands, _MOST_BANDS, card.boundary) if shows_totals(card) else ()
+    model = arithmetic | {
+        "items": len(places),
+        "boundary": card.boundary,
         "labels": [str(label) for label in card.classes],
-        "columns": [{"places": list(cuts), "patterns": _patterns(list(cuts.values()))} for cuts in by_column.values()],
+        "columns": [
+            {"places": list(cuts), "patterns": possible_patterns(list(cuts.values()))} for cuts in by_column.values()
+        ],
         "bands": [_band(band, card) for band in bands],
     }
-    return {"lines": lines, "notes": _notes(card), "model": model}
+    return {"lines": lines, "totals": shows_totals(card), "notes": _notes(card), "model": model}
 
 
-def _patterns(cuts: list[Cut]) -> list[tuple[bool, ...]]:
-    """Return the ticks that one column can give its lines, by trying a value of every sort that they tell apart."""
-    categories = [cut.value for cut in cuts if isinstance(cut.value, str)]
-    numbers = [cut.value for cut in cuts if isinstance(cut.value, int | float)]
-    nearby = [math.nextafter(value, side) for value in numbers for side in (-math.inf, math.inf)]
-    patterns = []
-    for value in [*cuts[0].scale, *categories, *numbers, *nearby, "other " + "".join(categories), None]:
-        with suppress(InputError):  # the column cannot hold this value
-            patterns.append(tuple(bool(replace(cut, known=())(pd.Series([value], dtype=object))[0]) for cut in cuts))
-    return list(dict.fromkeys(patterns))
+def shows_totals(card: Card) -> bool:
+    return isinstance(card, Scorecard) and card.kind != "list"
 
 
-def _band(band: Band, card: Scorecard) -> dict[str, Any]:
+def _of_points(card: Scorecard, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    lines: list[dict[str, Any]] = [
+        {"name": name, "points": points, "place": places[name], "ticked": name not in card.numeric}
+        for name, points in card.points.items()
+    ]
+    lines.sort(key=lambda line: -abs(line["points"]) if card.kind == "list" else -line["points"])
+    # The points are in the card's order, so that the sum rounds as it does in `total`.
+    return lines, {"points": list(card.points.values()), "scale": card.scale}
+
+
+def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    names = [
+        name
+        for column in card.inputs
+        for name in places
+        if (card.cuts[name].column if name in card.cuts else name) == column
+    ]
+    rules = [
+        {"text": text, "conditions": [[places[name], holds] for name, holds in rule]}
+        for rule, text in zip(card.rules, card.rule_table()["rule"], strict=True)
+    ]
+    return [{"name": name, "place": places[name], "ticked": True} for name in names], {
+        "rules": rules,
+        "kind": card.kind,
+    }
+
+
+def _band(band: Band, card: Card) -> dict[str, Any]:
     totals = "this total" if band.low == band.high else f"a total from {band.low:.6g} to {band.high:.6g}"
     rows = f"{band.rows:,} training row{'s' * (band.rows != 1)}"
     remark = f"{rows} had {totals}; {band.positive_weight / band.weight:.1%} were {card.classes[1]!r}."
     return {"low": band.low, "high": band.high, "remark": remark}
 
 
-def _notes(card: Scorecard) -> list[str]:
+def _notes(card: Card) -> list[str]:
     tests = [cut for cut in card.cuts.values() if cut.test != "missing"]
-    needed = {cut.column for cut in tests if cut.if_missing == "error"} | (card.points.keys() - card.cuts.keys())
+    needed = {cut.column for cut in tests if cut.if_missing == "error"} | (set(card.features) - card.cuts.keys())
     optional = dict.fromkeys(cut.column for cut in tests if cut.column not in needed)
     notes = []
     if optional:

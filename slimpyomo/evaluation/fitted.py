@@ -4,8 +4,10 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.drivers.result import Result
+from slimpyomo.drivers.rule_result import RuleResult
 from slimpyomo.errors import InputError
 
 
@@ -18,16 +20,16 @@ def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
     return model, X
 
 
-def card_of(model: Any) -> Scorecard:
+def card_of(model: Any) -> Scorecard | RuleSet:
     model = unwrap(model)[0]
-    card = model.scorecard if isinstance(model, Result) else getattr(model, "scorecard_", model)
-    if not isinstance(card, Scorecard):
-        raise InputError(
-            f"This {type(model).__name__} holds no card. Pass a Scorecard, a Result, or a fitted slimpyomo estimator."
-        )
-    return card
+    for card in (model, *(getattr(model, name, None) for name in ("scorecard", "scorecard_", "rule_set", "rule_set_"))):
+        if isinstance(card, Scorecard | RuleSet):
+            return card
+    raise InputError(
+        f"This {type(model).__name__} holds no card. Pass a card, a result, or a fitted slimpyomo estimator."
+    )
 
 
-def result_of(model: Any) -> Result | None:
+def result_of(model: Any) -> Result | RuleResult | None:
     model = unwrap(model)[0]
-    return model if isinstance(model, Result) else getattr(model, "result_", None)
+    return model if isinstance(model, Result | RuleResult) else getattr(model, "result_", None)

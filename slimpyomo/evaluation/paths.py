@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 
+from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
 from slimpyomo.evaluation.measures import measure
@@ -39,6 +40,21 @@ def size_path(
     return _path("max_size", sizes, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
 
 
+def complexity_path(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    complexities: Iterable[int] = (2, 5, 10, 20, 40),
+    *,
+    cv: Any = None,
+    sample_weight: Any = None,
+    n_jobs: int | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Fit a rule set for each `max_complexity`. The result is as in `size_path`, and adds the `complexity` used."""
+    return _path("max_complexity", complexities, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
+
+
 def weight_path(
     estimator: Any,
     X: Any,
@@ -50,7 +66,7 @@ def weight_path(
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Fit a SLIM card or checklist for each `positive_weight`. Their sensitivities and specificities trace an ROC.
+    """Fit a SLIM card, checklist or rule set for each `positive_weight`. Their error rates trace an ROC.
 
     The other arguments and the result are as in `size_path`.
     """
@@ -63,7 +79,8 @@ def _path(
     check_estimator(estimator)
     names = [name for name in estimator.get_params() if name.rpartition("__")[2] == setting]
     if not names:
-        raise InputError(f"{type(estimator).__name__} has no {setting} to vary. Use one that has, as SLIMClassifier.")
+        example = "RuleSetClassifier" if setting == "max_complexity" else "SLIMClassifier"
+        raise InputError(f"{type(estimator).__name__} has no {setting} to vary. Use one that has, as {example}.")
     values = list(values) if isinstance(values, Iterable) and not isinstance(values, str) else []
     if not values:
         raise InputError(f"A path needs a list of values for {setting}, with at least one in it.")
@@ -78,7 +95,8 @@ def _path(
     for value in values:
         whole, by_fold = next(fitted), [next(fitted) for _ in folds]
         card, result = card_of(whole), result_of(whole)
-        line = {setting: value, "size": len(card.points)}
+        line = {setting: value, "size": len(card.features)}
+        line |= {"complexity": card.complexity} if isinstance(card, RuleSet) else {}
         line |= {name: getattr(result, name, None) for name in ("status", "loss", "gap")}
         line |= measure(score(whole, sample))["estimate"].to_dict()
         if folds:

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
 from slimpyomo.evaluation.measures import TITLES, auc, calibration_groups, weights_by, wilson
@@ -19,8 +20,10 @@ _MOST_MARKERS = 25
 
 
 def plot_card(model: Any, ax: Axes | None = None) -> Axes:
-    """Draw the points of a card, a result or a fitted estimator as bars."""
+    """Draw the points of a card, a result or a fitted estimator as bars; for a rule set, what each rule covers."""
     card = card_of(model)
+    if isinstance(card, RuleSet):
+        return _plot_rules(card, ax)
     lines = sorted(card.points.items(), key=lambda line: -line[1])[::-1]
     points = [value for _, value in lines]
     ax = _axes(ax)
@@ -84,22 +87,12 @@ def plot_decision_curve(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
 
 def plot_size_path(path: pd.DataFrame, ax: Axes | None = None, *, measure: str = "auc") -> Axes:
     """Draw a measure, or "loss", along a `size_path`. Cards that were not proved optimal are crossed."""
-    if not isinstance(path, pd.DataFrame) or "max_size" not in path:
-        raise InputError("plot_size_path draws the table that size_path returns. Pass that.")
-    titles = {name: title for name, title in (TITLES | {"loss": "Loss"}).items() if name in path}
-    if measure not in titles:
-        raise InputError(f"This path has no measure {measure!r}. Choose from {', '.join(titles)}.")
-    path = path.sort_values("max_size")
-    ax = _axes(ax)
-    ax.plot(path["max_size"], path[measure], "o-", label="Training")
-    if f"held_out_{measure}" in path:
-        ax.plot(path["max_size"], path[f"held_out_{measure}"], "s-", label="Held out")
-    if len(unproved := path[path["status"] != "optimal"]):
-        ax.plot(unproved["max_size"], unproved[measure], "kx", markersize=11, label="Not proved")
-    ax.set(xlabel="Most items allowed", ylabel=titles[measure])
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(frameon=False)
-    return ax
+    return _plot_path(path, ax, measure, "size", "Most items allowed")
+
+
+def plot_complexity_path(path: pd.DataFrame, ax: Axes | None = None, *, measure: str = "accuracy") -> Axes:
+    """Draw accuracy, another measure or "loss" along a `complexity_path`. Unproved rule sets are crossed."""
+    return _plot_path(path, ax, measure, "complexity", "Most rules plus conditions allowed")
 
 
 def plot_bounds(model: Any, ax: Axes | None = None) -> Axes:
@@ -113,6 +106,44 @@ def plot_bounds(model: Any, ax: Axes | None = None) -> Axes:
         ax.step(trace["seconds"], trace[column], where="post", label=label, marker="o", markevery=[-1])
     ax.set(xlabel="Seconds", ylabel="Objective", xlim=(0, None))
     ax.legend(frameon=False)
+    return ax
+
+
+def _plot_path(path: pd.DataFrame, ax: Axes | None, measure: str, kind: str, label: str) -> Axes:
+    if not isinstance(path, pd.DataFrame) or (setting := f"max_{kind}") not in path:
+        raise InputError(f"plot_{kind}_path draws the table that {kind}_path returns. Pass that.")
+    path = path.join(1 - path.filter(like="error").rename(columns=lambda name: name.replace("error", "accuracy")))
+    titles = {
+        name: title for name, title in (TITLES | {"accuracy": "Accuracy", "loss": "Loss"}).items() if name in path
+    }
+    if measure not in titles:
+        raise InputError(f"This path has no measure {measure!r}. Choose from {', '.join(titles)}.")
+    path = path.sort_values(setting)
+    ax = _axes(ax)
+    ax.plot(path[setting], path[measure], "o-", label="Training")
+    if f"held_out_{measure}" in path:
+        ax.plot(path[setting], path[f"held_out_{measure}"], "s-", label="Held out")
+    if len(unproved := path[path["status"] != "optimal"]):
+        ax.plot(unproved[setting], unproved[measure], "kx", markersize=11, label="Not proved")
+    ax.set(xlabel=label, ylabel=titles[measure])
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.legend(frameon=False)
+    return ax
+
+
+def _plot_rules(card: RuleSet, ax: Axes | None) -> Axes:
+    if not card.bands:
+        raise InputError("This rule set has no counts of training rows, so there is nothing to draw. Print it.")
+    table, ax = card.rule_table()[::-1], _axes(ax)
+    right = (table["coverage"] * table["precision"]).fillna(0)
+    decided, other = card.classes[::-1] if card.kind == "dnf" else card.classes
+    ax.barh(range(len(table)), right, height=0.6, color="C3", label=repr(decided))
+    ax.barh(range(len(table)), table["coverage"] - right, left=right, height=0.6, color="0.75", label=repr(other))
+    ax.set_yticks(range(len(table)), [textwrap.fill(rule, 40) for rule in table["rule"]], parse_math=False)
+    ax.set_xlabel(f"Training rows where the rule {'holds' if card.kind == 'dnf' else 'fails'}")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    for text in ax.legend(frameon=False).get_texts():
+        text.set_parse_math(False)
     return ax
 
 

@@ -13,10 +13,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from slimpyomo.cards import files, layout
-from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.cards.card import Card
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation import plots
-from slimpyomo.evaluation.calculator import describe_calculator
+from slimpyomo.evaluation.calculator import describe_calculator, shows_totals
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.sample import Sample
 from slimpyomo.evaluation.scoring import Evaluation, score
@@ -24,6 +24,12 @@ from slimpyomo.evaluation.summary import describe_columns
 from slimpyomo.evaluation.thresholds import threshold_table
 
 _MOST_THRESHOLDS = 20
+_LIMITS = {
+    "max_size": "items",
+    "max_questions": "questions",
+    "max_complexity": "rules and conditions in all",
+    "max_conditions": "conditions in a rule",
+}
 _HEADINGS = {"ppv": "PPV", "npv": "NPV"}
 
 
@@ -47,7 +53,7 @@ def write_report(
     Parameters
     ----------
     path : str or path
-    model : Scorecard, Result or fitted estimator
+    model : card, result or fitted estimator
         A card alone has no certificate to show.
     X, y, sample_weight : optional
         The training table, for the data summary and the training figures.
@@ -63,7 +69,7 @@ def write_report(
         sample = Sample.read(X, y, sample_weight)
         frame, training = card._frame(unwrap(model, sample.X)[1]), Evaluation(score(model, sample), (card,))
     _check_held_out(held_out, card, training)
-    heading, *card_parts = layout.sections(card)
+    heading, *card_parts = card.sections()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("slimpyomo.evaluation"),
         autoescape=True,
@@ -77,13 +83,13 @@ def write_report(
         card=card,
         card_parts=card_parts,
         calculator=describe_calculator(card),
-        certificate=result and result._sections()[len(layout.sections(result.scorecard)) :],
+        certificate=result and result._sections()[len(card.sections()) :],
         constraints=_constraints(model),
         bounds=result and _picture(plots.plot_bounds, result, "The best objective and the lower bound over time", 6),
         held_out=held_out and _evidence(held_out),
         cross_validated=bool(held_out and held_out.gaps),
         training=training and training._sections()[1:],
-        training_thresholds=_thresholds(card) if card.bands and card.kind != "list" else None,
+        training_thresholds=_thresholds(card) if card.bands and shows_totals(card) else None,
         data=_data_facts(card, frame, training),
         settings=_settings(model),
         version=_version(),
@@ -91,7 +97,7 @@ def write_report(
     files.write_atomically(path, page)
 
 
-def _check_held_out(held_out: Evaluation | None, card: Scorecard, training: Evaluation | None) -> None:
+def _check_held_out(held_out: Evaluation | None, card: Card, training: Evaluation | None) -> None:
     if held_out is None:
         return
     if not isinstance(held_out, Evaluation):
@@ -109,7 +115,7 @@ def _evidence(held_out: Evaluation) -> dict[str, Any]:
     if "risk" in held_out.predictions:
         drawings.append((plots.plot_reliability, "Reliability, with 95% intervals"))
     drawings.append((plots.plot_decision_curve, "Decision curve"))
-    comparable = "risk" in held_out.predictions or not (held_out.gaps or held_out.cards[0].kind == "list")
+    comparable = "risk" in held_out.predictions or (shows_totals(held_out.cards[0]) and not held_out.gaps)
     return {
         "parts": held_out._sections(),
         "pictures": [_picture(plot, held_out, caption, 3.1) for plot, caption in drawings],
@@ -125,7 +131,7 @@ def _picture(plot: Callable[..., Any], source: Any, caption: str, width: float) 
     return Picture(caption, "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode())
 
 
-def _thresholds(source: Scorecard | Evaluation) -> layout.Grid:
+def _thresholds(source: Card | Evaluation) -> layout.Grid:
     table = threshold_table(source).drop(columns="margin", errors="ignore")
     if len(table) > _MOST_THRESHOLDS:
         steps = np.linspace(0, 1, _MOST_THRESHOLDS)
@@ -141,7 +147,7 @@ def _thresholds(source: Scorecard | Evaluation) -> layout.Grid:
     return layout.Grid([f"{cutoff} of at least", *others], rows)
 
 
-def _data_facts(card: Scorecard, frame: pd.DataFrame | None, training: Evaluation | None) -> list[layout.Section]:
+def _data_facts(card: Card, frame: pd.DataFrame | None, training: Evaluation | None) -> list[layout.Section]:
     negative, positive = card.classes
     facts = [["Outcome", f"{positive!r}, against {negative!r}"]]
     if frame is None or training is None:
@@ -163,7 +169,7 @@ def _data_facts(card: Scorecard, frame: pd.DataFrame | None, training: Evaluatio
 def _constraints(model: Any) -> list[str]:
     estimator = unwrap(model)[0]
     blocks = getattr(estimator, "constraints", None) or ()
-    limits = {"items": getattr(estimator, "max_size", None), "questions": getattr(estimator, "max_questions", None)}
+    limits = {what: getattr(estimator, name, None) for name, what in _LIMITS.items()}
     return [*(f"At most {most} {what}" for what, most in limits.items() if most is not None), *map(_brief, blocks)]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.cards import layout
+from slimpyomo.cards.card import Card
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number
 from slimpyomo.data.raw import spelling
@@ -26,7 +27,8 @@ class Evaluation:
     predictions : DataFrame
         A line for each row of X: `positive`, `weight`, `fold`, `total` and `margin`, which is
         ``scale * (total + intercept)``. Risk scores add `risk`, and subgroups add `group`.
-    cards : tuple of Scorecard
+        For a rule set, `total` counts the rules that hold, and `margin` is above 0 where it predicts positive.
+    cards : tuple of Scorecard or RuleSet
         The card that scored each fold. `evaluate` has one.
     gaps : tuple of float
         In cross-validation, the gap of each fold's fit: 0 if it was proved optimal.
@@ -35,7 +37,7 @@ class Evaluation:
     """
 
     predictions: pd.DataFrame
-    cards: tuple[Scorecard, ...]
+    cards: tuple[Card, ...]
     gaps: tuple[float, ...] = ()
     grouped_by: str | None = None
 
@@ -99,7 +101,7 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
 
     Parameters
     ----------
-    model : Scorecard, Result or fitted estimator
+    model : card, result or fitted estimator
         The estimator may be inside a pipeline or a grid search.
     X, y
         The rows, and their labels as the card knows them.
@@ -111,7 +113,7 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     return Evaluation(score(model, sample), (card_of(model),), grouped_by=sample.grouped_by)
 
 
-def score(model: Any, sample: Sample, card: Scorecard | None = None) -> pd.DataFrame:
+def score(model: Any, sample: Sample, card: Card | None = None) -> pd.DataFrame:
     """Return the predictions of a model, or of another card in the place of its own."""
     card = card or card_of(model)
     total = card.total(unwrap(model, sample.X)[1])
@@ -120,8 +122,8 @@ def score(model: Any, sample: Sample, card: Scorecard | None = None) -> pd.DataF
         "weight": 1.0 if sample.weight is None else sample.weight,
         "fold": 0,
         "total": total,
-        "margin": card.scale * (total + card.intercept),
-        "risk": card.risk(total) if card.kind == "risk" else None,
+        "margin": (card.scale if isinstance(card, Scorecard) else 1) * (total - card.boundary),
+        "risk": card.risk(total) if isinstance(card, Scorecard) and card.kind == "risk" else None,
         "group": sample.group,
     }
     return pd.DataFrame({name: values for name, values in columns.items() if values is not None}, index=sample.index)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
@@ -38,7 +39,7 @@ def threshold_table(source: Any) -> pd.DataFrame:
         raise InputError("This card has no counts of training rows. Use threshold_table(evaluate(card, X, y)).")
     cutoffs, _, _, weights, positives = np.array(card.bands, dtype=float).T
     table = pd.DataFrame({"total": cutoffs})
-    if card.kind == "risk":
+    if isinstance(card, Scorecard) and card.kind == "risk":
         table["risk"] = card.risk(cutoffs)
     return table.join(rates(positives, weights - positives))
 

@@ -191,3 +191,36 @@ def test_a_closed_pipe_is_no_error_message(run):
 )
 def test_five_items_are_proved_on_real_tables(run, name, target):
     assert "optimal:" in run("fit", str(RAW / f"{name}.csv"), "--target", target, "--jobs", "1").out
+
+
+def test_a_rule_set_is_fitted_saved_applied_and_exported(run):
+    Path("blocks.toml").write_text('[Binarizer]\nexclude = ["sex"]')
+    options = ["--model", "rules", "--max-complexity", "3", "--form", "cnf", "--constraints", "blocks.toml"]
+    printed = run("fit", "t.csv", "--target", "sick", "--jobs", "1", "--out", "card.json", *options).out
+    binarizer = sp.Binarizer(9, strategy="quantile", exclude=["sex"])
+    card = sp.RuleSetClassifier(3, form="cnf", binarizer=binarizer, n_jobs=1).fit(X, y).rule_set_
+    assert sp.load("card.json") == card
+    assert printed.startswith(run("export", "card.json").out)
+    assert run("export", "card.json", "--format", "sql").out == card.to_sql()
+    table = pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv", "--reasons", "1").out))
+    assert table.card_prediction.tolist() == card.predict(X).tolist()
+    assert table.card_reason_1.notna().tolist() == (table.card_prediction == "no").tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--model", "rules"], "use --max-complexity"),
+        (["--form", "cnf"], "--form is for --model rules"),
+        (["--model", "slim", "--scale", "2"], "--scale is for --model risk or likert"),
+        (["--scale", "big"], "scale must be"),
+    ],
+)
+def test_an_option_of_another_model_is_refused(run, options, message):
+    assert message in " ".join(run(*FIT, *options, code=2).err.split())
+
+
+@pytest.mark.parametrize("scale", [0.5])
+def test_the_scale_reaches_the_card(run, scale):
+    run(*FIT, "--scale", str(scale))
+    assert sp.load("card.json") == sp.RiskSLIMClassifier(3, scale=scale, n_jobs=1).fit(X, y).scorecard_

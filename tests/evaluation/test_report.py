@@ -95,6 +95,25 @@ def test_every_kind_of_card_has_a_report_in_which_names_stay_text(open_report, k
     assert page.locator("img").count() == (3 if kind == "risk" else 2)
 
 
+@pytest.mark.parametrize("kind", sp.RuleSet.KINDS)
+def test_a_rule_set_has_a_calculator_that_names_the_deciding_rules(open_report, kind):
+    rules = [["age >= 40", ("age > 62.5", False)], ["dose < 0.3", "ward = 3"], ["=1+1", ("<script> = 7", False)]]
+    card, rows = sp.RuleSet(rules, kind=kind, cuts=EVERY_CUT.cuts, classes=EVERY_CUT.classes), rows_for_every_cut(100)
+    page = open_report(card)
+    cases = pd.DataFrame({name: cut(rows[cut.column]) for name, cut in card.cuts.items()}).join(rows["=1+1"])
+    assert [answer[2] for answer in page.evaluate(_FILL_IN, cases.to_dict("records"))] == card.predict(rows).tolist()
+    covered = card.covers(rows)
+    last = cases[covered.iloc[:, -1]].tail(1)
+    page.evaluate(_FILL_IN, last.to_dict("records"))
+    assert [rule in page.inner_text("#remark") for rule in covered] == covered.loc[last.index[0]].tolist()
+
+
+def test_the_calculator_starts_from_a_possible_row(open_report):
+    cuts = {str(cut): cut for cut in (sp.Cut("age", ">=", 40), sp.Cut("age", "<", 60))}
+    page = open_report(sp.RuleSet([list(cuts)], cuts=cuts))
+    assert page.locator("input:checked").count() == 1
+
+
 def test_ticks_of_one_column_stay_possible(open_report):
     page = open_report(EVERY_CUT)
     over_40, over_62, missing = map(page.get_by_label, ["age >= 40", "age > 62.5", "age is missing"])

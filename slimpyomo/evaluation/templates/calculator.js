@@ -1,7 +1,7 @@
 "use strict";
 const model = JSON.parse(document.getElementById("model").textContent);
 const form = document.querySelector("#calculator form");
-const inputs = model.points.map((_, place) => document.getElementById(`item-${place}`));
+const inputs = Array.from({ length: model.items }, (_, place) => document.getElementById(`item-${place}`));
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
 function write(id, text) {
@@ -11,16 +11,25 @@ function write(id, text) {
 
 // Lines of one column go together: ticking "age >= 60" ticks "age >= 40". Move to the nearest possible pattern.
 function keepPossible(changed) {
-  const column = model.columns.find(({ places }) => places.includes(changed));
-  if (!column) return;
-  const ticks = column.places.map((place) => inputs[place].checked);
-  const at = column.places.indexOf(changed);
-  const distance = (pattern) => pattern.filter((tick, k) => tick !== ticks[k]).length;
-  const [nearest] = column.patterns.filter((pattern) => pattern[at] === ticks[at]).sort((a, b) => distance(a) - distance(b));
-  if (nearest) column.places.forEach((place, k) => { inputs[place].checked = nearest[k]; });
+  for (const { places, patterns } of model.columns) {
+    const ticks = places.map((place) => inputs[place].checked);
+    const at = places.indexOf(changed);
+    const distance = (pattern) => pattern.filter((tick, k) => tick !== ticks[k]).length;
+    const [nearest] = patterns.filter((pattern) => pattern[at] === ticks[at]).sort((a, b) => distance(a) - distance(b));
+    if (nearest) places.forEach((place, k) => { inputs[place].checked = nearest[k]; });
+  }
 }
 
-function update() {
+function applyRules() {
+  const isDnf = model.kind === "dnf";
+  const deciding = model.rules.filter(({ conditions }) =>
+    conditions.every(([place, holds]) => (inputs[place].checked === holds) === isDnf));
+  const otherwise = isDnf ? "No rule holds." : "Every rule holds.";
+  write("prediction", model.labels[Number(deciding.length > 0 === isDnf)]);
+  write("remark", deciding.map(({ text }) => `${isDnf ? "Holds" : "Fails"}: ${text}.`).join(" ") || otherwise);
+}
+
+function addPoints() {
   const values = inputs.map((input) => (input.type === "checkbox" ? Number(input.checked) : input.valueAsNumber));
   const total = values.reduce((sum, value, place) => sum + model.points[place] * value, 0);
   if (!Number.isFinite(total)) {
@@ -31,15 +40,17 @@ function update() {
   const rounded = Number(total.toFixed(10));
   const band = model.bands.find(({ low, high }) => low - 1e-9 <= total && total <= high + 1e-9);
   write("total", String(rounded));
-  write("risk", percent(1 / (1 + Math.exp(-model.scale * (total + model.intercept)))));
-  write("prediction", model.labels[Number(total + model.intercept > 0)]);
+  write("risk", percent(1 / (1 + Math.exp(-model.scale * (total - model.boundary)))));
+  write("prediction", model.labels[Number(total > model.boundary)]);
   write("remark", band ? band.remark : model.bands.length ? "No training row had this total." : "");
 }
 
-form.addEventListener("input", (event) => {
-  keepPossible(inputs.indexOf(event.target));
-  update();
-});
+function update(changed) {
+  keepPossible(changed);
+  (model.rules ? applyRules : addPoints)();
+}
+
+form.addEventListener("input", (event) => update(inputs.indexOf(event.target)));
 form.addEventListener("reset", () => setTimeout(update));
 form.addEventListener("submit", (event) => event.preventDefault());
 update();

@@ -1,0 +1,104 @@
+"""A rule set from a raw table."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.cards.rule_set import RuleSet
+from slimpyomo.data.binarizer import Binarizer
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.errors import InputError
+from slimpyomo.estimators.base import CardClassifier
+from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
+from slimpyomo.models.score import BlockRule
+
+_FACTORIES = {"0-1": rule_set_ip, "hamming": rule_set_hamming_ip}
+
+
+class RuleSetClassifier(CardClassifier):
+    """Boolean rules with few weighted errors, on the conditions cut from a raw table. It gives no probabilities.
+
+    Parameters and attributes not listed here are those of `RiskSLIMClassifier`.
+
+    Parameters
+    ----------
+    max_complexity : int
+        The most rules plus conditions.
+    max_conditions, form, c0, positive_weight
+        As in `rule_set_ip`.
+    loss : {"0-1", "hamming"}
+        Whether a row that several rules get wrong counts once, or once for each.
+    binarizer : Binarizer, optional
+        By default, numbers are cut near their deciles: ``Binarizer(9, strategy="quantile")``.
+        Every condition is also offered as its opposite.
+
+    Attributes
+    ----------
+    rule_set_ : RuleSet
+        It carries its cuts, so it predicts from raw rows by itself.
+    complexity_ : int
+    result_ : RuleResult
+    """
+
+    _needs_complements = True
+
+    def __init__(
+        self,
+        max_complexity: int = 20,
+        *,
+        constraints: Iterable[BlockRule] | None = (),
+        max_conditions: int | None = None,
+        form: str = "dnf",
+        loss: str = "0-1",
+        c0: float = 0.0,
+        positive_weight: float | str = 1.0,
+        binarizer: Binarizer | None = None,
+        positive: Any = None,
+        solver: str = "scip",
+        time_limit: float | None = 60,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.max_complexity = max_complexity
+        self.constraints = constraints
+        self.max_conditions = max_conditions
+        self.form = form
+        self.loss = loss
+        self.c0 = c0
+        self.positive_weight = positive_weight
+        self.binarizer = binarizer
+        self.positive = positive
+        self.solver = solver
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def _card(self) -> RuleSet:
+        return self.rule_set_
+
+    def _keep_card(self, result: Any) -> None:
+        self.rule_set_: RuleSet = result.rule_set
+        self.complexity_ = self.rule_set_.complexity
+
+    def _default_binarizer(self) -> Binarizer:
+        return Binarizer(9, strategy="quantile")
+
+    def _warn_if_unproved(self, result: Any) -> None:
+        """Column generation usually ends with a gap that no more time would close."""
+        if result.status != "feasible":
+            super()._warn_if_unproved(result)
+
+    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+        if self.loss not in list(_FACTORIES):
+            raise InputError(f"loss must be '0-1' or 'hamming', not {self.loss!r}.")
+        return _FACTORIES[self.loss](
+            data,
+            max_complexity=self.max_complexity,
+            max_conditions=self.max_conditions,
+            form=self.form,
+            c0=self.c0,
+            positive_weight=self.positive_weight,
+            constraints=blocks,
+        )
