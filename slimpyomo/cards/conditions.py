@@ -71,8 +71,8 @@ def merge(rules: Sequence[Rule], cuts: Mapping[str, Cut]) -> list[Rule]:
     return [rule for rule, _ in kept.values()]
 
 
-def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str) -> str:
-    """Join a rule's conditions by "AND" or "OR". Under "AND", two bounds on a column read as a range."""
+def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str, width: float = math.inf) -> list[str]:
+    """Join a rule's conditions by "AND" or "OR", in lines of about this width. Under "AND", two bounds are a range."""
     phrases: dict[Condition, str] = {}
     bounds: dict[str, dict[str, tuple[Condition, Cut]]] = {}
     for condition in rule:
@@ -89,7 +89,13 @@ def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str) -> str:
         least = str(low).removeprefix(f"{low.column} {low.test} ")
         phrases[first] = f"{least} {low.test.replace('>', '<')} {high}"
         del phrases[second]
-    return f" {joint} ".join(phrases.values())
+    lines: list[str] = []
+    for phrase in phrases.values():
+        if lines and len(joined := f"{lines[-1]} {joint} {phrase}") <= width:
+            lines[-1] = joined
+        else:
+            lines.append(f"  {joint} {phrase}" if lines else phrase)
+    return lines
 
 
 def possible_patterns(cuts: Sequence[Cut]) -> list[tuple[bool, ...]]:

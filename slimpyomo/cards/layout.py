@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from slimpyomo.cards.rule_set import RuleSet
     from slimpyomo.cards.scorecard import Scorecard
 
-_MOST_PRINTED_TOTALS = 30
+_MOST_PRINTED_TOTALS, _RULE_WIDTH = 30, 62
 
 
 class Grid(NamedTuple):
@@ -42,17 +42,22 @@ def rule_set_sections(card: "RuleSet") -> list[Section]:
     heading, (negative, positive), is_dnf = _heading("Rule set", card), card.classes, card.kind == "dnf"
     if not card.features:
         return [heading, f"Always predict {card.classes[is_dnf == bool(card.rules)]!r}."]
-    table = card.rule_table()
-    rows = [[("OR" if is_dnf else "AND") if k else "IF", rule] for k, rule in enumerate(table["rule"])]
     header, key = ["", "Rule"], ""
+    figures: list[list[str]] = [[] for _ in card.rules]
     if card.bands:
         header += ["Rows", "Coverage", "Precision"]
-        for row, rule in zip(rows, table.itertuples(), strict=True):
-            row += [f"{rule.rows:,}", f"{rule.coverage:.1%}", f"{rule.precision:.1%}" if rule.rows else "-"]
+        figures = [
+            [f"{rule.rows:,}", f"{rule.coverage:.1%}", f"{rule.precision:.1%}" if rule.rows else "-"]
+            for rule in card.rule_table().itertuples()
+        ]
         key = (
             f"\nA rule covers the training rows where it {'holds' if is_dnf else 'fails'}. "
             f"Its precision is the share of them that are {card.classes[is_dnf]!r}."
         )
+    rows = []
+    for k, ((first, *rest), counts) in enumerate(zip(card._wrapped(_RULE_WIDTH), figures, strict=True)):
+        rows.append([("OR" if is_dnf else "AND") if k else "IF", first, *counts])
+        rows += [["", line, *[""] * len(counts)] for line in rest]
     return [
         heading,
         f"Predict {positive!r} if {'any rule' if is_dnf else 'every rule'} holds, and {negative!r} otherwise.",

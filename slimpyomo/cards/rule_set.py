@@ -1,5 +1,6 @@
 """A few Boolean rules: an OR of ANDs, or an AND of ORs."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -118,8 +119,11 @@ class RuleSet(Card):
         return f"RuleSet({rules}, kind={self.kind!r})"
 
     def _wordings(self) -> list[str]:
+        return [text for (text,) in self._wrapped(math.inf)]
+
+    def _wrapped(self, width: float) -> list[list[str]]:
         joint, empty = ("AND", "always") if self.kind == "dnf" else ("OR", "never")
-        return [wording(rule, self.cuts, joint) or empty for rule in self.rules]
+        return [wording(rule, self.cuts, joint, width) or [empty] for rule in self.rules]
 
     def _flags(self, frame: pd.DataFrame, feature: str) -> Flags:
         values = self._line(frame, feature)

@@ -21,6 +21,7 @@ from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import parse_line
 from slimpyomo.data.dataset import Dataset, read_outcome
+from slimpyomo.drivers.rule_result import RuleResult
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
@@ -62,7 +63,13 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         classes = model.data.classes
         mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
         self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
-        self._warn_if_unproved(result)
+        if wants_more_time(result):
+            warnings.warn(
+                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
+                "Raise time_limit, or use fewer columns, cuts or items.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         return self
 
     def build_model(self, X: Any, y: Any, sample_weight: Any = None) -> pyo.ConcreteModel:
@@ -138,15 +145,6 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _keep_card(self, result: Any) -> None:
         self.scorecard_ = result.scorecard
 
-    def _warn_if_unproved(self, result: Any) -> None:
-        if result.status != "optimal":
-            warnings.warn(
-                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
-                "Raise time_limit, or use fewer columns, cuts or items.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-
     def _default_binarizer(self) -> Binarizer:
         return Binarizer()
 
@@ -168,6 +166,12 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             keep=[*as_names(binarizer.keep), *(name for name in named if _column_of(name, frame) is not None)],
             complements=binarizer.complements or self._needs_complements,
         )
+
+
+def wants_more_time(result: Any) -> bool:
+    """Whether to warn of a gap. Column generation usually ends by itself with one that no time would close."""
+    has_settled = isinstance(result, RuleResult) and result.status == "feasible"
+    return result is not None and result.status != "optimal" and not has_settled
 
 
 def _listed(constraints: Any) -> list[Any]:

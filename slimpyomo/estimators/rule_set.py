@@ -85,11 +85,6 @@ class RuleSetClassifier(CardClassifier):
     def _default_binarizer(self) -> Binarizer:
         return Binarizer(9, strategy="quantile")
 
-    def _warn_if_unproved(self, result: Any) -> None:
-        """Column generation usually ends with a gap that no more time would close."""
-        if result.status != "feasible":
-            super()._warn_if_unproved(result)
-
     def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
         if self.loss not in list(_FACTORIES):
             raise InputError(f"loss must be '0-1' or 'hamming', not {self.loss!r}.")

@@ -1,5 +1,6 @@
 """What the report's calculator needs to know about a card."""
 
+import math
 from typing import Any
 
 from slimpyomo.cards.bands import Band, coarsen
@@ -47,12 +48,11 @@ def _of_points(card: Scorecard, places: dict[str, int]) -> tuple[list[dict[str, 
 
 
 def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    names = [
-        name
-        for column in card.inputs
-        for name in places
-        if (card.cuts[name].column if name in card.cuts else name) == column
-    ]
+    def order(name: str) -> tuple[int, float]:
+        cut = card.cuts.get(name) or Cut(name, "missing")
+        return card.inputs.index(cut.column), cut.value if isinstance(cut.value, int | float) else math.inf
+
+    names = sorted(places, key=order)
     rules = [
         {"text": text, "conditions": [[places[name], holds] for name, holds in rule]}
         for rule, text in zip(card.rules, card.rule_table()["rule"], strict=True)

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.errors import InputError, SlimPyomoError
+from slimpyomo.estimators.base import wants_more_time
 from slimpyomo.evaluation.fitted import card_of, result_of
 from slimpyomo.evaluation.sample import Positions, Sample
 
@@ -37,7 +38,7 @@ def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any
     for category, message in dict.fromkeys(warning for _, caught in done for warning in caught):
         warnings.warn(message, category, stacklevel=3)
     fitted = [estimator for estimator, _ in done]
-    if gaps := [gap for gap in map(unproved_gap, fitted) if gap]:
+    if gaps := [unproved_gap(one) for one in fitted if wants_more_time(result_of(one))]:
         warnings.warn(
             f"{len(gaps)} of {len(fits)} fits ended unproved, with gaps up to {max(gaps):.1%}. Raise time_limit.",
             ConvergenceWarning,

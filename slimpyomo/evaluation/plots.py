@@ -139,7 +139,7 @@ def _plot_rules(card: RuleSet, ax: Axes | None) -> Axes:
     decided, other = card.classes[::-1] if card.kind == "dnf" else card.classes
     ax.barh(range(len(table)), right, height=0.6, color="C3", label=repr(decided))
     ax.barh(range(len(table)), table["coverage"] - right, left=right, height=0.6, color="0.75", label=repr(other))
-    ax.set_yticks(range(len(table)), [textwrap.fill(rule, 40) for rule in table["rule"]], parse_math=False)
+    ax.set_yticks(range(len(table)), ["\n".join(lines) for lines in card._wrapped(40)[::-1]], parse_math=False)
     ax.set_xlabel(f"Training rows where the rule {'holds' if card.kind == 'dnf' else 'fails'}")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     for text in ax.legend(frameon=False).get_texts():

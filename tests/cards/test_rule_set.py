@@ -123,6 +123,13 @@ def test_reasons_are_the_rules_that_decide():
     ]
 
 
+def test_a_long_rule_breaks_between_its_conditions():
+    names = [f"the sign number {k}" for k in range(6)]
+    printed = str(sp.RuleSet([names])).splitlines()
+    assert max(map(len, printed)) < 72
+    assert [sum(name in line for line in printed) for name in names] == [1] * 6
+
+
 def test_names_stay_text():
     card = sp.RuleSet([AWKWARD_NAMES])
     assert "<script" not in card._repr_html_() + card.to_markdown()
