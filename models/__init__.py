@@ -1,6 +1,7 @@
 """Pyomo model factories, one formulation a file."""
 
 from slimpyomo.models.boolean import any_of_ip, checklist_ip, decision_list_ip
+from slimpyomo.models.conjunctions import max_average_ip, max_sum_ip, pricing_ip
 from slimpyomo.models.likert import likert_minlp
 from slimpyomo.models.riskslim import riskslim_mip
 from slimpyomo.models.rule_sets import rule_set_hamming_ip, rule_set_ip
@@ -14,7 +15,10 @@ __all__ = [
     "checklist_ip",
     "decision_list_ip",
     "likert_minlp",
+    "max_average_ip",
+    "max_sum_ip",
     "positive_weight_range",
+    "pricing_ip",
     "riskslim_mip",
     "rule_set_hamming_ip",
     "rule_set_ip",

@@ -48,7 +48,7 @@ class RuleMaster(Formulation):
     @cached_property
     def conditions(self) -> Conditions:
         """What a row must meet to be covered: the features, or in a CNF their negations."""
-        return Conditions.build((self.form == "dnf") == self.data.merged.X)
+        return Conditions.build(np.equal(self.data.merged.X, self.form == "dnf"))
 
     def loss(self, data: Dataset, scores: Floats) -> float:
         """Return the loss, given the number of rules that cover each distinct row."""

@@ -12,8 +12,10 @@ from pyomo.common.gc_manager import PauseGC
 from scipy import sparse
 
 from slimpyomo.drivers.clock import Clock
+from slimpyomo.drivers.linearize import Linearized
 from slimpyomo.drivers.reading import _range, linear_form, sides_of, stack_rows
 from slimpyomo.kernels.jit import Flags, Floats
+from slimpyomo.models.formulation import ALL_BLOCKS
 from slimpyomo.models.score import weighted_sum
 from slimpyomo.solvers.base import Outcome, Run, Solver
 
@@ -81,6 +83,18 @@ class Program:
                 break
         return box
 
+    def load(self, values: Floats, source: Linearized) -> None:
+        """Put values in the variables of the user's model, and of its linear twin."""
+        for variable, value, whole in zip(self.variables, values.tolist(), self.integer.tolist(), strict=True):
+            if not variable.fixed:
+                variable.set_value(round(value) if whole else value, skip_validation=True)
+        if source.model is not source.original:
+            for variable in source.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS):
+                variable.set_value(source.twin(variable).value, skip_validation=True)
+        for boolean, binary in source.booleans():
+            if not boolean.fixed and binary.value is not None:
+                boolean.set_value(bool(binary.value))
+
     def solve(
         self,
         solver: Solver,
@@ -121,6 +135,8 @@ class Program:
         solutions = [base.copy() for _ in outcome.solutions]
         for whole, values in zip(solutions, outcome.solutions, strict=True):
             whole[free] = np.where(self.integer[free], np.round(values), values)
+        if outcome.finished and solutions and not self.integer[free].any():  # an LP, for which no MIP bound is kept
+            outcome = outcome._replace(bound=float(self.cost[free] @ outcome.solutions[0]) / unit)
         return Outcome(outcome.finished, solutions, safe(outcome.bound))
 
 

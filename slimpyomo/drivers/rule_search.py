@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyomo.environ as pyo
 
 from slimpyomo.cards.rule_set import RuleSet, fitted_rule_set
 from slimpyomo.drivers.clock import Clock
@@ -16,7 +14,6 @@ from slimpyomo.drivers.rule_reading import COMPLEXITY, LOSS, RuleSnapshot
 from slimpyomo.drivers.search import DEFAULT_GAP, Settings
 from slimpyomo.errors import InputError, VerificationError
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.models.formulation import ALL_BLOCKS
 from slimpyomo.models.rule_pool import Rule
 from slimpyomo.solvers.matrix import minimize
 
@@ -95,7 +92,7 @@ class RuleSearch:
 
     def offer(self, rules: Iterable[Rule]) -> Accepted | None:
         """Judge a rule set, and keep it if it is the best. Of two that tie, the less complex is better."""
-        accepted = self._judge(self._as_printed(rules))
+        accepted = self._judge(tuple(sorted(set(rules))) if self.snapshot.prefers_less else self.as_printed(rules))
         if accepted is not None:
             gain = self.objective - accepted.objective
             is_simpler = self.best is not None and accepted.values[COMPLEXITY] < self.best.values[COMPLEXITY]
@@ -113,17 +110,7 @@ class RuleSearch:
         )
 
     def load(self, values: Floats) -> None:
-        """Put values in the variables of the user's model, and of its linear twin."""
-        source, program = self.snapshot.source, self.snapshot.program
-        for variable, value, whole in zip(program.variables, values.tolist(), program.integer.tolist(), strict=True):
-            if not variable.fixed:
-                variable.set_value(round(value) if whole else value, skip_validation=True)
-        if source.model is not source.original:
-            for variable in source.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS):
-                variable.set_value(source.twin(variable).value, skip_validation=True)
-        for boolean, binary in source.booleans():
-            if not boolean.fixed and binary.value is not None:
-                boolean.set_value(bool(binary.value))
+        self.snapshot.program.load(values, self.snapshot.source)
 
     def note_step(self, step: str) -> None:
         if step not in self.steps:
@@ -143,15 +130,14 @@ class RuleSearch:
     def _named(self, rules: Iterable[Rule]) -> Any:
         return [[self.snapshot.data.features[j] for j in rule] for rule in rules]
 
-    def _as_printed(self, rules: Iterable[Rule]) -> tuple[Rule, ...]:
+    def as_printed(self, rules: Iterable[Rule]) -> tuple[Rule, ...]:
         """Drop what a card would drop, so that no block is met by a condition that the card does not show."""
         master, rules = self.snapshot.master, sorted(set(rules))
         if master.generates_rules:
             columns = master.columns or master.data.features
             card = RuleSet(self._named(rules), kind=master.form, cuts=master.cuts, columns=columns)
-            with suppress(KeyError):
-                if all(rule and all(holds for _, holds in rule) for rule in card.rules):
-                    rules = sorted(tuple(sorted(self._position[name] for name, _ in rule)) for rule in card.rules)
+            if all(card.rules):
+                rules = sorted(tuple(sorted(self._position[name] for name, _ in rule)) for rule in card.rules)
         return tuple(rules)
 
     def _judge(self, rules: tuple[Rule, ...]) -> Accepted | None:

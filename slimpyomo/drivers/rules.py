@@ -49,6 +49,7 @@ def solve_rules(
     with progress_display(verbose) as show:
         search = run(RuleSearch(snapshot, settings, clock, show))
         if search.best is not None:
+            search.offer(search.as_printed(search.best.rules))
             return certify_rules(search)
     if search.bound == math.inf:
         raise explain_conflict(snapshot, is_infeasible, "the limits on complexity and conditions")

@@ -15,6 +15,7 @@ from slimpyomo.drivers.conflict import explain_conflict
 from slimpyomo.drivers.errors import solve_errors
 from slimpyomo.drivers.progress import progress_display
 from slimpyomo.drivers.reading import read_model
+from slimpyomo.drivers.regions import solve_region
 from slimpyomo.drivers.risk import solve_risk
 from slimpyomo.drivers.rules import solve_rules
 from slimpyomo.drivers.search import DEFAULT_GAP, Search, Settings
@@ -74,22 +75,19 @@ def solve(
     InputError, InfeasibleError, NoSolutionError, SolverUnavailableError, VerificationError
     """
     formulation = formulation_of(model)
-    settings = Settings(number(gap, "gap", 0, 1), whole_number(seed, "seed", 0, 2**30), _threads(n_jobs))
-    if time_limit is not None and time_limit != math.inf:
-        number(time_limit, "time_limit", low=0)
+    settings = read_settings(time_limit, n_jobs, seed, gap)
     if not isinstance(solver_options, Mapping | None):
         raise InputError(f"solver_options must map option names to values, not {solver_options!r}.")
     adapter = find_solver(solver, settings.seed, solver_options)
     _check_method(method, formulation, adapter)
     silent = verbose is not None and not verbose
-    if formulation.kind == "rules":
-        warm_up_rules(with_walk=True, silent=silent)
-        clock = Clock(time_limit)
-        with clock.catching_interrupts(), threadpool_limits(1), _restoring_values_on_error(model):
+    if formulation.kind in ("rules", "region"):
+        warm_up_rules(with_walk=formulation.kind == "rules", silent=silent)
+        with running(time_limit) as clock, _restoring_values_on_error(model):
+            if formulation.kind == "region":
+                return solve_region(model, adapter, method, settings, clock)
             return solve_rules(model, adapter, method, settings, clock, verbose)
     warm_up(logistic=formulation.kind == "risk", silent=silent)
-
-    clock = Clock(time_limit)
 
     def run(search: Search) -> Search:
         if search.bound < math.inf:
@@ -100,7 +98,7 @@ def solve(
         search = run(Search(snapshot, settings._replace(gap=math.inf), clock))
         return True if search.bound == math.inf else False if search.best is not None else None
 
-    with clock.catching_interrupts(), threadpool_limits(1), _restoring_values_on_error(model):
+    with running(time_limit) as clock, _restoring_values_on_error(model):
         snapshot = read_model(model)
         with progress_display(verbose) as show:
             search = run(Search(snapshot, settings, clock, show))
@@ -109,6 +107,20 @@ def solve(
         if search.bound == math.inf:
             raise explain_conflict(snapshot, is_infeasible)
         raise clock.no_solution()
+
+
+def read_settings(time_limit: float | None, n_jobs: int | None, seed: int, gap: float) -> Settings:
+    if time_limit is not None and time_limit != math.inf:
+        number(time_limit, "time_limit", low=0)
+    return Settings(number(gap, "gap", 0, 1), whole_number(seed, "seed", 0, 2**30), _threads(n_jobs))
+
+
+@contextmanager
+def running(time_limit: float | None) -> Iterator[Clock]:
+    """Start the clock, catch Ctrl-C, and keep BLAS to one thread."""
+    clock = Clock(time_limit)
+    with clock.catching_interrupts(), threadpool_limits(1):
+        yield clock
 
 
 def _threads(n_jobs: int | None) -> int:

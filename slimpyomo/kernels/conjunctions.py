@@ -13,8 +13,9 @@ _FRESH = -2
 class Question(NamedTuple):
     """Maximize the gains of the rows that meet a conjunction, less `price` for each of its conditions.
 
-    Without sizes, the search skips a condition that removes no more negative gain than its price. With them, it
-    skips only one that removes no row, and the sizes must add up to between `least` and `most`.
+    Any sizes must add up to between `least` and `most`. The search skips a condition that removes no more negative
+    gain than its price. It skips only one that removes no row if there is a `most`, or if there are sizes but no
+    ranking, which is how to list all conjunctions above a floor.
     """
 
     gain: Floats  # by row
@@ -100,10 +101,11 @@ def _weigh(
     if is_sized:
         count += tally(conditions, rows, question.size, sums[2 * span :], variable(0))
     all_negative, all_size = whole(sums, span), whole(sums, 2 * span)
+    any_row_counts = is_sized and (question.most < np.inf or not question.is_ranked)
     for k in range(len(candidates)):
         j = candidates[k]
         negative, size = kept(conditions, j, sums, span), kept(conditions, j, sums, 2 * span) if is_sized else 0.0
-        helps = size < all_size if is_sized else negative - all_negative > question.price - 1e-14 * all_negative
+        helps = size < all_size if any_row_counts else negative - all_negative > question.price - 1e-14 * all_negative
         is_useful = (helps or is_root) and size >= question.least
         out[0, k], out[1, k], out[2, k] = (
             kept(conditions, j, sums, variable(0)) if is_useful else -np.inf,

@@ -1,0 +1,81 @@
+"""What a search for one conjunction returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slimpyomo.cards import layout
+from slimpyomo.cards.conditions import wording
+from slimpyomo.cards.rule_set import RuleSet
+
+
+@dataclass(frozen=True, repr=False)
+class HeavySet:
+    """The best region found, and its certificate.
+
+    Attributes
+    ----------
+    conditions : tuple of str
+        The region is the rows that meet them all.
+    rule_set : RuleSet
+        The region as one rule, to save or export.
+    size : int
+        Its number of rows, out of `rows`.
+    total, average : float
+        The sum and the mean of its weights. `average_elsewhere` is the mean of the others.
+    goal : {"sum", "average", "reduced cost"}
+        What `objective` measures.
+    bound : float
+        No region within the limits has a better objective than this.
+    status, gap, route, seconds
+        As in `Result`.
+    """
+
+    conditions: tuple[str, ...]
+    rule_set: RuleSet
+    size: int
+    rows: int
+    total: float
+    average: float
+    average_elsewhere: float
+    goal: str
+    objective: float
+    bound: float
+    gap: float
+    status: str
+    scope: str
+    route: str
+    seconds: float
+
+    def contains(self, X: Any) -> NDArray[np.bool_]:
+        """Return whether each row of a table is in the region."""
+        return self.rule_set.total(X) > 0
+
+    def __str__(self) -> str:
+        return layout.as_text(self._sections())
+
+    def __repr__(self) -> str:
+        return f"<HeavySet: {self._wording()}, {self.size:,} rows, {self.goal} {self.objective:.6g}, {self.status}>"
+
+    def _repr_html_(self) -> str:
+        return layout.as_html(self._sections())
+
+    def _wording(self) -> str:
+        return wording(tuple((name, True) for name in self.conditions), self.rule_set.cuts, "AND")
+
+    def _sections(self) -> list[layout.Section]:
+        parts = (("Inside", self.size, self.average), ("Elsewhere", self.rows - self.size, self.average_elsewhere))
+        rows = [
+            [name, f"{size:,}", f"{size / self.rows:.1%}", f"{size * mean:.6g}", f"{mean:.6g}"]
+            for name, size, mean in parts
+            if size
+        ]
+        verdict = f"{self.status}: no region with {self.scope} has a better {self.goal} than {self.bound:.6g}."
+        return [
+            f"Region: {self._wording()}",
+            layout.Grid(["", "Rows", "Share", "Total weight", "Mean weight"], rows, labels=1),
+            verdict,
+            "The best of many regions looks better than it is. Check it on other rows.",
+        ]
