@@ -26,6 +26,7 @@ from slimpyomo.solvers.columns import GrowingProgram
 
 _MOST_SAMPLED_ROWS = 1500
 _COLUMNS_A_PATIENCE = 10
+_WIDTHS = (5, 100)  # of the beam; the wide one saves rounds of exact pricing
 _SEEDS = 100
 _PRICE_OF_EXCESS = 1e3  # a row that the columns so far cannot meet is broken at this price
 _WORTH_ADDING = 1e-6
@@ -86,11 +87,11 @@ class Relaxation:
     def generate(self, clock: Clock, exact_pricing: ExactPricing | None, with_heuristic: bool = True) -> bool:
         """Add rules until pricing finds none that helps. Return whether that point was reached."""
         search, conditions = self.search, self.snapshot.master.conditions
+        widths = () if not with_heuristic else _WIDTHS if exact_pricing else _WIDTHS[:1]
         while not clock.expired and not search.is_proved and (duals := self._solve(clock)) is not None:
-            floor, found = duals.per_rule + _WORTH_ADDING, []
-            if with_heuristic:
-                found = by_extension(conditions, duals.question, floor, _COLUMNS_A_PATIENCE)
-            if not self._add([rule for _, rule in found]):
+            floor = duals.per_rule + _WORTH_ADDING
+            beams = (by_extension(conditions, duals.question, floor, _COLUMNS_A_PATIENCE, width) for width in widths)
+            if not any(self._add([rule for _, rule in found]) or clock.expired for found in beams):
                 if exact_pricing is None:
                     return True
                 found, is_complete = exact_pricing(duals.question, duals.per_rule, clock)

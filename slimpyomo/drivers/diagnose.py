@@ -63,7 +63,8 @@ def where_varied(model: Any, X: Any, **options: Any) -> HeavySet:
 
 
 def _by_average(X: Any, weights: Floats, options: dict[str, Any]) -> HeavySet:
-    return heavy_set(X, weights, **{"objective": "average"} | options)
+    options.setdefault("objective", "average")
+    return heavy_set(X, weights, **options)
 
 
 def _squares(differences: pd.DataFrame) -> Floats:

@@ -23,7 +23,7 @@ from slimpyomo.kernels.conjunctions import Question
 from slimpyomo.solvers.base import Solver
 
 _HORIZON = 600.0  # the seconds that are shared out when there is no time limit
-_COLUMNS_FROM_EXACT_PRICING = 20
+_COLUMNS_FROM_EXACT_PRICING = 50
 _MOST_CANDIDATES = 400
 
 
@@ -76,7 +76,7 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
     relaxation.generate(_share(search, 0.04), None)
     # Exact pricing is out of reach on large data with long rules. One try tells.
     duals = relaxation.duals
-    can_price = duals is not None and exact_pricing(duals.question, duals.per_rule, _share(search, 0.04)).is_complete
+    can_price = duals is not None and exact_pricing(duals.question, duals.per_rule, _share(search, 0.08)).is_complete
     if not _prove(search, solver, relaxation, exact_pricing if can_price else None, _share(search, 0.5)):
         _choose_from_pool(search, solver, _share(search, 0.06))
     if not search.clock.expired:

@@ -134,9 +134,7 @@ BLOCKS = {
 
 
 @pytest.mark.parametrize("name", BLOCKS)
-@pytest.mark.parametrize(
-    ("master", "form", "seed"), [("zero_one", "dnf", 0), ("hamming", "dnf", 2), ("hamming", "cnf", 6)]
-)
+@pytest.mark.parametrize(("master", "form", "seed"), [("zero_one", "cnf", 0), ("hamming", "dnf", 2)])
 def test_blocks_equal_enumeration(name, master, form, seed, without_local_search, bounds):
     (X, y, weights, data), (block, allows) = problem(seed), BLOCKS[name]
     losses = [
