@@ -1,6 +1,7 @@
 """What a printed card says, and how that looks as text and as HTML."""
 
 import html
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -80,8 +81,10 @@ def _points(card: "Scorecard", rule: str) -> list[Section]:
 
 
 def _risk_score(card: "Scorecard") -> list[Section]:
-    total = f"total {'-' if card.intercept < 0 else '+'} {abs(card.intercept):.10g}"
-    log_odds = f"({total})" if card.scale == 1 else f"{card.scale:.10g} * ({total})"
+    # Enough digits that the printed formula is within 0.02 percentage points of the card's own risk.
+    intercept = round(abs(card.intercept), max(0, math.ceil(math.log10(card.scale)) + 4))
+    total = f"total {'-' if card.intercept < 0 else '+'} {intercept:.12g}"
+    log_odds = f"({total})" if card.scale == 1 else f"{card.scale:.4g} * ({total})"
     formula = f"Risk = 1 / (1 + exp(-{log_odds}))"
     if card.points and all(name in card.cuts and card.cuts[name].scale for name in card.points):
         return [*_answer_grids(card), f"Total: the points of the answers, added up.\n{formula}", *_risk_row(card)]

@@ -128,3 +128,14 @@ def test_a_card_can_be_stated_as_rules():
 
 def test_an_empty_card_has_no_reasons():
     assert sp.Scorecard({}, 1).reasons(ROWS).isna().to_numpy().tolist() == [[True] * 6] * 4
+
+
+@pytest.mark.parametrize(
+    ("scale", "intercept"), [(0.100049999, -2.34565001), (31.4159265, 0.31415926), (1.234e-4, -7e3)]
+)
+def test_the_printed_formula_of_a_real_scale_is_short_and_close(scale, intercept):
+    card = Scorecard({"a": 1}, intercept, scale=scale)
+    formula = str(card).rpartition("Risk = ")[2]
+    totals = np.linspace(-8, 8, 200) / scale - intercept
+    assert eval(formula, {"exp": np.exp, "total": totals}) == pytest.approx(card.risk(totals), abs=2e-4)
+    assert len(formula) <= 46
