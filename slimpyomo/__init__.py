@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
     from slimpyomo.drivers.compare import alternatives, block_costs
+    from slimpyomo.drivers.diagnose import where_different, where_varied, where_wrong
+    from slimpyomo.drivers.heavy import heavy_set
+    from slimpyomo.drivers.heavy_result import HeavySet
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.rule_result import RuleResult
     from slimpyomo.drivers.solve import solve
@@ -36,6 +39,7 @@ _HOMES = {
     "ChecklistClassifier": "estimators.slim",
     "Cut": "data.cuts",
     "Dataset": "data.dataset",
+    "HeavySet": "drivers.heavy_result",
     "LazyConstraint": "models.lazy",
     "LikertClassifier": "estimators.likert",
     "Result": "drivers.result",
@@ -47,9 +51,13 @@ _HOMES = {
     "Scorecard": "cards.scorecard",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
+    "heavy_set": "drivers.heavy",
     "load": "cards.loading",
     "predictions": "models.indicators",
     "solve": "drivers.solve",
+    "where_different": "drivers.diagnose",
+    "where_varied": "drivers.diagnose",
+    "where_wrong": "drivers.diagnose",
 }
 
 __all__ = [
@@ -57,6 +65,7 @@ __all__ = [
     "ChecklistClassifier",
     "Cut",
     "Dataset",
+    "HeavySet",
     "InfeasibleError",
     "InputError",
     "LazyConstraint",
@@ -74,9 +83,13 @@ __all__ = [
     "VerificationError",
     "alternatives",
     "block_costs",
+    "heavy_set",
     "load",
     "predictions",
     "solve",
+    "where_different",
+    "where_varied",
+    "where_wrong",
 ]
 
 
