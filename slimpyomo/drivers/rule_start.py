@@ -32,13 +32,13 @@ class LocalSearch:
         self.value = self.record = math.inf
         self.rounds = self.improved_in = 0
 
-    def run(self, clock: Clock, patience: float) -> None:
+    def run(self, clock: Clock, patience: float, least_rounds: float = 0) -> None:
         """Search until time is up, or until nothing has improved for a number of rounds that `patience` scales."""
         search, most_complex = self.search, self.snapshot.most_complex
         search.note_step("local search")
         if search.best is not None and max(map(len, search.best.rules), default=0) <= self.longest:
             self.rules, self.value = list(search.best.rules), self._value_of_best()
-        least_rounds = self.rounds + 20  # enough to simplify a rule set that came from elsewhere
+        least_rounds += self.rounds
         while not clock.expired and not (search.settings.gap == math.inf and search.is_proved):
             wait = max(10 * most_complex + 50, self.improved_in) * (
                 min(patience, 0.5) if search.is_proved else patience

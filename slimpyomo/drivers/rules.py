@@ -25,6 +25,8 @@ from slimpyomo.solvers.base import Solver
 _HORIZON = 600.0  # the seconds that are shared out when there is no time limit
 _COLUMNS_FROM_EXACT_PRICING = 50
 _MOST_CANDIDATES = 400
+# Rounds of local search are cheap on small data, so a rule set that stays unproved gets some more.
+_ROUNDS_A_SECOND, _SIZE_OF_SPARE_ROUNDS = 50, 3e7
 
 
 def solve_rules(
@@ -46,6 +48,7 @@ def solve_rules(
 
     _refuse_conditional_hooks(model)
     snapshot = RuleSnapshot(Linearized(model))
+    clock.time_limit -= min(3 * clock.elapsed, clock.time_limit / 4)  # verifying takes about so long
     with progress_display(verbose) as show:
         search = run(RuleSearch(snapshot, settings, clock, show))
         if search.best is not None:
@@ -80,7 +83,9 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
     if not _prove(search, solver, relaxation, exact_pricing if can_price else None, _share(search, 0.5)):
         _choose_from_pool(search, solver, _share(search, 0.06))
     if not search.clock.expired:
-        walker.run(search.clock, patience=2.0)
+        size = len(search.snapshot.master.once) * search.snapshot.most_complex
+        spare = min(_ROUNDS_A_SECOND * min(search.clock.time_limit, 60), _SIZE_OF_SPARE_ROUNDS / size)
+        walker.run(search.clock, patience=2.0, least_rounds=20 if search.is_proved else max(20, spare))
 
 
 def _textbook(search: RuleSearch, solver: Solver) -> None:
