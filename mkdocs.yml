@@ -10,11 +10,13 @@ nav:
   - Fitting:
       - tables.md
       - likert.md
+      - rules.md
       - command.md
   - Using a card:
       - cards.md
       - evaluation.md
       - baselines.md
+      - heavy-sets.md
   - Modelling:
       - formulations.md
       - models.md
