@@ -63,7 +63,7 @@ class HeavySet:
         return layout.as_html(self._sections())
 
     def _wording(self) -> str:
-        return wording(tuple((name, True) for name in self.conditions), self.rule_set.cuts, "AND")
+        return " ".join(wording(tuple((name, True) for name in self.conditions), self.rule_set.cuts, "AND"))
 
     def _sections(self) -> list[layout.Section]:
         parts = (("Inside", self.size, self.average), ("Elsewhere", self.rows - self.size, self.average_elsewhere))

@@ -40,9 +40,8 @@ class LocalSearch:
             self.rules, self.value = list(search.best.rules), self._value_of_best()
         least_rounds += self.rounds
         while not clock.expired and not (search.settings.gap == math.inf and search.is_proved):
-            wait = max(10 * most_complex + 50, self.improved_in) * (
-                min(patience, 0.5) if search.is_proved else patience
-            )
+            in_reach = min(most_complex, 10 + 2 * sum(1 + len(rule) for rule in self.rules))
+            wait = max(10 * in_reach + 50, self.improved_in) * (min(patience, 0.5) if search.is_proved else patience)
             if self.rounds > max(least_rounds, self.improved_in + wait):
                 return
             self.rounds += 1

@@ -101,7 +101,7 @@ def test_a_planted_region_of_high_error_is_found(people):
     region = where_wrong(lambda table: model.predict(table[["dose"]]), X, y, min_size=0.09, max_conditions=2, n_jobs=1)
     assert overlap(region, X, planted) > 0.9
     assert region.average == pytest.approx((model.predict(X[["dose"]]) != y)[region.contains(X)].mean())
-    assert "site = south" in str(region)
+    assert str(region).splitlines()[0] == f"Region: {region.conditions[0]} AND site = south"
 
 
 def test_regression_errors_differences_and_spread(people):
