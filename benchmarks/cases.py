@@ -50,6 +50,18 @@ def simulated_screening(respondents: int, seed: int, folder: Path) -> sp.Dataset
     return sp.Dataset(answers, severity > np.quantile(severity, 0.92), sample_weight=weights)
 
 
+def simulated_copies(rows: int, features: int, folder: Path) -> sp.Dataset:
+    """Draw noisy copies of the rows and features of breastcancer (Ustun, 2017, Appendix B.3)."""
+    original, random = processed("breastcancer", folder), np.random.default_rng(0)
+    width = len(original.features)
+    copied = np.concatenate([random.permutation(width) for _ in range(features // width + 1)])[:features]
+    drawn = random.integers(len(original.y), size=rows)
+    X = random.normal(0, 0.5, (rows, features))
+    for j, source in enumerate(copied):
+        X[:, j] += original.X[drawn, source]
+    return sp.Dataset(X.clip(0, 10, out=X), original.y[drawn])
+
+
 def compas_model(block: Any, table: pd.DataFrame) -> Any:
     estimator = sp.RiskSLIMClassifier(5, constraints=[block], binarizer=sp.Binarizer(exclude=["race", "sex"]))
     return estimator.build_model(table.iloc[:, :-1], table.iloc[:, -1])
@@ -63,6 +75,20 @@ CASES = {
     f"risk-{name}-{size}": sized(riskslim_mip, name, size)
     for name in ("breastcancer", "mammo", "adult", "bank", "mushroom", "spambase")
     for size in (3, 5)
+}
+CASES |= {f"risk-{name}-{size}": sized(riskslim_mip, name, size) for name, size in (("adult", 10), ("bank", 7))}
+CASES |= {
+    f"free-{name}-{size}": sized(riskslim_mip, name, size, scale="free")
+    for name in ("breastcancer", "mammo", "adult", "bank", "mushroom", "spambase")
+    for size in (5, 7, 10)
+}
+CASES |= {
+    f"copies-{features}-{rows}": Case(
+        partial(simulated_copies, rows, features),
+        partial(riskslim_mip, points=(-10, 10), intercept=(-100, 100)),
+        time_limit=300,
+    )
+    for features, rows in ((20, 50_000), (10, 50_000), (10, 500_000), (10, 5_000_000))
 }
 CASES |= {
     f"{method}-{solver}-{name}-5": CASES[f"risk-{name}-5"]._replace(solver=solver, method=method)

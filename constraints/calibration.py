@@ -13,6 +13,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.lazy import LazyConstraint
+from slimpyomo.models.logistic import free_scale_error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +37,8 @@ class GroupCalibration:
         m = block.model()
         if m.formulation.kind != "risk":
             raise InputError("Only a risk score has a risk to calibrate. Use riskslim_mip or likert_minlp.")
+        if m.formulation.is_scale_free:
+            raise free_scale_error("GroupCalibration")
         data = m.data
         weights = [data.sample_weight * members for members in members_by_group(data, self.groups, least=1).values()]
         shares = [weight / weight.sum() for weight in weights if np.count_nonzero(weight) >= self.min_rows]

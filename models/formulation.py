@@ -22,6 +22,7 @@ class Formulation(ABC):
     kind: str  # of the cards that it yields
     methods: tuple[str, ...]  # the textbook routes that solve it, the better first
     scale = 1.0
+    is_scale_free = False
     second_loss: str | None = None  # a variable to minimize among the cards of least objective
 
     def __init__(self, default_intercept: bool) -> None:
@@ -34,6 +35,14 @@ class Formulation(ABC):
     @abstractmethod
     def loss(self, data: Dataset, scores: Floats) -> float:
         """Return the weighted mean loss, given total + intercept for each distinct row."""
+
+    def link(self, data: Dataset, scores: Floats) -> tuple[float, float]:
+        """Return the scale that goes with these scores, and what to add to their intercept."""
+        return self.scale, 0.0
+
+    def loss_at(self, data: Dataset, scores: Floats, scale: float) -> float:
+        """Return the loss of a finished card, which has its own scale and intercept."""
+        return self.loss(data, scores)
 
     def remarks(self, data: Dataset, scores: Floats) -> list[str]:
         """Return sentences to print with the certificate of a card that has these scores."""

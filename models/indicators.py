@@ -15,6 +15,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import total_ranges
 from slimpyomo.models.formulation import formulation_of
+from slimpyomo.models.logistic import free_scale_error
 
 MOST_ROWS = 200_000  # each gets a variable and two constraints
 
@@ -121,6 +122,8 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
     """
     model = block.model()
     formulation, merged = formulation_of(model), model.data.merged
+    if formulation.is_scale_free:
+        raise free_scale_error(f"The block {block.name!r}, which counts predictions,")
     if not 0 < number(threshold, "threshold") < 1:
         raise InputError(f"threshold must lie strictly between 0 and 1, not {threshold!r}.")
     if threshold != 0.5 and formulation.kind != "risk":

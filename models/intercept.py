@@ -1,4 +1,4 @@
-"""Keeping a default intercept range wide enough that it cannot bind."""
+"""Keeping a default intercept range wide enough that it cannot bind, and a free intercept free."""
 
 import pyomo.environ as pyo
 from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
@@ -8,6 +8,19 @@ from pyomo.repn import generate_standard_repn
 from slimpyomo.errors import InputError
 from slimpyomo.models.formulation import ALL_BLOCKS, formulation_of
 from slimpyomo.models.indicators import widen_intercept
+from slimpyomo.models.logistic import free_scale_error
+
+
+def refuse_ties_to_free_intercept(model: pyo.ConcreteModel) -> None:
+    formulation, intercept = formulation_of(model), model.intercept
+    if not formulation.is_scale_free:
+        return
+    if intercept.fixed or intercept.bounds != (None, None) or not intercept.is_continuous():
+        raise free_scale_error("Restricting the intercept")
+    kinds = (pyo.Constraint, pyo.LogicalConstraint, pyo.Expression, pyo.Objective)
+    for part in model.component_data_objects(kinds, active=True, descend_into=ALL_BLOCKS):
+        if not formulation.is_as_built(part) and any(v is intercept for v in identify_variables(part.expr)):
+            raise free_scale_error(f"{part.name}, which holds the intercept,")
 
 
 def cover_block_rows(model: pyo.ConcreteModel) -> None:

@@ -21,7 +21,7 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import Points, Values, read_points, require_dataset
-from slimpyomo.models.riskslim import logistic_model
+from slimpyomo.models.riskslim import Scale, logistic_model
 from slimpyomo.models.score import BlockRule, attach
 
 
@@ -32,7 +32,7 @@ def likert_minlp(
     intercept: Values | None = None,
     c0: float | None = None,
     constraints: Iterable[BlockRule] | None = (),
-    scale: float = 1.0,
+    scale: Scale = 1.0,
     loss: str = "cuts",
     max_questions: int | None = None,
     reverse: Iterable[str] = (),

@@ -5,14 +5,14 @@ r"""RiskSLIM: the risk score of least logistic loss (Ustun, 2017, Definition 6.3
                 size = sum_j selected_j,  selected_j = 1 exactly when points_j != 0
                 points and intercept whole numbers in their domains
 
+With a free scale, `scale` and `intercept` are real variables too.
 The thesis links `selected` one way only, which lets "at least one of these" be met with zero points.
 """
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.data.checks import number, positive_number
@@ -20,34 +20,12 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import Domain, Points, Values, read_domain, read_points, total_ranges
-from slimpyomo.models.formulation import TIE_BREAK, Formulation
+from slimpyomo.models.formulation import TIE_BREAK
+from slimpyomo.models.logistic import FreeLogistic, Logistic, free_scale_error
 from slimpyomo.models.score import BlockRule, attach, finish, score_model, score_of
 
 
-class Logistic(Formulation):
-    """The logistic loss at a fixed scale."""
-
-    kind = "risk"
-
-    def __init__(self, scale: float, exact: bool, default_intercept: bool) -> None:
-        super().__init__(default_intercept)
-        self.scale = scale
-        self.methods = ("minlp",) if exact else ("lcpa", "cpa")
-
-    def loss(self, data: Dataset, scores: Floats) -> float:
-        return self._mean_loss(data, scores, scores)
-
-    def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
-        """Return the loss if every row had its best score, and if it had its worst (Proposition 6.7)."""
-        best = self._mean_loss(data, greatest_scores, least_scores)
-        worst = self._mean_loss(data, least_scores, greatest_scores)
-        return best * (1 - 1e-9), worst * (1 + 1e-9) + 1e-9
-
-    def _mean_loss(self, data: Dataset, of_positives: Floats, of_negatives: Floats) -> float:
-        rows = data.merged
-        loss = rows.positive @ np.logaddexp(0, -self.scale * of_positives)
-        loss += rows.negative @ np.logaddexp(0, self.scale * of_negatives)
-        return float(loss / (rows.positive.sum() + rows.negative.sum()))
+Scale = float | Literal["free"]
 
 
 def riskslim_mip(
@@ -57,7 +35,7 @@ def riskslim_mip(
     intercept: Values | None = None,
     c0: float | None = None,
     constraints: Iterable[BlockRule] | None = (),
-    scale: float = 1.0,
+    scale: Scale = 1.0,
     loss: str = "cuts",
 ) -> pyo.ConcreteModel:
     """Build the model of a risk score, for `slimpyomo.solve`.
@@ -74,8 +52,9 @@ def riskslim_mip(
         The price of a feature, in units of mean loss. By default 1e-8, which only breaks ties.
     constraints : iterable of block rules
         Each is attached as a block named after it, such as ``model.max_size``.
-    scale : float
-        Log-odds per point.
+    scale : float or "free"
+        Log-odds per point. With "free", each card gets the real scale and intercept that suit its points best.
+        That lowers the loss, but no block may then depend on the intercept or on predictions.
     loss : {"cuts", "exact"}
         With "cuts", no row ties `loss` to the points: `solve` does that. Handed straight to a solver,
         such a model is only the surrogate, and its optimum means nothing. With "exact", the loss is
@@ -92,19 +71,24 @@ def logistic_model(
     priced: str,
     intercept: Values | None,
     c0: float | None,
-    scale: float,
+    scale: Scale,
     loss: str,
 ) -> pyo.ConcreteModel:
     """Build a model of the logistic loss, in which `c0` is the price of the component named `priced`."""
-    scale = positive_number(scale, "scale")
     price = TIE_BREAK if c0 is None else number(c0, "c0", low=0)
     if loss not in ("cuts", "exact"):
         raise InputError(f"loss must be 'cuts' or 'exact', not {loss!r}.")
     rows = data.merged
-    if intercept is None:
-        intercepts = _unbinding_intercept(data, total_ranges(rows.X, list(domains.values())), scale)
+    formulation: Logistic
+    if isinstance(scale, str):
+        _check_free_scale(scale, intercept, loss)
+        formulation, intercepts = FreeLogistic(data), None
     else:
-        intercepts = read_domain(intercept, "intercept")
+        formulation = Logistic(positive_number(scale, "scale"), loss == "exact", intercept is None)
+        if intercept is None:
+            intercepts = unbinding_intercept(data, total_ranges(rows.X, list(domains.values())), formulation.scale)
+        else:
+            intercepts = read_domain(intercept, "intercept")
 
     model = score_model(name, data, domains, intercepts)
     model.objective = pyo.Objective(expr=model.loss + price * pyo.quicksum(model.component(priced).values()))
@@ -115,16 +99,23 @@ def logistic_model(
         def loss_is_logistic(m: Any) -> Any:
             whole = float(data.sample_weight.sum())
             return m.loss >= pyo.quicksum(
-                weight / whole * pyo.log(1 + pyo.exp(sign * scale * score_of(m, row)))
+                weight / whole * pyo.log(1 + pyo.exp(sign * formulation.scale * score_of(m, row)))
                 for sign, weights in ((-1, rows.positive), (1, rows.negative))
                 for row, weight in zip(rows.X, weights.tolist(), strict=True)
                 if weight
             )
 
-    return finish(model, Logistic(scale, loss == "exact", intercept is None), ())
+    return finish(model, formulation, ())
 
 
-def _unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:
+def _check_free_scale(scale: str, intercept: Values | None, loss: str) -> None:
+    if scale != "free":
+        raise InputError(f"scale must be a positive number or 'free', not {scale!r}.")
+    if intercept is not None or loss == "exact":
+        raise free_scale_error("A range for the intercept" if intercept is not None else "loss='exact'")
+
+
+def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:
     """Past this range every row's risk is on one side of the prevalence, so a step back lowers the loss."""
     log_odds = math.log(data.merged.positive.sum() / data.merged.negative.sum())
     margin = math.ceil(abs(log_odds) / scale) + 1

@@ -17,8 +17,8 @@ from slimpyomo.models.formulation import Formulation
 BlockRule = Callable[[Any], Any]
 
 
-def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], intercept: Domain) -> pyo.ConcreteModel:
-    """Build the points, the intercept and the indicators of their use, linked both ways."""
+def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], intercept: Domain | None) -> pyo.ConcreteModel:
+    """Build the points, the intercept and the indicators of their use, linked both ways. With no domain, the intercept is real."""
     model = pyo.ConcreteModel(name)
     model.data = data
     model.FEATURES = pyo.Set(initialize=data.features)
@@ -28,7 +28,7 @@ def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], interce
         lines[source].append(feature)
 
     model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds={j: domains[j][:2] for j in data.features})
-    model.intercept = pyo.Var(within=pyo.Integers, bounds=intercept[:2])
+    model.intercept = pyo.Var() if intercept is None else pyo.Var(within=pyo.Integers, bounds=intercept[:2])
     model.selected = pyo.Var(model.FEATURES, within=pyo.Binary)
     model.asked = pyo.Var(model.SOURCES, within=pyo.Binary)
     model.size = pyo.Var(within=pyo.Integers, bounds=(0, len(data.features)))
@@ -63,7 +63,7 @@ def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], interce
         return m.asked[source] <= pyo.quicksum(m.selected[j] for j in lines[source])
 
     gaps = [(model.points[j], gap) for j in model.FEATURES for gap in domains[j].gaps]
-    gaps += [(model.intercept, gap) for gap in intercept.gaps]
+    gaps += [(model.intercept, gap) for gap in (intercept.gaps if intercept else ())]
 
     @model.Block(range(len(gaps)))
     def value_skips_gap(block: Any, k: int) -> None:

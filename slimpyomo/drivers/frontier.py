@@ -42,7 +42,7 @@ class _Task(NamedTuple):
 class Frontier:
     """The open nodes, in stacks that are searched in best-bound order."""
 
-    def __init__(self, search: Search, explore: Explore, finish: Finish, polish: Finish | None = None) -> None:
+    def __init__(self, search: Search, explore: Explore, finish: Finish | None, polish: Finish | None = None) -> None:
         """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
         self.search, self.explore, self.finish, self.polish = search, explore, finish, polish
         self.width = self.cards_a_slice = 1
@@ -124,7 +124,7 @@ class Frontier:
         if not search.offer(points) and not search.judge.has_rejected(points):
             self.misses[subset] += 1
         plain = search.judge.plain is search.judge.whole
-        if self.misses[subset] == _MISSES_BEFORE_SOLVER * (1 if plain else 8) and not self.gave_up:
+        if self.misses[subset] == _MISSES_BEFORE_SOLVER * (1 if plain else 8) and self.finish and not self.gave_up:
             self._hand_over(card, self.finish)
             too_many = plain and len(self.finished_subsets) > _MOST_SOLVER_CALLS
             self.gave_up = too_many or subset not in self.finished_subsets

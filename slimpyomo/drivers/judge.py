@@ -13,6 +13,7 @@ from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.errors import InputError, VerificationError
 from slimpyomo.kernels.jit import Flags, Floats
 from slimpyomo.kernels.propagation import HIGH, LOW, ROW_TOLERANCE, Rows, propagate
+from slimpyomo.models.logistic import free_scale_error
 from slimpyomo.solvers.base import Row
 from slimpyomo.solvers.matrix import Answer, minimize
 
@@ -56,10 +57,13 @@ class Judge:
         self.least_rejected = np.inf  # objective
         self._known_cuts: set[Any] = set()
         self._verdicts: dict[bytes, Completion | None] = {}
+        self._last_loss: tuple[bytes | None, float] = None, np.inf
         self._set_rows(snapshot.matrix, snapshot.sides)
 
     def loss(self, points: Floats) -> float:
-        return self.snapshot.formulation.loss(self.snapshot.data, self.snapshot.scores(points))
+        if (key := _key(points)) != self._last_loss[0]:
+            self._last_loss = key, self.snapshot.formulation.loss(self.snapshot.data, self.snapshot.scores(points))
+        return self._last_loss[1]
 
     def has_rejected(self, points: Floats) -> bool:
         return bool(self.rejected) and _key(points) in self.rejected
@@ -75,7 +79,7 @@ class Judge:
 
     def _decide(self, points: Floats) -> Completion | None:
         snapshot, scores = self.snapshot, self.snapshot.scores(points)
-        loss, box = snapshot.formulation.loss(snapshot.data, scores), snapshot.box.copy()
+        loss, box = self.loss(points), snapshot.box.copy()
         settled: list[tuple[Any, Any]] = [
             (snapshot.card_columns, points),
             (slice(snapshot.width, None), scores[snapshot.flagged.row] > snapshot.flagged.threshold),
@@ -116,7 +120,7 @@ class Judge:
         if not self.snapshot.lazy:
             return True
         self.snapshot.load(values)
-        card = self.snapshot.card(values[self.snapshot.card_columns])
+        card = self.snapshot.card_for_rules(values[self.snapshot.card_columns])
         for _, lazy in self.snapshot.lazy:
             answer = lazy.check(card)
             several = isinstance(answer, Iterable) and not isinstance(answer, (str, *_RELATIONS))
@@ -137,6 +141,8 @@ class Judge:
         low, high = sides_of(row, form.constant)
         refuse_floor_on_loss(form, low, high, snapshot.source.original.loss, where)
         for variable in form.linear_vars:
+            if variable is snapshot.source.original.intercept and snapshot.formulation.is_scale_free:
+                raise free_scale_error(f"{where}, which holds the intercept,")
             if variable not in snapshot.column_of:
                 raise InputError(
                     f"{where} holds {variable.name}, which is in no active block of the model being solved."

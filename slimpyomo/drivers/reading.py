@@ -19,13 +19,14 @@ from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.nodes import Layout
 from slimpyomo.models.formulation import ALL_BLOCKS, formulation_of
 from slimpyomo.models.indicators import Indicators, indicators_of
-from slimpyomo.models.intercept import cover_block_rows
+from slimpyomo.models.intercept import cover_block_rows, refuse_ties_to_free_intercept
 from slimpyomo.models.lazy import LazyConstraint
 
 
 def read_model(original: pyo.ConcreteModel) -> Snapshot:
     _refuse_widening(original)
     _refuse_conditional_hooks(original)
+    refuse_ties_to_free_intercept(original)
     cover_block_rows(original)
     source = Linearized(original)
     model, formulation = source.model, formulation_of(source.model)
@@ -56,6 +57,8 @@ def read_model(original: pyo.ConcreteModel) -> Snapshot:
         raise InputError("The objective rewards a larger loss, which has no bound to prove. Minimize it instead.")
     matrix, sides = stack_rows([(columns.of(row[0]), *row[1:]) for row in rows], len(cost))
     box, integer = _box(source, columns), np.array([v.is_integer() for v in columns.variables])
+    if formulation.is_scale_free:  # each card's is fitted, so the search sees none
+        box[:, layout.intercept] = 0.0
     box[:, integer] = np.ceil(box[0, integer] - 1e-9), np.floor(box[1, integer] + 1e-9)
     flagged = Flagged(
         np.concatenate([np.zeros(0, np.int64), *(block.rows for block in indicators)]),
@@ -176,7 +179,7 @@ def _refuse_widening(model: pyo.ConcreteModel) -> None:
     if model.loss.fixed or (model.loss.lb or 0) > 0:
         raise InputError("The loss is fixed, or bounded from below. It may be bounded from above only.")
     for variable, (built_low, built_high) in built_bounds.items():
-        if built_high is None:  # a loss
+        if built_high is None:  # a loss, or a free intercept
             continue
         low, high = (variable.value,) * 2 if variable.fixed and variable.value is not None else sides_of(variable, 0)
         if low < built_low or high > built_high or not variable.is_integer():

@@ -1,5 +1,7 @@
 """The routes to a risk score."""
 
+from functools import partial
+
 import numpy as np
 
 from slimpyomo.drivers.frontier import Finish, Frontier
@@ -9,11 +11,14 @@ from slimpyomo.drivers.search import Search
 from slimpyomo.drivers.tangents import Tangents
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.newton import Scales
+from slimpyomo.kernels.nodes import Layout
 from slimpyomo.kernels.propagation import Rows, restrict
 from slimpyomo.kernels.risk_tree import explore
-from slimpyomo.kernels.table import all_rows
+from slimpyomo.kernels.strips import Strips
+from slimpyomo.kernels.table import Cells, Table
 from slimpyomo.models.domains import total_ranges
-from slimpyomo.models.riskslim import Logistic
+from slimpyomo.models.logistic import Logistic, free_scale_error
 from slimpyomo.solvers.base import Solver
 
 _SLICES_BEFORE_PROBING, _PROBING_SLICES, _PROBED_SUBSETS = 200, 300, 60
@@ -25,17 +30,23 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
     assert isinstance(formulation, Logistic)
     if method == "minlp" and search.snapshot.nonlinear_loss is None:
         raise InputError("method='minlp' needs the row loss_is_logistic as it was built. Restore it, or use 'auto'.")
-    heuristics = RiskHeuristics(search, formulation.scale)
+    if formulation.is_scale_free and not search.snapshot.is_standard:
+        raise free_scale_error("A model whose objective or own rows were changed")
+    heuristics = RiskHeuristics(search)
     heuristics.start()
     search.find_any_card()
     heuristics.swap()
+    if formulation.is_scale_free:
+        _screen(search, heuristics, None)
+        _take_least_multiple(search)
+        return
     textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
     tangents = None if method == "minlp" else Tangents(search, heuristics)
 
     def finish(box: Floats) -> bool:
         return solve_box(search, solver, box, textbook, tangents)
 
-    if method == "auto" and search.snapshot.is_standard and not search.is_over:
+    if method == "auto" and search.snapshot.is_standard:
         _screen(search, heuristics, finish)
     if not search.is_over:
         bound_loss(search, formulation)
@@ -44,12 +55,23 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
         heuristics.swap()
 
 
-def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish) -> None:
-    table, cells = search.table, all_rows(search.table)
+def _take_least_multiple(search: Search) -> None:
+    """Under a free scale the multiples of a card tie. Keep the smallest that the model accepts."""
+    if search.best is None:
+        return
+    points = search.best.values[search.snapshot.card_columns]
+    divisor = int(np.gcd.reduce(points.astype(np.int64)))
+    for multiple in range(1, divisor):
+        smaller = search.judge.complete(points / divisor * multiple)
+        if smaller is not None and smaller.objective <= search.objective + 1e-13:
+            search.best = smaller
+            return
 
-    def explore_slice(rows: Rows, stack: Floats, height: int, budget: float) -> tuple[int, bool]:
-        return explore(table, cells, rows, search.layout, heuristics.link.scale, stack, height, budget)
 
+def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -> None:
+    if search.is_over:
+        return
+    explore_slice = partial(_explore, search.table, *search.strips, heuristics.scales, search.layout)
     frontier = Frontier(search, explore_slice, finish)
     frontier.run(_SLICES_BEFORE_PROBING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
@@ -65,6 +87,20 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish) -> None:
         Frontier(search, explore_slice, finish).run()
         search.aspiration, search.searched = np.inf, 0.0
     frontier.run()
+
+
+def _explore(
+    table: Table,
+    cells: Cells,
+    strips: Strips,
+    scales: Scales,
+    layout: Layout,
+    rows: Rows,
+    stack: Floats,
+    height: int,
+    budget: float,
+) -> tuple[int, bool]:
+    return explore(table, cells, strips, scales, rows, layout, stack, height, budget)
 
 
 def bound_loss(search: Search, formulation: Logistic) -> None:

@@ -8,14 +8,19 @@ from scipy.special import expit
 
 from slimpyomo.drivers.search import Search
 from slimpyomo.kernels.jit import Floats, Ints
-from slimpyomo.kernels.logistic import fit
+from slimpyomo.kernels.newton import PREDICTED, Fit, Scales, fit_box
 from slimpyomo.kernels.propagation import HIGH, LOW, propagate, restrict
 from slimpyomo.kernels.rounding import Link, descend, round_sequentially
+from slimpyomo.kernels.strips import Strips, strips_of
 from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
+from slimpyomo.models.logistic import Logistic
 
+TUNE = np.zeros(50)
+TUNE[:12] = 10, 0.02, 0.15, 3, 30, 0.3, 0.3, 1e-3, 0.03, 1, 0.85, 0.6
 SAMPLE_ROWS = 10_000
 _BEAM_WIDTH = 6
 _FRUITLESS_LEVELS = 3
+_LENGTHS, _DIRECTIONS_TRIED = np.linspace(0.4, 1.5, 45), 2
 # Widening pays on few rows, where many subsets nearly separate the classes. The last is expansions times rows.
 _MOST_EXPANSIONS, _MOST_ROWS_TO_WIDEN, _WIDENING_WORK = 60, 1000, 18_000
 
@@ -26,7 +31,7 @@ class Subset(NamedTuple):
     value: float
     features: Ints
     box: Floats
-    points: Floats
+    guess: Floats  # the points, the intercept and the scale
 
 
 def subsample(table: Table, rows: int, seed: int) -> Table:
@@ -43,21 +48,28 @@ def subsample(table: Table, rows: int, seed: int) -> Table:
 class RiskHeuristics:
     """Proposes cards to a search. On large data it looks at a sample, and polishes on all rows."""
 
-    def __init__(self, search: Search, scale: float) -> None:
-        self.search, self.layout = search, search.layout
+    def __init__(self, search: Search) -> None:
+        formulation = search.snapshot.formulation
+        assert isinstance(formulation, Logistic)
+        scales = Scales(formulation.least_scale, formulation.most_scale, TUNE)
+        self.search, self.layout, self.scales = search, search.layout, scales
+        self.is_free = scales.least < scales.most
         self.sample = subsample(search.table, SAMPLE_ROWS, search.settings.seed)
-        self.link = Link.build(scale, all((column == np.floor(column)).all() for column in search.table.columns))
+        self.link = Link.build(
+            scales.least,
+            not self.is_free and all((column == np.floor(column)).all() for column in search.table.columns),
+        )
         layout, features = self.layout, np.arange(self.layout.intercept)
         # Where the number of sources is what binds, a whole source is added or dropped at a time.
         self._switch = (
             layout.asked + layout.source_of if layout.most_sources < layout.sources else layout.selected + features
         )
-        self._fitted: dict[bytes, tuple[float, Floats]] = {}
+        self._fitted: dict[bytes, tuple[float, Floats, Fit]] = {}
         self._rounded: dict[bytes, Subset] = {}
         self._best_on_sample = np.inf
 
     def start(self) -> None:
-        first = self._fit(self.search.root, np.zeros(self.layout.intercept + 1))
+        first = self._fit(self.search.root, np.zeros(self.layout.intercept + 2))
         self._round(first)
         self._grow_beam(first)
 
@@ -66,7 +78,9 @@ class RiskHeuristics:
         search, reached = self.search, np.inf
         while search.best is not None and search.objective < reached and not search.is_over:
             reached = search.objective
-            self._try_neighbours(search.best.values[search.snapshot.card_columns])
+            points = search.best.values[search.snapshot.card_columns]
+            card = search.snapshot.card(points)
+            self._try_neighbours(np.append(points[:-1], [card.intercept, card.scale]))
 
     def widen(self) -> None:
         """Try the neighbours of the best subsets fitted so far, improving or not: a better one may be swaps away."""
@@ -78,13 +92,13 @@ class RiskHeuristics:
             expanded.add(key := min(waiting, key=lambda key: self._fitted[key][0]))
             self._try_neighbours(self._fitted[key][1])
 
-    def _try_neighbours(self, points: Floats) -> None:
-        search, switches = self.search, np.unique(self._switch[points[:-1] != 0])
+    def _try_neighbours(self, guess: Floats) -> None:
+        search, switches = self.search, np.unique(self._switch[guess[:-2] != 0])
         for kept in (switches, *(switches[switches != dropped] for dropped in switches)):
             box = search.root.copy()
             box[LOW, kept] = 1.0
             if not search.is_over and propagate(search.rows, box):
-                base = self._fit(box, points)
+                base = self._fit(box, guess)
                 for subset in (base, *self._extensions(base, _BEAM_WIDTH, set())):
                     self._round(subset)
 
@@ -95,7 +109,7 @@ class RiskHeuristics:
             trial = box.copy()
             if restrict(self.search.rows, trial, int(self._switch[j]), 1.0, 1.0):
                 box = trial
-        self._round(Subset(-np.inf, self._forced(box), box, points))
+        self._round(Subset(-np.inf, self._forced(box), box, np.append(points, self.scales.least)))
 
     def polish(self, points: Floats) -> None:
         """Run coordinate descent from a whole card, on all rows, and offer where it ends."""
@@ -133,16 +147,16 @@ class RiskHeuristics:
                 most -= 1
                 if (key := self._forced(box).tobytes()) not in seen:
                     seen.add(key)
-                    yield self._fit(box, parent.points)
+                    yield self._fit(box, parent.guess)
 
     def _promising(self, parent: Subset) -> list[int]:
         """Rank the candidates by what a quadratic model gains from their best whole, non-zero points."""
-        table, scale, selected = self.sample, self.link.scale, slice(self.layout.selected, self.layout.size)
+        table, scale, selected = self.sample, parent.guess[-1], slice(self.layout.selected, self.layout.size)
         candidates = np.flatnonzero((parent.box[LOW, self._switch] == 0) & (parent.box[HIGH, selected] > 0))
         if not len(candidates):
             return []
         inside = np.vstack([table.columns[parent.features], np.ones(len(table.positive))])
-        risk = expit(scale * (parent.points[[*parent.features, -1]] @ inside))
+        risk = expit(scale * (parent.guess[[*parent.features, -2]] @ inside))
         weight = table.positive + table.negative
         curvature = scale**2 * weight * risk * (1 - risk)
         slope = scale * (table.columns @ (weight * risk - table.positive))
@@ -152,21 +166,36 @@ class RiskHeuristics:
             axis=1
         )
         stiffness = np.maximum(stiffness, 1e-12)
-        step = -np.sign(slope) * np.maximum(1, np.round(np.abs(slope) / stiffness))
-        step = np.clip(step, parent.box[LOW, : len(step)], parent.box[HIGH, : len(step)])
+        step, reach = np.abs(slope) / stiffness, parent.box[:, : len(slope)]
+        if not self.is_free:
+            step = np.maximum(1, np.round(step))
+        elif parent.guess[:-2].any():
+            step, reach = np.maximum(1, step), reach * 2
+        else:
+            reach = reach * self.scales.most
+        step = np.clip(-np.sign(slope) * step, *reach)
         change = slope * step + stiffness * step**2 / 2 + self.search.snapshot.cost[selected]
         return candidates[np.argsort(change[candidates], kind="stable")].tolist()
 
     def _fit(self, box: Floats, start: Floats) -> Subset:
+        """Fit the forced features. One that was chosen by itself gets at least a point, as on a card."""
         features = self._forced(box)
         if (key := features.tobytes()) not in self._fitted:
-            view = self._view(self.sample, features)
-            fitted = fit(view, self.link.scale, box, start.copy(), np.inf, 1e-3, self.sample.halt)
-            points = np.zeros(len(start))
-            points[view.features] = fitted.points
-            self._fitted[key] = (fitted.loss + self.search.least_objective(box), points)
-        value, points = self._fitted[key]
-        return Subset(value, features, box, points)
+            strips = strips_of(self._view(self.sample, features))
+            fit, guess = self._refit(strips, box, start)
+            faint = features[(np.abs(guess[features]) < 1) & (self._switch[features] < self.layout.size)]
+            if len(faint):
+                away, sign = box.copy(), np.sign(guess[faint])
+                away[(sign < 0) * 1, faint] = np.clip(sign + (sign == 0), *box[:, faint])
+                fit, guess = self._refit(strips, away, guess)
+            self._fitted[key] = (fit.figures[PREDICTED] + self.search.least_objective(box), guess, fit)
+        value, guess, _ = self._fitted[key]
+        return Subset(value, features, box, guess)
+
+    def _refit(self, strips: Strips, box: Floats, start: Floats) -> tuple[Fit, Floats]:
+        fit, guess = fit_box(strips, self.scales, box, start, np.inf, 1e-4, self.sample.halt), np.zeros(len(start))
+        guess[strips.features], guess[-1] = fit.target[:-1], fit.target[-1]
+        return fit, guess
 
     def _round(self, subset: Subset) -> None:
         search, key = self.search, subset.features.tobytes()
@@ -175,13 +204,32 @@ class RiskHeuristics:
         if search.best is not None and search.is_over:
             return
         self._rounded[key] = subset
-        if (box := self._only(subset.features)) is None:
-            return
+        if (box := self._only(subset.features)) is not None:
+            (self._round_direction if self.is_free else self._round_in_turn)(subset, box)
+
+    def _round_direction(self, subset: Subset, box: Floats) -> None:
+        """Round the points at many lengths, and offer the few that the fit's quadratic model likes best."""
+        fit, features = self._fitted[subset.features.tobytes()][2], subset.features
+        real, hessian = subset.guess[features], fit.hessian
+        centred = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / (hessian[-1, -1] + 1e-300)
+        cards = np.unique(np.clip(np.round(np.outer(_LENGTHS, real)), *box[:, features]), axis=0) + 0.0
+        likeness = (cards @ centred @ real) / np.sqrt(np.abs(((cards @ centred) * cards).sum(axis=1)) + 1e-300)
+        for card in cards[np.argsort(-likeness, kind="stable")[:_DIRECTIONS_TRIED]]:
+            fixed = box.copy()
+            fixed[:, features] = card
+            if propagate(self.search.rows, fixed):
+                value = self._refit(fit.strips, fixed, subset.guess)[0].figures[PREDICTED]
+                value += self.search.least_objective(fixed) - self.search.offset
+                if value < self._best_on_sample and self.search.offer(fixed[LOW, : self.layout.intercept + 1]):
+                    self._best_on_sample = value
+
+    def _round_in_turn(self, subset: Subset, box: Floats) -> None:
+        search = self.search
         view, rows = self._view(self.sample, subset.features), search.rows
-        on_view = subset.points[view.features]
+        on_view = subset.guess[view.features]
         if round_sequentially(view, self.link.scale, rows, box.copy(), on_view):
             value = descend(view, self.link, rows, box, on_view, self.layout.loss)
-            points = np.zeros(len(subset.points))
+            points = np.zeros(self.layout.intercept + 1)
             points[view.features] = on_view
             if search.offer(points):
                 self._best_on_sample = value

@@ -15,7 +15,8 @@ from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.errors import VerificationError
 from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows, propagate
-from slimpyomo.kernels.table import Table
+from slimpyomo.kernels.strips import Strips, whole_table
+from slimpyomo.kernels.table import Cells, Table
 from slimpyomo.solvers.base import Row
 
 DEFAULT_GAP = 1e-6
@@ -61,6 +62,10 @@ class Search:
     def table(self) -> Table:
         rows, whole = self.snapshot.data.merged, self.snapshot.data.sample_weight.sum()
         return Table.build(rows.X.T, rows.positive / whole, rows.negative / whole)
+
+    @cached_property
+    def strips(self) -> tuple[Cells, Strips]:
+        return whole_table(self.table)
 
     @property
     def rows(self) -> Rows:

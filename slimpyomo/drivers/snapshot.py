@@ -17,6 +17,7 @@ from slimpyomo.kernels.nodes import Layout
 from slimpyomo.models.domains import totals_of
 from slimpyomo.models.formulation import Formulation
 from slimpyomo.models.lazy import LazyConstraint
+from slimpyomo.models.logistic import free_scale_error
 
 
 class Flagged(NamedTuple):
@@ -24,6 +25,19 @@ class Flagged(NamedTuple):
 
     row: Ints
     threshold: Floats
+
+
+class _PointsOnly(Scorecard):
+    """A card under a free scale. A rule that judged its risks would have a say in the scale, which no bound covers."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "_is_built", True)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name in ("intercept", "scale") and "_is_built" in vars(self):
+            raise free_scale_error("A LazyConstraint that reads a card's intercept, risks or predictions")
+        return super().__getattribute__(name)
 
 
 @dataclass(frozen=True)
@@ -94,10 +108,19 @@ class Snapshot:
         return totals_of(self.data.merged.X, points[:-1]) + points[-1]
 
     def card(self, points: Floats) -> Scorecard:
-        return Scorecard(
+        scale, shift = self.formulation.link(self.data, self.scores(points))
+        return self._card(Scorecard, points, points[-1] + shift, scale)
+
+    def card_for_rules(self, points: Floats) -> Scorecard:
+        """Return the card as lazy rules see it."""
+        kind = _PointsOnly if self.formulation.is_scale_free else Scorecard
+        return self._card(kind, points, points[-1], self.formulation.scale)
+
+    def _card(self, kind: type[Scorecard], points: Floats, intercept: float, scale: float) -> Scorecard:
+        return kind(
             {self.data.features[j]: int(points[j]) for j in np.flatnonzero(points[:-1])},
-            points[-1],
-            scale=self.formulation.scale,
+            intercept,
+            scale=scale,
             kind=self.formulation.kind,
             classes=self.data.classes,
             outcome=self.data.outcome,

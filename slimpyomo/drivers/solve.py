@@ -133,6 +133,10 @@ def _threads(n_jobs: int | None) -> int:
 
 def _check_method(method: str, formulation: Formulation, solver: Solver) -> None:
     allowed = ("auto", *formulation.methods)
+    if method != "auto" and formulation.is_scale_free:
+        raise InputError(
+            f"method={method!r} cannot search a free scale. Use method='auto', or fix the scale, as in scale=1."
+        )
     if method not in allowed:
         hint = (
             " 'minlp' is for loss='exact', and 'lcpa' and 'cpa' are for loss='cuts'."

@@ -1,6 +1,6 @@
 """Cutting planes for the logistic loss, and the initialization procedure (Algorithm 9 of Ustun, 2017)."""
 
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from slimpyomo.drivers.judge import with_cuts
 from slimpyomo.drivers.risk_start import RiskHeuristics
 from slimpyomo.drivers.search import Search
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.logistic import Fit, fit
+from slimpyomo.kernels.logistic import scan
+from slimpyomo.kernels.newton import BOUND, fit_box
 from slimpyomo.kernels.propagation import HIGH, LOW
-from slimpyomo.kernels.table import View, all_rows, view_of
 from slimpyomo.solvers.base import Row
 from slimpyomo.solvers.matrix import minimize
 
@@ -21,24 +21,25 @@ _FRACTIONS_BETWEEN_ROUNDINGS = 100
 _NEGLIGIBLE_SLOPE = 1e-10
 
 
+class _Touch(NamedTuple):
+    points: Floats
+    loss: float
+    gradient: Floats
+
+
 class Tangents:
     """The loss is convex, so its tangent plane at any point, whole or not, lies below it everywhere."""
 
     def __init__(self, search: Search, heuristics: RiskHeuristics) -> None:
-        self.search, self.heuristics, self.scale = search, heuristics, heuristics.link.scale
+        self.search, self.heuristics, self.scale = search, heuristics, heuristics.scales.least
         self.card, self.loss = search.snapshot.card_columns, search.layout.loss
         self._at_cards: dict[bytes, Row] = {}
         self._fractions = 0
 
-    @cached_property
-    def view(self) -> View:
-        table = self.search.table
-        return view_of(table, all_rows(table), np.arange(len(table.columns), dtype=np.int64))
-
     def initial(self, box: Floats) -> list[Row]:
         """Run CPA on the LP relaxation, rounding its solutions, and return the cuts."""
         search = self.search
-        cuts = [self._cut(self._fit(box, np.zeros(len(self.view.features))))]
+        cuts = [self._cut(self._evaluate(self._fit(box, np.zeros(self.card.stop))[0]))]
         if search.best is not None:
             points = search.best.values[self.card]
             cuts += [*self.at_card(points), *self.around_card(points, box)]
@@ -80,14 +81,14 @@ class Tangents:
         boxes = [np.where(used, box[:, self.card], 0.0)]
         while boxes and len(cuts) < _MOST_CUTS_A_CARD and not self.search.is_over:
             part = boxes.pop()
-            touch = self._fit(part, points)
-            fractions = np.abs(touch.points - np.round(touch.points))
-            if touch.bound >= self.search.cutoff - self.search.least_costs or fractions.max() < 1e-6:
-                cuts.append(self._cut(touch))
+            least_at, bound = self._fit(part, points)
+            fractions = np.abs(least_at - np.round(least_at))
+            if bound >= self.search.cutoff - self.search.least_costs or fractions.max() < 1e-6:
+                cuts.append(self._cut(self._evaluate(least_at)))
                 continue
             j = fractions[:-1].argmax() if fractions[:-1].max() >= 1e-6 else -1
             below, above = part.copy(), part.copy()
-            below[HIGH, j], above[LOW, j] = np.floor(touch.points[j]), np.ceil(touch.points[j])
+            below[HIGH, j], above[LOW, j] = np.floor(least_at[j]), np.ceil(least_at[j])
             boxes += [below, above]
         return cuts
 
@@ -98,21 +99,18 @@ class Tangents:
         touch = self._evaluate(values[self.card])
         return [self._cut(touch)] if values[self.loss] < (1 - _WORTHWHILE_VIOLATION) * touch.loss - 1e-9 else []
 
-    def _evaluate(self, points: Floats) -> Fit:
-        return self._fit(np.array([points, points]), points)
+    def _evaluate(self, points: Floats) -> _Touch:
+        strips, gradient = self.search.strips[1], np.empty(len(points))
+        loss = scan(strips, self.scale * points, strips.features, np.empty(len(strips.positive)), gradient, False)
+        return _Touch(points.copy(), loss, self.scale * gradient)
 
-    def _fit(self, box: Floats, start: Floats) -> Fit:
-        return fit(
-            self.view,
-            self.scale,
-            np.ascontiguousarray(box),
-            start.copy(),
-            np.inf,
-            1e-6,
-            self.search.table.halt,
-        )
+    def _fit(self, box: Floats, start: Floats) -> tuple[Floats, float]:
+        """Return where the loss is least in a box, and a bound on it there."""
+        search, box, guess = self.search, np.ascontiguousarray(box), np.append(start, self.scale)
+        fit = fit_box(search.strips[1], self.heuristics.scales, box, guess, np.inf, 1e-8, search.table.halt)
+        return fit.target[:-1], fit.figures[BOUND]
 
-    def _cut(self, touch: Fit) -> Row:
+    def _cut(self, touch: _Touch) -> Row:
         """State loss >= touch.loss + gradient . (x - touch.points), paying for slopes that solvers would drop."""
         root, kept = self.search.root[:, self.card], np.abs(touch.gradient) > _NEGLIGIBLE_SLOPE
         dropped = np.minimum(touch.gradient * root[LOW], touch.gradient * root[HIGH])[~kept].sum()

@@ -27,8 +27,10 @@ def certify(search: Search) -> Result:
     assert best is not None
     data, card = snapshot.data, snapshot.card(best.values[snapshot.card_columns])
     totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
-    loss = snapshot.formulation.loss(data, totals + card.intercept)
-    snapshot.load(best.values)
+    loss = snapshot.formulation.loss_at(data, totals + card.intercept, card.scale)
+    values = best.values.copy()
+    values[snapshot.layout.intercept] = card.intercept
+    snapshot.load(values)
     objective = float(pyo.value(snapshot.objective))
     stated_loss = pyo.value(snapshot.source.model.loss)
     _require(math.isclose(loss, stated_loss, rel_tol=1e-12, abs_tol=1e-12) or not snapshot.loss_is_true, "the loss")

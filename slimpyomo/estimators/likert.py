@@ -16,11 +16,14 @@ from slimpyomo.errors import InputError
 from slimpyomo.estimators.riskslim import RiskClassifier
 from slimpyomo.models.domains import Points
 from slimpyomo.models.likert import model_on_steps
+from slimpyomo.models.riskslim import Scale
 from slimpyomo.models.score import BlockRule, attach
 
 
 class LikertClassifier(RiskClassifier):
     """The scale of least logistic loss that gives each answer to a few questions its points.
+
+    The parameters that are not listed here, and the fitted attributes, are those of `RiskSLIMClassifier`.
 
     Parameters
     ----------
@@ -30,8 +33,6 @@ class LikertClassifier(RiskClassifier):
     skipped : {"error", "zero", "drop"}
         A skipped answer is an error; or earns no points, in fitting and prediction alike; or keeps its row out
         of the fit, and is an error in prediction.
-
-    The other parameters, and the fitted attributes, are those of `RiskSLIMClassifier`.
     """
 
     def __init__(
@@ -44,7 +45,7 @@ class LikertClassifier(RiskClassifier):
         skipped: str = "error",
         points: Points = (0, 5),
         c0: float | None = None,
-        scale: float = 1.0,
+        scale: Scale = 1.0,
         positive: Any = None,
         solver: str = "scip",
         time_limit: float | None = 60,

@@ -11,6 +11,7 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.estimators.base import CardClassifier
 from slimpyomo.models import riskslim_mip
 from slimpyomo.models.domains import Points
+from slimpyomo.models.riskslim import Scale
 from slimpyomo.models.score import BlockRule
 
 
@@ -59,7 +60,7 @@ class RiskSLIMClassifier(RiskClassifier):
         constraints: Iterable[BlockRule] | None = (),
         points: Points = (-5, 5),
         c0: float | None = None,
-        scale: float = 1.0,
+        scale: Scale = 1.0,
         binarizer: Binarizer | None = None,
         positive: Any = None,
         solver: str = "scip",

@@ -1,9 +1,14 @@
-"""A convex quadratic program over a box, by active set. It supplies Newton steps, and never a bound."""
+"""A convex quadratic program in scale * points, by active set. It supplies Newton steps, and never a bound.
+
+The points lie in a box and the scale in a range, so their product lies in a polytope: a box if the scale is
+fixed, and otherwise a cone over one.
+"""
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import accumulate
-from slimpyomo.kernels.jit import Floats, Ints, inner, kernel, simd, simd_inline, variable
+from slimpyomo.kernels.arithmetic import accumulate, clip, dot, fill
+from slimpyomo.kernels.jit import Floats, Ints, inline, inner, kernel, simd, simd_inline, variable
+from slimpyomo.kernels.propagation import HIGH, LOW
 
 _RIDGE = 1e-10
 
@@ -31,13 +36,15 @@ def factorize(hessian: Floats, loose: Ints, factor: Floats, first: int) -> None:
 
 
 @simd
-def solve_lower(factor: Floats, x: Floats) -> None:
-    for a in range(len(x)):
-        x[a] = (x[a] - _overlap(factor[a], x, a)) * factor[a, a]
+def solve_lower(factor: Floats, x: Floats, first: int) -> None:
+    """Solve in place, for an `x` that is zero before `first`."""
+    for a in range(first, len(x)):
+        x[a] = (x[a] - _overlap(factor[a, first:], x[first:], a - first)) * factor[a, a]
 
 
 @simd
-def _solve_upper(factor: Floats, x: Floats) -> None:
+def solve_factored(factor: Floats, x: Floats) -> None:
+    solve_lower(factor, x, variable(0))
     for a in range(len(x) - 1, -1, -1):
         x[a] = solved = x[a] * factor[a, a]
         for b in range(a):
@@ -45,60 +52,110 @@ def _solve_upper(factor: Floats, x: Floats) -> None:
 
 
 @inner
-def _first_blocked(loose: Ints, move: Floats, step: Floats, low: Floats, high: Floats) -> tuple[int, float]:
-    """Return the position in `loose` whose bound stops the move first (or -1), and the share that fits."""
-    blocked, share = -1, 1.0
+def _add_response(factor: Floats, loose: Ints, slope: Floats, packed: Floats, move: Floats) -> None:
+    """Write into `move` how far the loose variables go to cancel a slope."""
     for a in range(len(loose)):
-        room = (high[loose[a]] if move[a] > 0 else low[loose[a]]) - step[loose[a]]
-        if abs(room) < share * abs(move[a]):
-            blocked, share = a, abs(room / move[a])
-    return blocked, share
+        packed[a] = -slope[loose[a]]
+    solve_factored(factor, packed[: len(loose)])
+    for a in range(len(loose)):
+        move[loose[a]] = packed[a]
 
 
 @inner
-def _most_held_back(hessian: Floats, slope: Floats, step: Floats, low: Floats, high: Floats) -> int:
+def _best_growth(hessian: Floats, factor: Floats, loose: Ints, slope: Floats, points: Floats, work: Floats) -> float:
+    """Return the best change of the scale. work[0] gets the move that goes with a unit of it.
+
+    The points that are held at a bound stay, so their coefficients grow, and the loose ones respond.
+    """
+    along, pull = work[0], work[1]
+    for v in range(len(points)):
+        along[v], pull[v] = points[v], 0.0
+    for v in loose:
+        along[v] = 0.0
+    for v in range(len(points)):
+        if along[v] != 0:
+            accumulate(pull, along[v], hessian[v])
+    alone = dot(along, pull)
+    _add_response(factor, loose, pull, work[2], along)
+    return -dot(along, slope) / (abs(dot(along, pull)) + _RIDGE * alone + 1e-30)
+
+
+@inner
+def _first_blocked(
+    loose: Ints, move: Floats, growth: float, scale: float, points: Floats, box: Floats
+) -> tuple[int, int, float]:
+    """Return the position in `loose` that meets a bound first (or -1), which bound, and the share that fits."""
+    blocked, side, share = -1, LOW, 1.0
+    for a in range(len(loose)):
+        v = loose[a]
+        for bound in range(2):
+            sign = 1.0 if bound == HIGH else -1.0
+            room, speed = sign * scale * (box[bound, v] - points[v]), sign * (move[v] - growth * box[bound, v])
+            if room < share * speed:
+                blocked, side, share = a, bound, room / speed
+    return blocked, side, share
+
+
+@inner
+def _most_held_back(hessian: Floats, slope: Floats, points: Floats, box: Floats) -> int:
     """Return the variable at a bound that gains most from leaving it, or -1."""
     best, best_gain = -1, 1e-18
-    for v in range(len(step)):
-        leaves = step[v] == low[v] if slope[v] < 0 else step[v] == high[v]
+    for v in range(len(points)):
+        leaves = points[v] == box[LOW if slope[v] < 0 else HIGH, v]
         gain = slope[v] * slope[v] / (hessian[v, v] + 1e-30)
-        if leaves and low[v] < high[v] and gain > best_gain:
+        if leaves and box[LOW, v] < box[HIGH, v] and gain > best_gain:
             best, best_gain = v, gain
     return best
 
 
+@inline
+def can_descend(slope: Floats, points: Floats, box: Floats, v: int) -> bool:
+    """Say whether a point is anything but held against a bound by its slope."""
+    return bool(points[v] < box[HIGH, v] if slope[v] < 0 else points[v] > box[LOW, v])
+
+
 @kernel
-def box_step(hessian: Floats, gradient: Floats, low: Floats, high: Floats, step: Floats) -> None:
-    """Minimize gradient . step + step' hessian step / 2 over low <= step <= high, where low <= 0 <= high."""
-    size = len(step)
-    factor, slope, move = np.empty((size, size)), np.empty(size), np.empty(size)
-    loose, count = np.empty(size + 1, np.int64), variable(0)
-    for at_bound in (False, True):  # those likely to be blocked go last, where the factor is cheap to redo
-        for v in range(size):
-            step[v], slope[v] = 0.0, gradient[v]
-            if (low[v] == 0 or high[v] == 0) == at_bound and (high[v] > 0 if gradient[v] < 0 else low[v] < 0):
-                loose[count] = v
-                count += 1
+def minimize_quadratic(
+    hessian: Floats, slope: Floats, points: Floats, scale: float, box: Floats, least: float, most: float
+) -> float:
+    """Descend from `points`, where the gradient is `slope`, and update both. Return the new scale."""
+    size = len(points)
+    factor, work = np.empty((size, size)), np.empty((4, size))
+    loose, count, move = np.empty(size + 1, np.int64), variable(0), work[3]
+    for v in range(size):
+        loose[count] = v
+        count += box[LOW, v] < points[v] < box[HIGH, v]
+    for v in range(size):  # those likely to be blocked go last, where the factor is cheap to redo
+        loose[count] = v
+        count += can_descend(slope, points, box, v) and not box[LOW, v] < points[v] < box[HIGH, v]
     factored = variable(0)  # rows of the factor that still hold
     for _ in range(3 * size + 3):
         factorize(hessian, loose[:count], factor, factored)
-        for a in range(count):
-            move[a] = -slope[loose[a]]
-        solve_lower(factor, move[:count])
-        _solve_upper(factor, move[:count])
-        blocked, share = _first_blocked(loose[:count], move, step, low, high)
-        for a in range(count):
-            step[loose[a]] += share * move[a]
-            accumulate(slope, share * move[a], hessian[loose[a]])
+        fill(move, 0.0)
+        _add_response(factor, loose[:count], slope, work[2], move)
+        growth = 0.0
+        if least < most:
+            growth = clip(
+                _best_growth(hessian, factor, loose[:count], slope, points, work), least - scale, most - scale
+            )
+            accumulate(move, growth, work[0])
+        blocked, side, share = _first_blocked(loose[:count], move, growth, scale, points, box)
+        before, scale = scale, clip(scale + share * growth, least, most)
+        for v in loose[:count]:
+            points[v] = clip((before * points[v] + share * move[v]) / scale, box[LOW, v], box[HIGH, v])
+        for v in range(size):
+            if move[v] != 0 and share > 0:
+                accumulate(slope, share * move[v], hessian[v])
         if blocked >= 0:
-            step[loose[blocked]] = high[loose[blocked]] if move[blocked] > 0 else low[loose[blocked]]
+            points[loose[blocked]] = box[side, loose[blocked]]
             count, factored = count - 1, blocked
             for a in range(blocked, count):
                 loose[a] = loose[a + 1]
             continue
-        for a in range(count):
-            slope[loose[a]] = 0.0
-        loose[count] = _most_held_back(hessian, slope, step, low, high)
+        for v in loose[:count]:
+            slope[v] = 0.0
+        loose[count] = _most_held_back(hessian, slope, points, box)
         if loose[count] < 0:
-            return
+            break
         count, factored = count + 1, count
+    return scale

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
@@ -39,11 +41,34 @@ def _cache_folder() -> str:
 _CACHE_FOLDER = _cache_folder()
 
 
+class _Part(JITCodeLibrary):
+    """The code of a kernel that only other kernels call. It is optimized as part of them, and not by itself.
+
+    Numba would otherwise optimize and assemble a kernel again at every level above it.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        whole = self._final_module
+        self._finalized = True
+        self._get_module_for_linking()
+        # All that is ever run from here is the lookup of the kernel's environment.
+        self._final_module = llvmlite.binding.parse_assembly(
+            "\n".join(str(variable) for variable in whole.global_variables if "NumbaEnv" in variable.name)
+        )
+        super()._finalize_final_module()
+
+
+# _Part leans on Numba's internals, so a later release than the tested ones gets the slower, usual way.
+_CAN_DEFER = numba.version_info.short <= (0, 68)
+
+
 def _pipeline(*attributes: str) -> type:
     """Return Numba's usual compiler, with these LLVM attributes on the function that it emits.
 
-    Numba optimizes every callee again inside each caller. Keeping the glue code small and out of line
-    takes a quarter off the compile time.
+    Keeping the glue code small and out of line takes a quarter off the compile time.
     """
 
     class MarkingLower(Lower):
@@ -57,6 +82,11 @@ def _pipeline(*attributes: str) -> type:
         _name = "_".join(("slimpyomo", *attributes))
         lowering_class = MarkingLower
 
+        def run_pass(self, state: Any) -> bool:
+            if state.flags.no_cpython_wrapper and _CAN_DEFER:
+                state.library = _Part(state.targetctx.codegen(), state.func_id.func_qualname)
+            return bool(super().run_pass(state))
+
     class Pipeline(CompilerBase):
         def define_pipelines(self) -> list[Any]:
             manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
@@ -67,7 +97,7 @@ def _pipeline(*attributes: str) -> type:
     return Pipeline
 
 
-_COMPACT = _pipeline("noinline", "optsize")
+_COMPACT, _PLAIN = _pipeline("noinline", "optsize"), _pipeline()
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
@@ -92,8 +122,8 @@ def entry(function: Function) -> Function:
 kernel = _compiler(_nrt=True, pipeline_class=_COMPACT)
 inner = _compiler(_nrt=False, pipeline_class=_COMPACT)
 # A step of a hot loop, merged into its caller.
-inline = _compiler(_nrt=False)
+inline = _compiler(_nrt=False, pipeline_class=_PLAIN)
 # A hot loop. Its sums may be reordered, but infinities keep their meaning.
 _REORDERING = {"contract", "reassoc", "nsz"}
 simd = _compiler(_nrt=False, pipeline_class=_pipeline("noinline"), fastmath=_REORDERING)
-simd_inline = _compiler(_nrt=False, fastmath=_REORDERING)
+simd_inline = _compiler(_nrt=False, pipeline_class=_PLAIN, fastmath=_REORDERING)

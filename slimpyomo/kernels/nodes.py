@@ -2,21 +2,20 @@
 
 A node is a box over the model's variables, with a third row of notes. For d features the columns are
 the points, the intercept, `selected`, `size`, `loss`, `asked`, and then all other variables.
-The notes are a guess at the points and the intercept, the node's share of the tree, and whether the
-guess is the fit that gave the node's bound.
+The notes begin with a guess at the points, the intercept and the scale, and end with the node's share of the tree.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import copy
+from slimpyomo.kernels.arithmetic import copy, fill
 from slimpyomo.kernels.jit import Floats, Ints, inner, kernel
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows, least_objective, propagate, restrict
 from slimpyomo.kernels.sweep import Survivors
 from slimpyomo.kernels.table import Table
 
-NOTES, SHARE, FITTED = 2, -1, -2
+NOTES, SHARE = 2, -1
 MOST_SURVIVORS = 384
 
 
@@ -101,28 +100,34 @@ def branch(rows: Rows, stack: Floats, top: int, column: int, cut: float, upper_s
     return top + first_lives + second_lives
 
 
+@inner
+def sources_left(layout: Layout, node: Floats) -> float:
+    """Return the share of the undecided sources that a card may yet ask, or -1 if their limit does not bind."""
+    asked = undecided = 0
+    for s in range(layout.sources):
+        asked += node[LOW, layout.asked + s] > 0
+        undecided += node[LOW, layout.asked + s] < node[HIGH, layout.asked + s]
+    return (layout.most_sources - asked) / undecided if undecided > layout.most_sources - asked > 0 else -1.0
+
+
 @kernel
 def branch_on_choice(
     rows: Rows, layout: Layout, support: Support, merit: Floats, by_source: bool, stack: Floats, top: int
 ) -> int:
     """Branch on the source of most merit while the limit on sources binds, or else on the feature."""
     node, source_merit = stack[top], np.empty(layout.sources)
-    asked = undecided = 0
-    for s in range(layout.sources):
-        source_merit[s] = 0.0
-        asked += node[LOW, layout.asked + s] > 0
-        undecided += node[LOW, layout.asked + s] < node[HIGH, layout.asked + s]
+    fill(source_merit, 0.0)
     best = support.candidates[0]
     for j in support.candidates:
         source_merit[layout.source_of[j]] += merit[j]
         best = j if merit[j] > merit[best] else best
     column, share = layout.selected + best, support.slots / (len(support.candidates) + 1)
-    if by_source and undecided > layout.most_sources - asked > 0:
+    if by_source and sources_left(layout, node) > 0:
         highest = -1.0
         for s in range(layout.sources):
             if node[LOW, layout.asked + s] < node[HIGH, layout.asked + s] and source_merit[s] > highest:
                 column, highest = layout.asked + s, source_merit[s]
-        share = (layout.most_sources - asked) / undecided
+        share = sources_left(layout, node)
     return branch(rows, stack, top, column, 0.0, share + 1e-12)
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import accumulate, add_multiple, clip, copy
+from slimpyomo.kernels.arithmetic import accumulate, add_multiple, clip, copy, fill
 from slimpyomo.kernels.jit import Floats, entry, inner, kernel
-from slimpyomo.kernels.logistic import loss_and_slopes, totals_of
+from slimpyomo.kernels.logistic import loss_and_slopes
 from slimpyomo.kernels.nodes import copy_node
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows, least_objective, propagate, restrict
 from slimpyomo.kernels.table import View
@@ -33,6 +33,13 @@ class Link(NamedTuple):
 
 
 @inner
+def _fill_totals(view: View, points: Floats, totals: Floats) -> None:
+    fill(totals, 0.0)
+    for a in range(len(points)):
+        accumulate(totals, points[a], view.columns[a])
+
+
+@inner
 def _looked_up_loss(view: View, link: Link, totals: Floats) -> float:
     """Sum the loss from the table. Past its ends the loss is linear in the total, within 1e-17."""
     reach, loss = len(link.lookup) // 2, 0.0
@@ -49,7 +56,7 @@ def whole_card_loss(view: View, link: Link, totals: Floats, scratch: Floats) -> 
     """Return the loss of a card with whole points. `scratch` has two rows as long as `totals`."""
     if len(link.lookup) > 0:
         return _looked_up_loss(view, link, totals)
-    return loss_and_slopes(view, link.scale, totals, scratch[0], scratch[1])
+    return loss_and_slopes(view.positive, view.negative, link.scale, totals, scratch[0], scratch[1])
 
 
 @kernel
@@ -78,13 +85,13 @@ def round_sequentially(view: View, scale: float, rows: Rows, box: Floats, points
     while True:
         for a in range(len(points)):
             points[a] = clip(points[a], box[LOW, view.features[a]], box[HIGH, view.features[a]])
-        totals_of(view, points, totals)
+        _fill_totals(view, points, totals)
         best, least, shift = -1, np.inf, 0.0
         for a in range(len(points)):
             if box[LOW, view.features[a]] < box[HIGH, view.features[a]]:
                 for target in (np.floor(points[a]), np.ceil(points[a])):
                     add_multiple(trial, totals, target - points[a], view.columns[a])
-                    loss = loss_and_slopes(view, scale, trial, work[2], work[3])
+                    loss = loss_and_slopes(view.positive, view.negative, scale, trial, work[2], work[3])
                     if loss < least:
                         best, least, shift = a, loss, target - points[a]
         if best < 0:
@@ -114,7 +121,7 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
     """Move one point at a time, each with a nudge of the intercept, while the objective falls. Return it."""
     work, moved, best = np.empty((4, len(view.positive))), np.empty(len(points)), np.empty(len(points))
     totals, trial, last = work[0], work[1], len(points) - 1
-    totals_of(view, points, totals)
+    _fill_totals(view, points, totals)
     costs = _other_costs(view, rows, box, points, loss_column)
     value = whole_card_loss(view, link, totals, work[2:]) + costs
     while True:
@@ -138,4 +145,4 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
         if not value < start:
             return value
         copy(points, best)
-        totals_of(view, points, totals)
+        _fill_totals(view, points, totals)

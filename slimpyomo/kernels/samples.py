@@ -10,7 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.kernels import annealing, error_tree, risk_tree, rounding
-from slimpyomo.kernels.logistic import fit
+from slimpyomo.kernels.logistic import scan
+from slimpyomo.kernels.newton import Scales, fit_box
+from slimpyomo.kernels.strips import whole_table
 from slimpyomo.kernels.nodes import Layout
 from slimpyomo.kernels.propagation import Rows, propagate, restrict
 from slimpyomo.kernels.sweep import sweep
@@ -29,9 +31,11 @@ def call_tree(logistic: bool) -> None:
     propagate(_ROWS, _BOX)
     restrict(_ROWS, _BOX, 0, 0.0, 0.0)
     if logistic:
-        view = view_of(_TABLE, merge(_TABLE, _CELLS, _FEATURES), _FEATURES)
-        fit(view, 1.0, _BOX, _POINTS, 0.0, 0.0, _TABLE.halt)
-        risk_tree.explore(_TABLE, _CELLS, _ROWS, _LAYOUT, 1.0, _STACK, 0, 0.0)
+        view_of(_TABLE, merge(_TABLE, _CELLS, _FEATURES), _FEATURES)
+        scales, (cells, strips) = Scales(1.0, 1.0, np.zeros(50)), whole_table(_TABLE)
+        scan(strips, _POINTS, _FEATURES, np.zeros(2), np.zeros(2), False)
+        fit_box(strips, scales, _BOX, np.zeros(3), 0.0, 0.0, _TABLE.halt)
+        risk_tree.explore(_TABLE, cells, strips, scales, _ROWS, _LAYOUT, _STACK, 0, 0.0)
     else:
         error_tree.explore(_TABLE, _CELLS.row, _TRACKS, _POINTS, _ROWS, _LAYOUT, _STACK, 0, 0.0)
 

@@ -114,7 +114,7 @@ def test_chained_updates_bound_the_size_and_the_loss(small):
 def test_initialization_gives_valid_cuts_a_card_and_the_relaxations_bound(seed):
     problem = plain(seed, most=3)
     search, cards = search_on(problem.build(riskslim_mip)), problem.cards()
-    cuts = Tangents(search, RiskHeuristics(search, 1.0)).initial(search.root)
+    cuts = Tangents(search, RiskHeuristics(search)).initial(search.root)
     losses = problem.logistic_loss(cards)
     values = np.zeros((len(losses), search.root.shape[1]))
     values[:, :5], values[:, search.layout.loss] = np.column_stack([cards.points, cards.intercept]), losses
@@ -142,7 +142,7 @@ def test_a_sample_keeps_each_class_weight_and_the_start_uses_it(hard, monkeypatc
     assert np.mean([len(sample.positive) for sample in samples]) == pytest.approx(200, rel=0.05)
     assert np.mean([sample.positive.sum() for sample in samples]) == pytest.approx(hard.y.mean(), rel=0.05)
     monkeypatch.setattr(risk_start, "SAMPLE_ROWS", 200)
-    heuristics = RiskHeuristics(search, 1.0)
+    heuristics = RiskHeuristics(search)
     heuristics.start()
     scores = hard.X @ search.best.values[:40] + search.best.values[40]
     assert len(heuristics.sample.positive) < 300

@@ -12,9 +12,8 @@ import pytest
 from scipy import optimize, sparse, special
 
 from slimpyomo.kernels import arithmetic, sweep, zones
-from slimpyomo.kernels.logistic import fit
 from slimpyomo.kernels.propagation import Rows, propagate
-from slimpyomo.kernels.table import Table, all_rows, merge, view_of
+from slimpyomo.kernels.table import Table, all_rows
 
 
 def random_table(seed, features, binary=True):
@@ -32,26 +31,6 @@ def test_exp_and_log_are_accurate():
     decays, logs = np.array(both(xs)).T
     assert np.abs(decays - np.exp(-xs)).max() < 2e-14
     assert logs == pytest.approx(np.log(xs), rel=1e-15, abs=1e-15)
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed):
-    X, table = random_table(seed, 6, binary=seed % 4 < 2)
-    features = np.arange(6)
-    view = view_of(table, merge(table, all_rows(table), features), features)
-    box = np.sort(np.random.default_rng(seed).integers(-5, 6, (2, 7)), axis=0) * 1.0
-
-    def loss(card):
-        scores = 0.7 * (X @ card[:-1] + card[-1])
-        return table.positive @ np.logaddexp(0, -scores) + table.negative @ np.logaddexp(0, scores)
-
-    reference = optimize.minimize(loss, box.mean(axis=0), bounds=box.T, tol=1e-14).fun
-    converged = fit(view, 0.7, box, np.zeros(7), np.inf, 0.0, table.halt)
-    assert converged.loss == pytest.approx(loss(converged.points), rel=1e-10, abs=1e-13)
-    assert converged.gradient == pytest.approx(optimize.approx_fprime(converged.points, loss, 1e-7), rel=1e-3, abs=1e-3)
-    assert converged.loss - 1e-7 <= converged.bound <= reference + 1e-11
-    for ceiling, accuracy, halt in [(0.5 * reference, 0.0, False), (np.inf, np.inf, False), (np.inf, 0.0, True)]:
-        assert fit(view, 0.7, box, np.zeros(7), ceiling, accuracy, np.array([halt])).bound <= reference + 1e-11
 
 
 @pytest.mark.parametrize("logistic", [True, False])

@@ -1,0 +1,87 @@
+"""Finishing a branch of the logistic tree by a sweep, and a quick search of each subset that the sweep keeps."""
+
+import numpy as np
+
+from slimpyomo.kernels.arithmetic import clip, copy
+from slimpyomo.kernels.jit import Flags, Floats, inner, kernel, variable
+from slimpyomo.kernels.lookahead import costliest_to_round
+from slimpyomo.kernels.newton import BOUND, MOST_STEPS, WORK, Fit, Scales, enter_box, new_fit, note_target, refine
+from slimpyomo.kernels.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss
+from slimpyomo.kernels.propagation import HIGH, LOW, Rows
+from slimpyomo.kernels.strips import strips_of
+from slimpyomo.kernels.sweep import sweep, view_of_survivor
+from slimpyomo.kernels.table import Cells, Table
+
+_QUICK_NODES = 200
+
+
+@inner
+def cut_near(box: Floats, j: int, value: float) -> float:
+    """Return the whole number below `value`, moved so that both sides of the cut meet the box."""
+    return clip(np.floor(value), box[LOW, j], box[HIGH, j] - 1.0)
+
+
+@inner
+def _set_range(box: Floats, j: int, low: float, high: float, skips_zero: bool) -> bool:
+    box[LOW, j], box[HIGH, j] = low + (skips_zero and low == 0), high - (skips_zero and high == 0)
+    return bool(box[LOW, j] <= box[HIGH, j])
+
+
+@kernel
+def _may_hold_a_card(fit: Fit, scales: Scales, node: Floats, ceiling: float, boxes: Floats, halt: Flags) -> bool:
+    """Search the cards that use all of a view's features, with no regard for the rows.
+
+    False proves that none beats the ceiling.
+    """
+    features, top = fit.strips.features, 1
+    last, guess, nonzero = features[-1], boxes[-1, LOW], boxes[-1, HIGH]
+    copy(guess, node[NOTES])
+    for j in features:
+        nonzero[j] = 1.0
+        _set_range(boxes[0], j, node[LOW, j], node[HIGH, j], j != last)
+    is_modelled = variable(0) > 0
+    for _ in range(_QUICK_NODES):
+        if top == 0:
+            return False
+        top -= 1
+        box = boxes[top]
+        scales.tune[26] += 1
+        enter_box(fit, scales, box, guess)
+        refine(fit, scales, ceiling, scales.tune[6], variable(MOST_STEPS), is_modelled, variable(0) > 0, halt)
+        is_modelled = fit.figures[BOUND] < ceiling
+        if is_modelled:
+            note_target(fit, guess)
+            j = costliest_to_round(fit, scales, nonzero)
+            if j < 0:
+                return True
+            cut, low, high = cut_near(box, j, guess[j]), box[LOW, j], box[HIGH, j]
+            for is_near in range(2):
+                for other in features:
+                    boxes[top, LOW, other], boxes[top, HIGH, other] = box[LOW, other], box[HIGH, other]
+                is_upper = (guess[j] > cut + 0.5) == (is_near > 0)
+                top += _set_range(boxes[top], j, cut + 1.0 if is_upper else low, high if is_upper else cut, j != last)
+    return top > 0
+
+
+@kernel
+def branch_on_survivors(
+    table: Table, cells: Cells, rows: Rows, layout: Layout, scales: Scales, support: Support, stack: Floats, top: int
+) -> tuple[int, float]:
+    """Replace the node at `top` by the subsets that may hold a better card.
+
+    Returns the new height, or -1 if there are too many, and the nanoseconds spent on them.
+    """
+    node, work = stack[top], 0.0
+    prices, room = prices_of(rows, layout, support, node), room_for_loss(rows, layout, node)
+    survivors = sweep(table, cells, support.forced, support.candidates, support.slots, prices, room, variable(1) > 0)
+    if not survivors.complete:
+        scales.tune[27] += 1
+        return -1, work
+    boxes = np.empty((_QUICK_NODES + 3, 2, layout.intercept + 2))
+    for k in range(len(survivors.sizes)):
+        scales.tune[28] += 1
+        fit = new_fit(strips_of(view_of_survivor(table, support.forced, survivors, k)))
+        if not _may_hold_a_card(fit, scales, node, survivors.rooms[k], boxes, table.halt):
+            survivors.rooms[k] = -np.inf
+        work += fit.figures[WORK]
+    return branch_on_sets(rows, layout, support, survivors, stack, top), work
