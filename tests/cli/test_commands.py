@@ -220,7 +220,7 @@ def test_an_option_of_another_model_is_refused(run, options, message):
     assert message in " ".join(run(*FIT, *options, code=2).err.split())
 
 
-@pytest.mark.parametrize("scale", [0.5])
+@pytest.mark.parametrize("scale", [0.5, "free"])
 def test_the_scale_reaches_the_card(run, scale):
     run(*FIT, "--scale", str(scale))
     assert sp.load("card.json") == sp.RiskSLIMClassifier(3, scale=scale, n_jobs=1).fit(X, y).scorecard_

@@ -187,3 +187,10 @@ def test_misleading_input_is_refused(tmp_path, options, message):
     with pytest.raises(sp.InputError, match=message):
         write_report(tmp_path / "report.html", TRUE_CARD, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_fitted_scale_and_intercept_reach_the_calculator(open_report):
+    estimator = small_estimator(scale="free").fit(X, y)
+    assert estimator.scorecard_.intercept % 1
+    assert_calculator_agrees(open_report(estimator, X, y), estimator.scorecard_, X)
+    assert ((estimator.decision_function(X) > 0) == (estimator.predict(X) == "yes")).all()
