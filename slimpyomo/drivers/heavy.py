@@ -13,6 +13,7 @@ from slimpyomo.drivers.solve import read_settings, running, solve
 from slimpyomo.drivers.warm_up import warm_up_rules
 from slimpyomo.errors import InputError
 from slimpyomo.models.conjunctions import Region, region_model
+from slimpyomo.solvers.registry import find_solver
 
 _LEAST_SHARE = 0.05
 
@@ -62,6 +63,7 @@ def heavy_set(
         raise InputError(f"method must be 'auto' or 'mip', not {method!r}.")
     if not isinstance(binarizer, Binarizer | None):
         raise InputError(f"binarizer must be a Binarizer, not {binarizer!r}.")
+    find_solver(solver)
     settings, frame = read_settings(time_limit, n_jobs, 0, DEFAULT_GAP), as_frame(X)
     cutter = Binarizer(9, strategy="quantile", complements=True) if binarizer is None else clone(binarizer)
     lines = cutter.fit(frame).transform(frame)

@@ -127,7 +127,7 @@ def _load(model: pyo.ConcreteModel, rule: Iterable[int]) -> None:
 
 def _nothing_found(region: Region, is_proved: bool, clock: Clock) -> Exception:
     if is_proved:
-        return InfeasibleError(f"No region has {_scope(region)}, and meets any blocks. Widen the limits.")
+        return InfeasibleError(f"The model allows no region with {_scope(region)}. Widen the limits, or relax a block.")
     return clock.no_solution("a region within the limits", "the limits on its size")
 
 
