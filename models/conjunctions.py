@@ -50,13 +50,14 @@ class Region(Formulation):
         self.longest = min(whole_number(max_conditions, "max_conditions", low=1), len(self.features))
         self.least, self.most = (0, len(frame)) if sizes is None else _read_sizes(*sizes, len(frame))
 
-    def loss(self, data: Dataset, scores: Floats) -> float:
-        raise NotImplementedError("A conjunction has a value, not a loss.")
+    def loss(self, data: Dataset | None, scores: Floats) -> float:
+        """Return the weight of the distinct rows that score above 0. A region has no labels, so needs no data."""
+        return float(self.weights[scores > 0].sum())
 
     def value(self, rule: Iterable[int]) -> float:
         """Return what is maximized, which for pricing is minus the reduced cost; -inf for a size out of limits."""
         inside = self.holds[:, conditions := list(rule)].all(axis=1)
-        total, size = float(self.weights[inside].sum()), float(self.counts[inside].sum())
+        total, size = self.loss(None, inside), float(self.counts[inside].sum())
         if not self.least <= size <= self.most:
             return -math.inf
         if self.goal == "reduced cost":

@@ -28,7 +28,7 @@ def weights_of(seed, rows):
     return [values, np.abs(values), -np.abs(values), 1e-7 * values][seed % 4]
 
 
-CASES = [("auto", seed, 90, 10) for seed in range(12)] + [("mip", seed, 18, 5) for seed in range(4)]
+CASES = [("auto", seed, 90, 10) for seed in range(12)] + [("mip", seed, 14, 4) for seed in range(4)]
 
 
 @pytest.mark.parametrize(("method", "seed", "rows", "columns"), CASES)

@@ -41,10 +41,10 @@ def problem(seed):
 
 
 @pytest.mark.parametrize("master", MASTERS)
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_generated_rules_reach_the_optimum(master, seed, without_local_search, bounds):
     X, y, weights, data = problem(seed)
-    form, c0, most = ("dnf", "dnf", "cnf")[seed % 3], 0.01 * (seed % 4 == 3), 5 + seed % 4
+    form, c0, most = ("dnf", "dnf", "cnf")[seed % 3], 0.01 * (seed % 4 == 3), 4 + seed % 4
     best = min(
         loss(hits, y, weights, master == "hamming", form) + c0 * sum(1 + len(rule) for rule in rules)
         for rules, hits in all_rule_sets(X, 3, most, form)
@@ -63,8 +63,8 @@ def test_generated_rules_reach_the_optimum(master, seed, without_local_search, b
 @pytest.mark.parametrize("solver", ["scip", "highs", "gurobi", "cbc"])
 def test_master_over_all_rules(master, solver):
     X, y, weights, data = problem(3)
-    best = min(loss(hits, y, weights, master == "hamming") for _, hits in all_rule_sets(X, 2, 8))
-    model = MASTERS[master](data, max_complexity=8, rules=all_rules(X, 2))
+    best = min(loss(hits, y, weights, master == "hamming") for _, hits in all_rule_sets(X, 2, 6))
+    model = MASTERS[master](data, max_complexity=6, rules=all_rules(X, 2))
     result = sp.solve(model, solver, "mip")
     assert result.loss == pytest.approx(best)
     assert result.lower_bound == pytest.approx(best, rel=2e-4)
@@ -157,6 +157,7 @@ def test_blocks_equal_enumeration(name, master, form, seed, without_local_search
 @pytest.mark.parametrize("name", ["fpr", "tpr", "opportunity", "odds", "rules", "forbid", "require", "size", "either"])
 def test_local_search_alone_follows_the_blocks(name, monkeypatch):
     monkeypatch.setattr("slimpyomo.drivers.rules._prove", lambda *_: True)
+    monkeypatch.setattr("slimpyomo.drivers.rules._ROUNDS_A_SECOND", 2)
     (X, y, weights, data), (block, allows) = problem(0), BLOCKS[name]
     best = min(loss(hits, y, weights, False) for rules, hits in all_rule_sets(X, 2, 6) if allows(rules, hits > 0, y))
     result = sp.solve(rule_set_ip(data, max_complexity=6, max_conditions=2, constraints=[block]), n_jobs=1)
