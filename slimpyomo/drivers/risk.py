@@ -11,12 +11,10 @@ from slimpyomo.drivers.search import Search
 from slimpyomo.drivers.tangents import Tangents
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.newton import Scales
-from slimpyomo.kernels.nodes import Layout
-from slimpyomo.kernels.propagation import Rows, restrict
+from slimpyomo.kernels.propagation import restrict
 from slimpyomo.kernels.risk_tree import explore
-from slimpyomo.kernels.strips import Strips
-from slimpyomo.kernels.table import Cells, Table
+from slimpyomo.kernels.strips import whole_table
+from slimpyomo.kernels.table import all_rows
 from slimpyomo.models.domains import total_ranges
 from slimpyomo.models.logistic import Logistic, free_scale_error
 from slimpyomo.solvers.base import Solver
@@ -71,7 +69,8 @@ def _take_least_multiple(search: Search) -> None:
 def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -> None:
     if search.is_over:
         return
-    explore_slice = partial(_explore, search.table, *search.strips, heuristics.scales, search.layout)
+    table = search.table
+    explore_slice = partial(explore, table, all_rows(table), whole_table(table), heuristics.scales, search.layout)
     frontier = Frontier(search, explore_slice, finish)
     frontier.run(_SLICES_BEFORE_PROBING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
@@ -87,20 +86,6 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -
         Frontier(search, explore_slice, finish).run()
         search.aspiration, search.searched = np.inf, 0.0
     frontier.run()
-
-
-def _explore(
-    table: Table,
-    cells: Cells,
-    strips: Strips,
-    scales: Scales,
-    layout: Layout,
-    rows: Rows,
-    stack: Floats,
-    height: int,
-    budget: float,
-) -> tuple[int, bool]:
-    return explore(table, cells, strips, scales, rows, layout, stack, height, budget)
 
 
 def bound_loss(search: Search, formulation: Logistic) -> None:

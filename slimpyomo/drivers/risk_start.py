@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from slimpyomo.drivers.search import Search
 from slimpyomo.kernels.jit import Floats, Ints
-from slimpyomo.kernels.newton import PREDICTED, Fit, Scales, fit_box
+from slimpyomo.kernels.newton import LOSS, TARGET, Fit, Scales, fit_box
 from slimpyomo.kernels.propagation import HIGH, LOW, propagate, restrict
 from slimpyomo.kernels.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.strips import Strips, strips_of
@@ -16,7 +16,8 @@ from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
 from slimpyomo.models.logistic import Logistic
 
 TUNE = np.zeros(50)
-TUNE[:12] = 10, 0.02, 0.15, 3, 30, 0.3, 0.3, 1e-3, 0.03, 1, 0.85, 0.6
+TUNE[14] = .3
+TUNE[:14] = 10, 0.02, 0.15, 2, 10, 0.3, 0.3, 1e-2, 0.03, 1, 0.85, 0.4, 1000, 8
 SAMPLE_ROWS = 10_000
 _BEAM_WIDTH = 6
 _FRUITLESS_LEVELS = 3
@@ -54,7 +55,11 @@ class RiskHeuristics:
         scales = Scales(formulation.least_scale, formulation.most_scale, TUNE)
         self.search, self.layout, self.scales = search, search.layout, scales
         self.is_free = scales.least < scales.most
-        self.sample = subsample(search.table, SAMPLE_ROWS, search.settings.seed)
+        self._ranked_on = subsample(search.table, SAMPLE_ROWS, search.settings.seed)
+        merges_well = search.table.two_valued.all() and len(search.table.positive) <= 5 * SAMPLE_ROWS
+        self.sample = search.table if merges_well else self._ranked_on
+        columns = self._ranked_on.columns
+        self._squares = columns if ((columns == 0) | (columns == 1)).all() else columns**2
         self.link = Link.build(
             scales.least,
             not self.is_free and all((column == np.floor(column)).all() for column in search.table.columns),
@@ -64,7 +69,7 @@ class RiskHeuristics:
         self._switch = (
             layout.asked + layout.source_of if layout.most_sources < layout.sources else layout.selected + features
         )
-        self._fitted: dict[bytes, tuple[float, Floats, Fit]] = {}
+        self._fitted: dict[bytes, tuple[float, Floats, Fit, Strips]] = {}
         self._rounded: dict[bytes, Subset] = {}
         self._best_on_sample = np.inf
 
@@ -151,7 +156,7 @@ class RiskHeuristics:
 
     def _promising(self, parent: Subset) -> list[int]:
         """Rank the candidates by what a quadratic model gains from their best whole, non-zero points."""
-        table, scale, selected = self.sample, parent.guess[-1], slice(self.layout.selected, self.layout.size)
+        table, scale, selected = self._ranked_on, parent.guess[-1], slice(self.layout.selected, self.layout.size)
         candidates = np.flatnonzero((parent.box[LOW, self._switch] == 0) & (parent.box[HIGH, selected] > 0))
         if not len(candidates):
             return []
@@ -159,18 +164,16 @@ class RiskHeuristics:
         risk = expit(scale * (parent.guess[[*parent.features, -2]] @ inside))
         weight = table.positive + table.negative
         curvature = scale**2 * weight * risk * (1 - risk)
-        slope = scale * (table.columns @ (weight * risk - table.positive))
-        overlap = table.columns @ (inside * curvature).T
-        explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap.T, rcond=1e-10)[0]
-        stiffness = np.einsum("ji,ji,i->j", table.columns, table.columns, curvature) - (overlap * explained.T).sum(
-            axis=1
-        )
+        sums = np.vstack([inside * curvature, scale * (weight * risk - table.positive)]) @ table.columns.T
+        overlap, slope = sums[:-1], sums[-1]
+        explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap, rcond=1e-10)[0]
+        stiffness = self._squares @ curvature - (overlap * explained).sum(axis=0)
         stiffness = np.maximum(stiffness, 1e-12)
         step, reach = np.abs(slope) / stiffness, parent.box[:, : len(slope)]
         if not self.is_free:
             step = np.maximum(1, np.round(step))
         elif parent.guess[:-2].any():
-            step, reach = np.maximum(1, step), reach * 2
+            step, reach = np.maximum(TUNE[14], step), reach * 2
         else:
             reach = reach * self.scales.most
         step = np.clip(-np.sign(slope) * step, *reach)
@@ -188,13 +191,13 @@ class RiskHeuristics:
                 away, sign = box.copy(), np.sign(guess[faint])
                 away[(sign < 0) * 1, faint] = np.clip(sign + (sign == 0), *box[:, faint])
                 fit, guess = self._refit(strips, away, guess)
-            self._fitted[key] = (fit.figures[PREDICTED] + self.search.least_objective(box), guess, fit)
-        value, guess, _ = self._fitted[key]
+            self._fitted[key] = (fit.figures[LOSS] + self.search.least_objective(box), guess, fit, strips)
+        value, guess, *_ = self._fitted[key]
         return Subset(value, features, box, guess)
 
     def _refit(self, strips: Strips, box: Floats, start: Floats) -> tuple[Fit, Floats]:
         fit, guess = fit_box(strips, self.scales, box, start, np.inf, 1e-4, self.sample.halt), np.zeros(len(start))
-        guess[strips.features], guess[-1] = fit.target[:-1], fit.target[-1]
+        guess[strips.features], guess[-1] = fit.vectors[TARGET, :-1], fit.vectors[TARGET, -1]
         return fit, guess
 
     def _round(self, subset: Subset) -> None:
@@ -209,7 +212,7 @@ class RiskHeuristics:
 
     def _round_direction(self, subset: Subset, box: Floats) -> None:
         """Round the points at many lengths, and offer the few that the fit's quadratic model likes best."""
-        fit, features = self._fitted[subset.features.tobytes()][2], subset.features
+        (*_, fit, strips), features = self._fitted[subset.features.tobytes()], subset.features
         real, hessian = subset.guess[features], fit.hessian
         centred = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / (hessian[-1, -1] + 1e-300)
         cards = np.unique(np.clip(np.round(np.outer(_LENGTHS, real)), *box[:, features]), axis=0) + 0.0
@@ -218,7 +221,7 @@ class RiskHeuristics:
             fixed = box.copy()
             fixed[:, features] = card
             if propagate(self.search.rows, fixed):
-                value = self._refit(fit.strips, fixed, subset.guess)[0].figures[PREDICTED]
+                value = self._refit(strips, fixed, subset.guess)[0].figures[LOSS]
                 value += self.search.least_objective(fixed) - self.search.offset
                 if value < self._best_on_sample and self.search.offer(fixed[LOW, : self.layout.intercept + 1]):
                     self._best_on_sample = value

@@ -15,8 +15,8 @@ from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.errors import VerificationError
 from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows, propagate
-from slimpyomo.kernels.strips import Strips, whole_table
-from slimpyomo.kernels.table import Cells, Table
+from slimpyomo.kernels.strips import sorted_into_runs
+from slimpyomo.kernels.table import Table
 from slimpyomo.solvers.base import Row
 
 DEFAULT_GAP = 1e-6
@@ -60,12 +60,10 @@ class Search:
 
     @cached_property
     def table(self) -> Table:
+        """The distinct rows. For the 0-1 loss they keep the data's order, which the indicators follow."""
         rows, whole = self.snapshot.data.merged, self.snapshot.data.sample_weight.sum()
-        return Table.build(rows.X.T, rows.positive / whole, rows.negative / whole)
-
-    @cached_property
-    def strips(self) -> tuple[Cells, Strips]:
-        return whole_table(self.table)
+        table = Table.build(rows.X.T, rows.positive / whole, rows.negative / whole)
+        return sorted_into_runs(table) if self.snapshot.formulation.kind == "risk" else table
 
     @property
     def rows(self) -> Rows:

@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from slimpyomo.drivers.judge import with_cuts
 from slimpyomo.drivers.risk_start import RiskHeuristics
 from slimpyomo.drivers.search import Search
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.logistic import scan
-from slimpyomo.kernels.newton import BOUND, fit_box
+from slimpyomo.kernels.newton import BOUND, TARGET, fit_box
 from slimpyomo.kernels.propagation import HIGH, LOW
+from slimpyomo.kernels.strips import whole_table
 from slimpyomo.solvers.base import Row
 from slimpyomo.solvers.matrix import minimize
 
@@ -35,6 +36,7 @@ class Tangents:
         self.card, self.loss = search.snapshot.card_columns, search.layout.loss
         self._at_cards: dict[bytes, Row] = {}
         self._fractions = 0
+        self.strips = whole_table(search.table)
 
     def initial(self, box: Floats) -> list[Row]:
         """Run CPA on the LP relaxation, rounding its solutions, and return the cuts."""
@@ -100,15 +102,17 @@ class Tangents:
         return [self._cut(touch)] if values[self.loss] < (1 - _WORTHWHILE_VIOLATION) * touch.loss - 1e-9 else []
 
     def _evaluate(self, points: Floats) -> _Touch:
-        strips, gradient = self.search.strips[1], np.empty(len(points))
-        loss = scan(strips, self.scale * points, strips.features, np.empty(len(strips.positive)), gradient, False)
-        return _Touch(points.copy(), loss, self.scale * gradient)
+        table = self.search.table
+        log_odds = self.scale * (points[:-1] @ table.columns + points[-1])
+        loss = float(table.positive @ np.logaddexp(0, -log_odds) + table.negative @ np.logaddexp(0, log_odds))
+        slopes = table.negative * expit(log_odds) - table.positive * expit(-log_odds)
+        return _Touch(points.copy(), loss, self.scale * np.append(table.columns @ slopes, slopes.sum()))
 
     def _fit(self, box: Floats, start: Floats) -> tuple[Floats, float]:
         """Return where the loss is least in a box, and a bound on it there."""
-        search, box, guess = self.search, np.ascontiguousarray(box), np.append(start, self.scale)
-        fit = fit_box(search.strips[1], self.heuristics.scales, box, guess, np.inf, 1e-8, search.table.halt)
-        return fit.target[:-1], fit.figures[BOUND]
+        box, guess = np.ascontiguousarray(box), np.append(start, self.scale)
+        fit = fit_box(self.strips, self.heuristics.scales, box, guess, np.inf, 1e-8, self.search.table.halt)
+        return fit.vectors[TARGET, :-1], fit.figures[BOUND]
 
     def _cut(self, touch: _Touch) -> Row:
         """State loss >= touch.loss + gradient . (x - touch.points), paying for slopes that solvers would drop."""

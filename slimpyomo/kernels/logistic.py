@@ -6,8 +6,8 @@ A row's doubt is the probability that it gives to the less likely class, negated
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import clip, decay, fill, log
-from slimpyomo.kernels.jit import Floats, Ints, entry, simd
-from slimpyomo.kernels.strips import STRIP, Strips, add_strip_sums, strip_end, strip_totals
+from slimpyomo.kernels.jit import Flags, Floats, kernel, simd
+from slimpyomo.kernels.strips import STRIP, Strips, add_strip_products, add_strip_sums, strip_totals
 
 
 @simd
@@ -43,24 +43,24 @@ def _entropy_and_slopes(positive: Floats, negative: Floats, steps: Floats, out: 
 
 
 @simd
-def fill_curvature(positive: Floats, negative: Floats, doubts: Floats, curvature: Floats) -> None:
-    for i in range(len(doubts)):
-        curvature[i] = (positive[i] + negative[i]) * abs(doubts[i]) * (1.0 - abs(doubts[i]))
+def _fill_curvature(positive: Floats, negative: Floats, doubts: Floats, damping: float, curvature: Floats) -> None:
+    for i in range(len(curvature)):
+        curvature[i] = (positive[i] + negative[i]) * (abs(doubts[i]) * (1.0 - abs(doubts[i])) + damping)
 
 
-@entry
-def scan(strips: Strips, coefficients: Floats, wanted: Ints, doubts: Floats, slopes: Floats, is_step: bool) -> float:
-    """Return the loss at some coefficients, and fill `doubts` and the wanted entries of the gradient.
+@kernel
+def scan_rows(strips: Strips, coefficients: Floats, wanted: Floats, doubts: Floats, slopes: Floats, is_step: bool) -> float:
+    """Return the loss at some coefficients, and fill `doubts`, and the gradient where `wanted` is not zero.
 
     If they are a step from where `doubts` was filled, return instead the height at zero of a plane below the
     loss, and fill its slopes. After a Newton step, that plane is nearly the tangent at the minimum.
     """
-    work, value = np.empty((2, STRIP)), 0.0
+    work, value = np.empty((2, len(strips.ones))), 0.0
     fill(slopes, 0.0)
     for strip in range(len(strips.steady)):
-        start, end = strip * STRIP, strip_end(strips, strip)
-        totals, by_row = work[0, : end - start], work[1, : end - start]
-        positive, negative = strips.positive[start:], strips.negative[start:]
+        start = strip * STRIP
+        positive, negative = strips.positive[start : start + STRIP], strips.negative[start:]
+        totals, by_row = work[0, : len(positive)], work[1, : len(positive)]
         strip_totals(strips, strip, coefficients, totals)
         if is_step:
             value += _entropy_and_slopes(positive, negative, totals, by_row, doubts[start:])
@@ -68,3 +68,23 @@ def scan(strips: Strips, coefficients: Floats, wanted: Ints, doubts: Floats, slo
             value += loss_and_slopes(positive, negative, 1.0, totals, by_row, doubts[start:])
         add_strip_sums(strips, strip, wanted, by_row, slopes)
     return value
+
+
+@kernel
+def fill_hessian(strips: Strips, wanted: Floats, doubts: Floats, damping: float, hessian: Floats, halt: Flags) -> None:
+    """Fill the rows and columns where `wanted` is not zero, and clear the rest. `damping` adds to each curvature."""
+    size = len(hessian)
+    members, work, products = np.empty(size + 3, np.int64), np.empty((4, len(strips.ones))), np.empty((size + 3, size + 3))
+    for a in range(size):
+        fill(hessian[a], 0.0)
+    for strip in range(len(strips.steady)):
+        if not halt[0]:
+            start = strip * STRIP
+            positive = strips.positive[start : start + STRIP]
+            curvature = work[3, : len(positive)]
+            _fill_curvature(positive, strips.negative[start:], doubts[start:], damping, curvature)
+            add_strip_products(strips, strip, wanted, curvature, members, work, products, hessian)
+    for a in range(size):
+        if wanted[a] != 0:
+            for b in range(a):
+                hessian[a, b] = hessian[b, a] = hessian[a, b] + hessian[b, a]

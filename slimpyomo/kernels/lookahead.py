@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import dot, fill
+from slimpyomo.kernels.arithmetic import clip, dot, fill
 from slimpyomo.kernels.box_qp import factorize, solve_factored, solve_lower
 from slimpyomo.kernels.jit import Floats, Ints, inline, inner, kernel, variable
-from slimpyomo.kernels.newton import Fit, Scales
+from slimpyomo.kernels.newton import PREDICTED, SLOPE, TARGET, WORK, Fit, Scales, is_free
 from slimpyomo.kernels.nodes import Layout
 from slimpyomo.kernels.propagation import HIGH, LOW
 
@@ -18,6 +18,7 @@ from slimpyomo.kernels.propagation import HIGH, LOW
 class Choice(NamedTuple):
     feature: int  # or -1
     is_split: bool  # branch on its points, and not on whether it is selected
+    size: float  # of the children's trees together, as a share of the parent's
 
 
 @kernel
@@ -26,7 +27,7 @@ def _loose(fit: Fit) -> Ints:
     for a in range(len(loose)):
         loose[count] = a
         count += (
-            fit.box[LOW, a] < fit.box[HIGH, a] and fit.hessian[a, a] > 0 and (fit.target[a] != 0 or fit.slope[a] == 0)
+            fit.vectors[LOW, a] < fit.vectors[HIGH, a] and fit.hessian[a, a] > 0 and (fit.vectors[TARGET, a] != 0 or fit.vectors[SLOPE, a] == 0)
         )
     return loose[:count]
 
@@ -41,7 +42,7 @@ def _stiffness(fit: Fit, loose: Ints, factor: Floats) -> Floats:
         unit[k] = 1.0
         solve_lower(factor, unit, k)
         stiffness[k] = 0.5 / dot(unit, unit)
-    fit.figures[4] += 6.0 * len(loose) ** 2
+    fit.figures[WORK] += 6.0 * len(loose) ** 2
     return stiffness
 
 
@@ -50,33 +51,32 @@ def _anchor(fit: Fit) -> int:
     """Return the point to fix first under a free scale, whose multiples would undo any other split; or -1."""
     best, highest = -1, 0.0
     for a in range(len(fit.hessian) - 1):
-        point = fit.target[a]
-        if point != 0 and fit.box[LOW, a] == fit.box[HIGH, a]:
+        point = fit.vectors[TARGET, a]
+        if point != 0 and fit.vectors[LOW, a] == fit.vectors[HIGH, a]:
             return -1
-        if point == fit.box[HIGH if point > 0 else LOW, a] and point * point * (fit.hessian[a, a] + 1e-30) > highest:
+        if point == fit.vectors[HIGH if point > 0 else LOW, a] and point * point * (fit.hessian[a, a] + 1e-30) > highest:
             best, highest = a, point * point * (fit.hessian[a, a] + 1e-30)
     return best
 
 
 @kernel
-def costliest_to_round(fit: Fit, scales: Scales, nonzero: Floats) -> int:
+def costliest_to_round(fit: Fit, features: Ints, scales: Scales, nonzero: Floats) -> int:
     """Return the open point whose two roundings cost most, the intercept last, or -1 if none is open."""
-    features, is_free = fit.strips.features, scales.least < scales.most
-    anchor = _anchor(fit) if is_free else -1
+    anchor = _anchor(fit) if is_free(scales) else -1
     if anchor >= 0:
         return variable(features[anchor])
     loose, last = _loose(fit), len(features) - 1
     stiffness = _stiffness(fit, loose, np.empty((len(loose), len(loose))))
     best, highest, k = -1, -1.0, 0
-    for a in range(last if is_free else last + 1):
-        point, cost = fit.target[a], 0.0
+    for a in range(last if is_free(scales) else last + 1):
+        point, cost = fit.vectors[TARGET, a], 0.0
         if k < len(loose) and loose[k] == a:
             fraction = point - np.floor(point)
             skips_zero = abs(point) < 1 and a < last and nonzero[features[a]] > 0
             cost = stiffness[k] * (1.0 - point * point if skips_zero else fraction * (1.0 - fraction))
             k += 1
         if (
-            fit.box[LOW, a] < fit.box[HIGH, a]
+            fit.vectors[LOW, a] < fit.vectors[HIGH, a]
             and cost > highest
             and (best < 0 or a < last or (highest < 1e-12 and cost > 0))
         ):
@@ -97,12 +97,12 @@ def _costs_of_dropping(fit: Fit, scales: Scales, loose: Ints, factor: Floats) ->
         diagonal[k] = hessian[a, a]
         ridge = scales.tune[1] * abs(diagonal[k] - hessian[a, -1] ** 2 / (hessian[-1, -1] + 1e-300))
         hessian[a, a] += ridge
-        shrinkage[k] = ridge * fit.target[a]
+        shrinkage[k] = ridge * fit.vectors[TARGET, a]
     costs = _stiffness(fit, loose, factor)
     solve_factored(factor, shrinkage)
     for k in range(count):
         hessian[loose[k], loose[k]] = diagonal[k]
-        costs[k] *= (fit.target[-1] * (fit.target[loose[k]] - shrinkage[k])) ** 2
+        costs[k] *= (fit.vectors[TARGET, -1] * (fit.vectors[TARGET, loose[k]] - shrinkage[k])) ** 2
     return costs
 
 
@@ -127,22 +127,22 @@ def _subtrees_by_value(
 
 
 @kernel
-def smallest_trees(fit: Fit, scales: Scales, layout: Layout, node: Floats, margin: float) -> Choice:
+def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, node: Floats) -> Choice:
     """While features are left to choose, return the branch whose children promise the least search."""
-    features, loose, is_free = fit.strips.features, _loose(fit), scales.least < scales.most
+    loose, margin = _loose(fit), clip(node[HIGH, layout.loss] - fit.figures[PREDICTED], 1e-12, 1.0)
     factor = np.empty((len(loose), len(loose)))
     dropping = _costs_of_dropping(fit, scales, loose, factor)
-    stiffness = dropping if is_free else _stiffness(fit, loose, factor)
+    stiffness = dropping if is_free(scales) else _stiffness(fit, loose, factor)
     best, is_split, least, with_one_more = -1, False, np.inf, scales.tune[2]
     for k in range(len(loose)):
         a, j = loose[k], features[loose[k]]
-        is_intercept, point, size = j == layout.intercept, fit.target[a], np.inf
+        is_intercept, point, size = j == layout.intercept, fit.vectors[TARGET, a], np.inf
         is_settled = is_intercept or node[LOW, layout.selected + j] > 0
-        per_point = stiffness[k] * fit.target[-1] ** 2
-        if not is_free and 16 * per_point > margin and not (is_settled and point == np.floor(point) and point != 0):
-            size = _subtrees_by_value(point, fit.box[LOW, a], fit.box[HIGH, a], per_point, margin, not is_intercept)
+        per_point = stiffness[k] * fit.vectors[TARGET, -1] ** 2
+        if not is_free(scales) and 16 * per_point > margin and not (is_settled and point == np.floor(point) and point != 0):
+            size = _subtrees_by_value(point, fit.vectors[LOW, a], fit.vectors[HIGH, a], per_point, margin, not is_intercept)
         if not is_settled:
             size = _subtree(dropping[k], margin) + with_one_more * (size if size < 1 else 1.0)
         if size < least:
             best, is_split, least = j, is_settled, size
-    return Choice(best, is_split)
+    return Choice(best, is_split, least)

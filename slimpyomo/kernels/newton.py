@@ -10,14 +10,29 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, clip, copy, dot, fill
 from slimpyomo.kernels.box_qp import can_descend, minimize_quadratic
-from slimpyomo.kernels.jit import Flags, Floats, entry, inner, kernel, variable
-from slimpyomo.kernels.logistic import fill_curvature, scan
+from slimpyomo.kernels.jit import Flags, Floats, Ints, entry, inline, inner, kernel, variable
+from slimpyomo.kernels.logistic import fill_hessian, scan_rows
 from slimpyomo.kernels.propagation import HIGH, LOW
-from slimpyomo.kernels.strips import Strips, weighted_products
+from slimpyomo.kernels.strips import Strips, hessian_work, scan_work
 
 MOST_STEPS = 80
+_SHORTEST, _ABSURD_LOSS, _FIRST_DAMPING = 1e-9, 0.7, 0.003
+
+# The rows of `Fit.vectors`, after LOW and HIGH, which hold the box. All follow the order of the strips' features.
+BASE = 2  # a guess at which the loss, the gradient and the Hessian are exact: the quadratic model's centre
+GRADIENT = 3
+TARGET = 4  # the guess at which the model is least
+SLOPE = 5  # the model's gradient there
+PLANE = 6  # the slopes of the plane that gave the bound
+_STEP, _START, _SLOPES, _LEVEL, _ROWS = range(7, 12)
+
 # The entries of `Fit.figures`
-LOSS, PREDICTED, DISTANCE, BOUND, WORK, STEPS, FIGURES = range(7)
+LOSS = 0  # at the base
+PREDICTED = 1  # at the target
+DISTANCE = 2  # the model's quadratic term between the two
+BOUND = 3
+WORK = 4  # estimated nanoseconds
+STEPS = 5  # since the box was entered
 
 
 class Scales(NamedTuple):
@@ -27,60 +42,55 @@ class Scales(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """A quadratic model of the loss around `base`, and what follows from it for `box`. All is in the view's order."""
+    """The state of a fit. Every array makes a kernel slower to compile, so the vectors share one."""
 
-    strips: Strips
-    box: Floats
-    base: Floats  # a guess, at which the loss, the gradient and the Hessian are exact
-    gradient: Floats
+    vectors: Floats
     hessian: Floats  # zero for the points that the model keeps where they are
-    doubts: Floats
-    target: Floats  # the guess at which the model is least
-    slope: Floats  # the model's gradient there
-    plane: Floats  # the slopes of the plane that gave the bound
-    figures: (
-        Floats  # the loss at the base, the model's at the target, its curvature between them, the bound, nanoseconds
-    )
+    doubts: Floats  # at the base
+    figures: Floats
 
 
 @kernel
 def new_fit(strips: Strips) -> Fit:
-    size, rows = len(strips.features), len(strips.positive)
-    guesses, slopes, figures = np.empty((2, size + 1)), np.empty((3, size)), np.empty(FIGURES)
+    size, figures = len(strips.features), np.empty(STEPS + 1)
     figures[WORK] = 1000.0
-    box, hessian, doubts = np.empty((2, size)), np.empty((size, size)), np.empty(rows)
-    return Fit(strips, box, guesses[0], slopes[0], hessian, doubts, guesses[1], slopes[1], slopes[2], figures)
+    return Fit(np.empty((_ROWS, size + 1)), np.empty((size, size)), np.empty(len(strips.positive)), figures)
+
+
+@inline
+def is_free(scales: Scales) -> bool:
+    return scales.least < scales.most
 
 
 @inner
-def enter_box(fit: Fit, scales: Scales, box: Floats, guess: Floats) -> None:
+def enter_box(fit: Fit, features: Ints, scales: Scales, box: Floats, guess: Floats) -> None:
     """Take a box and a first target that are indexed by feature."""
-    features = fit.strips.features
-    for a in range(len(features)):
-        fit.box[LOW, a], fit.box[HIGH, a] = box[LOW, features[a]], box[HIGH, features[a]]
-    if scales.least < scales.most:
-        fit.box[LOW, -1], fit.box[HIGH, -1] = -np.inf, np.inf
-    for a in range(len(features)):
-        fit.target[a], fit.plane[a] = clip(guess[features[a]], fit.box[LOW, a], fit.box[HIGH, a]), 0.0
-    scale = guess[features[-1] + 1]
-    fit.target[-1] = clip(scale if scale > 0 else 1.0, scales.least, scales.most)
+    v, last = fit.vectors, len(features) - 1
+    for a in range(last + 1):
+        v[LOW, a], v[HIGH, a], v[PLANE, a] = box[LOW, features[a]], box[HIGH, features[a]], 0.0
+        if a == last and is_free(scales):
+            v[LOW, a], v[HIGH, a] = -np.inf, np.inf
+        v[TARGET, a] = clip(guess[features[a]], v[LOW, a], v[HIGH, a])
+    scale = guess[features[last] + 1]
+    v[TARGET, -1] = clip(scale if scale > 0 else 1.0, scales.least, scales.most)
     fit.figures[BOUND] = fit.figures[STEPS] = 0.0
 
 
 @inner
-def note_target(fit: Fit, guess: Floats) -> None:
+def note_target(fit: Fit, features: Ints, guess: Floats) -> None:
     """Write the target as a guess that is indexed by feature."""
-    features = fit.strips.features
     fill(guess[: features[-1]], 0.0)
     for a in range(len(features)):
-        guess[features[a]] = fit.target[a]
-    guess[features[-1] + 1] = fit.target[-1]
+        guess[features[a]] = fit.vectors[TARGET, a]
+    guess[features[-1] + 1] = fit.vectors[TARGET, -1]
 
 
 @inner
-def _fill_step(start: Floats, end: Floats, step: Floats) -> None:
-    for a in range(len(step)):
-        step[a] = end[-1] * end[a] - start[-1] * start[a]
+def _fill_step(v: Floats) -> float:
+    """Write how the coefficients change from the base to the target, and return the loss's slope along that."""
+    for a in range(v.shape[1] - 1):
+        v[_STEP, a] = v[TARGET, -1] * v[TARGET, a] - v[BASE, -1] * v[BASE, a]
+    return dot(v[_STEP, :-1], v[GRADIENT])
 
 
 @inner
@@ -89,22 +99,22 @@ def _take_plane(fit: Fit, scales: Scales, height: float, slopes: Floats) -> None
     least = 0.0
     for a in range(len(slopes)):
         if slopes[a] != 0:
-            least += slopes[a] * fit.box[LOW if slopes[a] > 0 else HIGH, a]
+            least += slopes[a] * fit.vectors[LOW if slopes[a] > 0 else HIGH, a]
     bound = height + least * (scales.least if least > 0 else scales.most)
     if bound > fit.figures[BOUND]:
         fit.figures[BOUND] = bound
-        copy(fit.plane, slopes)
+        copy(fit.vectors[PLANE, :-1], slopes)
 
 
 @inner
-def _take_planes(fit: Fit, scales: Scales, height: float, slopes: Floats, level: Floats) -> None:
+def _take_planes(fit: Fit, scales: Scales, class_sums: Floats, height: float, slopes: Floats) -> None:
     """Try a plane as it is, and levelled along the intercept, whose range may be wide or endless.
 
     A positive's loss is at least minus its log-odds, and a negative's at least plus. Summed over a class, that is a
     plane below the loss too, and so is any mean of two such planes.
     """
     _take_plane(fit, scales, height, slopes)
-    sums = fit.strips.class_sums[0 if slopes[-1] > 0 else 1]
+    sums, level = class_sums[0 if slopes[-1] > 0 else 1], fit.vectors[_LEVEL, :-1]
     share = sums[-1] / (sums[-1] + abs(slopes[-1]))
     for a in range(len(slopes)):
         level[a] = share * (slopes[a] - slopes[-1] * sums[a] / sums[-1])
@@ -112,55 +122,63 @@ def _take_planes(fit: Fit, scales: Scales, height: float, slopes: Floats, level:
     _take_plane(fit, scales, share * height, level)
 
 
-@kernel
-def _scan_open(fit: Fit, scales: Scales, coefficients: Floats, slopes: Floats, is_step: bool) -> float:
-    """Scan the rows for the points that need not be zero, and take the plane that this gives."""
-    size, count = len(slopes), 0
-    wanted, level = np.empty(size, np.int64), np.empty(size)
-    for a in range(size):
-        wanted[count] = a
-        count += fit.box[LOW, a] != 0 or fit.box[HIGH, a] != 0 or a == size - 1
-    value = scan(fit.strips, coefficients, wanted[:count], fit.doubts, slopes, is_step)
-    _take_planes(fit, scales, value if is_step else value - dot(slopes, coefficients), slopes, level)
-    fit.figures[WORK] += 300.0 + len(fit.doubts) * (4.0 + 0.3 * count * fit.strips.varying)
+@inner
+def _scan(fit: Fit, strips: Strips, scales: Scales, is_step: bool) -> None:
+    """Scan the rows at the base, or for the step to the target, and take the plane that this gives.
+
+    A point that the box holds at zero adds nothing to a plane, so its slope is not computed.
+    """
+    v, count = fit.vectors, 0
+    slopes, step, wanted = v[_SLOPES if is_step else GRADIENT, :-1], v[_STEP, :-1], v[_LEVEL, :-1]
+    for a in range(len(slopes)):
+        wanted[a] = v[LOW, a] != 0 or v[HIGH, a] != 0 or a == len(slopes) - 1
+        count += wanted[a] > 0
+        step[a] = step[a] if is_step else v[BASE, -1] * v[BASE, a]
+    height = scan_rows(strips, step, wanted, fit.doubts, slopes, is_step)
+    if not is_step:
+        fit.figures[LOSS] = height
+        height -= dot(slopes, step)
+    _take_planes(fit, scales, strips.class_sums, height, slopes)
+    fit.figures[WORK] += scan_work(len(fit.doubts), count * strips.varying)
     scales.tune[21 if is_step else 20] += 1
     scales.tune[22] += len(fit.doubts)
-    return value
 
 
-@kernel
-def _move_to_target(fit: Fit, scales: Scales, is_descent: bool) -> bool:
-    """Make the target the base. A descent goes only as far as lowers the loss; False if that is nowhere."""
-    size = len(fit.gradient)
-    start, coefficients, end = np.empty(size + 1), np.empty(size), fit.target
-    copy(start, fit.base)
-    _fill_step(start, end, coefficients)
-    before, descent, length = fit.figures[LOSS], dot(fit.gradient, coefficients), 1.0
-    copy(fit.base, end)
+@inner
+def _move_to_target(fit: Fit, strips: Strips, scales: Scales, is_descent: bool) -> float:
+    """Make the target the base, or a point short of it, and return the share of the way that was gone.
+
+    A descent goes only as far as lowers the loss. Any other move shrinks towards zero while the loss is absurd.
+    """
+    v, allowed, descent, length = fit.vectors, _ABSURD_LOSS, 0.0, 1.0
+    base, start, end = v[BASE], v[_START], v[TARGET]
+    if is_descent:
+        allowed, descent = fit.figures[LOSS] + 1e-13, 1e-4 * _fill_step(v)
+    for a in range(len(base) - 1):
+        start[a] = base[a] if is_descent else clip(0.0, v[LOW, a], v[HIGH, a])
+    start[-1] = base[-1] if is_descent else scales.least
+    copy(base, end)
     while True:
-        for a in range(size):
-            coefficients[a] = fit.base[-1] * fit.base[a]
-        fit.figures[LOSS] = _scan_open(fit, scales, coefficients, fit.gradient, variable(0) > 0)
-        if not is_descent or fit.figures[LOSS] <= before + 1e-4 * length * descent + 1e-13 or length < 1e-12:
-            return length >= 1e-12
-        length *= 0.35
-        fit.base[-1] = start[-1] + length * (end[-1] - start[-1])
-        for a in range(size):
-            between = start[a] + length * end[-1] / fit.base[-1] * (end[a] - start[a])
-            fit.base[a] = clip(between, fit.box[LOW, a], fit.box[HIGH, a])
+        _scan(fit, strips, scales, variable(0) > 0)
+        if fit.figures[LOSS] <= allowed + length * descent or length < (_SHORTEST if is_descent else 0.01):
+            copy(end, base)
+            return length
+        length *= 0.25 if length > 0.01 else 0.03
+        base[-1] = start[-1] + length * (end[-1] - start[-1])
+        for a in range(len(base) - 1):
+            base[a] = clip(start[a] + length * end[-1] / base[-1] * (end[a] - start[a]), v[LOW, a], v[HIGH, a])
 
 
-@kernel
-def _fill_hessian(fit: Fit, scales: Scales, halt: Flags) -> None:
+@inner
+def _fill_hessian(fit: Fit, strips: Strips, scales: Scales, damping: float, halt: Flags) -> None:
     """Leave out the coefficients that will stay: those that are held at a bound, unless the scale moves them."""
-    moving, count, curvature = np.empty(len(fit.gradient), np.int64), 0, np.empty(len(fit.doubts))
+    v, count = fit.vectors, 0
+    moving = v[_LEVEL, :-1]
     for a in range(len(moving)):
-        moving[count] = a
-        count += can_descend(fit.gradient, fit.base, fit.box, a) or (scales.least < scales.most and fit.base[a] != 0)
-    fill_curvature(fit.strips.positive, fit.strips.negative, fit.doubts, curvature)
-    weighted_products(fit.strips, moving[:count], curvature, fit.hessian, halt)
-    width = 4.0 + count * fit.strips.varying
-    fit.figures[WORK] += 300.0 + len(curvature) * (1.0 + 0.03 * width * width)
+        moving[a] = can_descend(v[GRADIENT], v[BASE], v, a) or (is_free(scales) and v[BASE, a] != 0)
+        count += moving[a] > 0
+    fill_hessian(strips, moving, fit.doubts, damping, fit.hessian, halt)
+    fit.figures[WORK] += hessian_work(len(fit.doubts), count * strips.varying)
     scales.tune[23] += 1
     scales.tune[24] += len(fit.doubts)
 
@@ -179,93 +197,71 @@ def _shrink_scale(guess: Floats, box: Floats, least: float) -> None:
         guess[-1] *= share
 
 
-@kernel
-def _predict(fit: Fit, scales: Scales, step: Floats) -> bool:
-    """Minimize the model over the box. False if the box excludes a point that the model cannot move."""
-    size, target = len(step), fit.target
-    box = np.empty((2, size))
+@inner
+def _predict(fit: Fit, scales: Scales) -> int:
+    """Minimize the model over the box. Return how many points of the base lie outside it, or -1 if one cannot move."""
+    v, size, outside = fit.vectors, len(fit.hessian), 0
+    base, target, slope, box = v[BASE], v[TARGET], v[SLOPE, :size], v[_SLOPES:]
     for a in range(size):
-        stays = fit.hessian[a, a] == 0
-        if stays and not fit.box[LOW, a] <= fit.base[a] <= fit.box[HIGH, a]:
-            return False
-        for side in range(2):
-            box[side, a] = fit.base[a] if stays else fit.box[side, a]
-    copy(fit.slope, fit.gradient)
-    target[-1] = fit.base[-1]
+        stays, is_outside = fit.hessian[a, a] == 0, base[a] < v[LOW, a] or base[a] > v[HIGH, a]
+        if stays and is_outside:
+            return -1
+        box[LOW, a], box[HIGH, a] = base[a] if stays else v[LOW, a], base[a] if stays else v[HIGH, a]
+        outside += is_outside
+    copy(slope, v[GRADIENT])
     for a in range(size):
-        target[a] = clip(fit.base[a], box[LOW, a], box[HIGH, a])
-        if target[a] != fit.base[a]:
-            accumulate(fit.slope, target[-1] * (target[a] - fit.base[a]), fit.hessian[a])
-    target[-1] = minimize_quadratic(fit.hessian, fit.slope, target[:size], target[-1], box, scales.least, scales.most)
-    if scales.least < scales.most:
-        _shrink_scale(target, fit.box, scales.least)
-    _fill_step(fit.base, target, step)
-    first, last = dot(fit.gradient, step), dot(fit.slope, step)
-    fit.figures[PREDICTED] = fit.figures[LOSS] + 0.5 * (first + last)
-    fit.figures[DISTANCE] = abs(0.5 * (last - first))
-    fit.figures[WORK] += 500.0 + 10.0 * size * size
+        target[a] = clip(base[a], v[LOW, a], v[HIGH, a])
+        if target[a] != base[a]:
+            accumulate(slope, base[-1] * (target[a] - base[a]), fit.hessian[a])
+    target[-1] = minimize_quadratic(fit.hessian, slope, target[:size], base[-1], box, scales.least, scales.most)
+    if is_free(scales):
+        _shrink_scale(target, v, scales.least)
+    first = _fill_step(v)
+    last = dot(slope, v[_STEP])
+    fit.figures[PREDICTED], fit.figures[DISTANCE] = fit.figures[LOSS] + (first + last) / 2, abs(last - first) / 2
+    fit.figures[WORK] += 1500.0 + 15.0 * size * size
     scales.tune[25] += 1
-    return True
+    return outside
 
 
 @inner
-def _is_base_inside(fit: Fit) -> bool:
-    outside = 0
-    for a in range(len(fit.gradient)):
-        outside += not fit.box[LOW, a] <= fit.base[a] <= fit.box[HIGH, a]
-    return outside == 0
-
-
-@kernel
 def refine(
-    fit: Fit,
-    scales: Scales,
-    ceiling: float,
-    accuracy: float,
-    steps: int,
-    is_modelled: bool,
-    needs_bound: bool,
-    halt: Flags,
+    fit: Fit, strips: Strips, scales: Scales, ceiling: float, accuracy: float, steps: int, is_modelled: bool, needs_bound: bool, halt: Flags
 ) -> None:
     """Take up to so many Newton steps, from the model if there is one, and else from the target.
 
     It stops once the bound reaches the ceiling, or the model's least value is below the ceiling and so near the
     base that it can be trusted: within `accuracy` times its margin. The bound is then tight only if asked for.
     """
-    work, figures = np.empty((2, len(fit.gradient))), fit.figures
-    for taken in range(steps + 1):
-        is_descent = False
-        if is_modelled and _predict(fit, scales, work[0]):
-            margin, is_descent = ceiling - figures[PREDICTED], _is_base_inside(fit)
-            allowed = accuracy * (margin if margin < 1 else figures[LOSS] + 1e-6)
-            is_settled = figures[DISTANCE] < allowed
-            is_stalled = is_descent and figures[LOSS] - figures[PREDICTED] < 1e-16 and taken > 0
-            if (
-                (margin <= 0 and figures[DISTANCE] < scales.tune[0] * -margin)
-                or (is_settled and needs_bound)
-                or is_stalled
-            ):
-                _scan_open(fit, scales, work[0], work[1], variable(1) > 0)
-            if is_settled or is_stalled or figures[BOUND] >= ceiling:
+    figures, damping = fit.figures, 0.0
+    while True:
+        outside = _predict(fit, scales) if is_modelled else -1
+        if outside >= 0:
+            margin, distance = ceiling - figures[PREDICTED], figures[DISTANCE]
+            is_trusted = distance < accuracy * (margin if margin < 1 else figures[LOSS] + 1e-6)
+            is_stalled = figures[STEPS] > 0 and figures[LOSS] - figures[PREDICTED] < 1e-16
+            if distance < -scales.tune[0] * margin or (is_trusted and needs_bound) or is_stalled:
+                _scan(fit, strips, scales, variable(1) > 0)
+            if is_trusted or is_stalled or figures[BOUND] >= ceiling:
                 return
-        if taken == steps:
+        if figures[STEPS] == steps:
             return
         figures[STEPS] += 1
-        is_modelled = _move_to_target(fit, scales, is_descent)
-        copy(fit.target, fit.base)
+        length = _move_to_target(fit, strips, scales, outside == 0)
         if figures[BOUND] >= ceiling:
             return
-        _fill_hessian(fit, scales, halt)
-        if not is_modelled or halt[0]:
+        # Rows that are sure and wrong have a slope but no curvature, which throws plain Newton steps far off.
+        damping = 2.0 * damping + _FIRST_DAMPING if length < 0.1 else 0.1 * damping if damping > 1e-5 else 0.0
+        _fill_hessian(fit, strips, scales, damping, halt)
+        if halt[0] or damping > 100:
             return
+        is_modelled = True
 
 
 @entry
-def fit_box(
-    strips: Strips, scales: Scales, box: Floats, guess: Floats, ceiling: float, accuracy: float, halt: Flags
-) -> Fit:
+def fit_box(strips: Strips, scales: Scales, box: Floats, guess: Floats, ceiling: float, accuracy: float, halt: Flags) -> Fit:
     """Fit from a guess, with a tight bound. Both the box and the guess are indexed by feature."""
     fit = new_fit(strips)
-    enter_box(fit, scales, box, guess)
-    refine(fit, scales, ceiling, accuracy, variable(MOST_STEPS), variable(0) > 0, variable(1) > 0, halt)
+    enter_box(fit, strips.features, scales, box, guess)
+    refine(fit, strips, scales, ceiling, accuracy, variable(MOST_STEPS), variable(0) > 0, variable(1) > 0, halt)
     return fit

@@ -200,4 +200,4 @@ def sweep_work(table: Table, support: Support, rows: int) -> float:
     # Most splits are on the candidate that comes last but one in a set, so on about this one.
     density = table.density[support.candidates[(slots - 1) * width // (slots + 1)]]
     splits = subsets_left(support) * (slots / (width - slots + 1) if 2 * slots <= width else 2.0)
-    return rows * (width + 10.0) + 12.0 * splits * rows * density + subsets_left(support) * cells * (1 << slots)
+    return rows * 50.0 + 12.0 * splits * rows * density + subsets_left(support) * cells * (1 << slots)

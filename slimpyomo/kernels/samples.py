@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.kernels import annealing, error_tree, risk_tree, rounding
-from slimpyomo.kernels.logistic import scan
 from slimpyomo.kernels.newton import Scales, fit_box
 from slimpyomo.kernels.strips import whole_table
 from slimpyomo.kernels.nodes import Layout
@@ -24,6 +23,7 @@ _CELLS, _FEATURES = all_rows(_TABLE), np.zeros(1, np.int64)
 _BOX, _POINTS, _STACK = np.zeros((2, 6)), np.zeros(2), np.zeros((1, 3, 6))
 _ROWS = Rows.build(np.ones(6), sparse.csr_array((0, 6)), np.zeros((2, 0)), np.ones(6, np.bool_))
 _LAYOUT = Layout(1, 2, 3, 4, 5, _FEATURES, 1, 1)
+_SCALES = Scales(1.0, 1.0, np.zeros(50))
 _TRACKS = Tracks(np.zeros(1), np.zeros((1, 2, 2)), 0.0, np.zeros(1))
 
 
@@ -32,10 +32,7 @@ def call_tree(logistic: bool) -> None:
     restrict(_ROWS, _BOX, 0, 0.0, 0.0)
     if logistic:
         view_of(_TABLE, merge(_TABLE, _CELLS, _FEATURES), _FEATURES)
-        scales, (cells, strips) = Scales(1.0, 1.0, np.zeros(50)), whole_table(_TABLE)
-        scan(strips, _POINTS, _FEATURES, np.zeros(2), np.zeros(2), False)
-        fit_box(strips, scales, _BOX, np.zeros(3), 0.0, 0.0, _TABLE.halt)
-        risk_tree.explore(_TABLE, cells, strips, scales, _ROWS, _LAYOUT, _STACK, 0, 0.0)
+        risk_tree.explore(_TABLE, _CELLS, whole_table(_TABLE), _SCALES, _LAYOUT, _ROWS, _STACK, 0, 0.0)
     else:
         error_tree.explore(_TABLE, _CELLS.row, _TRACKS, _POINTS, _ROWS, _LAYOUT, _STACK, 0, 0.0)
 
@@ -43,6 +40,7 @@ def call_tree(logistic: bool) -> None:
 def call_heuristics(logistic: bool) -> None:
     if logistic:
         view = View(np.arange(2, dtype=np.int64), np.ones((2, 2)), _TABLE.positive, _TABLE.negative)
+        fit_box(whole_table(_TABLE), _SCALES, _BOX, np.zeros(3), 0.0, 0.0, _TABLE.halt)
         rounding.round_sequentially(view, 1.0, _ROWS, _BOX, _POINTS)
         rounding.descend(view, rounding.Link.build(1.0, True), _ROWS, _BOX, _POINTS, _LAYOUT.loss)
     else:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, dot, fill
-from slimpyomo.kernels.jit import Flags, Floats, Ints, entry, inline, inner, kernel, simd
-from slimpyomo.kernels.table import Cells, Table, View, all_rows
+from slimpyomo.kernels.jit import Floats, Ints, entry, inline, inner, simd
+from slimpyomo.kernels.table import Table, View
 
 STRIP = 256
 _ROWS_TO_CORRELATE, _MOST_NUMBERS_TO_SORT = 2000, 1e7
@@ -28,38 +28,38 @@ class Strips(NamedTuple):
     varying: float  # the share of NaN in `steady`
 
 
-def whole_table(table: Table) -> tuple[Cells, Strips]:
-    """Return all rows, and their strips. Rows that are too many to sort are not copied."""
-    features = np.arange(len(table.columns) + 1, dtype=np.int64)
-    if (cells := _rows_in_runs(table)) is None:
-        return all_rows(table), strips_of(View(features, table.columns, table.positive, table.negative))
-    return cells, strips_of(View(features, table.columns.take(cells.row, axis=1), cells.positive, cells.negative))
+def whole_table(table: Table) -> Strips:
+    return strips_of(View(np.arange(len(table.columns) + 1, dtype=np.int64), *table[:3]))
 
 
-def _rows_in_runs(table: Table) -> Cells | None:
+def sorted_into_runs(table: Table) -> Table:
     """Sort the rows by their two-valued features, the most correlated first, which keeps many columns steady."""
     features = np.flatnonzero(table.two_valued & (table.spread > 0))
-    if not len(features) or not STRIP < len(table.positive) < _MOST_NUMBERS_TO_SORT / len(features):
-        return None
+    if not len(features) or not STRIP < len(table.positive) < _MOST_NUMBERS_TO_SORT / len(table.columns):
+        return table
     rare = np.array([table.columns[j] != table.levels[j, 0] for j in features])
     sample = rare[:, :: max(1, rare.shape[1] // _ROWS_TO_CORRELATE)].astype(np.float64)
     sample -= sample.mean(axis=1, keepdims=True)
     sample /= np.linalg.norm(sample, axis=1, keepdims=True) + 1e-9
     closeness = ((sample @ sample.T) ** 2).sum(axis=1).round(6)
-    order = np.lexsort(np.packbits(rare[np.argsort(-closeness, kind="stable")], axis=0)[::-1]).astype(np.int64)
-    return Cells(order, table.positive[order], table.negative[order])
+    order = np.lexsort(np.packbits(rare[np.argsort(-closeness, kind="stable")], axis=0)[::-1])
+    return table._replace(
+        columns=table.columns.take(order, axis=1),
+        positive=table.positive[order],
+        negative=table.negative[order],
+        keys=table.keys[order],
+    )
 
 
 @inline
-def strip_end(strips: Strips, strip: int) -> int:
-    rows = len(strips.positive)
-    return (strip + 1) * STRIP if (strip + 1) * STRIP < rows else rows
+def scan_work(rows: int, varying: float) -> float:
+    """Estimate the nanoseconds of a scan, with so many columns that vary within a strip."""
+    return 500.0 + rows * (6.0 + 0.4 * varying)
 
 
 @inline
-def step_work(rows: int, varying: float) -> float:
-    """Estimate the nanoseconds of one Newton step, with so many columns that vary within a strip."""
-    return 2000.0 + rows * (6.0 + varying * (0.5 + 0.03 * varying))
+def hessian_work(rows: int, varying: float) -> float:
+    return 500.0 + rows * (1.0 + 0.04 * (varying + 4.0) * (varying + 4.0))
 
 
 @entry
@@ -100,12 +100,13 @@ def strip_totals(strips: Strips, strip: int, coefficients: Floats, totals: Float
 
 
 @inner
-def add_strip_sums(strips: Strips, strip: int, wanted: Ints, weights: Floats, sums: Floats) -> None:
+def add_strip_sums(strips: Strips, strip: int, wanted: Floats, weights: Floats, sums: Floats) -> None:
     """Add the weighted sum of each wanted column."""
     steady, columns = strips.steady[strip], strips.columns
     whole = dot(weights, strips.ones)
-    for a in wanted:
-        sums[a] += whole * steady[a] if steady[a] == steady[a] else dot(weights, columns[a, strip * STRIP :])
+    for a in range(len(wanted)):
+        if wanted[a] != 0:
+            sums[a] += whole * steady[a] if steady[a] == steady[a] else dot(weights, columns[a, strip * STRIP :])
 
 
 @simd
@@ -147,47 +148,27 @@ def _products(strips: Strips, strip: int, members: Ints, weights: Floats, left: 
     products[count, count] = dot(weights, strips.ones)
 
 
-@kernel
-def weighted_products(strips: Strips, wanted: Ints, weights: Floats, sums: Floats, halt: Flags) -> None:
-    """Fill in the weighted sum of products of every two wanted columns, and zero for the other columns.
-
-    A steady column is a multiple of the intercept's, so it borrows that one's products.
-    """
-    size = len(sums)
-    members, left = np.empty(len(wanted) + 4, np.int64), np.empty((3, STRIP))
-    products = np.empty((len(members), len(members)))
-    for a in range(size):
-        fill(sums[a], 0.0)
-    for strip in range(len(strips.steady)):
-        if halt[0]:
-            break
-        steady, count = strips.steady[strip], 0
-        for a in wanted:
-            members[count] = a
-            count += steady[a] != steady[a]
-        for k in range(3):
-            members[count + k] = 0
-        in_strip = weights[strip * STRIP : strip_end(strips, strip)]
-        _products(strips, strip, members[: count + 3], in_strip, left, products)
-        _add_products(steady, wanted, members[:count], products, sums)
-    for a in wanted:
-        for b in wanted:
-            if b < a:
-                sums[a, b] = sums[b, a] = sums[a, b] + sums[b, a]
-
-
 @inner
-def _add_products(steady: Floats, wanted: Ints, varying: Ints, products: Floats, sums: Floats) -> None:
-    """Add each pair's product to one of its two places."""
-    with_ones = products[len(varying)]
-    for k in range(len(varying)):
-        row = sums[varying[k]]
+def add_strip_products(
+    strips: Strips, strip: int, wanted: Floats, weights: Floats, members: Ints, left: Floats, products: Floats, sums: Floats
+) -> None:
+    """Add the weighted product of every two wanted columns to one of its two places in `sums`.
+
+    A steady column is a multiple of the intercept's, so it needs only the others' weighted sums.
+    """
+    steady, count = strips.steady[strip], 0
+    for a in range(len(wanted)):
+        members[count] = a
+        count += wanted[a] != 0 and steady[a] != steady[a]
+    members[count] = members[count + 1] = members[count + 2] = 0
+    _products(strips, strip, members[: count + 3], weights, left, products)
+    for k in range(count):
         for other in range(k + 1):
-            row[varying[other]] += products[k, other]
-    for a in wanted:
-        if steady[a] == steady[a] and steady[a] != 0:
-            for k in range(len(varying)):
-                sums[a, varying[k]] += steady[a] * with_ones[k]
-            for b in wanted:
-                if b <= a and steady[b] == steady[b]:
-                    sums[a, b] += steady[a] * steady[b] * with_ones[len(varying)]
+            sums[members[k], members[other]] += products[k, other]
+    for a in range(len(wanted)):
+        if wanted[a] != 0 and steady[a] == steady[a] and steady[a] != 0:
+            for k in range(count):
+                sums[a, members[k]] += steady[a] * products[count, k]
+            for b in range(a + 1):
+                if wanted[b] != 0 and steady[b] == steady[b]:
+                    sums[a, b] += steady[a] * steady[b] * products[count, count]

@@ -8,7 +8,7 @@ from slimpyomo.kernels.lookahead import costliest_to_round
 from slimpyomo.kernels.newton import BOUND, MOST_STEPS, WORK, Fit, Scales, enter_box, new_fit, note_target, refine
 from slimpyomo.kernels.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows
-from slimpyomo.kernels.strips import strips_of
+from slimpyomo.kernels.strips import Strips, strips_of
 from slimpyomo.kernels.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.table import Cells, Table
 
@@ -27,13 +27,13 @@ def _set_range(box: Floats, j: int, low: float, high: float, skips_zero: bool) -
     return bool(box[LOW, j] <= box[HIGH, j])
 
 
-@kernel
-def _may_hold_a_card(fit: Fit, scales: Scales, node: Floats, ceiling: float, boxes: Floats, halt: Flags) -> bool:
+@inner
+def _may_hold_a_card(fit: Fit, strips: Strips, scales: Scales, node: Floats, ceiling: float, boxes: Floats, halt: Flags) -> bool:
     """Search the cards that use all of a view's features, with no regard for the rows.
 
     False proves that none beats the ceiling.
     """
-    features, top = fit.strips.features, 1
+    features, top = strips.features, 1
     last, guess, nonzero = features[-1], boxes[-1, LOW], boxes[-1, HIGH]
     copy(guess, node[NOTES])
     for j in features:
@@ -46,12 +46,12 @@ def _may_hold_a_card(fit: Fit, scales: Scales, node: Floats, ceiling: float, box
         top -= 1
         box = boxes[top]
         scales.tune[26] += 1
-        enter_box(fit, scales, box, guess)
-        refine(fit, scales, ceiling, scales.tune[6], variable(MOST_STEPS), is_modelled, variable(0) > 0, halt)
+        enter_box(fit, features, scales, box, guess)
+        refine(fit, strips, scales, ceiling, scales.tune[6], variable(MOST_STEPS), is_modelled, variable(0) > 0, halt)
         is_modelled = fit.figures[BOUND] < ceiling
         if is_modelled:
-            note_target(fit, guess)
-            j = costliest_to_round(fit, scales, nonzero)
+            note_target(fit, features, guess)
+            j = costliest_to_round(fit, features, scales, nonzero)
             if j < 0:
                 return True
             cut, low, high = cut_near(box, j, guess[j]), box[LOW, j], box[HIGH, j]
@@ -76,12 +76,14 @@ def branch_on_survivors(
     survivors = sweep(table, cells, support.forced, support.candidates, support.slots, prices, room, variable(1) > 0)
     if not survivors.complete:
         scales.tune[27] += 1
-        return -1, work
+        return -1, survivors.work
     boxes = np.empty((_QUICK_NODES + 3, 2, layout.intercept + 2))
     for k in range(len(survivors.sizes)):
         scales.tune[28] += 1
-        fit = new_fit(strips_of(view_of_survivor(table, support.forced, survivors, k)))
-        if not _may_hold_a_card(fit, scales, node, survivors.rooms[k], boxes, table.halt):
+        strips = strips_of(view_of_survivor(table, support.forced, survivors, k))
+        fit = new_fit(strips)
+        if not _may_hold_a_card(fit, strips, scales, node, survivors.rooms[k], boxes, table.halt):
             survivors.rooms[k] = -np.inf
         work += fit.figures[WORK]
+    work += survivors.work
     return branch_on_sets(rows, layout, support, survivors, stack, top), work

@@ -11,10 +11,12 @@ rows with its rarer value; the other side follows by subtraction.
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
 
 from slimpyomo.kernels.arithmetic import add_multiple, copy, fill, log
 from slimpyomo.kernels.jit import Floats, Ints, entry, inline, inner, kernel, simd, variable
-from slimpyomo.kernels.table import Cells, Table, View, group_rows
+from slimpyomo.kernels.table import Cells, Table, View, group_rows, mask_of
 
 _EMPTY = 1e-14  # a weight that is only the residue of subtractions
 _SURVIVOR_CELLS = 1 << 18
@@ -30,44 +32,52 @@ class Survivors(NamedTuple):
     sizes: Ints
     rooms: Floats  # the ceiling less the set's prices
     weights: Floats  # by set, label and cell
+    work: float  # estimated nanoseconds
 
 
 class _Incidence(NamedTuple):
     """Which rows have which candidates, listed both ways."""
 
-    candidate: Ints  # row after row, each ending with the column that all rows have
-    start: Ints  # by candidate: its stretch of `row` and `rest`
-    row: Ints
-    rest: Ints  # where the row's later candidates begin in `candidate`
+    candidate: NDArray[np.int32]  # row after row, each ending with the column that all rows have
+    start: Ints  # by candidate: its stretch of `places`
+    places: NDArray[np.int32]  # a row, and where its later candidates begin in `candidate`
 
 
 @kernel
-def _incidence(table: Table, rows: Ints, candidates: Ints) -> _Incidence:
-    width = len(candidates)
-    start, listed = np.empty(width + 3, np.int64), np.empty(len(rows) * (width + 1), np.int64)
-    words, fields = np.empty(width, np.int64), np.empty(width, np.uint64)
-    for c in range(width):
-        words[c], fields[c] = table.word[candidates[c]], table.field[candidates[c]]
-    count = 0
+def _list_candidates(table: Table, rows: Ints, candidates: Ints) -> NDArray[np.int32]:
+    """List each row's candidates, in the order of their bits, which has to be their own."""
+    mask, at_bit = mask_of(table, candidates), np.empty((table.keys.shape[1], 64), np.int64)
+    for c in range(len(candidates)):
+        at_bit[table.word[candidates[c]], trailing_zeros(table.field[candidates[c]])] = c
+    listed, count = np.empty(len(rows) * (len(candidates) + 1), np.int32), 0
     for i in rows:
-        for c in range(width):
-            listed[count] = c
-            count += (table.keys[i, words[c]] & fields[c]) != 0
-        listed[count] = width
+        for w in range(len(mask)):
+            bits = table.keys[i, w] & mask[w]
+            while bits:
+                listed[count] = at_bit[w, trailing_zeros(bits)]
+                count += 1
+                bits &= bits - np.uint64(1)
+        listed[count] = len(candidates)
         count += 1
+    return listed[:count]
+
+
+@kernel
+def _incidence(listed: NDArray[np.int32], width: int, is_split: bool) -> _Incidence:
+    count = len(listed) if is_split else 0
+    start, places, i = np.empty(width + 3, np.int64), np.empty((count, 2), np.int32), 0
     for c in range(len(start)):
         start[c] = 0
     for k in range(count):
         start[listed[k] + 2] += 1
     for c in range(2, len(start)):
         start[c] += start[c - 1]
-    row, rest, i = np.empty(count, np.int64), np.empty(count, np.int64), 0
     for k in range(count):
         place = start[listed[k] + 1]
-        row[place], rest[place] = i, k + 1
+        places[place, 0], places[place, 1] = i, k + 1
         start[listed[k] + 1] += 1
         i += listed[k] == width
-    return _Incidence(listed[:count], start, row, rest)
+    return _Incidence(listed, start, places)
 
 
 @inline
@@ -121,20 +131,20 @@ def _is_mixed(tally: Floats) -> bool:
 @inner
 def _add_bounds(
     tallies: Floats, first: int, additions: int, ceiling: float, bounds: Floats, lost: Floats, logistic: bool
-) -> None:
-    """Bound the loss after adding each candidate from `first` on, and up to `additions` later ones.
+) -> int:
+    """Bound the loss after adding each candidate from `first` on, and up to `additions` later ones. Count the terms.
 
     The rows of a cell that have none of the later candidates stay together, so they alone bound its loss.
     Cells only add to a bound, so a candidate at the ceiling needs no more of them.
     """
-    end = len(bounds)
+    end, terms = len(bounds), 0
     fill(lost, 0.0)
     for tally in tallies:
         if _is_mixed(tally):
             if additions > 0:
                 _most_removed(lost, tally[0, first:-1], additions)
                 _most_removed(lost[len(lost) // 2 :], tally[1, first:-1], additions)
-            p, n = tally[0, -1], tally[1, -1]
+            p, n, terms = tally[0, -1], tally[1, -1], terms + end - first + 4
             if logistic:
                 _add_split_loss(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost)
             else:
@@ -142,11 +152,12 @@ def _add_bounds(
             while end > first and bounds[end - 1] >= ceiling:
                 end -= 1
             if end == first:
-                return
+                break
+    return terms
 
 
 @inline
-def _tally_row(tally: Floats, listed: Ints, k: int, positive: float, negative: float) -> int:
+def _tally_row(tally: Floats, listed: NDArray[np.int32], k: int, positive: float, negative: float) -> int:
     """Add a row to the tally of each candidate from place k of its list on. Return where the list ends."""
     last = tally.shape[1] - 1
     while True:
@@ -159,20 +170,22 @@ def _tally_row(tally: Floats, listed: Ints, k: int, positive: float, negative: f
 
 
 @inner
-def _split(cells: Cells, has: _Incidence, cell_of: Ints, chosen: int, parents: Floats, children: Floats) -> None:
-    """Split each parent cell on a candidate. The rows that have it move to the second half of `children`."""
+def _split(cells: Cells, has: _Incidence, cell_of: Ints, chosen: int, parents: Floats, children: Floats) -> int:
+    """Split each parent cell on a candidate, and count the terms. Its rows move to the second half of `children`."""
     count, later = len(parents), chosen + 1
+    terms = count * (parents.shape[2] - later + 24) // 3
     for cell in range(count):
         for label in range(2):
             fill(children[count + cell, label, later:], 0.0)
     for k in range(has.start[chosen], has.start[later]):
-        i = has.row[k]
+        i, rest = has.places[k, 0], variable(has.places[k, 1])
         cell_of[i] += count
-        _tally_row(children[cell_of[i]], has.candidate, has.rest[k], cells.positive[i], cells.negative[i])
+        terms += _tally_row(children[cell_of[i]], has.candidate, rest, cells.positive[i], cells.negative[i]) - rest + 4
     for cell in range(count):
         for label in range(2):
             having = children[count + cell, label, later:]
             add_multiple(children[cell, label, later:], parents[cell, label, later:], -1.0, having)
+    return terms
 
 
 @inner
@@ -194,10 +207,13 @@ def sweep(
     ceiling: float,
     logistic: bool,
 ) -> Survivors:
-    """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling."""
+    """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling.
+
+    The candidates come commonest first.
+    """
     width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
     members = group_rows(table, cells.row, forced, cell_of)
-    count, has = len(members), _incidence(table, cells.row, candidates)
+    count, has = len(members), _incidence(_list_candidates(table, cells.row, candidates), width, slots > 1)
     capacity = _SURVIVOR_CELLS // (count << slots) + 1
     sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
     weights, rooms = np.empty((capacity, 2, count << slots)), np.empty(capacity)
@@ -210,7 +226,7 @@ def sweep(
         k = _tally_row(tallies[cell_of[i]], has.candidate, k, cells.positive[i], cells.negative[i])
     bounds, lost = np.empty((slots, 2, width)), np.empty(2 * width)
     following, room = np.empty(slots, np.int64), np.empty(slots)
-    found, depth, entering = 0, 0, True
+    found, depth, entering, work = 0, 0, True, 2000.0 + 15.0 * len(cell_of) + 4.0 * len(has.candidate)
     following[0], room[0] = 0, ceiling
     while depth >= 0 and found < capacity and not table.halt[0]:
         c, additions, first_cell = following[depth], slots - depth - 1, count * ((1 << depth) - 1)
@@ -218,7 +234,7 @@ def sweep(
         if entering:
             for kind in range(2 if additions > 0 else 1):
                 copy(bounds[depth, kind], prices)
-                _add_bounds(level, c, kind * additions, room[depth], bounds[depth, kind], lost, logistic)
+                work += 7.0 * _add_bounds(level, c, kind * additions, room[depth], bounds[depth, kind], lost, logistic)
             entering = False
         while c < width and bounds[depth, 1 if additions > 0 else 0, c] >= room[depth]:
             c += 1
@@ -226,7 +242,7 @@ def sweep(
             depth -= 1
             if depth >= 0:
                 for k in range(has.start[following[depth] - 1], has.start[following[depth]]):
-                    cell_of[has.row[k]] -= count << depth
+                    cell_of[has.places[k, 0]] -= count << depth
             continue
         following[depth] = c + 1
         if bounds[depth, 0, c] < room[depth]:
@@ -236,10 +252,10 @@ def sweep(
             _copy_split_weights(level, c, weights[found])
             found += 1
         if additions > 0 and c + 1 < width:
-            _split(cells, has, cell_of, c, level, tallies[first_cell + len(level) :])
+            work += 1.5 * _split(cells, has, cell_of, c, level, tallies[first_cell + len(level) :])
             depth += 1
             following[depth], room[depth], entering = c + 1, room[depth - 1] - prices[c], True
-    return Survivors(depth < 0, members, sets, sizes[:found], rooms, weights)
+    return Survivors(depth < 0, members, sets, sizes[:found], rooms, weights, work)
 
 
 @kernel

@@ -13,7 +13,7 @@ class Table(NamedTuple):
     """Distinct rows, with the share of the loss that each carries as a positive and as a negative.
 
     Each row is also packed into `keys`, a bit field a feature, so that one AND projects it on any subset.
-    The field is 0 for a feature's most common value.
+    The field is 0 for a feature's most common value, and fields lie in the order of `commonest_first`.
     """
 
     columns: Floats  # features by rows
@@ -25,7 +25,7 @@ class Table(NamedTuple):
     two_valued: Flags
     levels: Floats  # by two-valued feature: its common value, then its rare one
     spread: Floats  # standard deviations
-    density: Floats  # by feature: the share of rows that lack its most common value
+    density: Floats  # by feature: the share of rows with its rare value, or 1 if it has more than two
     commonest_first: Ints  # features, by density
     halt: Flags  # set by another thread to end a long kernel early
 
@@ -35,9 +35,11 @@ class Table(NamedTuple):
         count = len(columns)
         word, field = np.zeros(count, np.int64), np.zeros(count, np.uint64)
         two_valued, spread = np.zeros(count, np.bool_), np.zeros(count)
-        levels, density = np.zeros((count, 2)), np.zeros(count)
-        words, used_bits = [np.zeros(len(weight), np.uint64)], 0
-        for j, column in enumerate(columns):
+        levels = np.zeros((count, 2))
+        density = np.array([_density(column, weight) for column in columns])
+        words, used_bits, order = [np.zeros(len(weight), np.uint64)], 0, np.argsort(-density, kind="stable")
+        for j in order:
+            column = columns[j]
             codes, distinct = _level_codes(column, weight)
             bits = max(1, (distinct - 1).bit_length())
             if used_bits + bits > 64:
@@ -46,7 +48,7 @@ class Table(NamedTuple):
             words[-1] |= codes << np.uint64(used_bits)
             word[j], field[j] = len(words) - 1, (2**bits - 1) << used_bits
             used_bits += bits
-            two_valued[j], density[j] = distinct <= 2, np.count_nonzero(codes) / len(codes)
+            two_valued[j] = distinct <= 2
             levels[j] = column[codes.argmin()], column[codes.argmax()]
             spread[j] = np.sqrt(weight @ (column - weight @ column / weight.sum()) ** 2)
         return cls(
@@ -60,15 +62,25 @@ class Table(NamedTuple):
             levels,
             spread,
             density,
-            np.argsort(-density, kind="stable").astype(np.int64),
+            order.astype(np.int64),
             np.zeros(1, np.bool_),
         )
 
 
+def _density(column: Floats, weight: Floats) -> float:
+    if _is_two_valued(column):
+        return float(np.count_nonzero(_level_codes(column, weight)[0]) / len(column))
+    return 1.0
+
+
+def _is_two_valued(column: Floats) -> bool:
+    return bool(((column == column.max()) | (column == column.min())).all())
+
+
 def _level_codes(column: Floats, weight: Floats) -> tuple[Words, int]:
     """Number a column's values, from 0 for the most common, and count them."""
-    high = column == column.max()
-    if (high | (column == column.min())).all():
+    if _is_two_valued(column):
+        high = column == column.max()
         return (high != (2 * (weight @ high) > weight.sum())).astype(np.uint64), 2
     values, codes = np.unique(column, return_inverse=True)
     commonest = np.bincount(codes, weight).argmax()
@@ -101,15 +113,20 @@ def _agree(keys: Words, a: int, b: int, mask: Words) -> bool:
 
 
 @kernel
-def group_rows(table: Table, rows: Ints, features: Ints, cell_of: Ints) -> Ints:
-    """Number the cells that `features` split `rows` into. Fill `cell_of`, and return a row of each cell."""
-    keys = table.keys
-    mask = np.empty(keys.shape[1], np.uint64)
+def mask_of(table: Table, features: Ints) -> Words:
+    mask = np.empty(table.keys.shape[1], np.uint64)
     for w in range(len(mask)):
         mask[w] = 0
-    most_cells = 1.0
     for j in features:
         mask[table.word[j]] |= table.field[j]
+    return mask
+
+
+@kernel
+def group_rows(table: Table, rows: Ints, features: Ints, cell_of: Ints) -> Ints:
+    """Number the cells that `features` split `rows` into. Fill `cell_of`, and return a row of each cell."""
+    keys, mask, most_cells = table.keys, mask_of(table, features), 1.0
+    for j in features:
         most_cells *= 2.0 if table.two_valued[j] else len(rows)
     bits = 4
     while (1 << bits) < 3 * len(rows) and (1 << bits) < 8 * most_cells:
