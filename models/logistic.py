@@ -8,6 +8,7 @@ from scipy.special import expit
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
+from slimpyomo.models.domains import Domain
 from slimpyomo.models.formulation import Formulation
 
 # Whole-number totals that separate the classes leave a loss below exp(-50) at this scale.
@@ -19,6 +20,7 @@ class Logistic(Formulation):
     """The logistic loss at a fixed scale."""
 
     kind = "risk"
+    domains: list[Domain]  # of the points, and then of a whole-number intercept
 
     def __init__(self, scale: float, exact: bool, default_intercept: bool) -> None:
         super().__init__(default_intercept)
@@ -57,7 +59,7 @@ class FreeLogistic(Logistic):
 
     def link(self, data: Dataset, scores: Floats) -> tuple[float, float]:
         totals, place = np.unique(scores, return_inverse=True)
-        positive, negative = np.bincount(place, data.merged.positive), np.bincount(place, data.merged.negative)
+        positive, negative = (np.bincount(place, weights).astype(np.float64) for weights in data.merged[1:3])
         kept = positive + negative > 0
         return _best_link(totals[kept], positive[kept], negative[kept], self.least_scale, self.most_scale)
 
@@ -68,6 +70,13 @@ class FreeLogistic(Logistic):
         return [
             f"{covered} This card is at that cap, as its totals all but separate the classes: its risks are too sure."
         ]
+
+
+def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:
+    """Past this range every row's risk is on one side of the prevalence, so a step back lowers the loss."""
+    log_odds = math.log(data.merged.positive.sum() / data.merged.negative.sum())
+    margin = math.ceil(abs(log_odds) / scale) + 1
+    return Domain(math.floor(-totals.max()) - margin, math.ceil(-totals.min()) + margin)
 
 
 def free_scale_error(what: str) -> InputError:

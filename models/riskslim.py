@@ -9,19 +9,17 @@ With a free scale, `scale` and `intercept` are real variables too.
 The thesis links `selected` one way only, which lets "at least one of these" be met with zero points.
 """
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import pyomo.environ as pyo
 
 from slimpyomo.data.checks import number, positive_number
-from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import Domain, Points, Values, read_domain, read_points, total_ranges
 from slimpyomo.models.formulation import TIE_BREAK
-from slimpyomo.models.logistic import FreeLogistic, Logistic, free_scale_error
+from slimpyomo.models.logistic import FreeLogistic, Logistic, free_scale_error, unbinding_intercept
 from slimpyomo.models.score import BlockRule, attach, finish, score_model, score_of
 
 
@@ -90,6 +88,7 @@ def logistic_model(
         else:
             intercepts = read_domain(intercept, "intercept")
 
+    formulation.domains = [*(domains[j] for j in data.features), *filter(None, [intercepts])]
     model = score_model(name, data, domains, intercepts)
     model.objective = pyo.Objective(expr=model.loss + price * pyo.quicksum(model.component(priced).values()))
 
@@ -113,10 +112,3 @@ def _check_free_scale(scale: str, intercept: Values | None, loss: str) -> None:
         raise InputError(f"scale must be a positive number or 'free', not {scale!r}.")
     if intercept is not None or loss == "exact":
         raise free_scale_error("A range for the intercept" if intercept is not None else "loss='exact'")
-
-
-def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:
-    """Past this range every row's risk is on one side of the prevalence, so a step back lowers the loss."""
-    log_odds = math.log(data.merged.positive.sum() / data.merged.negative.sum())
-    margin = math.ceil(abs(log_odds) / scale) + 1
-    return Domain(math.floor(-totals.max()) - margin, math.ceil(-totals.min()) + margin)

@@ -18,7 +18,7 @@ BlockRule = Callable[[Any], Any]
 
 
 def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], intercept: Domain | None) -> pyo.ConcreteModel:
-    """Build the points, the intercept and the indicators of their use, linked both ways. With no domain, the intercept is real."""
+    """Build the points, the indicators of their use, linked both ways, and the intercept: real if it has no domain."""
     model = pyo.ConcreteModel(name)
     model.data = data
     model.FEATURES = pyo.Set(initialize=data.features)

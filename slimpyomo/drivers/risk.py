@@ -9,6 +9,7 @@ from slimpyomo.drivers.outer_loop import solve_box
 from slimpyomo.drivers.risk_start import RiskHeuristics
 from slimpyomo.drivers.search import Search
 from slimpyomo.drivers.tangents import Tangents
+from slimpyomo.drivers.twins import twin_order
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.propagation import restrict
@@ -19,7 +20,8 @@ from slimpyomo.models.domains import total_ranges
 from slimpyomo.models.logistic import Logistic, free_scale_error
 from slimpyomo.solvers.base import Solver
 
-_SLICES_BEFORE_PROBING, _PROBING_SLICES, _PROBED_SUBSETS = 200, 300, 60
+_FIRST_SLICES, _NEARBY_SLICES = 3, 40
+_SLICES_BEFORE_WIDENING, _PROBING_SLICES, _PROBED_SUBSETS = 200, 300, 60
 _REJECTIONS_BEFORE_LEVELS = 1000
 
 
@@ -30,6 +32,8 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
         raise InputError("method='minlp' needs the row loss_is_logistic as it was built. Restore it, or use 'auto'.")
     if formulation.is_scale_free and not search.snapshot.is_standard:
         raise free_scale_error("A model whose objective or own rows were changed")
+    if method == "auto" and search.snapshot.is_standard:
+        search.assume(twin_order(search))
     heuristics = RiskHeuristics(search)
     heuristics.start()
     search.find_any_card()
@@ -72,7 +76,10 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -
     table = search.table
     explore_slice = partial(explore, table, all_rows(table), whole_table(table), heuristics.scales, search.layout)
     frontier = Frontier(search, explore_slice, finish)
-    frontier.run(_SLICES_BEFORE_PROBING, _REJECTIONS_BEFORE_LEVELS)
+    frontier.run(_FIRST_SLICES, _REJECTIONS_BEFORE_LEVELS)
+    if frontier.is_open:
+        _search_nearby(search, heuristics, frontier)
+    frontier.run(_SLICES_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
         if search.layout.most_sources < search.layout.sources:
             heuristics.widen()
@@ -86,6 +93,17 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -
         Frontier(search, explore_slice, finish).run()
         search.aspiration, search.searched = np.inf, 0.0
     frontier.run()
+
+
+def _search_nearby(search: Search, heuristics: RiskHeuristics, frontier: Frontier) -> None:
+    """Search the cards that keep all of the best one's features, all but one, or all but two, while that helps."""
+    dropped = 0
+    while search.best is not None and dropped <= 2 and not search.is_over:
+        before = search.objective
+        frontier.probe(heuristics.boxes_around_best(dropped), _NEARBY_SLICES)
+        if search.objective < before:
+            heuristics.swap()
+        dropped = min(dropped + 1, 1 if search.objective < before else 3)
 
 
 def bound_loss(search: Search, formulation: Logistic) -> None:

@@ -1,6 +1,7 @@
 """Heuristics for risk scores: a beam over subsets, rounding, coordinate descent and swaps."""
 
 from collections.abc import Iterator
+from itertools import combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,12 @@ from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
 from slimpyomo.models.logistic import Logistic
 
 TUNE = np.zeros(50)
-TUNE[14] = .3
-TUNE[:14] = 10, 0.02, 0.15, 2, 10, 0.3, 0.3, 1e-2, 0.03, 1, 0.85, 0.4, 1000, 8
+TUNE[14:16] = .3, 1.5
+TUNE[:14] = 10, 0.02, 0.15, 2, 10, 0.3, 0.3, 1e-2, 0.03, 1, 0.85, 0.4, 1000, 3
 SAMPLE_ROWS = 10_000
 _BEAM_WIDTH = 6
 _FRUITLESS_LEVELS = 3
+_MOST_NEIGHBOURHOODS = 50
 _LENGTHS, _DIRECTIONS_TRIED = np.linspace(0.4, 1.5, 45), 2
 # Widening pays on few rows, where many subsets nearly separate the classes. The last is expansions times rows.
 _MOST_EXPANSIONS, _MOST_ROWS_TO_WIDEN, _WIDENING_WORK = 60, 1000, 18_000
@@ -46,6 +48,18 @@ def subsample(table: Table, rows: int, seed: int) -> Table:
     )
 
 
+def _without_long_tails(table: Table) -> Floats:
+    """Clip each column near its usual distance from its median. A few far values would decide a quadratic model."""
+    if table.two_valued.all():
+        return table.columns
+    columns = table.columns.copy()
+    for j in np.flatnonzero(~table.two_valued):
+        distances = np.abs(columns[j] - (middle := np.median(columns[j])))
+        reach = TUNE[15] * np.median(distances[distances > 0])
+        columns[j] = columns[j].clip(middle - reach, middle + reach)
+    return columns
+
+
 class RiskHeuristics:
     """Proposes cards to a search. On large data it looks at a sample, and polishes on all rows."""
 
@@ -58,8 +72,8 @@ class RiskHeuristics:
         self._ranked_on = subsample(search.table, SAMPLE_ROWS, search.settings.seed)
         merges_well = search.table.two_valued.all() and len(search.table.positive) <= 5 * SAMPLE_ROWS
         self.sample = search.table if merges_well else self._ranked_on
-        columns = self._ranked_on.columns
-        self._squares = columns if ((columns == 0) | (columns == 1)).all() else columns**2
+        self._tamed = tamed = _without_long_tails(self._ranked_on)
+        self._squares = tamed if ((tamed == 0) | (tamed == 1)).all() else tamed**2
         self.link = Link.build(
             scales.least,
             not self.is_free and all((column == np.floor(column)).all() for column in search.table.columns),
@@ -131,6 +145,17 @@ class RiskHeuristics:
         ranked = sorted(self._rounded.values(), key=lambda subset: subset.value)[:most]
         return [box for subset in reversed(ranked) if (box := self._only(subset.features)) is not None]
 
+    def boxes_around_best(self, dropped: int) -> list[Floats]:
+        """Return a box for each way to keep all but so many of the best card's features, or sources."""
+        search = self.search
+        assert search.best is not None
+        switches = np.unique(self._switch[search.best.values[: self.layout.intercept] != 0])
+        boxes = []
+        for left_out in islice(combinations(switches, dropped), _MOST_NEIGHBOURHOODS):
+            boxes.append(box := search.root.copy())
+            box[LOW, np.setdiff1d(switches, left_out)] = 1.0
+        return [box for box in boxes if propagate(search.rows, box)]
+
     def _grow_beam(self, first: Subset) -> None:
         search, beam, fruitless = self.search, [first], 0
         width = _BEAM_WIDTH if min(search.root[HIGH, self.layout.size], self.layout.most_sources) <= 12 else 2
@@ -164,7 +189,7 @@ class RiskHeuristics:
         risk = expit(scale * (parent.guess[[*parent.features, -2]] @ inside))
         weight = table.positive + table.negative
         curvature = scale**2 * weight * risk * (1 - risk)
-        sums = np.vstack([inside * curvature, scale * (weight * risk - table.positive)]) @ table.columns.T
+        sums = np.vstack([inside * curvature, scale * (weight * risk - table.positive)]) @ self._tamed.T
         overlap, slope = sums[:-1], sums[-1]
         explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap, rcond=1e-10)[0]
         stiffness = self._squares @ curvature - (overlap * explained).sum(axis=0)

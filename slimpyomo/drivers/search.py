@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slimpyomo.drivers.clock import Clock
-from slimpyomo.drivers.judge import Completion, Judge
+from slimpyomo.drivers.judge import Completion, Judge, with_cuts
 from slimpyomo.drivers.result import TracePoint, relative_gap
 from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.errors import VerificationError
@@ -41,6 +41,7 @@ class Search:
     ) -> None:
         self.snapshot, self.settings, self.clock = snapshot, settings, clock
         self.judge = Judge(snapshot)
+        self._assumed: Rows | None = None
         self.best: Completion | None = None
         self.bound = -math.inf  # infinite once it is proved that there is no card
         self.searched = 0.0
@@ -68,7 +69,13 @@ class Search:
     @property
     def rows(self) -> Rows:
         """The rows over the variables of `root`."""
-        return self.judge.plain.rows
+        return self._assumed or self.judge.plain.rows
+
+    def assume(self, rows: list[Row]) -> None:
+        """Search only among the cards that meet these rows, which must include a best one. No cut may follow."""
+        if rows:
+            plain = self.judge.plain
+            self._assumed = Rows.build(plain.rows.cost, *with_cuts(plain.matrix, plain.sides, rows), plain.rows.integer)
 
     @property
     def objective(self) -> float:

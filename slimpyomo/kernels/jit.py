@@ -47,6 +47,8 @@ class _Part(JITCodeLibrary):
     Numba would otherwise optimize and assemble a kernel again at every level above it.
     """
 
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         pass
 

@@ -169,7 +169,7 @@ def explore(
                     return top, True
             elif sources_left(layout, node) < 0 and tune[9] > 0:
                 j, is_split, size = smallest_trees(fit, strips.features, scales, layout, node)
-                worth += tune[12] * clip(size - tune[2], 0.0, 1.0) ** tune[13]
+                worth += tune[12] * clip(1.0 - fit.figures[2 - 1] / node[HIGH, layout.loss], 0.0, 1.0) ** tune[13]
         if enumeration < worth * fitting:
             height, work = branch_on_survivors(table, cells, rows, layout, scales, support, stack, top)
             budget -= work
