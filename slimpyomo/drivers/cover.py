@@ -6,7 +6,7 @@ from slimpyomo.drivers.errors_start import ErrorHeuristics
 from slimpyomo.drivers.outer_loop import solve_box
 from slimpyomo.drivers.search import Search
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.propagation import HIGH, propagate
+from slimpyomo.kernels.propagation import HIGH
 from slimpyomo.solvers.base import Row, Solver
 from slimpyomo.solvers.registry import adapter
 
@@ -41,9 +41,7 @@ class Polisher:
         on = points[:-1] != 0
         if on.tobytes() not in self.covers and not self.search.is_over:
             self.heuristics.polish(points)
-            box = self.search.root.copy()
-            box[:, self.selected] = on
-            if propagate(self.search.rows, box):
+            if (box := self.search.box_of_subset(on)) is not None:
                 self.polish(adapter("scip"), box)  # the chosen solver is busy with the whole model
         return self.covers.get(on.tobytes(), [])
 

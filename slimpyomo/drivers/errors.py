@@ -10,10 +10,10 @@ from slimpyomo.drivers.errors_start import ErrorHeuristics
 from slimpyomo.drivers.frontier import Frontier
 from slimpyomo.drivers.outer_loop import solve_box
 from slimpyomo.drivers.search import Search
+from slimpyomo.drivers.slices import Tree
 from slimpyomo.drivers.tracks import read_tracks
-from slimpyomo.kernels.error_tree import explore
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.propagation import HIGH, Rows
+from slimpyomo.kernels.propagation import HIGH
 from slimpyomo.kernels.zones import Tracks
 from slimpyomo.models.formulation import TIE_BREAK
 from slimpyomo.solvers.base import Solver
@@ -97,13 +97,9 @@ def _frontier(search: Search, solver: Solver, tracks: Tracks, polisher: Polisher
     table, every_row = search.table, np.arange(len(search.table.positive), dtype=np.int64)
     contrast = table.positive * table.negative.sum() - table.negative * table.positive.sum()
     merit = np.abs(table.columns @ contrast) / (table.spread + 1e-12)
-
-    def explore_slice(rows: Rows, stack: Floats, height: int, budget: float) -> tuple[int, bool]:
-        return explore(table, every_row, tracks, merit, rows, search.layout, stack, height, budget)
-
-    return Frontier(
+    return Frontier.at_root(
         search,
-        explore_slice,
+        Tree(False, table, (every_row, tracks, merit, search.layout)),
         finish=lambda box: solve_box(search, solver, box, "mip", None),
         polish=lambda box: polisher.polish(solver, box),
     )

@@ -1,30 +1,30 @@
-"""Screening: the compiled tree, run in slices on all cores.
+"""Screening: the compiled tree, run in slices on all cores or in shards.
 
 Work goes out in rounds. What a round holds, and the order in which its results are read, depend on neither
-the clock nor the number of threads, so the proved card does not either.
+the clock nor the number of threads or shards, so the proved card does not either.
 """
 
 import heapq
 import itertools
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from slimpyomo.drivers.search import Search
+from slimpyomo.drivers.slices import Round, Tree, run_in_shards
 from slimpyomo.kernels.jit import Floats
-from slimpyomo.kernels.nodes import MOST_SURVIVORS, NOTES, SHARE
-from slimpyomo.kernels.propagation import HIGH, LOW, Rows, propagate
+from slimpyomo.kernels.nodes import NOTES, SHARE
+from slimpyomo.kernels.propagation import HIGH, LOW
 
-# (rows, stack, height, budget) -> (height, whether stack[height] is a card)
-Explore = Callable[[Rows, Floats, int, float], tuple[int, bool]]
 # Hands a box to the solver, and returns whether the solver left nothing in it that beats the cutoff.
 Finish = Callable[[Floats], bool]
 
-_SLICE_NANOSECONDS = 1e7
-_MOST_SLICES_A_ROUND = 32
+# Effort is counted in units of about 10 ms. A round is an eighth of all before it: first its slices grow longer,
+# which spreads the cost of starting one, and then more numerous, which keeps a cluster busy.
+_UNIT_NANOSECONDS, _ROUND_SHARE = 1e7, 1 / 8
+_USUAL_WIDTH, _LONGEST_SLICE, _GREATEST_WIDTH = 16, 25, 4096
 _MOST_CARDS_A_SLICE = 16
 _FRONTIER_BYTES = 100e6
 _MISSES_BEFORE_SOLVER = 40
@@ -39,13 +39,29 @@ class _Task(NamedTuple):
     nodes: Floats
 
 
+def probe(search: Search, tree: Tree, boxes: list[Floats], effort: float) -> None:
+    """Look for good cards in some boxes, on this machine. It leaves the search's bound alone."""
+    scout = Frontier(search, tree, boxes, shards=None)
+    while scout.is_open and scout.effort < effort:
+        scout.run_round()
+
+
 class Frontier:
     """The open nodes, in stacks that are searched in best-bound order."""
 
-    def __init__(self, search: Search, explore: Explore, finish: Finish | None, polish: Finish | None = None) -> None:
+    def __init__(
+        self,
+        search: Search,
+        tree: Tree,
+        boxes: list[Floats],
+        shards: int | None,
+        finish: Finish | None = None,
+        polish: Finish | None = None,
+    ) -> None:
         """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
-        self.search, self.explore, self.finish, self.polish = search, explore, finish, polish
+        self.search, self.tree, self.shards, self.finish, self.polish = search, tree, shards, finish, polish
         self.width = self.cards_a_slice = 1
+        self.effort = 0.0
         self.slices: Counter[bytes] = Counter()
         self.tasks: list[_Task] = []
         self.ages, self.bytes = itertools.count(), 0
@@ -53,63 +69,47 @@ class Frontier:
         self.finished_subsets: set[bytes] = set()
         self.gave_up = False
         self.selected = slice(search.layout.selected, search.layout.size)
-        self._plant(search.root)
-
-    def probe(self, boxes: list[Floats], slices: int) -> None:
-        """Look for good cards in some boxes, apart from the tree, whose bound this leaves alone."""
-        scout = Frontier(self.search, self.explore, finish=lambda box: True)
-        scout.tasks.clear()
-        for box in boxes:
-            scout._plant(box)
-        while scout.is_open and slices > 0:
-            slices -= scout._run_round()
-
-    def _plant(self, box: Floats) -> None:
-        notes = np.zeros(box.shape[1])
+        notes = np.zeros(search.root.shape[1])
         notes[SHARE] = 1.0
-        self._push(np.vstack([box, notes])[None])
+        for box in boxes:
+            self._push(np.vstack([box, notes])[None])
+
+    @classmethod
+    def at_root(cls, search: Search, tree: Tree, finish: Finish | None, polish: Finish | None = None) -> "Frontier":
+        return cls(search, tree, [search.root], search.settings.shards, finish, polish)
 
     @property
     def is_open(self) -> bool:
         """False once the tree or the time is used up, or the solver is better off with the whole model."""
         return bool(self.tasks) and not self.search.is_over and not self.gave_up
 
-    def run(self, slices: float = np.inf, rejections: float = np.inf) -> None:
-        """Search for about so many slices of 10 ms, or until lazy rules have rejected so many cards."""
-        search = self.search
+    def run(self, effort: float = np.inf, rejections: float = np.inf) -> None:
+        """Search the whole model for about so much effort, or until lazy rules have rejected so many cards."""
+        search, end = self.search, self.effort + effort
         search.note_step("screening")
-        while self.is_open and slices > 0 and len(search.judge.rejected) < rejections:
-            slices -= self._run_round()
+        while self.is_open and self.effort < end and len(search.judge.rejected) < rejections:
+            self.run_round()
             search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
             search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
 
-    def _run_round(self) -> int:
+    def run_round(self) -> None:
+        search, before = self.search, self.search.objective
         batch = [heapq.heappop(self.tasks).nodes for _ in range(min(self.width, len(self.tasks)))]
         self.bytes -= sum(nodes.nbytes for nodes in batch)
-        self.width = min(2 * self.width, _MOST_SLICES_A_ROUND)
-        search, before = self.search, self.search.objective
-        results = search.in_parallel(partial(self._run_slice, search.rows_to_beat()), batch)
+        if self.finished_subsets:
+            batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
+        length = min(max(1.0, _ROUND_SHARE * self.effort / _USUAL_WIDTH), _LONGEST_SLICE)
+        work = Round(self.tree, search.rows_to_beat(), length * _UNIT_NANOSECONDS, self.cards_a_slice)
+        results = run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
         for nodes, cards in results:
             if not cards and len(nodes):
                 self._note_effort(nodes[-1])
             self._push(np.concatenate([nodes, *(card[None] for card in cards if not self._settle(card))]))
-        if any(cards for _, cards in results):
+        if any(cards for _, cards in results):  # while the judge refuses them, a slice gathers several
             self.cards_a_slice = 1 if search.objective < before else min(2 * self.cards_a_slice, _MOST_CARDS_A_SLICE)
-        return len(batch)
-
-    def _run_slice(self, rows: Rows, nodes: Floats) -> tuple[Floats, list[Floats]]:
-        """Return the nodes that are left, and the cards found. While the judge refuses them, gather several."""
-        if self.finished_subsets:
-            nodes = nodes[[self._subset(node) not in self.finished_subsets for node in nodes]]
-        stack = np.empty((len(nodes) + 2 * MOST_SURVIVORS, *nodes.shape[1:]))
-        stack[: len(nodes)] = nodes
-        height, cards = len(nodes), list[Floats]()
-        while height and len(cards) < self.cards_a_slice:
-            height, found = self.explore(rows, stack, height, _SLICE_NANOSECONDS)
-            if not found:
-                break
-            cards.append(stack[height].copy())
-        return stack[:height].copy(), cards
+        self.effort += sum(length if len(nodes) and not cards else 1 for nodes, cards in results)
+        widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / _LONGEST_SLICE))
+        self.width = min(2 * self.width, widest, _GREATEST_WIDTH)
 
     def _settle(self, card: Floats) -> bool:
         """Put a leaf before the judge, unless time is up. A subset whose leaves keep failing goes to the solver.
@@ -137,9 +137,8 @@ class Frontier:
                 self._hand_over(node, self.polish)
 
     def _hand_over(self, node: Floats, finish: Finish) -> None:
-        box = self.search.root.copy()
-        box[:, self.selected] = node[LOW, self.selected]
-        if not propagate(self.search.rows, box) or finish(box):
+        box = self.search.box_of_subset(node[LOW, self.selected] > 0)
+        if box is None or finish(box):
             self.finished_subsets.add(self._subset(node))
 
     def _subset(self, node: Floats) -> bytes:

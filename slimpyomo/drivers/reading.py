@@ -112,7 +112,8 @@ class _Columns:
 def _layout(model: pyo.ConcreteModel) -> Layout:
     count, sources = len(model.FEATURES), {source: s for s, source in enumerate(model.SOURCES)}
     source_of = np.array([sources[model.data.sources[j]] for j in model.FEATURES], np.int64)
-    return Layout(count, count + 1, 2 * count + 1, 2 * count + 2, 2 * count + 3, source_of, len(sources), len(sources))
+    columns = count, count + 1, 2 * count + 1, 2 * count + 2, 2 * count + 3
+    return Layout(*columns, source_of, len(sources), len(sources), np.full(count, -1, np.int64))
 
 
 def linear_form(expression: Any, where: Any) -> Any:

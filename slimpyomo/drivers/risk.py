@@ -1,19 +1,17 @@
 """The routes to a risk score."""
 
-from functools import partial
-
 import numpy as np
 
-from slimpyomo.drivers.frontier import Finish, Frontier
+from slimpyomo.drivers.frontier import Finish, Frontier, probe
 from slimpyomo.drivers.outer_loop import solve_box
 from slimpyomo.drivers.risk_start import RiskHeuristics
 from slimpyomo.drivers.search import Search
+from slimpyomo.drivers.slices import Tree
 from slimpyomo.drivers.tangents import Tangents
-from slimpyomo.drivers.twins import twin_order
+from slimpyomo.drivers.twins import earlier_twins
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
 from slimpyomo.kernels.propagation import restrict
-from slimpyomo.kernels.risk_tree import explore
 from slimpyomo.kernels.strips import whole_table
 from slimpyomo.kernels.table import all_rows
 from slimpyomo.models.domains import total_ranges
@@ -33,7 +31,7 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
     if formulation.is_scale_free and not search.snapshot.is_standard:
         raise free_scale_error("A model whose objective or own rows were changed")
     if method == "auto" and search.snapshot.is_standard:
-        search.assume(twin_order(search))
+        search.order_twins(earlier_twins(search))
     heuristics = RiskHeuristics(search)
     heuristics.start()
     search.find_any_card()
@@ -74,33 +72,33 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -
     if search.is_over:
         return
     table = search.table
-    explore_slice = partial(explore, table, all_rows(table), whole_table(table), heuristics.scales, search.layout)
-    frontier = Frontier(search, explore_slice, finish)
+    tree = Tree(True, table, (all_rows(table), whole_table(table), heuristics.scales, search.layout))
+    frontier = Frontier.at_root(search, tree, finish)
     frontier.run(_FIRST_SLICES, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open:
-        _search_nearby(search, heuristics, frontier)
+        _search_nearby(search, heuristics, tree)
     frontier.run(_SLICES_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
         if search.layout.most_sources < search.layout.sources:
             heuristics.widen()
-        frontier.probe(heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_SLICES)
+        probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_SLICES)
         heuristics.swap()
         frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
     # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
     floor, step = search.judge.least_rejected, 2e-3 * abs(search.judge.least_rejected) + 1e-6
     while frontier.is_open and floor + step < search.cutoff and step < 1e3:
         search.aspiration, step = floor + step, 1.5 * step
-        Frontier(search, explore_slice, finish).run()
+        Frontier.at_root(search, tree, finish).run()
         search.aspiration, search.searched = np.inf, 0.0
     frontier.run()
 
 
-def _search_nearby(search: Search, heuristics: RiskHeuristics, frontier: Frontier) -> None:
+def _search_nearby(search: Search, heuristics: RiskHeuristics, tree: Tree) -> None:
     """Search the cards that keep all of the best one's features, all but one, or all but two, while that helps."""
     dropped = 0
     while search.best is not None and dropped <= 2 and not search.is_over:
         before = search.objective
-        frontier.probe(heuristics.boxes_around_best(dropped), _NEARBY_SLICES)
+        probe(search, tree, heuristics.boxes_around_best(dropped), _NEARBY_SLICES)
         if search.objective < before:
             heuristics.swap()
         dropped = min(dropped + 1, 1 if search.objective < before else 3)

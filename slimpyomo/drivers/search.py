@@ -13,7 +13,7 @@ from slimpyomo.drivers.judge import Completion, Judge, with_cuts
 from slimpyomo.drivers.result import TracePoint, relative_gap
 from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.errors import VerificationError
-from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.jit import Flags, Floats, Ints
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows, propagate
 from slimpyomo.kernels.strips import sorted_into_runs
 from slimpyomo.kernels.table import Table
@@ -27,6 +27,7 @@ class Settings(NamedTuple):
     gap: float
     seed: int
     threads: int
+    shards: int | None = None
 
 
 class Search:
@@ -41,7 +42,7 @@ class Search:
     ) -> None:
         self.snapshot, self.settings, self.clock = snapshot, settings, clock
         self.judge = Judge(snapshot)
-        self._assumed: Rows | None = None
+        self._ordered: Rows | None = None
         self.best: Completion | None = None
         self.bound = -math.inf  # infinite once it is proved that there is no card
         self.searched = 0.0
@@ -69,13 +70,15 @@ class Search:
     @property
     def rows(self) -> Rows:
         """The rows over the variables of `root`."""
-        return self._assumed or self.judge.plain.rows
+        return self._ordered or self.judge.plain.rows
 
-    def assume(self, rows: list[Row]) -> None:
-        """Search only among the cards that meet these rows, which must include a best one. No cut may follow."""
-        if rows:
-            plain = self.judge.plain
-            self._assumed = Rows.build(plain.rows.cost, *with_cuts(plain.matrix, plain.sides, rows), plain.rows.integer)
+    def order_twins(self, earlier_twin: Ints) -> None:
+        """Search only among the cards that select a feature together with its earlier twin. No cut may follow."""
+        plain, first = self.judge.plain, self.layout.selected
+        pairs = [np.array([j, k]) for k, j in enumerate(earlier_twin) if j >= 0]
+        if rows := [Row(first + pair, np.array([1.0, -1.0]), 0.0) for pair in pairs]:
+            self._ordered = Rows.build(plain.rows.cost, *with_cuts(plain.matrix, plain.sides, rows), plain.rows.integer)
+            self.layout = self.layout._replace(earlier_twin=earlier_twin)
 
     @property
     def objective(self) -> float:
@@ -103,6 +106,12 @@ class Search:
     def most_features(self, box: Floats) -> int:
         """Return the most non-zero points in a box. In an edited model, `size` may no longer count them."""
         return int(box[HIGH, self.layout.size]) if self.snapshot.is_standard else self.layout.intercept
+
+    def box_of_subset(self, selected: Flags) -> Floats | None:
+        """Return the box of the cards that use just these features, or None if the rows allow none."""
+        box = self.root.copy()
+        box[:, self.layout.selected : self.layout.size] = selected
+        return box if propagate(self.rows, box) else None
 
     def rows_to_beat(self) -> Rows:
         return self.rows.with_objective(self.cutoff - self.offset)

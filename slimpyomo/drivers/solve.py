@@ -19,6 +19,7 @@ from slimpyomo.drivers.regions import solve_region
 from slimpyomo.drivers.risk import solve_risk
 from slimpyomo.drivers.rules import solve_rules
 from slimpyomo.drivers.search import DEFAULT_GAP, Search, Settings
+from slimpyomo.drivers.slices import warm_up_workers
 from slimpyomo.drivers.snapshot import Snapshot
 from slimpyomo.drivers.verify import certify
 from slimpyomo.drivers.warm_up import warm_up, warm_up_rules
@@ -35,6 +36,7 @@ def solve(
     time_limit: float | None = 60,
     *,
     n_jobs: int | None = None,
+    shards: int | None = None,
     seed: int = 0,
     gap: float = DEFAULT_GAP,
     verbose: bool | None = None,
@@ -58,6 +60,9 @@ def solve(
     n_jobs : int, optional
         Threads for screening: by default all cores, and negative numbers count back from that, as in joblib.
         The proved card does not depend on it.
+    shards : int, optional
+        Screen a score's tree in so many joblib jobs at a time, instead of on threads. Inside
+        ``joblib.parallel_config(backend="dask")`` they go to the cluster. The certificate does not depend on it.
     seed : int
     gap : float
         The relative gap within which a card counts as optimal.
@@ -80,6 +85,10 @@ def solve(
         raise InputError(f"solver_options must map option names to values, not {solver_options!r}.")
     adapter = find_solver(solver, settings.seed, solver_options)
     _check_method(method, formulation, adapter)
+    if shards is not None:
+        if method != "auto" or formulation.kind in ("rules", "region"):
+            raise InputError("Only the screening of a score, with method='auto', runs in shards. Leave shards out.")
+        settings = settings._replace(shards=whole_number(shards, "shards", low=1))
     silent = verbose is not None and not verbose
     if formulation.kind in ("rules", "region"):
         warm_up_rules(with_walk=formulation.kind == "rules", silent=silent)
@@ -88,6 +97,8 @@ def solve(
                 return solve_region(model, adapter, method, settings, clock)
             return solve_rules(model, adapter, method, settings, clock, verbose)
     warm_up(logistic=formulation.kind == "risk", silent=silent)
+    if settings.shards:
+        warm_up_workers(formulation.kind == "risk", settings.shards)
 
     def run(search: Search) -> Search:
         if search.bound < math.inf:

@@ -10,29 +10,27 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.drivers.search import Search
-from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.jit import Floats, Ints
 from slimpyomo.kernels.propagation import HIGH, LOW
 from slimpyomo.models.logistic import Logistic, unbinding_intercept
-from slimpyomo.solvers.base import Row
 
 
-def twin_order(search: Search) -> list[Row]:
-    """Return the rows selected[j] >= selected[k], for each twin k and the last one before it."""
+def earlier_twins(search: Search) -> Ints:
+    """Return, for each feature, the last one before it that it can be exchanged with, or -1."""
+    earlier = np.full(search.layout.intercept, -1, np.int64)
     groups = [group for group in _twins(search.snapshot.data.merged.X) if len(group) > 1]
     if not groups or search.snapshot.lazy or len(search.snapshot.flagged.row):
-        return []
-    treatment, order = _Treatment(search), []
+        return earlier
+    treatment = _Treatment(search)
     if not treatment.spares_own_variables():
-        return []
+        return earlier
     may_mirror = treatment.has_free_intercept()
     for group in groups:
         last: dict[object, int] = {}
         for k, sign in group:
             key = (treatment.of(k, sign), 1 if may_mirror else sign)
-            if key in last:
-                order.append(Row(search.layout.selected + np.array([last[key], k]), np.array([1.0, -1.0]), 0.0))
-            last[key] = k
-    return order
+            earlier[k], last[key] = last.get(key, -1), k
+    return earlier
 
 
 def _twins(X: Floats) -> list[list[tuple[int, int]]]:

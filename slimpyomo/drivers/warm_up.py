@@ -55,7 +55,7 @@ def warm_up(logistic: bool, silent: bool) -> None:
             if listener.helper is not None:
                 with suppress(subprocess.TimeoutExpired):
                     listener.helper.wait(timeout=10)
-            samples.call_heuristics(logistic)
+            samples.call_shared(logistic)
         _ready.add(logistic)
     finally:
         if listener.helper is not None:

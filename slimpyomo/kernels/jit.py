@@ -99,7 +99,7 @@ def _pipeline(*attributes: str) -> type:
     return Pipeline
 
 
-_COMPACT, _PLAIN = _pipeline("noinline", "optsize"), _pipeline()
+_COMPACT, _MERGED = _pipeline("noinline", "optsize"), _pipeline("alwaysinline")
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
@@ -124,8 +124,8 @@ def entry(function: Function) -> Function:
 kernel = _compiler(_nrt=True, pipeline_class=_COMPACT)
 inner = _compiler(_nrt=False, pipeline_class=_COMPACT)
 # A step of a hot loop, merged into its caller.
-inline = _compiler(_nrt=False, pipeline_class=_PLAIN)
+inline = _compiler(_nrt=False, pipeline_class=_MERGED)
 # A hot loop. Its sums may be reordered, but infinities keep their meaning.
 _REORDERING = {"contract", "reassoc", "nsz"}
 simd = _compiler(_nrt=False, pipeline_class=_pipeline("noinline"), fastmath=_REORDERING)
-simd_inline = _compiler(_nrt=False, pipeline_class=_PLAIN, fastmath=_REORDERING)
+simd_inline = _compiler(_nrt=False, pipeline_class=_MERGED, fastmath=_REORDERING)

@@ -30,6 +30,7 @@ class Layout(NamedTuple):
     source_of: Ints  # by feature
     sources: int
     most_sources: int
+    earlier_twin: Ints  # by feature: one that the rows select along with it, or -1
 
 
 class Support(NamedTuple):

@@ -6,8 +6,8 @@ from slimpyomo.kernels.arithmetic import clip, copy
 from slimpyomo.kernels.jit import Flags, Floats, inner, kernel, variable
 from slimpyomo.kernels.lookahead import costliest_to_round
 from slimpyomo.kernels.newton import BOUND, MOST_STEPS, WORK, Fit, Scales, enter_box, new_fit, note_target, refine
-from slimpyomo.kernels.nodes import NOTES, Layout, Support, branch_on_sets, copy_node, prices_of, room_for_loss
-from slimpyomo.kernels.propagation import HIGH, LOW, Rows, restrict
+from slimpyomo.kernels.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss
+from slimpyomo.kernels.propagation import HIGH, LOW, Rows
 from slimpyomo.kernels.strips import Strips, strips_of
 from slimpyomo.kernels.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.table import Cells, Table
@@ -41,8 +41,8 @@ def _may_hold_a_card(fit: Fit, strips: Strips, scales: Scales, node: Floats, cei
         _set_range(boxes[0], j, node[LOW, j], node[HIGH, j], j != last)
     is_modelled = variable(0) > 0
     for _ in range(_QUICK_NODES):
-        if top == 0:
-            return False
+        if top == 0 or halt[0]:
+            break
         top -= 1
         box = boxes[top]
         scales.tune[26] += 1
@@ -71,25 +71,18 @@ def branch_on_survivors(
 
     Returns the new height, or -1 if there are too many, and the nanoseconds spent on them.
     """
-    node, child, work = stack[top], stack[top + 1], 0.0
+    node, work = stack[top], 0.0
     prices, room = prices_of(rows, layout, support, node), room_for_loss(rows, layout, node)
-    survivors = sweep(table, cells, support.forced, support.candidates, support.slots, prices, room, variable(1) > 0)
+    survivors = sweep(table, cells, support.forced, support.candidates, support.slots, layout.earlier_twin, prices, room, variable(1) > 0)
     if not survivors.complete:
         scales.tune[27] += 1
         return -1, survivors.work
     boxes = np.empty((_QUICK_NODES + 3, 2, layout.intercept + 2))
     for k in range(len(survivors.sizes)):
-        copy_node(child, node)
-        for j in survivors.sets[k, : survivors.sizes[k]]:
-            if survivors.rooms[k] > -np.inf and not restrict(rows, child, layout.selected + j, 1.0, 1.0):
-                survivors.rooms[k] = -np.inf
-        work += 30.0 * node.shape[1]
-        if survivors.rooms[k] == -np.inf:
-            continue
         scales.tune[28] += 1
         strips = strips_of(view_of_survivor(table, support.forced, survivors, k))
         fit = new_fit(strips)
-        if not _may_hold_a_card(fit, strips, scales, child, survivors.rooms[k], boxes, table.halt):
+        if not _may_hold_a_card(fit, strips, scales, node, survivors.rooms[k], boxes, table.halt):
             survivors.rooms[k] = -np.inf
         work += fit.figures[WORK]
     work += survivors.work

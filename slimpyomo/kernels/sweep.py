@@ -196,6 +196,18 @@ def _copy_split_weights(tallies: Floats, chosen: int, weights: Floats) -> None:
             weights[label, cell] = tallies[cell, label, -1] - tallies[cell, label, chosen]
 
 
+@inline
+def _lacks(feature: int, earlier: Ints, following: Ints) -> bool:
+    """Say whether a feature is among the earlier candidates, but was not chosen."""
+    missing = 0
+    if feature >= 0:
+        for j in earlier:
+            missing += j == feature
+        for place in following:
+            missing -= earlier[place - 1] == feature
+    return missing > 0
+
+
 @entry
 def sweep(
     table: Table,
@@ -203,13 +215,15 @@ def sweep(
     forced: Ints,
     candidates: Ints,
     slots: int,
+    needs: Ints,
     prices: Floats,
     ceiling: float,
     logistic: bool,
 ) -> Survivors:
     """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling.
 
-    The candidates come commonest first.
+    The candidates come commonest first. A set is left out if it has a feature, but lacks an earlier candidate
+    that this feature `needs`.
     """
     width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
     members = group_rows(table, cells.row, forced, cell_of)
@@ -245,6 +259,8 @@ def sweep(
                     cell_of[has.places[k, 0]] -= count << depth
             continue
         following[depth] = c + 1
+        if _lacks(needs[candidates[c]], candidates[:c], following[:depth]):
+            continue
         if bounds[depth, 0, c] < room[depth]:
             for slot in range(depth + 1):
                 sets[found, slot] = candidates[following[slot] - 1]
