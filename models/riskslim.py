@@ -22,7 +22,6 @@ from slimpyomo.models.formulation import TIE_BREAK
 from slimpyomo.models.logistic import FreeLogistic, Logistic, free_scale_error, unbinding_intercept
 from slimpyomo.models.score import BlockRule, attach, finish, score_model, score_of
 
-
 Scale = float | Literal["free"]
 
 

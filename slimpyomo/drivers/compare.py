@@ -13,6 +13,7 @@ from slimpyomo.data.checks import number, whole_number
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.solve import restore_values, solve, values_of
 from slimpyomo.errors import InfeasibleError, InputError, NoSolutionError
+from slimpyomo.models.formulation import formulation_of
 
 
 def alternatives(
@@ -40,6 +41,7 @@ def alternatives(
     tolerance = math.inf if within is None else number(within, "within", low=0)
     if by not in ("features", "sources"):
         raise InputError(f"by must be 'features' or 'sources', not {by!r}.")
+    _kind_of_card(model)
     results = [solve(model, **options)]
     binaries, limit = model.selected if by == "features" else model.asked, results[0].objective + tolerance + 1e-12
     with _keeping_values(model), _temporary_rows(model, "other_than_earlier") as earlier:
@@ -57,7 +59,8 @@ def alternatives(
             results.append(result)
     if not is_proved:
         warnings.warn(
-            f"The list stops after {len(results)}, at a solve without a proof. Raise time_limit.", stacklevel=2
+            f"The list stops after {len(results)}, at a solve without a proof. Raise time_limit, or use a smaller model.",
+            stacklevel=2,
         )
     return results
 
@@ -73,6 +76,7 @@ def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
         By block, dearest first: `cost` (the loss with all blocks, less `loss_without`), whether both solves
         were `proved`, and the `card` without it.
     """
+    is_rules = _kind_of_card(model) == "rules"
     full, rows = solve(model, **options), {}
     priced = [
         name
@@ -84,9 +88,20 @@ def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
             with _switched_off(model.component(name)):
                 without = solve(model, **options)
             proved = full.status == without.status == "optimal"
-            rows[name] = (full.loss - without.loss, without.loss, proved, without.scorecard)
+            rows[name] = (
+                full.loss - without.loss,
+                without.loss,
+                proved,
+                without.rule_set if is_rules else without.scorecard,
+            )
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "loss_without", "proved", "card"])
     return table.rename_axis("block").sort_values("cost", ascending=False, kind="stable")
+
+
+def _kind_of_card(model: pyo.ConcreteModel) -> str:
+    if (kind := formulation_of(model).kind) == "region":
+        raise InputError("This compares scores or rule sets, and the model is of one conjunction. Use solve.")
+    return kind
 
 
 @contextmanager

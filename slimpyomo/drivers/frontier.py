@@ -100,7 +100,9 @@ class Frontier:
             batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
         length = min(max(1.0, _ROUND_SHARE * self.effort / _USUAL_WIDTH), _LONGEST_SLICE)
         work = Round(self.tree, search.rows_to_beat(), length * _UNIT_NANOSECONDS, self.cards_a_slice)
-        results = run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
+        results = (
+            run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
+        )
         for nodes, cards in results:
             if not cards and len(nodes):
                 self._note_effort(nodes[-1])

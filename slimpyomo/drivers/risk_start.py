@@ -1,12 +1,12 @@
 """Heuristics for risk scores: a beam over subsets, rounding, coordinate descent and swaps."""
 
 from collections.abc import Iterator
-from itertools import combinations, islice
+from itertools import combinations, count, islice
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
+from slimpyomo.drivers.risk_ranking import Ranking
 from slimpyomo.drivers.search import Search
 from slimpyomo.kernels.jit import Floats, Ints
 from slimpyomo.kernels.newton import LOSS, TARGET, Fit, Scales, fit_box
@@ -16,11 +16,8 @@ from slimpyomo.kernels.strips import Strips, strips_of
 from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
 from slimpyomo.models.logistic import Logistic
 
-TUNE = np.zeros(50)
-TUNE[14:16] = .3, 1.5
-TUNE[:14] = 10, 0.02, 0.15, 2, 10, 0.3, 0.3, 1e-2, 0.03, 1, 0.85, 0.4, 1000, 3
 SAMPLE_ROWS = 10_000
-_BEAM_WIDTH = 6
+_BEAM_WIDTH = 8
 _FRUITLESS_LEVELS = 3
 _MOST_NEIGHBOURHOODS = 50
 _LENGTHS, _DIRECTIONS_TRIED = np.linspace(0.4, 1.5, 45), 2
@@ -48,42 +45,25 @@ def subsample(table: Table, rows: int, seed: int) -> Table:
     )
 
 
-def _without_long_tails(table: Table) -> Floats:
-    """Clip each column near its usual distance from its median. A few far values would decide a quadratic model."""
-    if table.two_valued.all():
-        return table.columns
-    columns = table.columns.copy()
-    for j in np.flatnonzero(~table.two_valued):
-        distances = np.abs(columns[j] - (middle := np.median(columns[j])))
-        reach = TUNE[15] * np.median(distances[distances > 0])
-        columns[j] = columns[j].clip(middle - reach, middle + reach)
-    return columns
-
-
 class RiskHeuristics:
     """Proposes cards to a search. On large data it looks at a sample, and polishes on all rows."""
 
     def __init__(self, search: Search) -> None:
         formulation = search.snapshot.formulation
         assert isinstance(formulation, Logistic)
-        scales = Scales(formulation.least_scale, formulation.most_scale, TUNE)
-        self.search, self.layout, self.scales = search, search.layout, scales
-        self.is_free = scales.least < scales.most
-        self._ranked_on = subsample(search.table, SAMPLE_ROWS, search.settings.seed)
-        merges_well = search.table.two_valued.all() and len(search.table.positive) <= 5 * SAMPLE_ROWS
-        self.sample = search.table if merges_well else self._ranked_on
-        self._tamed = tamed = _without_long_tails(self._ranked_on)
-        self._squares = tamed if ((tamed == 0) | (tamed == 1)).all() else tamed**2
-        self.link = Link.build(
-            scales.least,
-            not self.is_free and all((column == np.floor(column)).all() for column in search.table.columns),
-        )
+        self.search, self.layout, table = search, search.layout, search.table
+        self.scales, self.is_free = Scales(formulation.least_scale, formulation.most_scale), formulation.is_scale_free
+        self._ranking = Ranking(subsample(table, SAMPLE_ROWS, search.settings.seed), self.scales)
+        merges_well = table.two_valued.all() and len(table.positive) <= 5 * SAMPLE_ROWS
+        self.sample = table if merges_well else self._ranking.table
+        is_whole = not self.is_free and all((column == np.floor(column)).all() for column in table.columns)
+        self.link = Link.build(self.scales.least, is_whole)
         layout, features = self.layout, np.arange(self.layout.intercept)
         # Where the number of sources is what binds, a whole source is added or dropped at a time.
         self._switch = (
             layout.asked + layout.source_of if layout.most_sources < layout.sources else layout.selected + features
         )
-        self._fitted: dict[bytes, tuple[float, Floats, Fit, Strips]] = {}
+        self._fitted: dict[bytes, tuple[float, Floats, Floats]] = {}  # the value, the guess and the Hessian
         self._rounded: dict[bytes, Subset] = {}
         self._best_on_sample = np.inf
 
@@ -154,12 +134,15 @@ class RiskHeuristics:
         for left_out in islice(combinations(switches, dropped), _MOST_NEIGHBOURHOODS):
             boxes.append(box := search.root.copy())
             box[LOW, np.setdiff1d(switches, left_out)] = 1.0
+            if self.layout.most_sources == self.layout.sources:
+                box[HIGH, self.layout.size] = min(box[HIGH, self.layout.size], len(switches) + 1)
         return [box for box in boxes if propagate(search.rows, box)]
 
     def _grow_beam(self, first: Subset) -> None:
         search, beam, fruitless = self.search, [first], 0
-        width = _BEAM_WIDTH if min(search.root[HIGH, self.layout.size], self.layout.most_sources) <= 12 else 2
+        levels = count(1)
         while beam and fruitless < _FRUITLESS_LEVELS and not search.is_over:
+            width = _BEAM_WIDTH if next(levels) <= 12 else 2
             seen: set[bytes] = set()
             children = [child for parent in beam for child in self._extensions(parent, width, seen)]
             beam, before = sorted(children, key=lambda child: child.value)[:width], search.objective
@@ -180,30 +163,12 @@ class RiskHeuristics:
                     yield self._fit(box, parent.guess)
 
     def _promising(self, parent: Subset) -> list[int]:
-        """Rank the candidates by what a quadratic model gains from their best whole, non-zero points."""
-        table, scale, selected = self._ranked_on, parent.guess[-1], slice(self.layout.selected, self.layout.size)
+        selected = slice(self.layout.selected, self.layout.size)
         candidates = np.flatnonzero((parent.box[LOW, self._switch] == 0) & (parent.box[HIGH, selected] > 0))
         if not len(candidates):
             return []
-        inside = np.vstack([table.columns[parent.features], np.ones(len(table.positive))])
-        risk = expit(scale * (parent.guess[[*parent.features, -2]] @ inside))
-        weight = table.positive + table.negative
-        curvature = scale**2 * weight * risk * (1 - risk)
-        sums = np.vstack([inside * curvature, scale * (weight * risk - table.positive)]) @ self._tamed.T
-        overlap, slope = sums[:-1], sums[-1]
-        explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap, rcond=1e-10)[0]
-        stiffness = self._squares @ curvature - (overlap * explained).sum(axis=0)
-        stiffness = np.maximum(stiffness, 1e-12)
-        step, reach = np.abs(slope) / stiffness, parent.box[:, : len(slope)]
-        if not self.is_free:
-            step = np.maximum(1, np.round(step))
-        elif parent.guess[:-2].any():
-            step, reach = np.maximum(TUNE[14], step), reach * 2
-        else:
-            reach = reach * self.scales.most
-        step = np.clip(-np.sign(slope) * step, *reach)
-        change = slope * step + stiffness * step**2 / 2 + self.search.snapshot.cost[selected]
-        return candidates[np.argsort(change[candidates], kind="stable")].tolist()
+        changes = self._ranking.changes(parent.features, parent.guess, parent.box) + self.search.snapshot.cost[selected]
+        return candidates[np.argsort(changes[candidates], kind="stable")].tolist()
 
     def _fit(self, box: Floats, start: Floats) -> Subset:
         """Fit the forced features. One that was chosen by itself gets at least a point, as on a card."""
@@ -216,8 +181,8 @@ class RiskHeuristics:
                 away, sign = box.copy(), np.sign(guess[faint])
                 away[(sign < 0) * 1, faint] = np.clip(sign + (sign == 0), *box[:, faint])
                 fit, guess = self._refit(strips, away, guess)
-            self._fitted[key] = (fit.figures[LOSS] + self.search.least_objective(box), guess, fit, strips)
-        value, guess, *_ = self._fitted[key]
+            self._fitted[key] = (fit.figures[LOSS] + self.search.least_objective(box), guess, fit.hessian)
+        value, guess, _ = self._fitted[key]
         return Subset(value, features, box, guess)
 
     def _refit(self, strips: Strips, box: Floats, start: Floats) -> tuple[Fit, Floats]:
@@ -237,8 +202,8 @@ class RiskHeuristics:
 
     def _round_direction(self, subset: Subset, box: Floats) -> None:
         """Round the points at many lengths, and offer the few that the fit's quadratic model likes best."""
-        (*_, fit, strips), features = self._fitted[subset.features.tobytes()], subset.features
-        real, hessian = subset.guess[features], fit.hessian
+        features, strips = subset.features, strips_of(self._view(self.sample, subset.features))
+        real, hessian = subset.guess[features], self._fitted[features.tobytes()][2]
         centred = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / (hessian[-1, -1] + 1e-300)
         cards = np.unique(np.clip(np.round(np.outer(_LENGTHS, real)), *box[:, features]), axis=0) + 0.0
         likeness = (cards @ centred @ real) / np.sqrt(np.abs(((cards @ centred) * cards).sum(axis=1)) + 1e-300)

@@ -64,7 +64,9 @@ def warm_up_workers(logistic: bool, shards: int) -> None:
 def run_in_shards(search: Search, work: Round, batch: Sequence[Floats], shards: int) -> list[Slice]:
     """Deal the slices out to the workers. If they fail, this machine does the round."""
     payload, count = pickle.dumps(work), min(shards, len(batch))
-    done = _start_on_workers([joblib.delayed(_run_shard)(payload, batch[k::count], search.clock.remaining) for k in range(count)])
+    done = _start_on_workers(
+        [joblib.delayed(_run_shard)(payload, batch[k::count], search.clock.remaining) for k in range(count)]
+    )
     while wait([done], timeout=0.1).not_done and not search.clock.expired:
         search.report()
     if wait([done], timeout=_GRACE_SECONDS).not_done or (done.exception() and search.clock.expired):

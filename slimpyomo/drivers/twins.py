@@ -93,7 +93,9 @@ class _Treatment:
 
     def _said_of(self, column: int, sign: int = 1) -> object:
         entries = slice(*self.columns.indptr[column : column + 2])
-        terms = sorted(zip(self.columns.indices[entries].tolist(), (sign * self.columns.data[entries]).tolist(), strict=True))
+        terms = sorted(
+            zip(self.columns.indices[entries].tolist(), (sign * self.columns.data[entries]).tolist(), strict=True)
+        )
         return terms, sorted((sign * self.snapshot.box[:, column] + 0.0).tolist())
 
     def _is_untouched(self, column: int) -> bool:

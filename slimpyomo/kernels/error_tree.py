@@ -87,7 +87,15 @@ def _branch_on_subsets(
     prices, room = prices_of(rows, layout, support, stack[top]), room_for_loss(rows, layout, stack[top])
     ceiling = room - floor + merged.relief
     survivors = sweep(
-        table, merged.cells, support.forced, support.candidates, support.slots, layout.earlier_twin, prices, ceiling, variable(0) > 0
+        table,
+        merged.cells,
+        support.forced,
+        support.candidates,
+        support.slots,
+        layout.earlier_twin,
+        prices,
+        ceiling,
+        variable(0) > 0,
     )
     return branch_on_sets(rows, layout, support, survivors, stack, top) if survivors.complete else -1
 

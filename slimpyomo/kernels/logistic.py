@@ -49,7 +49,9 @@ def _fill_curvature(positive: Floats, negative: Floats, doubts: Floats, damping:
 
 
 @kernel
-def scan_rows(strips: Strips, coefficients: Floats, wanted: Floats, doubts: Floats, slopes: Floats, is_step: bool) -> float:
+def scan_rows(
+    strips: Strips, coefficients: Floats, wanted: Floats, doubts: Floats, slopes: Floats, is_step: bool
+) -> float:
     """Return the loss at some coefficients, and fill `doubts`, and the gradient where `wanted` is not zero.
 
     If they are a step from where `doubts` was filled, return instead the height at zero of a plane below the
@@ -74,7 +76,11 @@ def scan_rows(strips: Strips, coefficients: Floats, wanted: Floats, doubts: Floa
 def fill_hessian(strips: Strips, wanted: Floats, doubts: Floats, damping: float, hessian: Floats, halt: Flags) -> None:
     """Fill the rows and columns where `wanted` is not zero, and clear the rest. `damping` adds to each curvature."""
     size = len(hessian)
-    members, work, products = np.empty(size + 3, np.int64), np.empty((4, len(strips.ones))), np.empty((size + 3, size + 3))
+    members, work, products = (
+        np.empty(size + 3, np.int64),
+        np.empty((4, len(strips.ones))),
+        np.empty((size + 3, size + 3)),
+    )
     for a in range(size):
         fill(hessian[a], 0.0)
     for strip in range(len(strips.steady)):

@@ -3,8 +3,6 @@
 Moving one coefficient by d, while the others adapt, costs d^2 / 2 over its entry on the inverse Hessian's diagonal.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import clip, dot, fill
@@ -14,11 +12,8 @@ from slimpyomo.kernels.newton import PREDICTED, SLOPE, TARGET, WORK, Fit, Scales
 from slimpyomo.kernels.nodes import Layout
 from slimpyomo.kernels.propagation import HIGH, LOW
 
-
-class Choice(NamedTuple):
-    feature: int  # or -1
-    is_split: bool  # branch on its points, and not on whether it is selected
-    size: float  # of the children's trees together, as a share of the parent's
+_RIDGE = 0.02
+_WITH_ONE_SLOT_LESS = 0.15  # the usual size of a tree, as a share of one that may select a feature more
 
 
 @kernel
@@ -27,7 +22,9 @@ def _loose(fit: Fit) -> Ints:
     for a in range(len(loose)):
         loose[count] = a
         count += (
-            fit.vectors[LOW, a] < fit.vectors[HIGH, a] and fit.hessian[a, a] > 0 and (fit.vectors[TARGET, a] != 0 or fit.vectors[SLOPE, a] == 0)
+            fit.vectors[LOW, a] < fit.vectors[HIGH, a]
+            and fit.hessian[a, a] > 0
+            and (fit.vectors[TARGET, a] != 0 or fit.vectors[SLOPE, a] == 0)
         )
     return loose[:count]
 
@@ -54,7 +51,10 @@ def _anchor(fit: Fit) -> int:
         point = fit.vectors[TARGET, a]
         if point != 0 and fit.vectors[LOW, a] == fit.vectors[HIGH, a]:
             return -1
-        if point == fit.vectors[HIGH if point > 0 else LOW, a] and point * point * (fit.hessian[a, a] + 1e-30) > highest:
+        if (
+            point == fit.vectors[HIGH if point > 0 else LOW, a]
+            and point * point * (fit.hessian[a, a] + 1e-30) > highest
+        ):
             best, highest = a, point * point * (fit.hessian[a, a] + 1e-30)
     return best
 
@@ -85,7 +85,7 @@ def costliest_to_round(fit: Fit, features: Ints, scales: Scales, nonzero: Floats
 
 
 @kernel
-def _costs_of_dropping(fit: Fit, scales: Scales, loose: Ints, factor: Floats) -> Floats:
+def _costs_of_dropping(fit: Fit, loose: Ints, factor: Floats) -> Floats:
     """Return what setting each loose coefficient to zero costs under a slight ridge.
 
     Without it, a column that others can stand in for, such as one level of a category, would never seem to matter.
@@ -95,7 +95,7 @@ def _costs_of_dropping(fit: Fit, scales: Scales, loose: Ints, factor: Floats) ->
     for k in range(count):
         a = loose[k]
         diagonal[k] = hessian[a, a]
-        ridge = scales.tune[1] * abs(diagonal[k] - hessian[a, -1] ** 2 / (hessian[-1, -1] + 1e-300))
+        ridge = _RIDGE * abs(diagonal[k] - hessian[a, -1] ** 2 / (hessian[-1, -1] + 1e-300))
         hessian[a, a] += ridge
         shrinkage[k] = ridge * fit.vectors[TARGET, a]
     costs = _stiffness(fit, loose, factor)
@@ -127,22 +127,31 @@ def _subtrees_by_value(
 
 
 @kernel
-def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, node: Floats) -> Choice:
-    """While features are left to choose, return the branch whose children promise the least search."""
+def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, node: Floats) -> tuple[int, bool]:
+    """While features are left to choose, return the one whose children promise the least search, or -1.
+
+    Also say whether to split its points, and not to branch on whether it is selected.
+    """
     loose, margin = _loose(fit), clip(node[HIGH, layout.loss] - fit.figures[PREDICTED], 1e-12, 1.0)
     factor = np.empty((len(loose), len(loose)))
-    dropping = _costs_of_dropping(fit, scales, loose, factor)
+    dropping = _costs_of_dropping(fit, loose, factor)
     stiffness = dropping if is_free(scales) else _stiffness(fit, loose, factor)
-    best, is_split, least, with_one_more = -1, False, np.inf, scales.tune[2]
+    best, is_split, least = -1, False, np.inf
     for k in range(len(loose)):
         a, j = loose[k], features[loose[k]]
         is_intercept, point, size = j == layout.intercept, fit.vectors[TARGET, a], np.inf
         is_settled = is_intercept or node[LOW, layout.selected + j] > 0
         per_point = stiffness[k] * fit.vectors[TARGET, -1] ** 2
-        if not is_free(scales) and 16 * per_point > margin and not (is_settled and point == np.floor(point) and point != 0):
-            size = _subtrees_by_value(point, fit.vectors[LOW, a], fit.vectors[HIGH, a], per_point, margin, not is_intercept)
+        if (
+            not is_free(scales)
+            and 16 * per_point > margin
+            and not (is_settled and point == np.floor(point) and point != 0)
+        ):
+            size = _subtrees_by_value(
+                point, fit.vectors[LOW, a], fit.vectors[HIGH, a], per_point, margin, not is_intercept
+            )
         if not is_settled:
-            size = _subtree(dropping[k], margin) + with_one_more * (size if size < 1 else 1.0)
+            size = _subtree(dropping[k], margin) + _WITH_ONE_SLOT_LESS * (size if size < 1 else 1.0)
         if size < least:
             best, is_split, least = j, is_settled, size
-    return Choice(best, is_split, least)
+    return best, is_split

@@ -15,8 +15,10 @@ from slimpyomo.kernels.logistic import fill_hessian, scan_rows
 from slimpyomo.kernels.propagation import HIGH, LOW
 from slimpyomo.kernels.strips import Strips, hessian_work, scan_work
 
-MOST_STEPS = 80
+MOST_STEPS = 80.0
 _SHORTEST, _ABSURD_LOSS, _FIRST_DAMPING = 1e-9, 0.7, 0.003
+# As shares of the loss: the distances up to which an inherited model is trusted, and a step's plane is worth a scan.
+_INHERITED_REACH, _PLANE_REACH = 0.03, 0.1
 
 # The rows of `Fit.vectors`, after LOW and HIGH, which hold the box. All follow the order of the strips' features.
 BASE = 2  # a guess at which the loss, the gradient and the Hessian are exact: the quadratic model's centre
@@ -38,7 +40,15 @@ STEPS = 5  # since the box was entered
 class Scales(NamedTuple):
     least: float
     most: float
-    tune: Floats
+
+
+class Goal(NamedTuple):
+    """A fit ends once its bound reaches the ceiling, or its model is least below the ceiling and can be trusted."""
+
+    ceiling: float
+    accuracy: float  # the distance that is trusted, as a share of the margin to the ceiling
+    news: float  # a bound below the ceiling is worth a scan only if the model promises more than this
+    steps: float
 
 
 class Fit(NamedTuple):
@@ -140,8 +150,6 @@ def _scan(fit: Fit, strips: Strips, scales: Scales, is_step: bool) -> None:
         height -= dot(slopes, step)
     _take_planes(fit, scales, strips.class_sums, height, slopes)
     fit.figures[WORK] += scan_work(len(fit.doubts), count * strips.varying)
-    scales.tune[21 if is_step else 20] += 1
-    scales.tune[22] += len(fit.doubts)
 
 
 @inner
@@ -179,8 +187,6 @@ def _fill_hessian(fit: Fit, strips: Strips, scales: Scales, damping: float, halt
         count += moving[a] > 0
     fill_hessian(strips, moving, fit.doubts, damping, fit.hessian, halt)
     fit.figures[WORK] += hessian_work(len(fit.doubts), count * strips.varying)
-    scales.tune[23] += 1
-    scales.tune[24] += len(fit.doubts)
 
 
 @inner
@@ -220,35 +226,33 @@ def _predict(fit: Fit, scales: Scales) -> int:
     last = dot(slope, v[_STEP])
     fit.figures[PREDICTED], fit.figures[DISTANCE] = fit.figures[LOSS] + (first + last) / 2, abs(last - first) / 2
     fit.figures[WORK] += 1500.0 + 15.0 * size * size
-    scales.tune[25] += 1
     return outside
 
 
 @inner
-def refine(
-    fit: Fit, strips: Strips, scales: Scales, ceiling: float, accuracy: float, steps: int, is_modelled: bool, needs_bound: bool, halt: Flags
-) -> None:
-    """Take up to so many Newton steps, from the model if there is one, and else from the target.
+def _judge_target(fit: Fit, strips: Strips, scales: Scales, goal: Goal) -> bool:
+    """Take the plane of the step to the target if that promises a useful bound, and say whether the fit is done."""
+    loss, predicted, distance = fit.figures[LOSS], fit.figures[PREDICTED], fit.figures[DISTANCE]
+    margin, is_inherited = goal.ceiling - predicted, fit.figures[STEPS] == 0
+    room = clip(margin, -np.inf, _INHERITED_REACH * loss if is_inherited else 1.0 if margin < 1 else loss + 1e-6)
+    is_done = distance < goal.accuracy * room or (loss - predicted < 1e-16 and not is_inherited)
+    may_prune = distance < -10.0 * margin and distance < _PLANE_REACH * loss
+    if may_prune or (is_done and predicted > goal.news):
+        _scan(fit, strips, scales, variable(1) > 0)
+    return bool(is_done or fit.figures[BOUND] >= goal.ceiling)
 
-    It stops once the bound reaches the ceiling, or the model's least value is below the ceiling and so near the
-    base that it can be trusted: within `accuracy` times its margin. The bound is then tight only if asked for.
-    """
-    figures, damping = fit.figures, 0.0
+
+@inner
+def refine(fit: Fit, strips: Strips, scales: Scales, goal: Goal, is_modelled: bool, halt: Flags) -> None:
+    """Take Newton steps until the goal is met: from the model if there is one, and else from the target."""
+    damping = 0.0
     while True:
         outside = _predict(fit, scales) if is_modelled else -1
-        if outside >= 0:
-            margin, distance = ceiling - figures[PREDICTED], figures[DISTANCE]
-            is_trusted = distance < accuracy * (margin if margin < 1 else figures[LOSS] + 1e-6)
-            is_stalled = figures[STEPS] > 0 and figures[LOSS] - figures[PREDICTED] < 1e-16
-            if distance < -scales.tune[0] * margin or (is_trusted and needs_bound) or is_stalled:
-                _scan(fit, strips, scales, variable(1) > 0)
-            if is_trusted or is_stalled or figures[BOUND] >= ceiling:
-                return
-        if figures[STEPS] == steps:
+        if (outside >= 0 and _judge_target(fit, strips, scales, goal)) or fit.figures[STEPS] >= goal.steps:
             return
-        figures[STEPS] += 1
+        fit.figures[STEPS] += 1
         length = _move_to_target(fit, strips, scales, outside == 0)
-        if figures[BOUND] >= ceiling:
+        if fit.figures[BOUND] >= goal.ceiling:
             return
         # Rows that are sure and wrong have a slope but no curvature, which throws plain Newton steps far off.
         damping = 2.0 * damping + _FIRST_DAMPING if length < 0.1 else 0.1 * damping if damping > 1e-5 else 0.0
@@ -259,9 +263,11 @@ def refine(
 
 
 @entry
-def fit_box(strips: Strips, scales: Scales, box: Floats, guess: Floats, ceiling: float, accuracy: float, halt: Flags) -> Fit:
+def fit_box(
+    strips: Strips, scales: Scales, box: Floats, guess: Floats, ceiling: float, accuracy: float, halt: Flags
+) -> Fit:
     """Fit from a guess, with a tight bound. Both the box and the guess are indexed by feature."""
     fit = new_fit(strips)
     enter_box(fit, strips.features, scales, box, guess)
-    refine(fit, strips, scales, ceiling, accuracy, variable(MOST_STEPS), variable(0) > 0, variable(1) > 0, halt)
+    refine(fit, strips, scales, Goal(ceiling, accuracy, -np.inf, MOST_STEPS), variable(0) > 0, halt)
     return fit

@@ -9,10 +9,12 @@ from slimpyomo.kernels.newton import (
     BOUND,
     MOST_STEPS,
     PLANE,
+    PREDICTED,
     STEPS,
     TARGET,
     WORK,
     Fit,
+    Goal,
     Scales,
     enter_box,
     is_free,
@@ -35,8 +37,15 @@ from slimpyomo.kernels.nodes import (
 )
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows, propagate, restrict
 from slimpyomo.kernels.strips import Strips, hessian_work, scan_work, strips_of
-from slimpyomo.kernels.survivors import branch_on_survivors, cut_near
+from slimpyomo.kernels.survivors import ACCURACY, branch_on_survivors, cut_near
 from slimpyomo.kernels.table import Cells, Table, merge, view_of
+
+_LARGE_SHARE = 0.01
+_NARROWER, _FEWER_ROWS = 0.85, 0.4
+# A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
+# is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
+_SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 8.0, 3000.0
+_LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
 
 
 @inner
@@ -49,21 +58,36 @@ def _covers(features: Ints, layout: Layout, node: Floats, support: Support) -> b
 
 
 @inner
+def _goal_for(layout: Layout, node: Floats, steps: float) -> Goal:
+    """Fit a card closely. Fit a large branch fairly well, and bound it tightly: the user sees its bound."""
+    floor, ceiling, is_open = node[LOW, layout.loss], node[HIGH, layout.loss], False
+    for j in range(layout.intercept + 1):
+        is_open |= node[LOW, j] < node[HIGH, j]
+    is_large = node[NOTES, SHARE] > _LARGE_SHARE
+    news = floor if is_large else 0.6 * floor + 0.4 * ceiling
+    return Goal(ceiling, 1e-3 if not is_open else 0.1 * ACCURACY if is_large else ACCURACY, news, steps)
+
+
+@inner
 def _bound_node(
-    fit: Fit, strips: Strips, scales: Scales, rows: Rows, layout: Layout, node: Floats, steps: int, is_modelled: bool, halt: Flags
+    fit: Fit,
+    strips: Strips,
+    scales: Scales,
+    rows: Rows,
+    layout: Layout,
+    node: Floats,
+    steps: float,
+    is_modelled: bool,
+    halt: Flags,
 ) -> bool:
     """Fit a node, note the fit in it, and return whether it survives.
 
     The bound is a plane's least value, taken at a corner of the box. Moving a point away from that corner raises
     the plane, so the point can move only as far as the plane stays under the ceiling.
     """
-    ceiling, features, is_open = node[HIGH, layout.loss], strips.features, False
-    for j in features:
-        is_open |= node[LOW, j] < node[HIGH, j]
+    ceiling, features = node[HIGH, layout.loss], strips.features
     enter_box(fit, features, scales, node, node[NOTES])
-    is_large = node[NOTES, SHARE] > scales.tune[7]
-    accuracy = scales.tune[5] if is_open and not is_large else scales.tune[8] if is_open else 1e-3
-    refine(fit, strips, scales, ceiling, accuracy, steps, is_modelled, is_large, halt)
+    refine(fit, strips, scales, _goal_for(layout, node, steps), is_modelled, halt)
     if fit.figures[BOUND] >= ceiling:
         return False
     note_target(fit, features, node[NOTES])
@@ -101,6 +125,19 @@ def _branch_on_guess(table: Table, rows: Rows, layout: Layout, support: Support,
     return branch_on_choice(rows, layout, support, merit, reaches_one > 0, stack, top)
 
 
+@inner
+def _branch_on_point(rows: Rows, stack: Floats, top: int, j: int) -> int:
+    guess = stack[top, NOTES, j]
+    cut = cut_near(stack[top], j, guess)
+    return branch(rows, stack, top, j, cut, 0.5 if guess > cut + 0.5 else -0.5)
+
+
+@inner
+def _is_worth_merging(width: int, merged_width: int, cells: int, enumeration: float) -> bool:
+    """Rows are merged again once a good part of the features is gone, or before a long sweep."""
+    return width < _NARROWER * merged_width or (width < merged_width and 1000.0 * cells < enumeration < 1e8)
+
+
 @entry
 def explore(
     table: Table,
@@ -121,74 +158,68 @@ def explore(
     every_feature = whole.features[: layout.intercept]
     cells, merged_on, strips, fit = root, every_feature, whole, new_fit(whole)
     heir = len(stack)  # the nodes from here up descend from the one that `fit` models
-    tune, too_wide = scales.tune, 1.0 * layout.intercept
+    too_wide = len(every_feature)  # so many features have left most rows distinct
     while has_room(stack, top) and budget > 0 and not table.halt[0]:
         top -= 1
-        node = stack[top]
-        tune[29] += 1
-        heir = heir if top >= heir else len(stack)
+        node, heir = stack[top], heir if top >= heir else len(stack)
         budget -= 10.0 * node.shape[1]
         if not restrict(rows, node, layout.loss, 0.0, np.inf):
             continue
         support = support_of(table, layout, node)
-        width = len(support.possible)
+        width, is_choosing = len(support.possible), len(support.candidates) > support.slots
+
         if not _covers(merged_on, layout, node, support):
             cells, merged_on = root, every_feature
-        choosing = len(support.candidates) > support.slots
-        enumeration = sweep_work(table, support, len(cells.row)) if choosing else np.inf
-        is_narrower = width < tune[10] * len(merged_on) and (width < tune[10] * too_wide or len(cells.row) < len(root.row) // 2)
-        if is_narrower or (width < len(merged_on) and 1000.0 * len(cells.row) < enumeration < 1e8):
+        merged_width = too_wide if 2 * len(cells.row) > len(root.row) else len(merged_on)
+        if _is_worth_merging(width, merged_width, len(cells.row), sweep_work(table, support, len(cells.row))):
             budget -= 12.0 * len(cells.row)
-            tune[30] += len(cells.row)
             cells, merged_on = merge(table, cells, support.possible), support.possible
-            too_wide = width if width < too_wide and 2 * len(cells.row) > len(root.row) else too_wide
-            enumeration = sweep_work(table, support, len(cells.row)) if choosing else np.inf
-        fitting = scan_work(len(cells.row), width * whole.varying) + hessian_work(len(cells.row), width * whole.varying)
-        is_fitted, j, is_split, worth = enumeration >= tune[3] * fitting, variable(-1), True, np.inf
+            too_wide = width if 2 * len(cells.row) > len(root.row) else too_wide
+        step = scan_work(len(cells.row), width * whole.varying) + hessian_work(len(cells.row), width * whole.varying)
+        sweep_steps = sweep_work(table, support, len(cells.row)) / step if is_choosing else np.inf
+        is_fitted, is_swept, j, is_split = sweep_steps > _SWEEP_BEFORE_FIT, True, variable(-1), True
+
         if is_fitted:
             if not _covers(strips.features, layout, node, support):
                 strips, fit, heir = whole, new_fit(whole), len(stack)
-            if len(cells.row) < tune[11] * len(fit.doubts) or len(fit.hessian) > 2 * len(merged_on) + 20:
+            if len(cells.row) < _FEWER_ROWS * len(fit.doubts) or len(fit.hessian) > 2 * len(merged_on) + 20:
                 strips = strips_of(view_of(table, cells, merged_on))
                 fit, heir = new_fit(strips), len(stack)
                 budget -= 2.5 * len(cells.row) * len(merged_on)
-                tune[31] += len(cells.row)
-            survives = _bound_node(fit, strips, scales, rows, layout, node, variable(MOST_STEPS), top >= heir, table.halt)
-            heir = top if fit.figures[STEPS] > 0 and survives else len(stack) if fit.figures[STEPS] > 0 else heir
+            survives = _bound_node(fit, strips, scales, rows, layout, node, MOST_STEPS, top >= heir, table.halt)
+            heir = heir if fit.figures[STEPS] == 0 else top if survives else len(stack)
             budget, fit.figures[WORK] = budget - fit.figures[WORK], 0.0
-            tune[34] += not survives
-            if not survives:
+            if not (survives and _still_fits(fit, strips.features, scales, node)):
+                top += survives
                 continue
-            if not _still_fits(fit, strips.features, scales, node):
-                top += 1
-                continue
-            support, worth = support_of(table, layout, node), tune[4]
-            if len(support.candidates) <= support.slots:
-                j, worth = costliest_to_round(fit, strips.features, scales, node[LOW, layout.selected :]), 0.0
+            support = support_of(table, layout, node)
+            slack = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0)
+            is_choosing = len(support.candidates) > support.slots
+            is_swept = is_choosing and sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack * slack * slack
+            if not is_choosing:
+                j = costliest_to_round(fit, strips.features, scales, node[LOW, layout.selected :])
                 if j < 0:
                     return top, True
-            elif sources_left(layout, node) < 0 and tune[9] > 0:
-                j, is_split, size = smallest_trees(fit, strips.features, scales, layout, node)
-                worth += tune[12] * clip(1.0 - fit.figures[2 - 1] / node[HIGH, layout.loss], 0.0, 1.0) ** tune[13]
-        if enumeration < worth * fitting:
+            elif slack < _LOOKAHEAD_SLACK and sources_left(layout, node) < 0:
+                j, is_split = smallest_trees(fit, strips.features, scales, layout, node)
+
+        height = variable(-1)
+        if is_swept:
             height, work = branch_on_survivors(table, cells, rows, layout, scales, support, stack, top)
             budget -= work
-            tune[32] += 1
-            tune[33] += enumeration
-            tune[35] += work
-            if height >= 0:
-                top = height
-                continue
+        if height >= 0:
+            top = height
+            continue
         if j < 0:
             height = _branch_on_guess(table, rows, layout, support, stack, top)
         elif is_split:
-            cut = cut_near(node, j, node[NOTES, j])
-            height = branch(rows, stack, top, j, cut, 0.5 if node[NOTES, j] > cut + 0.5 else -0.5)
+            height = _branch_on_point(rows, stack, top, j)
         else:
             height = branch(rows, stack, top, layout.selected + j, 0.0, support.slots / (len(support.candidates) + 1))
-        if is_fitted and height == top + 2 and not _bound_node(fit, strips, scales, rows, layout, node, variable(0), variable(1) > 0, table.halt):
+        # The child that has to wait is bounded now, while the model is at hand.
+        has_waiting = is_fitted and height == top + 2
+        if has_waiting and not _bound_node(fit, strips, scales, rows, layout, node, 0.0, has_waiting, table.halt):
             copy_node(node, stack[top + 1])
             height -= 1
-            tune[36] += 1
         top = height
     return top, False

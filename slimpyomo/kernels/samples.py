@@ -23,7 +23,7 @@ _CELLS, _FEATURES = all_rows(_TABLE), np.zeros(1, np.int64)
 _BOX, _POINTS, _STACK = np.zeros((2, 6)), np.zeros(2), np.zeros((1, 3, 6))
 _ROWS = Rows.build(np.ones(6), sparse.csr_array((0, 6)), np.zeros((2, 0)), np.ones(6, np.bool_))
 _LAYOUT = Layout(1, 2, 3, 4, 5, _FEATURES, 1, 1, _FEATURES - 1)
-_SCALES = Scales(1.0, 1.0, np.zeros(50))
+_SCALES = Scales(1.0, 1.0)
 _TRACKS = Tracks(np.zeros(1), np.zeros((1, 2, 2)), 0.0, np.zeros(1))
 
 

@@ -150,7 +150,14 @@ def _products(strips: Strips, strip: int, members: Ints, weights: Floats, left: 
 
 @inner
 def add_strip_products(
-    strips: Strips, strip: int, wanted: Floats, weights: Floats, members: Ints, left: Floats, products: Floats, sums: Floats
+    strips: Strips,
+    strip: int,
+    wanted: Floats,
+    weights: Floats,
+    members: Ints,
+    left: Floats,
+    products: Floats,
+    sums: Floats,
 ) -> None:
     """Add the weighted product of every two wanted columns to one of its two places in `sums`.
 

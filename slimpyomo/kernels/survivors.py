@@ -5,13 +5,14 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import clip, copy
 from slimpyomo.kernels.jit import Flags, Floats, inner, kernel, variable
 from slimpyomo.kernels.lookahead import costliest_to_round
-from slimpyomo.kernels.newton import BOUND, MOST_STEPS, WORK, Fit, Scales, enter_box, new_fit, note_target, refine
+from slimpyomo.kernels.newton import BOUND, MOST_STEPS, WORK, Fit, Goal, Scales, enter_box, new_fit, note_target, refine
 from slimpyomo.kernels.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss
 from slimpyomo.kernels.propagation import HIGH, LOW, Rows
 from slimpyomo.kernels.strips import Strips, strips_of
 from slimpyomo.kernels.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.table import Cells, Table
 
+ACCURACY = 0.3  # of a fit that only has to show where to branch
 _QUICK_NODES = 200
 
 
@@ -28,7 +29,9 @@ def _set_range(box: Floats, j: int, low: float, high: float, skips_zero: bool) -
 
 
 @inner
-def _may_hold_a_card(fit: Fit, strips: Strips, scales: Scales, node: Floats, ceiling: float, boxes: Floats, halt: Flags) -> bool:
+def _may_hold_a_card(
+    fit: Fit, strips: Strips, scales: Scales, node: Floats, ceiling: float, boxes: Floats, halt: Flags
+) -> bool:
     """Search the cards that use all of a view's features, with no regard for the rows.
 
     False proves that none beats the ceiling.
@@ -45,9 +48,8 @@ def _may_hold_a_card(fit: Fit, strips: Strips, scales: Scales, node: Floats, cei
             break
         top -= 1
         box = boxes[top]
-        scales.tune[26] += 1
         enter_box(fit, features, scales, box, guess)
-        refine(fit, strips, scales, ceiling, scales.tune[6], variable(MOST_STEPS), is_modelled, variable(0) > 0, halt)
+        refine(fit, strips, scales, Goal(ceiling, ACCURACY, ceiling, MOST_STEPS), is_modelled, halt)
         is_modelled = fit.figures[BOUND] < ceiling
         if is_modelled:
             note_target(fit, features, guess)
@@ -73,13 +75,21 @@ def branch_on_survivors(
     """
     node, work = stack[top], 0.0
     prices, room = prices_of(rows, layout, support, node), room_for_loss(rows, layout, node)
-    survivors = sweep(table, cells, support.forced, support.candidates, support.slots, layout.earlier_twin, prices, room, variable(1) > 0)
+    survivors = sweep(
+        table,
+        cells,
+        support.forced,
+        support.candidates,
+        support.slots,
+        layout.earlier_twin,
+        prices,
+        room,
+        variable(1) > 0,
+    )
     if not survivors.complete:
-        scales.tune[27] += 1
         return -1, survivors.work
     boxes = np.empty((_QUICK_NODES + 3, 2, layout.intercept + 2))
     for k in range(len(survivors.sizes)):
-        scales.tune[28] += 1
         strips = strips_of(view_of_survivor(table, support.forced, survivors, k))
         fit = new_fit(strips)
         if not _may_hold_a_card(fit, strips, scales, node, survivors.rooms[k], boxes, table.halt):

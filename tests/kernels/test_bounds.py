@@ -46,7 +46,9 @@ def test_a_sweep_keeps_exactly_the_sets_whose_cells_beat_the_ceiling(logistic):
             bounds[frozenset(added)] = cells.sum() + prices[list(added)].sum()
         ceiling = np.quantile(list(bounds.values()), 0.2) + 1e-9
         candidates = table.commonest_first[table.commonest_first > 0]
-        found = sweep.sweep(table, all_rows(table), np.array([0]), candidates, 3, np.full(10, -1), prices[candidates], ceiling, logistic)
+        found = sweep.sweep(
+            table, all_rows(table), np.array([0]), candidates, 3, np.full(10, -1), prices[candidates], ceiling, logistic
+        )
         kept = [frozenset(members[:size]) for members, size in zip(found.sets.tolist(), found.sizes, strict=False)]
         assert sorted(map(sorted, kept)) == sorted(sorted(s) for s, bound in bounds.items() if bound < ceiling)
 

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from scipy import optimize, special
 
-from slimpyomo.drivers.risk_start import TUNE
-from slimpyomo.kernels.logistic import scan
-from slimpyomo.kernels.newton import BOUND, LOSS, Scales, fit_box
-from slimpyomo.kernels.strips import weighted_products, whole_table
+from slimpyomo.kernels.logistic import fill_hessian, scan_rows
+from slimpyomo.kernels.newton import BASE, BOUND, LOSS, Scales, fit_box
+from slimpyomo.kernels.strips import sorted_into_runs, whole_table
 from slimpyomo.kernels.table import Table
 from tests.kernels.test_bounds import random_table
 
@@ -26,48 +25,57 @@ def long_table(seed):
     X = (random.random((700, 11)) < np.geomspace(0.003, 0.9, 11)) * 1.0
     X[:, 5], X[:, 6], X[:, 7], X[:, 8] = X[:, 9], 1 - X[:, 9], 2.5, random.normal(size=700)
     weights = random.dirichlet(np.ones(1400)).reshape(2, -1)
-    table = Table.build(X.T, *weights)
-    cells, strips = whole_table(table)
+    table = sorted_into_runs(Table.build(X.T, *weights))
+    strips = whole_table(table)
     assert 0 < strips.varying < 0.8
-    return np.column_stack([X, np.ones(700)])[cells.row], cells, strips
+    return np.column_stack([table.columns.T, np.ones(700)]), table, strips
 
 
-def test_products_by_strips_equal_the_matrix_product():
-    products_of = numba.njit(lambda *arguments: weighted_products(*arguments))
+def test_the_hessian_by_strips_equals_the_matrix_product():
+    hessian_of = numba.njit(lambda s, wanted, doubts, out, halt: fill_hessian(s, wanted, doubts, 0.0, out, halt))
     for seed in range(13):
-        X, cells, strips = long_table(seed)
-        wanted, sums = np.sort(np.random.default_rng(seed).permutation(12)[:seed]), np.ones((12, 12))
-        products_of(strips, wanted, cells.positive, sums, RUNNING)
-        kept = X * np.isin(np.arange(12), wanted)
-        assert sums == pytest.approx(kept.T @ (kept * cells.positive[:, None]), abs=1e-13)
+        (X, table, strips), random = long_table(seed), np.random.default_rng(seed)
+        wanted, doubts, hessian = (
+            1.0 * (random.permutation(12) < seed),
+            random.uniform(-0.5, 0.5, 700),
+            np.ones((12, 12)),
+        )
+        hessian_of(strips, wanted, doubts, hessian, RUNNING)
+        curvature = (table.positive + table.negative) * np.abs(doubts) * (1 - np.abs(doubts))
+        assert hessian == pytest.approx((X * wanted).T @ (X * wanted * curvature[:, None]), abs=1e-13)
+
+
+@numba.njit
+def scan(strips, coefficients, doubts, slopes, is_step):
+    return scan_rows(strips, coefficients, np.ones(len(slopes)), doubts, slopes, is_step)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_plane_of_any_step_lies_below_the_loss(seed):
-    X, cells, strips = long_table(seed)
+    X, table, strips = long_table(seed)
     random, doubts, slopes = np.random.default_rng(seed), np.empty(700), np.empty(12)
     base = random.normal(size=12) * 3.0 ** (seed % 4)
-    assert scan(strips, base, strips.features, doubts, slopes, False) == pytest.approx(loss_of(X[:, :-1], cells, base))
+    assert scan(strips, base, doubts, slopes, False) == pytest.approx(loss_of(X[:, :-1], table, base))
     risk = special.expit(X @ base)
-    assert slopes == pytest.approx(X.T @ (cells.negative * risk - cells.positive * (1 - risk)), abs=1e-13)
+    assert slopes == pytest.approx(X.T @ (table.negative * risk - table.positive * (1 - risk)), abs=1e-13)
     for length in (0.0, 0.01, 1.0, 100.0):
         step = length * random.normal(size=12)
-        height = scan(strips, step, strips.features, doubts, slopes, True)
+        height = scan(strips, step, doubts, slopes, True)
         for at in (base, base + step, *(base + random.normal(size=(20, 12)))):
-            assert height + slopes @ at <= loss_of(X[:, :-1], cells, at) + 1e-12
+            assert height + slopes @ at <= loss_of(X[:, :-1], table, at) + 1e-12
         if length <= 0.01:
-            assert height + slopes @ (base + step) == pytest.approx(loss_of(X[:, :-1], cells, base + step), abs=1e-6)
+            assert height + slopes @ (base + step) == pytest.approx(loss_of(X[:, :-1], table, base + step), abs=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(24))
-@pytest.mark.parametrize("scales", [Scales(0.7, 0.7, TUNE), Scales(1e-12, 20.0, TUNE)], ids=["fixed", "free"])
+@pytest.mark.parametrize("scales", [Scales(0.7, 0.7), Scales(1e-12, 20.0)], ids=["fixed", "free"])
 def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed, scales):
     """Even seeds are separable."""
     X, table = random_table(seed, 6, binary=seed % 4 < 2)
-    strips, is_free = whole_table(table)[1], scales.least < scales.most
+    strips, is_free = whole_table(table), scales.least < scales.most
     box = np.sort(np.random.default_rng(seed).integers(-5, 6, (2, 7)), axis=0) * 1.0
     converged = fit_box(strips, scales, box, np.zeros(8), np.inf, 0.0, RUNNING)
-    *points, scale = converged.base
+    *points, scale = converged.vectors[BASE]
     assert converged.figures[LOSS] == pytest.approx(loss_of(X, table, scale * np.array(points)), rel=1e-9, abs=1e-13)
     assert scales.least <= scale <= scales.most
     assert ((box[0] <= points) & (points <= box[1]))[: 7 - is_free].all()
@@ -75,8 +83,8 @@ def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed, scales):
     def loss(card):
         return loss_of(X, table, np.append(card[7] * card[:6], card[6] * (1 if is_free else card[7])))
 
-    bounds = [*box.T[:6], (None, None) if is_free else box[:, 6], scales[:2]]
-    starts = [np.append(box.mean(axis=0), np.clip(start, *scales[:2])) for start in (0.01, 1.0)]
+    bounds = [*box.T[:6], (None, None) if is_free else box[:, 6], scales]
+    starts = [np.append(box.mean(axis=0), np.clip(start, *scales)) for start in (0.01, 1.0)]
     reference = min(
         converged.figures[LOSS], *(optimize.minimize(loss, s, bounds=bounds, tol=1e-14).fun for s in starts)
     )
