@@ -59,7 +59,7 @@ def alternatives(
             results.append(result)
     if not is_proved:
         warnings.warn(
-            f"The list stops after {len(results)}, at a solve without a proof. Raise time_limit, or use a smaller model.",
+            f"The list stops after {len(results)}, at a solve without a proof. Raise time_limit, or shrink the model.",
             stacklevel=2,
         )
     return results

@@ -33,7 +33,7 @@ def row(relation):
         (c.MaxSources(2), [2, 3]),
         (c.Forbid("f2"), [-1, 3]),
         (c.Prices({"f3": 0.1}), [-1, 2]),
-        (c.Signs(["f2", "f3", "f4"]), [2, -1]),
+        (row(lambda m: m.points["f2"] + m.points["f3"] + m.points["f4"] >= 0), [2, -1]),
         (c.MaxFPR(0.2), [-1, -1]),
         (row(lambda m: m.intercept <= 0), [2, -1]),
         (row(lambda m: m.above_zero["f2"] == 0), [-1, -1]),
