@@ -12,8 +12,7 @@ from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.domains import Values, read_points, require_dataset
 from slimpyomo.models.score import BlockRule
-from slimpyomo.models.slim_binary import count_wrong_flags
-from slimpyomo.models.zero_one import require_features, zero_one_model
+from slimpyomo.models.zero_one import count_mistakes, require_features, zero_one_model
 
 _LONGEST_LIST = 12
 
@@ -27,7 +26,7 @@ def checklist_ip(
 ) -> pyo.ConcreteModel:
     """Build the model of an M-of-N checklist: each item is worth one point, and the intercept is 1 - M."""
     model = _boolean_model("Checklist", data, (0, 1), (1 - len(require_dataset(data).features), 0))
-    return count_wrong_flags(model, "checklist", positive_weight, c0, False, constraints)
+    return count_mistakes(model, "checklist", positive_weight, c0, constraints)
 
 
 def any_of_ip(
@@ -39,7 +38,7 @@ def any_of_ip(
 ) -> pyo.ConcreteModel:
     """Build the model of an OR of conditions: a checklist on which one item is enough."""
     model = _boolean_model("Any of", data, (0, 1), (0, 0))
-    return count_wrong_flags(model, "any", positive_weight, c0, False, constraints)
+    return count_mistakes(model, "any", positive_weight, c0, constraints)
 
 
 def decision_list_ip(
@@ -81,7 +80,7 @@ def decision_list_ip(
     def an_entry_needs_a_long_enough_list(m: Any, j: str, value: int) -> Any:
         return (abs(value).bit_length() - 1) * m.entry[j, value] <= m.size
 
-    return count_wrong_flags(model, "list", positive_weight, c0, False, constraints)
+    return count_mistakes(model, "list", positive_weight, c0, constraints)
 
 
 def _boolean_model(name: str, data: Dataset, points: Values, intercept: Values) -> pyo.ConcreteModel:

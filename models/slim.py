@@ -58,11 +58,10 @@ def slim_ip(
 
     return count_mistakes(
         model,
-        found,
-        alarmed,
-        kind="score",
-        positive_weight=positive_weight,
-        c0=c0,
+        "score",
+        positive_weight,
+        c0,
+        constraints,
         default_intercept=intercept is None,
-        constraints=constraints,
+        indicators=(found, alarmed),
     )

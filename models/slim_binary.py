@@ -16,7 +16,6 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.domains import Points, Values, read_points
-from slimpyomo.models.indicators import add_indicators
 from slimpyomo.models.score import BlockRule
 from slimpyomo.models.zero_one import count_mistakes, require_features, zero_one_model
 
@@ -34,25 +33,4 @@ def slim_binary_ip(
     domains = read_points(data, points, default=(-10, 10))
     require_features(data, lambda x: x == np.floor(x), "whole numbers", "Binarize it, or use slim_ip.")
     model = zero_one_model("SLIM on whole numbers", data, domains, intercept, margin=1)
-    return count_wrong_flags(model, "score", positive_weight, c0, intercept is None, constraints)
-
-
-def count_wrong_flags(
-    model: pyo.ConcreteModel,
-    kind: str,
-    positive_weight: float | str,
-    c0: float | None,
-    default_intercept: bool,
-    constraints: Iterable[BlockRule] | None,
-) -> pyo.ConcreteModel:
-    flagged = add_indicators(model, "flagged", np.arange(len(model.data.merged.X)), 0.0)
-    return count_mistakes(
-        model,
-        flagged,
-        flagged,
-        kind=kind,
-        positive_weight=positive_weight,
-        c0=c0,
-        default_intercept=default_intercept,
-        constraints=constraints,
-    )
+    return count_mistakes(model, "score", positive_weight, c0, constraints, default_intercept=intercept is None)

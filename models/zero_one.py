@@ -12,7 +12,7 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.domains import Domain, Values, common_unit, read_domain, total_ranges
 from slimpyomo.models.formulation import TIE_BREAK, Formulation
-from slimpyomo.models.indicators import Indicators
+from slimpyomo.models.indicators import Indicators, add_indicators
 from slimpyomo.models.score import BlockRule, finish, score_model, weighted_sum
 
 # The least margin as a share of the largest score: a hundred times the solvers' integrality tolerance.
@@ -126,16 +126,20 @@ def zero_one_model(
 
 def count_mistakes(
     model: pyo.ConcreteModel,
-    found: Indicators,
-    alarmed: Indicators,
-    *,
     kind: str,
     positive_weight: float | str,
     c0: float | None,
-    default_intercept: bool,
     constraints: Iterable[BlockRule] | None,
+    *,
+    default_intercept: bool = False,
+    indicators: tuple[Indicators, Indicators] | None = None,
 ) -> pyo.ConcreteModel:
-    """State the loss and the objective. A positive is right when `found`, and a negative wrong when `alarmed`."""
+    """State the loss and the objective.
+
+    A positive is right when the first of the indicators is on, and a negative is wrong when the second is.
+    By default one indicator a distinct row, `flagged`, serves as both.
+    """
+    found, alarmed = indicators or [add_indicators(model, "flagged", np.arange(len(model.data.merged.X)), 0.0)] * 2
     data, weight = model.data, read_positive_weight(model.data, positive_weight)
     positive, negative = (side / data.sample_weight.sum() for side in (data.merged.positive, data.merged.negative))
     missed = positive.sum() - weighted_sum(positive[found.rows].tolist(), found.on.values())

@@ -2,6 +2,7 @@
 
 import html
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -168,6 +169,19 @@ def _counts(card: "Scorecard") -> Grid:
         for band in coarsen(card.bands, _MOST_PRINTED_TOTALS, -card.intercept)
     ]
     return Grid(["Total", "Risk" if card.kind == "risk" else "Predict", "Rows", "Observed"], rows)
+
+
+class Printable(ABC):
+    """Something that shows its sections as text, and in a notebook as HTML."""
+
+    @abstractmethod
+    def _sections(self) -> list[Section]: ...
+
+    def __str__(self) -> str:
+        return as_text(self._sections())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._sections())
 
 
 def as_text(parts: Sequence[Section]) -> str:

@@ -25,7 +25,7 @@ from slimpyomo.models.lazy import LazyConstraint
 
 def read_model(original: pyo.ConcreteModel) -> Snapshot:
     _refuse_widening(original)
-    _refuse_conditional_hooks(original)
+    refuse_conditional_hooks(original)
     refuse_ties_to_free_intercept(original)
     cover_block_rows(original)
     source = Linearized(original)
@@ -46,7 +46,7 @@ def read_model(original: pyo.ConcreteModel) -> Snapshot:
             refuse_floor_on_loss(form, low, high, model.loss, row.name)
         rows.append((form.linear_vars, form.linear_coefs, low, high))
         owners.append(None if is_core else source.owner(row))
-    objective = _objective(model)
+    objective = total_objective(model)
     form = linear_form(objective, "The objective")
 
     declared = map(source.twin, original.component_data_objects(pyo.Var, active=True, descend_into=ALL_BLOCKS))
@@ -82,7 +82,7 @@ def read_model(original: pyo.ConcreteModel) -> Snapshot:
         matrix=matrix,
         sides=sides,
         owners=owners,
-        lazy=[(source.owner(block), block) for block in _active_blocks(original) if isinstance(block, LazyConstraint)],
+        lazy=[(source.owner(block), block) for block in active_blocks(original) if isinstance(block, LazyConstraint)],
         flagged=flagged,
         nonlinear_loss=exact_loss,
         loss_is_true=formulation.kind == "risk" or counts_truly,
@@ -151,7 +151,7 @@ def refuse_floor_on_loss(form: Any, low: float, high: float, loss: Any, where: s
 
 
 def _box(source: Linearized, columns: _Columns) -> Floats:
-    box = np.array([_range(variable) for variable in columns.variables], np.float64).T.copy()
+    box = np.array([range_of(variable) for variable in columns.variables], np.float64).T.copy()
     for boolean, binary in source.booleans():
         if boolean.fixed and binary in columns.index:
             column = columns.index[binary]
@@ -162,7 +162,7 @@ def _box(source: Linearized, columns: _Columns) -> Floats:
     return box
 
 
-def _range(variable: Any) -> tuple[float, float]:
+def range_of(variable: Any) -> tuple[float, float]:
     low, high = sides_of(variable, 0)
     if not variable.is_integer() and not variable.is_continuous():
         raise InputError(f"{variable.name} has a domain that is neither whole nor real numbers. Use one of those.")
@@ -190,24 +190,24 @@ def _refuse_widening(model: pyo.ConcreteModel) -> None:
             )
 
 
-def _active_blocks(model: Any) -> Iterator[Any]:
+def active_blocks(model: Any) -> Iterator[Any]:
     return model.block_data_objects(active=True, descend_into=pyo.Block)
 
 
-def _refuse_conditional_hooks(model: pyo.ConcreteModel) -> None:
+def refuse_conditional_hooks(model: pyo.ConcreteModel) -> None:
     for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=ALL_BLOCKS):
         for block in [disjunct, *disjunct.component_data_objects(pyo.Block, active=True)]:
             if isinstance(block, LazyConstraint) or isinstance(block.component("cost"), pyo.Expression):
                 raise InputError(f"{disjunct.name} holds a cost or a LazyConstraint. Move it out of the disjunct.")
 
 
-def _objective(model: pyo.ConcreteModel) -> Any:
+def total_objective(model: pyo.ConcreteModel) -> Any:
     """Return the active objective as one to minimize, plus the cost of every active block."""
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) != 1:
         raise InputError(f"The model has {len(objectives)} active objectives. Leave exactly one active.")
     total = objectives[0].expr if objectives[0].is_minimizing() else -objectives[0].expr
-    for block in _active_blocks(model):
+    for block in active_blocks(model):
         cost = getattr(block, "cost", None)
         if cost is None or block is model:
             continue
@@ -220,3 +220,7 @@ def _objective(model: pyo.ConcreteModel) -> Any:
             )
         total = total + cost.expr
     return total
+
+
+_active_blocks, _objective, _range = active_blocks, total_objective, range_of
+_refuse_conditional_hooks = refuse_conditional_hooks

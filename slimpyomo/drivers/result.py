@@ -11,11 +11,10 @@ from slimpyomo.cards.scorecard import Scorecard
 ABSOLUTE_GAP = 1e-9
 SCOPE = "The certificate is about training loss on these features. It says nothing about new data."
 
-_VERDICTS = {
-    "optimal": "no card that the model allows has a lower objective",
-    "feasible": "the solver ended with a gap, so a better card may exist",
-    "time_limit": "time ran out, so a better card may exist",
-    "interrupted": "the search was interrupted, so a better card may exist",
+_ENDINGS = {
+    "feasible": "the search ended with a gap",
+    "time_limit": "time ran out",
+    "interrupted": "the search was interrupted",
 }
 
 
@@ -45,8 +44,36 @@ class AddedCut(NamedTuple):
     at: tuple[float, ...] | None  # the points and intercept at which a tangent plane touches the loss
 
 
-@dataclass(frozen=True, repr=False)
-class Result:
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Certified(layout.Printable):
+    """What the results for scores and for rule sets share. `Result` describes the attributes."""
+
+    status: str
+    loss: float
+    objective: float
+    lower_bound: float
+    gap: float
+    notes: tuple[str, ...]
+    route: str
+    seconds: float
+    blocks: tuple[str, ...]
+    trace: tuple[TracePoint, ...]
+
+    def _summary(self, card: object) -> str:
+        return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, gap {self.gap:.2%}, {card!r}>"
+
+    def _certificate(self, noun: str) -> layout.Grid:
+        if self.status != "optimal":
+            verdict = f"{_ENDINGS[self.status]}, so a better {noun} may exist"
+        elif self.gap > 1e-6:
+            verdict = f"no {noun} that the model allows beats it by more than {self.gap:.2%}"
+        else:
+            verdict = f"no {noun} that the model allows has a lower objective"
+        return certificate(self, verdict)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Result(Certified):
     """A verified card and its certificate.
 
     Attributes
@@ -77,18 +104,8 @@ class Result:
     """
 
     scorecard: Scorecard
-    status: str
-    loss: float
-    objective: float
-    lower_bound: float
-    gap: float
     least_loss: float
     least_size: int
-    notes: tuple[str, ...]
-    route: str
-    seconds: float
-    blocks: tuple[str, ...]
-    trace: tuple[TracePoint, ...]
     cuts: tuple[AddedCut, ...]
 
     def explain_gap(self) -> str:
@@ -105,22 +122,13 @@ class Result:
             f"{better} The bound does not rule out one that does as well with {self.least_size} to {size - 1} features."
         )
 
-    def __str__(self) -> str:
-        return layout.as_text(self._sections())
-
     def __repr__(self) -> str:
-        return f"<Result: {self.status}, loss {self.loss:.6f}, gap {self.gap:.2%}, {self.scorecard!r}>"
-
-    def _repr_html_(self) -> str:
-        return layout.as_html(self._sections())
+        return self._summary(self.scorecard)
 
     def _sections(self) -> list[layout.Section]:
-        verdict = _VERDICTS[self.status]
-        if self.status == "optimal" and self.gap > 1e-6:
-            verdict = f"no card that the model allows beats it by more than {self.gap:.2%}"
         return [
             *layout.sections(self.scorecard),
-            certificate(self, verdict),
+            self._certificate("card"),
             *self.notes,
             *([] if self.status == "optimal" else [self.explain_gap()]),
             SCOPE,

@@ -33,8 +33,8 @@ def certify(search: Search) -> Result:
     snapshot.load(values)
     objective = float(pyo.value(snapshot.objective))
     stated_loss = pyo.value(snapshot.source.model.loss)
-    _require(math.isclose(loss, stated_loss, rel_tol=1e-12, abs_tol=1e-12) or not snapshot.loss_is_true, "the loss")
-    _require(math.isclose(objective, best.objective, rel_tol=1e-10, abs_tol=1e-12), "the objective")
+    require(math.isclose(loss, stated_loss, rel_tol=1e-12, abs_tol=1e-12) or not snapshot.loss_is_true, "the loss")
+    require(math.isclose(objective, best.objective, rel_tol=1e-10, abs_tol=1e-12), "the objective")
     _check_model(snapshot)
 
     bound = min(search.bound, objective)
@@ -89,16 +89,16 @@ def _meaning_of(search: Search, bound: float, loss: float) -> tuple[float, int]:
 def _check_model(snapshot: Snapshot) -> None:
     """Evaluate Pyomo's own expressions, so that a fault in the snapshot cannot hide."""
     for variable in snapshot.variables:
-        _require(_within(variable.value, *variable.bounds), variable)
+        require(is_within(variable.value, *variable.bounds), variable)
     for row in snapshot.source.model.component_data_objects(pyo.Constraint, active=True):
         if row is not snapshot.nonlinear_loss:  # it can overflow, and the loss is checked against the data
             low, body, high = row.to_bounded_expression(evaluate_bounds=True)
-            _require(_within(_value(body), low, high), row)
+            require(is_within(value_of(body), low, high), row)
     for statement in snapshot.source.original.component_data_objects(pyo.LogicalConstraint, active=True):
-        _require(pyo.value(statement.expr, exception=False) is not False, statement)
+        require(pyo.value(statement.expr, exception=False) is not False, statement)
 
 
-def _value(body: Any) -> float:
+def value_of(body: Any) -> float:
     """Evaluate an expression; a plain sum of terms directly, which is ten times as fast as Pyomo's walker."""
     if type(body) is LinearExpression:
         with suppress(AttributeError, TypeError):
@@ -106,13 +106,13 @@ def _value(body: Any) -> float:
     return float(pyo.value(body))
 
 
-def _within(value: float, low: float | None, high: float | None) -> bool:
+def is_within(value: float, low: float | None, high: float | None) -> bool:
     return (low is None or value >= low - _TOLERANCE * max(1, abs(low))) and (
         high is None or value <= high + _TOLERANCE * max(1, abs(high))
     )
 
 
-def _require(holds: bool, what: Any) -> None:
+def require(holds: bool, what: Any) -> None:
     if not holds:
         raise VerificationError(
             f"The best card failed the final check on {what}, so there is no result. "
@@ -133,3 +133,6 @@ def _added_cuts(search: Search) -> tuple[AddedCut, ...]:
         )
         for kind, at, cut in cuts
     )
+
+
+_require, _value, _within = require, value_of, is_within

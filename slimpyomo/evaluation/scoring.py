@@ -19,7 +19,7 @@ from slimpyomo.evaluation.sample import Sample
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Evaluation:
+class Evaluation(layout.Printable):
     """What `evaluate` and `cross_validate` return.
 
     Attributes
@@ -55,14 +55,8 @@ class Evaluation:
         by_group = {group: measure(rows, _checked(level)) for group, rows in self._groups().items()}
         return pd.concat(by_group, names=["group"])
 
-    def __str__(self) -> str:
-        return layout.as_text(self._sections())
-
     def __repr__(self) -> str:
         return f"<Evaluation: {self._heading()}>"
-
-    def _repr_html_(self) -> str:
-        return layout.as_html(self._sections())
 
     def _groups(self) -> dict[Any, pd.DataFrame]:
         return dict(iter(self.predictions.groupby("group")))
