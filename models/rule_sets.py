@@ -203,8 +203,9 @@ class _NoPoints:
 
     def _refuse(self, *_: Any) -> Any:
         raise InputError(
-            "This block is about points, and a rule set has none. Use blocks on conditions, such as Forbid and "
-            "MaxConditions, or on predictions, such as MaxFPR."
+            "This block reads a score's points, as Signs, MaxPointsPerSource and FixedPrediction do, and a rule set "
+            "has none. Use blocks on conditions, such as Forbid, or on predictions, such as MaxFPR. To fix the "
+            "prediction for a training row, write a row on predictions(block)."
         )
 
     __getitem__ = values = items = _refuse

@@ -52,7 +52,8 @@ class Relaxation:
         rates = np.maximum(rest[[0]].toarray()[0, [COMPLEXITY, RULE_COUNT]], 0)
         cap = cap - least_activity(rest, snapshot.box)
         cap[0] += rates @ snapshot.box[0, [COMPLEXITY, RULE_COUNT]]
-        kept = np.r_[0, 1 + np.flatnonzero(once[1:].any(axis=1) | each[1:].any(axis=1))]
+        can_bind = (once.any(axis=1) | each.any(axis=1)) & np.isfinite(cap)  # an unbounded slack meets any row
+        kept = np.r_[0, 1 + np.flatnonzero(can_bind[1:])]
         scale = np.abs(once[kept]).max(axis=1) + np.abs(each[kept]).max(axis=1)
         scale[0] = search.unit
         once, each, cap = once[kept] / scale[:, None], each[kept] / scale[:, None], cap[kept] / scale

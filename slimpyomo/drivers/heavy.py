@@ -1,6 +1,6 @@
 """`heavy_set`: the simple region of a raw table whose rows weigh most (Dash, 2023)."""
 
-from typing import Any
+from typing import Any, cast
 
 from sklearn.base import clone
 
@@ -72,7 +72,7 @@ def heavy_set(
     region = Region(objective, lines, weights, max_conditions, (min_size, max_size))
     region.cuts, region.columns = cutter.cuts_, cutter.columns_
     if method == "mip":
-        return solve(region_model(region), solver, method, time_limit, n_jobs=n_jobs)
+        return cast(HeavySet, solve(region_model(region), solver, method, time_limit, n_jobs=n_jobs))
     warm_up_rules(with_walk=False, silent=False)
     with running(time_limit) as clock:
         return search_region(region, settings, clock)

@@ -12,7 +12,7 @@ from slimpyomo.cards.rule_set import RuleSet
 
 
 @dataclass(frozen=True, repr=False)
-class HeavySet:
+class HeavySet(layout.Printable):
     """The best region found, and its certificate.
 
     Attributes
@@ -53,14 +53,8 @@ class HeavySet:
         """Return whether each row of a table is in the region."""
         return self.rule_set.total(X) > 0
 
-    def __str__(self) -> str:
-        return layout.as_text(self._sections())
-
     def __repr__(self) -> str:
         return f"<HeavySet: {self._wording()}, {self.size:,} rows, {self.goal} {self.objective:.6g}, {self.status}>"
-
-    def _repr_html_(self) -> str:
-        return layout.as_html(self._sections())
 
     def _wording(self) -> str:
         return " ".join(wording(tuple((name, True) for name in self.conditions), self.rule_set.cuts, "AND"))

@@ -54,6 +54,7 @@ def exactly(
     report: Callable[[], None] = lambda: None,
 ) -> Found:
     """Return the best conjunctions above the floor. With `all_or_nothing`, give up if there are `count` or more."""
+    assert not math.isnan(floor), "nothing beats NaN, which would pass for a proof"
     shards = [(k, Stack.build(question), Best.build(count, question.longest, floor)) for k in range(_SHARDS)]
     running, to_beat, work = shards, float(floor), _WORK_IN_A_SLICE // 100
 

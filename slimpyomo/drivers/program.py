@@ -13,7 +13,7 @@ from scipy import sparse
 
 from slimpyomo.drivers.clock import Clock
 from slimpyomo.drivers.linearize import Linearized
-from slimpyomo.drivers.reading import _range, linear_form, sides_of, stack_rows
+from slimpyomo.drivers.reading import linear_form, range_of, sides_of, stack_rows
 from slimpyomo.kernels.jit import Flags, Floats
 from slimpyomo.models.formulation import ALL_BLOCKS
 from slimpyomo.models.score import weighted_sum
@@ -48,9 +48,18 @@ class Program:
             ]
         cost = np.zeros(len(variables))
         cost[[column[id(variable)] for variable in goal.linear_vars]] = goal.linear_coefs
-        box = np.array([_range(variable) for variable in variables], np.float64).reshape(-1, 2).T.copy()
+        box = np.array([range_of(variable) for variable in variables], np.float64).reshape(-1, 2).T.copy()
         integer = np.array([variable.is_integer() for variable in variables], np.bool_)
         return cls(variables, cost, float(goal.constant), *stack_rows(parts, len(variables)), box, integer)
+
+    def with_fixed_booleans(self, source: Linearized) -> "Program":
+        """Let each fixed Boolean fix its binary."""
+        fixed = {id(binary): float(boolean.value) for boolean, binary in source.booleans() if boolean.fixed}
+        box = self.box.copy()
+        for k, variable in enumerate(self.variables if fixed else ()):
+            if (value := fixed.get(id(variable))) is not None:
+                box[:, k] = max(box[0, k], value), min(box[1, k], value)
+        return replace(self, box=box)
 
     def with_row(self, coefficients: Floats, low: float, high: float) -> "Program":
         matrix = sparse.vstack([self.matrix, sparse.csr_array(coefficients[None, :])], format="csr")

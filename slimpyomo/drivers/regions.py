@@ -12,9 +12,9 @@ from slimpyomo.drivers.heavy_result import HeavySet
 from slimpyomo.drivers.linearize import Linearized
 from slimpyomo.drivers.pricing import by_extension, exactly
 from slimpyomo.drivers.program import Program
-from slimpyomo.drivers.reading import _active_blocks
+from slimpyomo.drivers.reading import active_blocks
 from slimpyomo.drivers.search import Settings
-from slimpyomo.drivers.verify import _require
+from slimpyomo.drivers.verify import require
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.kernels.conditions import Conditions
 from slimpyomo.kernels.conjunctions import Question
@@ -74,7 +74,7 @@ def is_as_built(model: pyo.ConcreteModel) -> bool:
     return (
         not region.edited_core()
         and all(row in region.core for row in active)
-        and not list(model.component_objects(pyo.Block, active=True))
+        and not list(model.component_objects((pyo.Block, pyo.BooleanVar), active=True))
         and set(model.collect_ctypes(active=True)) <= {pyo.Var, pyo.Constraint, pyo.Objective}
         and all(not variable.fixed and variable.bounds == built for variable, built in region.built_bounds.items())
     )
@@ -85,11 +85,13 @@ def solve_region(model: pyo.ConcreteModel, solver: Solver, method: str, settings
     region, source = model.formulation, Linearized(model)
     if edited := region.edited_core():
         raise InputError(f"{edited[0].name} was changed or switched off. Rebuild the model, and add blocks instead.")
-    for block in _active_blocks(model):
+    for block in active_blocks(model):
         if isinstance(block, LazyConstraint) or isinstance(block.component("cost"), pyo.Expression):
             raise InputError(f"{block.name} is a LazyConstraint or has a cost, which a heavy set cannot. Use rows.")
     if len(list(model.component_data_objects(pyo.Objective, active=True))) > 1:
         raise InputError("The model has a second active objective. Remove it.")
+    if model.objective.is_minimizing() != (region.goal == "reduced cost"):
+        raise InputError("The objective's sense was reversed. Restore it, and negate the weights instead.")
     if method == "auto" and is_as_built(model):
         result = search_region(region, settings, clock)
         _load(model, [region.features.index(name) for name in result.conditions])
@@ -97,7 +99,7 @@ def solve_region(model: pyo.ConcreteModel, solver: Solver, method: str, settings
     linear = source.model
     objective = linear.objective.expr if linear.objective.is_minimizing() else -linear.objective.expr
     rows = linear.component_data_objects(pyo.Constraint, active=True)
-    program = Program.read(objective, rows, linear.selected.values())
+    program = Program.read(objective, rows, linear.selected.values()).with_fixed_booleans(source)
     unit = float(np.abs(region.weights).mean()) or 1.0
     outcome = program.solve(solver, clock, unit / 1e3 if region.goal == "average" else unit)
     if not outcome.solutions:
@@ -108,8 +110,8 @@ def solve_region(model: pyo.ConcreteModel, solver: Solver, method: str, settings
     for twin in (model, linear):
         _load(twin, rule)
     exact = np.array([variable.value for variable in program.variables], np.float64)
-    _require(region.value(rule) > -math.inf and program.holds(exact, 1e-7 * max(1.0, unit)), "its rows")
-    _require(region.value(rule) <= -outcome.bound + 1e-6 * unit, "the solver's bound")
+    require(region.value(rule) > -math.inf and program.holds(exact, 1e-7 * max(1.0, unit)), "its rows")
+    require(region.value(rule) <= -outcome.bound + 1e-6 * unit, "the solver's bound")
     bound = -outcome.bound if -outcome.bound > region.value(rule) + 1e-6 * unit else region.value(rule)
     return _result(region, rule, bound, f"IP ({solver.name})", settings, clock)
 

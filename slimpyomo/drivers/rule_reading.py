@@ -10,7 +10,7 @@ from scipy import sparse
 
 from slimpyomo.drivers.linearize import Linearized
 from slimpyomo.drivers.program import TOLERANCE, Program, least_activity
-from slimpyomo.drivers.reading import _active_blocks, _objective
+from slimpyomo.drivers.reading import active_blocks, total_objective
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.jit import Floats
 from slimpyomo.models.lazy import LazyConstraint
@@ -37,7 +37,7 @@ class RuleSnapshot:
 
     def __init__(self, source: Linearized, dropped: Collection[str] = ()) -> None:
         self.source, self.dropped, model = source, dropped, source.model
-        self.master, self.data, self.objective = model.formulation, model.data, _objective(model)
+        self.master, self.data, self.objective = model.formulation, model.data, total_objective(model)
         counts = [model.loss, model.complexity, model.rule_count, model.longest, model.size]
         named = (model.selected, model.asked, model.component("flagged"), model.component("hits"))
         chosen = None if self.master.generates_rules else model.pool.chosen
@@ -53,7 +53,7 @@ class RuleSnapshot:
         self.program = self.read_program(rows, [variable for group in groups for variable in group])
         self.lazy = [
             block
-            for block in _active_blocks(source.original)
+            for block in active_blocks(source.original)
             if isinstance(block, LazyConstraint) and source.owner(block) not in dropped
         ]
         self.blocks = list(dict.fromkeys([*filter(None, owners), *map(source.owner, self.lazy)]))
@@ -76,13 +76,7 @@ class RuleSnapshot:
         return [row for component in kept for row in component.values() if row.active]
 
     def read_program(self, rows: list[Any], first: Sequence[Any]) -> Program:
-        """Read these rows with the objective. A fixed Boolean fixes its binary."""
-        program = Program.read(self.objective, rows, first)
-        fixed = {id(binary): float(boolean.value) for boolean, binary in self.source.booleans() if boolean.fixed}
-        for k, variable in enumerate(program.variables if fixed else ()):
-            if (value := fixed.get(id(variable))) is not None:
-                program.box[:, k] = max(program.box[0, k], value), min(program.box[1, k], value)
-        return program
+        return Program.read(self.objective, rows, first).with_fixed_booleans(self.source)
 
     def settle(self, rules: Sequence[Rule]) -> Floats:
         """Return the values that these rules give to the variables in `settled`."""

@@ -12,7 +12,7 @@ from slimpyomo.drivers.rule_choice import set_pool_values
 from slimpyomo.drivers.rule_reading import LOSS
 from slimpyomo.drivers.rule_result import RuleResult
 from slimpyomo.drivers.rule_search import RuleSearch
-from slimpyomo.drivers.verify import _require, _value, _within
+from slimpyomo.drivers.verify import is_within, require, value_of
 from slimpyomo.models.rule_pool import state_rules
 
 
@@ -24,9 +24,9 @@ def certify_rules(search: RuleSearch) -> RuleResult:
     hits = sum(((rows.X[:, rule] == is_dnf).all(axis=1) for rule in best.rules), np.zeros(len(rows.X)))
     lines = pd.DataFrame(rows.X, columns=list(data.features), copy=False)
     flagged = replace(card, cuts={}).total(lines) > card.boundary
-    _require(bool((flagged == ((hits > 0) == is_dnf)).all()), "its predictions")
+    require(bool((flagged == ((hits > 0) == is_dnf)).all()), "its predictions")
     loss = master.loss(data, hits)
-    _require(math.isclose(loss, best.values[LOSS], rel_tol=1e-12, abs_tol=1e-12), "the loss")
+    require(math.isclose(loss, best.values[LOSS], rel_tol=1e-12, abs_tol=1e-12), "the loss")
 
     search.load(best.values)
     for model in {id(model): model for model in (source.original, source.model)}.values():
@@ -35,13 +35,14 @@ def certify_rules(search: RuleSearch) -> RuleResult:
         set_pool_values(model, best.rules)
     check_rows(source.model)
     for statement in source.original.component_data_objects(pyo.LogicalConstraint, active=True):
-        _require(pyo.value(statement.expr, exception=False) is not False, statement)
+        require(pyo.value(statement.expr, exception=False) is not False, statement)
     objective = float(pyo.value(snapshot.objective))
-    _require(math.isclose(objective, best.objective, rel_tol=1e-10, abs_tol=1e-12), "the objective")
+    require(math.isclose(objective, best.objective, rel_tol=1e-10, abs_tol=1e-12), "the objective")
 
     bound, whole = min(search.bound, objective), data.sample_weight.sum()
     missed, alarms = float(rows.positive @ ~flagged), float(rows.negative @ flagged)
     search.report(always=True)
+    seconds = search.clock.elapsed
     return RuleResult(
         rule_set=card,
         status="optimal" if search.is_proved else search.clock.status,
@@ -55,19 +56,19 @@ def certify_rules(search: RuleSearch) -> RuleResult:
             _scope(search),
         ),
         route=" > ".join([*search.steps, "verify"]),
-        seconds=search.clock.elapsed,
+        seconds=seconds,
         blocks=tuple(snapshot.blocks),
-        trace=tuple(search.trace),
+        trace=(*search.trace, search.trace[-1]._replace(seconds=seconds)),
     )
 
 
 def check_rows(model: pyo.ConcreteModel) -> None:
     """Evaluate Pyomo's own expressions, so that a fault in reading them cannot hide."""
     for variable in model.component_data_objects(pyo.Var, active=True):
-        _require(variable.value is None or _within(variable.value, *variable.bounds), variable)
+        require(variable.value is None or is_within(variable.value, *variable.bounds), variable)
     for row in model.component_data_objects(pyo.Constraint, active=True):
         low, body, high = row.to_bounded_expression(evaluate_bounds=True)
-        _require(_within(_value(body), low, high), row)
+        require(is_within(value_of(body), low, high), row)
 
 
 def _scope(search: RuleSearch) -> str:

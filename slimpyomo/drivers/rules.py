@@ -11,7 +11,7 @@ from slimpyomo.drivers.conflict import explain_conflict
 from slimpyomo.drivers.linearize import Linearized
 from slimpyomo.drivers.pricing import Found, by_ip, exactly
 from slimpyomo.drivers.progress import progress_display
-from slimpyomo.drivers.reading import _refuse_conditional_hooks
+from slimpyomo.drivers.reading import refuse_conditional_hooks
 from slimpyomo.drivers.rule_choice import choose, is_affordable, rules_that_may_help
 from slimpyomo.drivers.rule_reading import RuleSnapshot
 from slimpyomo.drivers.rule_result import RuleResult
@@ -46,7 +46,7 @@ def solve_rules(
         search = run(RuleSearch(snapshot, settings._replace(gap=math.inf), clock))
         return True if search.bound == math.inf else False if search.best is not None else None
 
-    _refuse_conditional_hooks(model)
+    refuse_conditional_hooks(model)
     snapshot = RuleSnapshot(Linearized(model))
     clock.time_limit -= min(3 * clock.elapsed, clock.time_limit / 4)  # verifying takes about so long
     with progress_display(verbose) as show:

@@ -82,6 +82,24 @@ def test_an_edited_model_goes_to_the_solver():
     assert sp.solve(model).objective == pytest.approx(best)
 
 
+def test_a_fixed_boolean_binds_a_region():
+    X, weights = conditions(0, 30), weights_of(0, 30)
+    model = max_sum_ip(X, weights)
+    banned = sp.solve(model).conditions[0]
+    model.uses = pyo.BooleanVar()
+    model.uses.associate_binary_var(model.selected[banned])
+    model.uses.fix(False)
+    best = max(weights[inside(X, rule)].sum() for rule in all_rules(X, 3) if banned not in rule)
+    assert sp.solve(model).objective == pytest.approx(best)
+
+
+def test_a_reversed_objective_is_refused():
+    model = max_sum_ip(conditions(0, 30), weights_of(0, 30))
+    model.objective.sense = pyo.minimize
+    with pytest.raises(sp.InputError, match="negate the weights"):
+        sp.solve(model)
+
+
 @pytest.fixture(scope="module")
 def people():
     random = np.random.default_rng(0)

@@ -170,3 +170,22 @@ def test_prices_are_paid():
     best = min(loss(hits, y, weights, False) + 0.2 * ("b" in uses(rules)) for rules, hits in all_rule_sets(X, 2, 7))
     result = sp.solve(rule_set_ip(data, max_complexity=7, max_conditions=2, constraints=[c.Prices({"b": 0.2})]))
     assert (result.status, result.objective) == ("optimal", pytest.approx(best))
+
+
+@pytest.mark.parametrize("master", MASTERS)
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_a_soft_limit_with_an_unbounded_slack(master, seed, without_local_search, bounds):
+    X, y, weights, data = problem(seed)
+
+    def few_alarms(block):
+        block.excess = pyo.Var(within=pyo.NonNegativeReals)
+        block.limit = pyo.Constraint(expr=sum(sp.predictions(block)[~y]) <= 1 + block.excess)
+        block.cost = pyo.Expression(expr=0.01 * block.excess)
+
+    best = min(
+        loss(hits, y, weights, master == "hamming") + 0.01 * max(0, (hits[~y] > 0).sum() - 1)
+        for _, hits in all_rule_sets(X, 2, 6)
+    )
+    result = sp.solve(MASTERS[master](data, max_complexity=6, max_conditions=2, constraints=[few_alarms]), n_jobs=1)
+    assert (result.status, result.objective) == ("optimal", pytest.approx(best))
+    assert all(bound <= best + 1e-9 for bound, _ in bounds)

@@ -98,6 +98,7 @@ def test_a_stop_returns_the_best_rule_set_so_far(status, monkeypatch):
     assert (result.status, next(calls)) == (status, 5)
     assert result.lower_bound < result.loss == pytest.approx((result.rule_set.predict(table) != y).mean())
     assert result.loss < 0.9 * result.trace[0].loss
+    assert result.trace[-1][:2] == (result.seconds, pytest.approx(result.loss))
 
 
 def test_no_time_and_no_rule_set():
