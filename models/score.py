@@ -21,23 +21,12 @@ def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], interce
     """Build the points, the indicators of their use, linked both ways, and the intercept: real if it has no domain."""
     model = pyo.ConcreteModel(name)
     model.data = data
-    model.FEATURES = pyo.Set(initialize=data.features)
-    model.SOURCES = pyo.Set(initialize=list(dict.fromkeys(data.sources.values())))
-    lines: dict[str, list[str]] = {source: [] for source in model.SOURCES}
-    for feature, source in data.sources.items():
-        lines[source].append(feature)
-
+    add_selection(model, data)
     model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds={j: domains[j][:2] for j in data.features})
     model.intercept = pyo.Var() if intercept is None else pyo.Var(within=pyo.Integers, bounds=intercept[:2])
-    model.selected = pyo.Var(model.FEATURES, within=pyo.Binary)
-    model.asked = pyo.Var(model.SOURCES, within=pyo.Binary)
-    model.size = pyo.Var(within=pyo.Integers, bounds=(0, len(data.features)))
     model.loss = pyo.Var(within=pyo.NonNegativeReals)
     model.above_zero = pyo.Var(model.FEATURES, within=pyo.Binary)
     model.below_zero = pyo.Var(model.FEATURES, within=pyo.Binary)
-    model.used = pyo.BooleanVar(model.FEATURES)
-    for j in model.FEATURES:
-        model.used[j].associate_binary_var(model.selected[j])
 
     model.above_zero_means_positive = pyo.Block(
         model.FEATURES, rule=lambda block, j: _step(block, model.points[j], model.above_zero[j], 0, 1)
@@ -50,6 +39,32 @@ def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], interce
     def selected_means_nonzero(m: Any, j: str) -> Any:
         return m.selected[j] == m.above_zero[j] + m.below_zero[j]
 
+    gaps = [(model.points[j], gap) for j in model.FEATURES for gap in domains[j].gaps]
+    gaps += [(model.intercept, gap) for gap in (intercept.gaps if intercept else ())]
+
+    @model.Block(range(len(gaps)))
+    def value_skips_gap(block: Any, k: int) -> None:
+        variable, (below, above) = gaps[k]
+        block.past = pyo.Var(within=pyo.Binary)
+        _step(block, variable, block.past, below, above)
+
+    return model
+
+
+def add_selection(model: pyo.ConcreteModel, data: Dataset) -> None:
+    """Add what blocks about features read: `selected`, its Boolean twin `used`, `asked` and `size`."""
+    lines: dict[str, list[str]] = {}
+    for feature, source in data.sources.items():
+        lines.setdefault(source, []).append(feature)
+    model.FEATURES = pyo.Set(initialize=data.features)
+    model.SOURCES = pyo.Set(initialize=list(lines))
+    model.selected = pyo.Var(model.FEATURES, within=pyo.Binary)
+    model.asked = pyo.Var(model.SOURCES, within=pyo.Binary)
+    model.size = pyo.Var(within=pyo.Integers, bounds=(0, len(data.features)))
+    model.used = pyo.BooleanVar(model.FEATURES)
+    for j in model.FEATURES:
+        model.used[j].associate_binary_var(model.selected[j])
+
     @model.Constraint()
     def size_counts_the_selected(m: Any) -> Any:
         return m.size == pyo.quicksum(m.selected.values())
@@ -61,17 +76,6 @@ def score_model(name: str, data: Dataset, domains: Mapping[str, Domain], interce
     @model.Constraint(model.SOURCES)
     def asking_needs_a_selection(m: Any, source: str) -> Any:
         return m.asked[source] <= pyo.quicksum(m.selected[j] for j in lines[source])
-
-    gaps = [(model.points[j], gap) for j in model.FEATURES for gap in domains[j].gaps]
-    gaps += [(model.intercept, gap) for gap in (intercept.gaps if intercept else ())]
-
-    @model.Block(range(len(gaps)))
-    def value_skips_gap(block: Any, k: int) -> None:
-        variable, (below, above) = gaps[k]
-        block.past = pyo.Var(within=pyo.Binary)
-        _step(block, variable, block.past, below, above)
-
-    return model
 
 
 def _step(block: Any, variable: Any, switch: Any, below: int, above: int) -> None:

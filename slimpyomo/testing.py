@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.judge import Judge
 from slimpyomo.drivers.reading import read_model
+from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.solve import solve
 from slimpyomo.drivers.warm_up import warm_up
 from slimpyomo.errors import InputError
@@ -104,7 +105,7 @@ def check_block(
             f"The block and the statement both allow {'all' if objectives else 'none'} of the {tried:,} cards, which "
             "shows nothing. Choose data, ranges or settings for which some cards pass and some fail."
         )
-    result = solve(model, time_limit=None, n_jobs=1, verbose=False)
+    result = cast(Result, solve(model, time_limit=None, n_jobs=1, verbose=False))
     if not math.isclose(result.objective, min(objectives), rel_tol=2e-6, abs_tol=1e-7):
         raise AssertionError(
             f"The block judges each card rightly, but solving gives {result.scorecard!r} with the objective "

@@ -114,7 +114,7 @@ def possible_patterns(cuts: Sequence[Cut]) -> list[tuple[bool, ...]]:
 
 def _has_exact_opposite(cut: Cut) -> bool:
     """A missing value that is let through meets neither "age >= 40" nor "age < 40"."""
-    return cut.if_missing == "error" and cut.test != "missing" and not cut.scale
+    return not cut.compares or (cut.if_missing == "error" and not cut.scale)
 
 
 def _is_list(value: Any) -> bool:

@@ -68,13 +68,28 @@ def rule_set_sections(card: "RuleSet") -> list[Section]:
     ]
 
 
+def is_questionnaire(card: "Card") -> bool:
+    return bool(card.features) and all(name in card.cuts and card.cuts[name].scale for name in card.features)
+
+
+def ordered_lines(card: "Scorecard") -> list[tuple[str, int]]:
+    """Return the lines as they are shown: the most points first, but a questionnaire's steps by question."""
+    lines = list(card.points.items())
+    if is_questionnaire(card):
+        return sorted(lines, key=lambda line: card.inputs.index(card.cuts[line[0]].column))
+    return sorted(lines, key=lambda line: -abs(line[1]) if card.kind == "list" else -line[1])
+
+
+def positive_outcome(card: "Card") -> str:
+    return f"{card.outcome} = {card.classes[1]!r}" if card.outcome else repr(card.classes[1])
+
+
 def _heading(title: str, card: "Card") -> str:
-    outcome = f"{card.outcome} = " if card.outcome else ""
-    return f"{title} for {outcome}{card.classes[1]!r} (against {card.classes[0]!r})"
+    return f"{title} for {positive_outcome(card)} (against {card.classes[0]!r})"
 
 
 def _points(card: "Scorecard", rule: str) -> list[Section]:
-    lines = [[name, f"{points:+d}"] for name, points in sorted(card.points.items(), key=lambda line: -line[1])]
+    lines = [[name, f"{points:+d}"] for name, points in ordered_lines(card)]
     return [
         Grid(["Item", "Points"], lines, labels=1) if lines else "No items.",
         f"Total: each item's points times its value (yes is 1, no is 0), added up.\n{rule}",
@@ -87,7 +102,7 @@ def _risk_score(card: "Scorecard") -> list[Section]:
     total = f"total {'-' if card.intercept < 0 else '+'} {intercept:.12g}"
     log_odds = f"({total})" if card.scale == 1 else f"{card.scale:.4g} * ({total})"
     formula = f"Risk = 1 / (1 + exp(-{log_odds}))"
-    if card.points and all(name in card.cuts and card.cuts[name].scale for name in card.points):
+    if is_questionnaire(card):
         return [*_answer_grids(card), f"Total: the points of the answers, added up.\n{formula}", *_risk_row(card)]
     return _points(card, formula)
 
@@ -135,7 +150,7 @@ def _checklist(card: "Scorecard") -> list[Section]:
 
 
 def _decision_list(card: "Scorecard") -> list[Section]:
-    entries = sorted(card.points.items(), key=lambda entry: -abs(entry[1]))
+    entries = ordered_lines(card)
     rows = [["else if" if k else "if", name, repr(card.classes[p > 0])] for k, (name, p) in enumerate(entries)]
     rows.append(["else" if entries else "always", "", repr(card.classes[card.intercept > 0])])
     return [Grid(["", "Item", "Predict"], rows, labels=3)]

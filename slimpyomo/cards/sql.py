@@ -93,8 +93,8 @@ def _line(name: str, cut: Cut | None, rules: _Dialect) -> str:
     if cut is None:
         return _name(f"number in {name}")
     missing = _name(f"gap in {cut.column}")
-    if cut.test == "missing":
-        return f"CAST({missing} AS INTEGER)"
+    if not cut.compares:
+        return f"CAST({'' if cut.test == 'missing' else 'NOT '}{missing} AS INTEGER)"
     if cut.scale:
         text, number = _name(f"text of {cut.column}"), _name(f"number in {cut.column}")
         tests = [rules.equals(text, v) if isinstance(v, str) else f"{number} = {_literal(v)}" for v in cut.scale]

@@ -1,7 +1,9 @@
 """Fit a card to a table, prove it best, and print it."""
 
 import argparse
+import math
 import sys
+import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -74,6 +76,7 @@ def run(options: argparse.Namespace) -> None:
     check_outputs([options.out, options.report], [options.file, options.constraints])
     estimator = _estimator(options)
     X, y, weights = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
+    deadline = time.perf_counter() + options.time_limit
     estimator.set_params(positive=positive_label(options.positive, y)).fit(X, y, sample_weight=weights)
     result = estimator.result_
     try:
@@ -86,7 +89,15 @@ def run(options: argparse.Namespace) -> None:
     if result.status == "interrupted":
         raise KeyboardInterrupt
     if options.report:
-        _write_report(options, estimator, X, y, weights)
+        _write_report(options, estimator, X, y, weights, deadline - time.perf_counter())
+
+
+def _seconds_held_back(options: argparse.Namespace) -> float:
+    """The report's folds get a quarter of the time limit, and up to half of a short one."""
+    limit: float = options.time_limit
+    if not (options.report and options.folds) or limit == math.inf:
+        return 0.0
+    return min(limit / 2, max(limit / 4, _LEAST_SECONDS_A_FOLD * options.folds))
 
 
 def _number_or_word(text: str) -> float | str:
@@ -102,12 +113,12 @@ def _estimator(options: argparse.Namespace) -> Any:
 
     if options.max_size is not None:
         whole_number(options.max_size, "--max-size", low=0)
-    if options.time_limit != float("inf"):
+    if options.time_limit != math.inf:
         number(options.time_limit, "--time-limit", low=0)
     if options.folds < 0 or options.folds == 1:
         raise sp.InputError(f"--folds must be 0, or at least 2, not {options.folds}.")
     estimator = getattr(sp, _ESTIMATORS[options.model])(
-        solver=options.solver, time_limit=options.time_limit, n_jobs=options.jobs
+        solver=options.solver, time_limit=options.time_limit - _seconds_held_back(options), n_jobs=options.jobs
     )
     default = estimator._default_binarizer()
     blocks, binarizer = read_blocks(options.constraints, default) if options.constraints else ([], default)
@@ -140,14 +151,14 @@ def _numbers_or_words(texts: list[str]) -> list[Any]:
         return texts
 
 
-def _write_report(options: argparse.Namespace, estimator: Any, X: Any, y: Any, weights: Any) -> None:
+def _write_report(options: argparse.Namespace, estimator: Any, X: Any, y: Any, weights: Any, left: float) -> None:
     from sklearn.base import clone
 
     from slimpyomo.evaluation import cross_validate, write_report
 
     held_out = None
     if options.folds:
-        seconds = max(options.time_limit - estimator.result_.seconds, _LEAST_SECONDS_A_FOLD * options.folds)
+        seconds = max(left, _seconds_held_back(options), _LEAST_SECONDS_A_FOLD * options.folds)
         print(f"Cross-validating in {options.folds} folds, with at most {seconds:.0f} s of search.", file=sys.stderr)
         quick = clone(estimator).set_params(time_limit=seconds / options.folds, verbose=False)
         try:

@@ -23,8 +23,10 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
     "=": operator.eq,
     "!=": operator.ne,
 }
-_OPPOSITES = {">=": "<", ">": "<=", "<=": ">", "<": ">=", "=": "!=", "!=": "="}
-_AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is missing")
+_GAP_TESTS = {"missing": "is missing", "present": "is not missing"}
+_OPPOSITES = {">=": "<", ">": "<=", "=": "!=", "missing": "present"}
+_OPPOSITES |= {opposite: test for test, opposite in _OPPOSITES.items()}
+_AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is (not )?missing")
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,11 @@ class Cut:
     Attributes
     ----------
     column : str
-    test : {">=", ">", "<=", "<", "=", "!=", "missing"}
+    test : {">=", ">", "<=", "<", "=", "!=", "missing", "present"}
     value : number, str or None
-        Text is a category, compared without regard to case or outer spaces. "missing" takes no value.
+        Text is a category, compared without regard to case or outer spaces. The last two tests take no value.
     if_missing : {"error", "zero"}
-        What a missing value does to any test but "missing".
+        What a missing value does to a comparison.
     known : tuple
         The categories of the training rows. If there are any, another one draws a warning.
     scale : tuple
@@ -54,7 +56,7 @@ class Cut:
     scale: tuple[float | str, ...] = ()
 
     def __post_init__(self) -> None:
-        tests = [*_COMPARISONS, "missing"]
+        tests = [*_COMPARISONS, *_GAP_TESTS]
         if not isinstance(self.column, str):
             raise InputError(f"A cut's column must be a name, not {self.column!r}.")
         if self.test not in tests:
@@ -68,9 +70,9 @@ class Cut:
         object.__setattr__(self, "value", plain(self.value))
         if self.scale:
             self._check_scale()
-        elif self.test == "missing":
+        elif not self.compares:
             if self.value is not None:
-                raise InputError(f"The test 'missing' takes no value, but got {self.value!r}.")
+                raise InputError(f"The test {self.test!r} takes no value, but got {self.value!r}.")
         elif not (isinstance(self.value, str) and self.test in ("=", "!=")):
             for value in (self.value, *self.known):
                 number(value, f"The value in a cut of {self.column!r}")
@@ -87,17 +89,22 @@ class Cut:
         if self.test not in (">=", "<=") or self.value not in self.scale:
             raise InputError(f"A step of {self.column!r} must test '>=' or '<=' against one of its levels.")
 
+    @property
+    def compares(self) -> bool:
+        """Whether the line tests the value, and not just whether there is one."""
+        return self.test in _COMPARISONS
+
     def reached_by(self) -> list[bool]:
         """Say, for each level of the scale, whether it reaches this step."""
         return _COMPARISONS[self.test](np.arange(len(self.scale)), self.scale.index(self.value or 0)).tolist()
 
     def opposite(self) -> "Cut":
-        """Return the comparison that holds where this one does not, missing values aside."""
+        """Return the line that holds where this one does not. A missing value meets neither of two comparisons."""
         return replace(self, test=_OPPOSITES[self.test])
 
     def __str__(self) -> str:
-        if self.test == "missing":
-            return f"{self.column} is missing"
+        if not self.compares:
+            return f"{self.column} {_GAP_TESTS[self.test]}"
         value = self.value if isinstance(self.value, str) else repr(self.value).removesuffix(".0")
         return f"{self.column} {self.test} {value}"
 
@@ -107,8 +114,8 @@ class Cut:
     def holds(self, column: RawColumn) -> Flags:
         if self.scale:
             return self._step_holds(column)
-        if self.test == "missing":
-            return column.missing
+        if not self.compares:
+            return column.missing if self.test == "missing" else ~column.missing
         if self.if_missing == "error" and column.missing.any():
             raise InputError(
                 f"Column {self.column!r} has a missing value (NaN) in row {column.first_row(column.missing)}, and had "
@@ -154,8 +161,8 @@ def parse_line(text: str, columns: Iterable[str]) -> Cut | None:
     """Read a line such as "age >= 65", "sex = F" or "bmi is missing", if it tests one of these columns."""
     for column in sorted(filter(text.startswith, columns), key=len, reverse=True):
         if match := _AFTER_THE_COLUMN.fullmatch(text, len(column)):
-            test, value = match.groups()
+            test, value, negation = match.groups()
             if test is None:
-                return Cut(column, "missing")
+                return Cut(column, "present" if negation else "missing")
             return Cut(column, test, float(value) if NUMBER.fullmatch(category_key(value)) else value.strip())
     return None

@@ -44,7 +44,7 @@ class Cutter:
     def lines(
         self, column: RawColumn, *, own: Sequence[Cut] | None, extra: Sequence[Cut], categorical: bool, kept: bool
     ) -> list[Cut]:
-        """Return the user's `own` cuts or else learnt ones, then the `extra` ones, opposites and "missing"."""
+        """Return the user's `own` cuts or else learnt ones, then the `extra` ones, "missing" and opposites."""
         present = ~column.missing
         if not present.any():
             raise Unusable("it is empty")
@@ -64,10 +64,10 @@ class Cutter:
         cuts = [_as_spelt(cut, shares, numeric) for cut in given]
         if own is None:
             cuts = [*(self._categories(column, shares) if by_category else self._thresholds(column)), *cuts]
-        if self.complements:
-            cuts += [_opposite(cut, shares) for cut in cuts if cut.test != "missing"]
         if not present.all():
             cuts.append(Cut(column.name, "missing"))
+        if self.complements:
+            cuts += [_opposite(cut, shares) for cut in cuts]
         if not cuts:
             rare = f"no category holds {self.min_share:.3g} of the rows"
             raise Unusable("it was given no cuts" if own is not None else "it is constant" if len(shares) < 2 else rare)

@@ -4,13 +4,14 @@ import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import pyomo.environ as pyo
 
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.drivers.result import Result
+from slimpyomo.drivers.rule_result import RuleResult
 from slimpyomo.drivers.solve import restore_values, solve, values_of
 from slimpyomo.errors import InfeasibleError, InputError, NoSolutionError
 from slimpyomo.models.formulation import formulation_of
@@ -18,7 +19,7 @@ from slimpyomo.models.formulation import formulation_of
 
 def alternatives(
     model: pyo.ConcreteModel, n: int | None = None, *, within: float | None = None, by: str = "features", **options: Any
-) -> list[Result]:
+) -> list[Result | RuleResult]:
     """Return the best card on each of the best feature sets, in order.
 
     Each result is proved best among the cards whose set is none of those before it. The list ends early if
@@ -41,15 +42,14 @@ def alternatives(
     tolerance = math.inf if within is None else number(within, "within", low=0)
     if by not in ("features", "sources"):
         raise InputError(f"by must be 'features' or 'sources', not {by!r}.")
-    _kind_of_card(model)
-    results = [solve(model, **options)]
+    results = [_solve_card(model, options)]
     binaries, limit = model.selected if by == "features" else model.asked, results[0].objective + tolerance + 1e-12
     with _keeping_values(model), _temporary_rows(model, "other_than_earlier") as earlier:
         is_proved = results[0].status == "optimal"
         while is_proved and len(results) < most:
             earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)
             try:
-                result = solve(model, **options)
+                result = _solve_card(model, options)
             except (InfeasibleError, NoSolutionError) as error:
                 is_proved = isinstance(error, InfeasibleError)
                 break
@@ -76,8 +76,7 @@ def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
         By block, dearest first: `cost` (the loss with all blocks, less `loss_without`), whether both solves
         were `proved`, and the `card` without it.
     """
-    is_rules = _kind_of_card(model) == "rules"
-    full, rows = solve(model, **options), {}
+    full, rows = _solve_card(model, options), {}
     priced = [
         name
         for name, component in model.component_map(pyo.Block, active=True).items()
@@ -86,22 +85,18 @@ def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
     with _keeping_values(model):
         for name in dict.fromkeys([*full.blocks, *priced]):
             with _switched_off(model.component(name)):
-                without = solve(model, **options)
+                without = _solve_card(model, options)
             proved = full.status == without.status == "optimal"
-            rows[name] = (
-                full.loss - without.loss,
-                without.loss,
-                proved,
-                without.rule_set if is_rules else without.scorecard,
-            )
+            card = without.rule_set if isinstance(without, RuleResult) else without.scorecard
+            rows[name] = full.loss - without.loss, without.loss, proved, card
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "loss_without", "proved", "card"])
     return table.rename_axis("block").sort_values("cost", ascending=False, kind="stable")
 
 
-def _kind_of_card(model: pyo.ConcreteModel) -> str:
-    if (kind := formulation_of(model).kind) == "region":
+def _solve_card(model: pyo.ConcreteModel, options: dict[str, Any]) -> Result | RuleResult:
+    if formulation_of(model).kind == "region":
         raise InputError("This compares scores or rule sets, and the model is of one conjunction. Use solve.")
-    return kind
+    return cast(Result | RuleResult, solve(model, **options))
 
 
 @contextmanager

@@ -13,10 +13,13 @@ from slimpyomo.data.checks import number, whole_number
 from slimpyomo.drivers.clock import Clock
 from slimpyomo.drivers.conflict import explain_conflict
 from slimpyomo.drivers.errors import solve_errors
+from slimpyomo.drivers.heavy_result import HeavySet
 from slimpyomo.drivers.progress import progress_display
 from slimpyomo.drivers.reading import read_model
 from slimpyomo.drivers.regions import solve_region
+from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.risk import solve_risk
+from slimpyomo.drivers.rule_result import RuleResult
 from slimpyomo.drivers.rules import solve_rules
 from slimpyomo.drivers.search import DEFAULT_GAP, Search, Settings
 from slimpyomo.drivers.slices import warm_up_workers
@@ -41,7 +44,7 @@ def solve(
     gap: float = DEFAULT_GAP,
     verbose: bool | None = None,
     solver_options: Mapping[str, Any] | None = None,
-) -> Any:
+) -> Result | RuleResult | HeavySet:
     """Find the best card that a model allows, and prove it.
 
     The solution is left in the model's variables. The model can then be edited and solved again.

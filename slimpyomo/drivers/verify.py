@@ -39,8 +39,7 @@ def certify(search: Search) -> Result:
 
     bound = min(search.bound, objective)
     gap = relative_gap(objective, bound)
-    clock = search.clock
-    status = "interrupted" if clock.interrupted else "time_limit" if clock.expired else "feasible"
+    status = search.clock.status
     if gap <= search.settings.gap and not search.is_tie_open:
         status, search.searched = "optimal", 1.0
     search.report(always=True)
@@ -58,7 +57,7 @@ def certify(search: Search) -> Result:
         least_size=least_size,
         notes=tuple(snapshot.formulation.remarks(data, totals + card.intercept)),
         route=" > ".join(["start", *search.steps, "verify"]),
-        seconds=clock.elapsed,
+        seconds=search.clock.elapsed,
         blocks=tuple(snapshot.blocks),
         trace=tuple(search.trace),
         cuts=_added_cuts(search),

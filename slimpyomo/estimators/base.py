@@ -53,7 +53,7 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         if seconds is not None and seconds != math.inf:
             seconds = max(seconds - (time.perf_counter() - started), number(seconds, "time_limit", low=0) / 4)
         try:
-            result = solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose)
+            result: Any = solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose)
         except InfeasibleError as error:
             notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in lineless.items())
             raise InfeasibleError(f"{error}{notes}", error.blocks) from None

@@ -114,7 +114,7 @@ def _signs_of_lines(signs: Signs, binarizer: Binarizer) -> Signs:
             if not lines:
                 sides[side].append(name)
             for line, cut in lines.items():
-                if cut.test != "missing":
+                if cut.compares:
                     is_lower = cut.test == "=" and len(cut.known) == 2 and cut.value != marked_value(cut.known)
                     sides[side ^ (cut.test in ("<", "<=", "!=") or is_lower)].append(line)
     return Signs(*sides)

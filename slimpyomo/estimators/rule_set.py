@@ -39,6 +39,7 @@ class RuleSetClassifier(CardClassifier):
         It carries its cuts, so it predicts from raw rows by itself.
     complexity_ : int
     result_ : RuleResult
+        Its status is "feasible", with no warning, when the search ends by itself without a proof.
     """
 
     _needs_complements = True

@@ -6,6 +6,7 @@ from typing import Any
 from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.conditions import possible_patterns
+from slimpyomo.cards.layout import ordered_lines
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
@@ -40,9 +41,8 @@ def shows_totals(card: Card) -> bool:
 def _of_points(card: Scorecard, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     lines: list[dict[str, Any]] = [
         {"name": name, "points": points, "place": places[name], "ticked": name not in card.numeric}
-        for name, points in card.points.items()
+        for name, points in ordered_lines(card)
     ]
-    lines.sort(key=lambda line: -abs(line["points"]) if card.kind == "list" else -line["points"])
     # The points are in the card's order, so that the sum rounds as it does in `total`.
     return lines, {"points": list(card.points.values()), "scale": card.scale}
 
@@ -71,14 +71,14 @@ def _band(band: Band, card: Card) -> dict[str, Any]:
 
 
 def _notes(card: Card) -> list[str]:
-    tests = [cut for cut in card.cuts.values() if cut.test != "missing"]
+    tests = [cut for cut in card.cuts.values() if cut.compares]
     needed = {cut.column for cut in tests if cut.if_missing == "error"} | (set(card.features) - card.cuts.keys())
     optional = dict.fromkeys(cut.column for cut in tests if cut.column not in needed)
     notes = []
     if optional:
-        notes.append(
-            f"If one of these is unknown, tick nothing for it but an 'is missing' item: {', '.join(optional)}."
-        )
+        has_item = any(cut.test == "missing" for cut in card.cuts.values())
+        but = " but an 'is missing' item" if has_item else ""
+        notes.append(f"If one of these is unknown, tick nothing for it{but}: {', '.join(optional)}.")
     if needed:
         notes.append(f"These must be known: {', '.join(c for c in card.inputs if c in needed)}.")
     return notes

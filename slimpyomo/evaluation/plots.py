@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from slimpyomo.cards.layout import ordered_lines, positive_outcome
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
@@ -24,13 +25,13 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     card = card_of(model)
     if isinstance(card, RuleSet):
         return _plot_rules(card, ax)
-    lines = sorted(card.points.items(), key=lambda line: -line[1])[::-1]
+    lines = ordered_lines(card)[::-1]
     points = [value for _, value in lines]
     ax = _axes(ax)
     bars = ax.barh(range(len(lines)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
     ax.bar_label(bars, [f"{value:+d}" for value in points], padding=3)
     ax.set_yticks(range(len(lines)), [textwrap.fill(name, 32) for name, _ in lines], parse_math=False)
-    ax.set_xlabel(f"Points towards {card.classes[1]!r}", parse_math=False)
+    ax.set_xlabel(f"Points towards {positive_outcome(card)}", parse_math=False)
     ax.axvline(0, color="0.2", linewidth=1)
     ax.use_sticky_edges = False
     ax.margins(x=0.12)
@@ -142,7 +143,8 @@ def _plot_rules(card: RuleSet, ax: Axes | None) -> Axes:
     ax.set_yticks(range(len(table)), ["\n".join(lines) for lines in card._wrapped(40)[::-1]], parse_math=False)
     ax.set_xlabel(f"Training rows where the rule {'holds' if card.kind == 'dnf' else 'fails'}")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    for text in ax.legend(frameon=False).get_texts():
+    legend = ax.legend(title=card.outcome, frameon=False)
+    for text in (legend.get_title(), *legend.get_texts()):
         text.set_parse_math(False)
     return ax
 

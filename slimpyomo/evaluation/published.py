@@ -16,7 +16,7 @@ from slimpyomo.data.cuts import Cut, parse_line
 from slimpyomo.data.raw import NUMBER
 from slimpyomo.errors import InputError
 
-_COLUMN = re.compile(r"(.+?)(\s*(>|<|!?=)| is missing$)")
+_COLUMN = re.compile(r"(.+?)(\s*(>|<|!?=)| is (not )?missing$)")
 _RANGE = re.compile(rf"(?P<low>{NUMBER.pattern})\s*(?P<test><=?)\s*(?P<rest>.+<.+)")
 _SIGNS = str.maketrans({"\u2264": "<=", "\u2265": ">=", "\u2260": "!="})
 _TABLE_TOLERANCE = 0.01

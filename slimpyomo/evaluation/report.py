@@ -5,6 +5,7 @@ import io
 import textwrap
 from collections.abc import Callable
 from importlib import metadata
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import jinja2
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 
 from slimpyomo.cards import files, layout
 from slimpyomo.cards.card import Card
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation import plots
 from slimpyomo.evaluation.calculator import describe_calculator, shows_totals
@@ -82,6 +84,7 @@ def write_report(
         subtitle=heading if title else None,
         card=card,
         card_parts=card_parts,
+        is_narrow=isinstance(card, Scorecard) and not layout.is_questionnaire(card),
         calculator=describe_calculator(card),
         certificate=result and result._sections()[len(card.sections()) :],
         constraints=_constraints(model),
@@ -143,6 +146,7 @@ def _thresholds(source: Card | Evaluation) -> layout.Grid:
         ]
         for line in table.to_dict("records")
     ]
+    rows = [next(alike) for _, alike in groupby(rows, key=lambda row: row[0])]  # tiny risks all print as 0.0%
     cutoff, *others = (_HEADINGS.get(name, name.capitalize()) for name in table)
     return layout.Grid([f"{cutoff} of at least", *others], rows)
 
@@ -163,7 +167,7 @@ def _data_facts(card: Card, frame: pd.DataFrame | None, training: Evaluation | N
     if (weight != 1).any():
         share = np.average(events, weights=weight)
         facts.append(["Weights", f"{weight.min():g} to {weight.max():g}; weighted, {share:.1%} have the outcome"])
-    return [layout.Grid([], facts, 2), *describe_columns(frame, events, card.classes, card.inputs)]
+    return [layout.Grid([], facts, 2), *describe_columns(frame, events, card)]
 
 
 def _constraints(model: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """Rows that a card has scored, set beside what happened to them."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,8 @@ from slimpyomo.cards import layout
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number
-from slimpyomo.data.raw import spelling
-from slimpyomo.errors import InputError
+from slimpyomo.data.raw import RawColumn, category_key, spelling
+from slimpyomo.errors import InputError, suggest
 from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.measures import TITLES, measure
 from slimpyomo.evaluation.sample import Sample
@@ -104,7 +105,19 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
         Each row's subgroup, or the name of the column of X that holds it.
     """
     sample = Sample.read(X, y, sample_weight, groups)
-    return Evaluation(score(model, sample), (card_of(model),), grouped_by=sample.grouped_by)
+    card, predictions = card_of(model), score(model, sample)
+    _warn_of_absent_categories(card, card._frame(unwrap(model, sample.X)[1]))
+    return Evaluation(predictions, (card,), grouped_by=sample.grouped_by)
+
+
+def _warn_of_absent_categories(card: Card, frame: pd.DataFrame) -> None:
+    """A typed-in line knows no training categories, so only the rows can show that it is misspelt."""
+    for cut in card.cuts.values():
+        if isinstance(cut.value, str) and not (cut.known or cut.scale):
+            column = RawColumn(cut.column, frame[cut.column])
+            if category_key(cut.value) not in column.keys:
+                seen = dict.fromkeys(map(spelling, column.series[~column.missing].unique()))
+                warnings.warn(f"No row has the category in {str(cut)!r}. {suggest(cut.value, seen)}", stacklevel=3)
 
 
 def score(model: Any, sample: Sample, card: Card | None = None) -> pd.DataFrame:

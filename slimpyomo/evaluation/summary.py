@@ -1,10 +1,9 @@
 """The training table, described for the report."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 
+from slimpyomo.cards.card import Card
 from slimpyomo.cards.layout import Grid
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.raw import Flags, RawColumn, spelling
@@ -14,28 +13,27 @@ _MOST_COLUMNS, _MOST_CATEGORIES = 60, 3
 _FEWEST_ROWS_TO_NAME = 5  # a rarer value may identify a person
 
 
-def describe_columns(
-    frame: pd.DataFrame, positive: Flags, classes: tuple[object, object], used: Collection[str]
-) -> list[Grid | str]:
+def describe_columns(frame: pd.DataFrame, positive: Flags, card: Card) -> list[Grid | str]:
     """Summarize each column by outcome, the card's own first."""
+    used, coded = card.inputs, {cut.column for cut in card.cuts.values() if cut.known}
     names = sorted(frame.columns, key=lambda name: name not in used)
     shown = names[: max(_MOST_COLUMNS, len(used))]
     rows = []
     for name in shown:
         column = RawColumn(name, frame[name])
-        first, *others = _describe(column, positive)
+        first, *others = _describe(column, positive, name in coded)
         missing = f"{column.missing.sum():,} ({column.missing.mean():.1%})" if column.missing.any() else "0"
         rows += [[name, "yes" if name in used else "", *first, missing], *(["", "", *line, ""] for line in others)]
-    header = ["Column", "On card", "Summary", *(f"Outcome {label!r}" for label in classes), "Missing"]
+    header = ["Column", "On card", "Summary", *(f"Outcome {label!r}" for label in card.classes), "Missing"]
     rest = [f"{len(names) - len(shown):,} more columns are not shown."] if len(names) > len(shown) else []
     return [Grid(header, rows, labels=3), *rest]
 
 
-def _describe(column: RawColumn, positive: Flags) -> list[list[str]]:
+def _describe(column: RawColumn, positive: Flags, is_coded: bool) -> list[list[str]]:
     known = ~column.missing
     sides = [known & ~positive, known & positive]
     numbers = column.readable_numbers
-    if np.isfinite(numbers[known]).all() and len(np.unique(numbers[known])) > 2:
+    if not is_coded and np.isfinite(numbers[known]).all() and len(np.unique(numbers[known])) > 2:
         return [["median (quartiles)", *(_quartiles(numbers[side]) for side in sides)]]
     codes, names = pd.factorize(categories(column))
     counts = np.bincount(codes[known], minlength=len(names))

@@ -167,6 +167,18 @@ def test_the_report_has_held_out_figures(run):
     assert "2-fold" in page
 
 
+@pytest.mark.parametrize(("limit", "folds", "for_the_card"), [("60", "2", 45), ("6", "5", 3), ("60", "0", 60)])
+def test_the_folds_come_out_of_the_time_limit(run, monkeypatch, limit, folds, for_the_card):
+    def stop(estimator, *_, **__):
+        limits.append(estimator.time_limit)
+        raise sp.NoSolutionError("stopped")
+
+    limits = []
+    monkeypatch.setattr(sp.RiskSLIMClassifier, "fit", stop)
+    run(*FIT, "--report", "r.html", "--folds", folds, "--time-limit", limit, code=4)
+    assert limits == [for_the_card]
+
+
 def test_a_closed_pipe_is_no_error_message(run):
     sp.Scorecard({"age": 1}, 0).save("card.json")
     patients(20_000)[0].to_csv("big.csv")

@@ -28,6 +28,7 @@ def test_each_line_means_what_its_name_says():
     table = binarizer.transform(X)
     assert {"age >= 60", "age < 60", "sex = F", "sex = M", "smoking != never", "bmi is missing"} <= set(table)
     assert set(table.dtypes) == {np.dtype(np.uint8)}
+    assert (table.pop("bmi is not missing") == X.bmi.notna()).all()
     for name in table:
         column, test, value = name.split()
         value = repr(value) if value.isalpha() else value

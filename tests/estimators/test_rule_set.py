@@ -1,5 +1,7 @@
 import itertools
 import pickle
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -84,6 +86,18 @@ def test_blocks_name_raw_columns():
         pytest.raises(sp.InfeasibleError, match="'k' cannot be on the card"),
     ):
         small(constraints=[Require("k")]).fit(BITS.assign(k=1), BITS.a)
+
+
+def test_a_rule_can_ask_that_a_value_is_not_missing(tmp_path):
+    rows = pd.DataFrame({"dose": np.tile([1.0, 2.0, 3.0, np.nan], 10)})
+    given = rows.dose.notna().astype(int)
+    small(complexity=2).fit(rows, given).rule_set_.save(tmp_path / "rules.json")
+    rules = sp.load(tmp_path / "rules.json")
+    assert rules.features == ("dose is not missing",)
+    assert rules.predict(rows).tolist() == given.tolist()
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows.to_sql("data", database)
+        assert pd.read_sql(rules.to_sql(), database).card_prediction.tolist() == given.tolist()
 
 
 @pytest.mark.parametrize(("options", "message"), [({"complexity": 1}, "too small"), ({"loss": "l2"}, "'hamming'")])

@@ -114,6 +114,12 @@ def test_a_published_card_reads_raw_rows():
     assert gaps.total(pd.DataFrame({"age": [None, 61]})).tolist() == [2, 1]
 
 
+def test_a_misspelt_category_is_pointed_out():
+    rows = pd.DataFrame({"smoking": ["never", "Current", None, "former"]})
+    with pytest.warns(UserWarning, match="No row has the category in 'smoking = curent'. Did you mean 'Current'"):
+        evaluate(published_card({"smoking = curent": 1}, above=0, missing="zero"), rows, [0, 1, 0, 1])
+
+
 def test_a_risk_table_becomes_a_curve():
     card = published_card(LINES, risks={0: 0.119, 1: 0.269, 2: 0.5, 3: 0.731})
     assert (card.scale, card.intercept) == pytest.approx((1, -2), abs=0.01)

@@ -194,3 +194,16 @@ def test_a_fitted_scale_and_intercept_reach_the_calculator(open_report):
     assert estimator.scorecard_.intercept % 1
     assert_calculator_agrees(open_report(estimator, X, y), estimator.scorecard_, X)
     assert ((estimator.decision_function(X) > 0) == (estimator.predict(X) == "yes")).all()
+
+
+def test_a_questionnaire_lists_its_steps_by_question(open_report):
+    cuts = {f"{q}>={k}": sp.Cut(q, ">=", k, scale=(0, 1, 2)) for q in ("sleep", "mood") for k in (1, 2)}
+    card = Scorecard(dict(zip(cuts, [1, 4, 2, 3], strict=True)), -5, cuts=cuts)
+    assert open_report(card).locator("#calculator .name").all_text_contents() == list(cuts)
+
+
+def test_codes_are_counted_and_not_averaged(open_report):
+    card = Scorecard({"ward = 7": 1}, 0, cuts={"ward = 7": sp.Cut("ward", "=", 7, known=(3, 6, 7))})
+    summary = open_report(card, pd.DataFrame({"ward": [3, 6, 7, 7] * 10}), [0, 0, 1, 1] * 10).inner_text("#data")
+    assert "median" not in summary
+    assert "50.0%" in summary
