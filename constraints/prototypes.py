@@ -58,7 +58,8 @@ class RiskRange:
     def __call__(self, block: Any) -> None:
         m = block.model()
         if m.formulation.kind != "risk":
-            raise InputError("Only a risk score predicts a risk. Use FixedPrediction on this model.")
+            remedy = "Use FixedPrediction on this model" if m.formulation.kind != "rules" else "Leave RiskRange out"
+            raise InputError(f"Only a risk score predicts a risk. {remedy}.")
         log_odds = m.formulation.scale * score_of(m, _values(m.data, self.row))
         if self.low > 0:
             block.at_least = pyo.Constraint(expr=log_odds >= math.log(self.low / (1 - self.low)))

@@ -220,7 +220,3 @@ def total_objective(model: pyo.ConcreteModel) -> Any:
             )
         total = total + cost.expr
     return total
-
-
-_active_blocks, _objective, _range = active_blocks, total_objective, range_of
-_refuse_conditional_hooks = refuse_conditional_hooks

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from slimpyomo.cards import layout
 from slimpyomo.cards.scorecard import Scorecard
@@ -69,7 +69,15 @@ class Certified(layout.Printable):
             verdict = f"no {noun} that the model allows beats it by more than {self.gap:.2%}"
         else:
             verdict = f"no {noun} that the model allows has a lower objective"
-        return certificate(self, verdict)
+        facts = [
+            ["Training loss", f"{self.loss:.6f}"],
+            ["Objective", f"{self.objective:.6f}"],
+            ["Lower bound", f"{self.lower_bound:.6f}"],
+            ["Gap", f"{self.gap:.2%}"],
+            ["Constraints", ", ".join(self.blocks) or "none"],
+            ["Route", self.route],
+        ]
+        return layout.Grid(["Certificate", f"{self.status}: {verdict}"], facts, labels=2)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -133,15 +141,3 @@ class Result(Certified):
             *([] if self.status == "optimal" else [self.explain_gap()]),
             SCOPE,
         ]
-
-
-def certificate(result: Any, verdict: str) -> layout.Grid:
-    facts = [
-        ["Training loss", f"{result.loss:.6f}"],
-        ["Objective", f"{result.objective:.6f}"],
-        ["Lower bound", f"{result.lower_bound:.6f}"],
-        ["Gap", f"{result.gap:.2%}"],
-        ["Constraints", ", ".join(result.blocks) or "none"],
-        ["Route", result.route],
-    ]
-    return layout.Grid(["Certificate", f"{result.status}: {verdict}"], facts, labels=2)

@@ -132,6 +132,3 @@ def _added_cuts(search: Search) -> tuple[AddedCut, ...]:
         )
         for kind, at, cut in cuts
     )
-
-
-_require, _value, _within = require, value_of, is_within
