@@ -87,20 +87,21 @@ def _cover_rows(model: pyo.ConcreteModel, cells: Any) -> None:
     once, each = by_cell(formulation.once), by_cell(formulation.each)
     cells.covered = pyo.Var(range(count), bounds=(0, 1))
     cells.coverage = pyo.ConstraintList()
-    times = []
+    coverers = [[chosen[k] for k in np.flatnonzero(covers).tolist()] for covers in cells.covers]
     for cell, covered in cells.covered.items():
-        covering = [chosen[k] for k in np.flatnonzero(cells.covers[cell]).tolist()]
-        times.append(weighted_sum([1] * len(covering), covering))
+        covering = coverers[cell]
         if once[cell] <= 0 or flagged is not None:
-            cells.coverage.add(covered <= times[cell])
+            cells.coverage.add(covered <= weighted_sum([1] * len(covering), covering))
         if once[cell] > 0 or flagged is not None:
             for variable in covering:
                 cells.coverage.add(covered >= variable)
     loss = weighted_sum([*once, *(each @ cells.covers)], [*cells.covered.values(), *chosen])
     cells.loss_counts_mistakes = pyo.Constraint(expr=model.loss == formulation.empty_loss + loss)
     cells.by_row = pyo.ConstraintList()
-    for row, cell in enumerate(cells.cell_of.tolist() if flagged is not None else ()):
-        covered = cells.covered[cell]
-        cells.by_row.add(flagged[row] == (covered if formulation.form == "dnf" else 1 - covered))
+    # There is a row for each row of data, so they are plain sums of terms, which are quick to build and to check.
+    cell_of, is_cnf = cells.cell_of.tolist(), formulation.form == "cnf"
+    for row, flag in (flagged or {}).items():
+        cells.by_row.add(weighted_sum((1, 1 if is_cnf else -1), (flag, cells.covered[cell_of[row]])) == int(is_cnf))
     for row, variable in (hits or {}).items():
-        cells.by_row.add(variable == times[cells.cell_of[row]])
+        covering = coverers[cell_of[row]]
+        cells.by_row.add(weighted_sum([-1] + [1] * len(covering), [variable, *covering]) == 0)

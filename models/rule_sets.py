@@ -26,7 +26,7 @@ from slimpyomo.kernels.conditions import Conditions, pack
 from slimpyomo.models.domains import common_unit
 from slimpyomo.models.formulation import Formulation
 from slimpyomo.models.rule_pool import Rule, state_coverage, state_rules
-from slimpyomo.models.score import BlockRule, finish
+from slimpyomo.models.score import BlockRule, add_selection, finish
 from slimpyomo.models.zero_one import read_positive_weight, require_features
 
 
@@ -169,7 +169,8 @@ def _master(
         data, form, is_hamming, read_positive_weight(data, positive_weight), most // 2
     )
     master.generates_rules, master.methods = rules is None, ("cg",) if rules is None else ("mip",)
-    _add_selection(model, data)
+    add_selection(model, data)  # a feature is selected when some chosen rule has it
+    model.points = _NoPoints()
     model.complexity = pyo.Var(within=pyo.Integers, bounds=(0, most))
     model.rule_count = pyo.Var(within=pyo.Integers, bounds=(0, most // 2))
     model.longest = pyo.Var(within=pyo.Integers, bounds=(0, min(longest, most - 1, len(data.features))))
@@ -177,25 +178,6 @@ def _master(
     model.objective = pyo.Objective(expr=model.loss + number(c0, "c0", low=0) * model.complexity)
     state_rules(model, [] if rules is None else _read_rules(data, rules, most))
     return finish(model, master, constraints)
-
-
-def _add_selection(model: pyo.ConcreteModel, data: Dataset) -> None:
-    """Add what blocks about features read on a score. A feature is selected when some chosen rule has it."""
-    model.FEATURES = pyo.Set(initialize=data.features)
-    model.SOURCES = pyo.Set(initialize=list(dict.fromkeys(data.sources.values())))
-    model.selected = pyo.Var(model.FEATURES, within=pyo.Binary)
-    model.asked = pyo.Var(model.SOURCES, within=pyo.Binary)
-    model.size = pyo.Var(within=pyo.Integers, bounds=(0, len(data.features)))
-    model.used = pyo.BooleanVar(model.FEATURES)
-    model.points = _NoPoints()
-    model.selection = pyo.ConstraintList(rule=[model.size == pyo.quicksum(model.selected.values())])
-    by_source: dict[str, list[Any]] = {}
-    for feature, selected in model.selected.items():
-        model.used[feature].associate_binary_var(selected)
-        model.selection.add(selected <= model.asked[data.sources[feature]])
-        by_source.setdefault(data.sources[feature], []).append(selected)
-    for source, lines in by_source.items():
-        model.selection.add(model.asked[source] <= pyo.quicksum(lines))
 
 
 class _NoPoints:

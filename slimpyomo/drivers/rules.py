@@ -48,7 +48,7 @@ def solve_rules(
 
     refuse_conditional_hooks(model)
     snapshot = RuleSnapshot(Linearized(model))
-    clock.time_limit -= min(3 * clock.elapsed, clock.time_limit / 4)  # verifying takes about so long
+    clock.time_limit -= min(3 * clock.elapsed, clock.time_limit / 2)  # verifying takes about so long
     with progress_display(verbose) as show:
         search = run(RuleSearch(snapshot, settings, clock, show))
         if search.best is not None:
