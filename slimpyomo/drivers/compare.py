@@ -12,7 +12,7 @@ import pyomo.environ as pyo
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rule_result import RuleResult
-from slimpyomo.drivers.solve import restore_values, solve, values_of
+from slimpyomo.drivers.solve import restore_values, save_values, solve
 from slimpyomo.errors import InfeasibleError, InputError, NoSolutionError
 from slimpyomo.models.formulation import formulation_of
 
@@ -101,7 +101,7 @@ def _solve_card(model: pyo.ConcreteModel, options: dict[str, Any]) -> Result | R
 
 @contextmanager
 def _keeping_values(model: pyo.ConcreteModel) -> Iterator[None]:
-    values = values_of(model)
+    values = save_values(model)
     try:
         yield
     finally:

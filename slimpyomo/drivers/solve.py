@@ -167,7 +167,7 @@ def _check_method(method: str, formulation: Formulation, solver: Solver) -> None
 @contextmanager
 def _restoring_values_on_error(model: pyo.ConcreteModel) -> Iterator[None]:
     """Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution."""
-    before = values_of(model)
+    before = save_values(model)
     try:
         yield
     except BaseException:
@@ -175,7 +175,7 @@ def _restoring_values_on_error(model: pyo.ConcreteModel) -> Iterator[None]:
         raise
 
 
-def values_of(model: pyo.ConcreteModel) -> list[tuple[Any, Any]]:
+def save_values(model: pyo.ConcreteModel) -> list[tuple[Any, Any]]:
     variables = model.component_data_objects((pyo.Var, pyo.BooleanVar), descend_into=ALL_BLOCKS)
     return [(variable, variable.value) for variable in variables]
 
