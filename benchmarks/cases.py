@@ -10,7 +10,7 @@ import pandas as pd
 from heart import heart_model, read_heart
 
 import slimpyomo as sp
-from slimpyomo.constraints import GroupCalibration, MaxFPR, MaxSize
+from slimpyomo.constraints import AtMost, GroupCalibration, Implies, Require, MaxFPR, MaxSize
 from slimpyomo.models import likert_minlp, riskslim_mip, slim_binary_ip, slim_ip
 
 
@@ -20,6 +20,7 @@ class Case(NamedTuple):
     solver: str = "scip"
     method: str = "auto"
     time_limit: float = 60
+    threads: int | None = None
 
 
 def processed(name: str, folder: Path) -> sp.Dataset:
@@ -71,6 +72,13 @@ def compas(block: Any) -> Case:
     return Case(lambda folder: pd.read_csv(folder / "raw/compas.csv"), partial(compas_model, block), time_limit=120)
 
 
+# The best card without them breaks each of the three, with five items and with ten.
+BINDING_ON_ADULT = (
+    AtMost(1, ["HSDiploma", "NoHS", "Bachelors", "Graduate", "ProfVocOrAS"]),
+    Implies("AnyCapitalGains", ["NativeImmigrant"]),
+    Require(["JobAdministrative"]),
+)
+
 CASES = {
     f"risk-{name}-{size}": sized(riskslim_mip, name, size)
     for name in ("breastcancer", "mammo", "adult", "bank", "mushroom", "spambase")
@@ -81,6 +89,11 @@ CASES |= {
     f"free-{name}-{size}": sized(riskslim_mip, name, size, scale="free")
     for name in ("breastcancer", "mammo", "adult", "bank", "mushroom", "spambase")
     for size in (5, 7, 10)
+}
+CASES |= {f"blocks-adult-{size}": sized(riskslim_mip, "adult", size, *BINDING_ON_ADULT) for size in (5, 10)}
+CASES |= {
+    f"one-core-{name}": CASES[name]._replace(threads=1)
+    for name in ("risk-mushroom-5", "free-adult-10", "free-bank-7", "free-mushroom-5")
 }
 CASES |= {
     f"copies-{features}-{rows}": Case(

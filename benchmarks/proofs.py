@@ -29,9 +29,10 @@ def measure(name: str, folder: Path) -> str:
     data = case.data(folder)
     warm_up(logistic=not name.startswith(("slim", "table")), silent=True)
     started = time.perf_counter()
-    result = sp.solve(case.model(data), case.solver, case.method, case.time_limit, verbose=False)
+    result = sp.solve(case.model(data), case.solver, case.method, case.time_limit, n_jobs=case.threads, verbose=False)
     seconds = time.perf_counter() - started
     close = next(point.seconds for point in result.trace if point.objective <= 1.01 * result.objective)
+    found = next(point.seconds for point in result.trace if point.objective <= (1 + 1e-9) * result.objective)
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     quality = f"{result.loss:.6f}"
     if result.scorecard.kind != "risk":
@@ -41,7 +42,11 @@ def measure(name: str, folder: Path) -> str:
         balanced = (wrong[data.y].mean() + wrong[~data.y].mean()) / 2
         quality = f"{wrong.sum():,} errors, {wrong.mean():.2%} ({balanced:.2%} balanced)"
     cells = [name, len(result.scorecard.points), quality, result.status, f"{result.gap:.1%}"]
-    return "| " + " | ".join(map(str, [*cells, f"{close:.1f}", f"{seconds:.1f}", f"{megabytes:.0f}"])) + " |"
+    return (
+        "| "
+        + " | ".join(map(str, [*cells, f"{close:.1f}", f"{found:.1f}", f"{seconds:.1f}", f"{megabytes:.0f}"]))
+        + " |"
+    )
 
 
 def seconds_of(script: str, **environment: str) -> float:
@@ -69,7 +74,8 @@ def main() -> None:
     if "start-up" in names:
         names.remove("start-up")
         report_start_up()
-    print("| Case | Items | Loss | Status | Gap | Within 1%, s | Total, s | MB |\n|---|--:|--:|---|--:|--:|--:|--:|")
+    print("| Case | Items | Loss | Status | Gap | Within 1%, s | Found, s | Total, s | MB |")
+    print("|---|--:|--:|---|--:|--:|--:|--:|--:|")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for name in names:
             print(pool.submit(measure, name, options.folder).result(), flush=True)

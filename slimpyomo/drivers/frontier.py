@@ -25,6 +25,7 @@ Finish = Callable[[Floats], bool]
 # which spreads the cost of starting one, and then more numerous, which keeps a cluster busy.
 _UNIT_NANOSECONDS, _ROUND_SHARE = 1e7, 1 / 8
 _USUAL_WIDTH, _LONGEST_SLICE, _GREATEST_WIDTH = 16, 25, 4096
+_NANOSECONDS_A_NUMBER = 10.0  # of the table, for the few nodes that even the shortest slice should take
 _MOST_CARDS_A_SLICE = 16
 _FRONTIER_BYTES = 100e6
 _MISSES_BEFORE_SOLVER = 40
@@ -61,7 +62,7 @@ class Frontier:
         """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
         self.search, self.tree, self.shards, self.finish, self.polish = search, tree, shards, finish, polish
         self.width = self.cards_a_slice = 1
-        self.effort = 0.0
+        self.effort, self.shortest = 0.0, max(1.0, _NANOSECONDS_A_NUMBER * tree.table.columns.size / _UNIT_NANOSECONDS)
         self.slices: Counter[bytes] = Counter()
         self.tasks: list[_Task] = []
         self.ages, self.bytes = itertools.count(), 0
@@ -98,7 +99,7 @@ class Frontier:
         self.bytes -= sum(nodes.nbytes for nodes in batch)
         if self.finished_subsets:
             batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
-        length = min(max(1.0, _ROUND_SHARE * self.effort / _USUAL_WIDTH), _LONGEST_SLICE)
+        length = max(self.shortest, min(_ROUND_SHARE * self.effort / _USUAL_WIDTH, _LONGEST_SLICE))
         work = Round(self.tree, search.rows_to_beat(), length * _UNIT_NANOSECONDS, self.cards_a_slice)
         results = (
             run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
@@ -109,8 +110,8 @@ class Frontier:
             self._push(np.concatenate([nodes, *(card[None] for card in cards if not self._settle(card))]))
         if any(cards for _, cards in results):  # while the judge refuses them, a slice gathers several
             self.cards_a_slice = 1 if search.objective < before else min(2 * self.cards_a_slice, _MOST_CARDS_A_SLICE)
-        self.effort += sum(length if len(nodes) and not cards else 1 for nodes, cards in results)
-        widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / _LONGEST_SLICE))
+        self.effort += sum(length if len(nodes) and not cards else self.shortest for nodes, cards in results)
+        widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / max(length, _LONGEST_SLICE)))
         self.width = min(2 * self.width, widest, _GREATEST_WIDTH)
 
     def _settle(self, card: Floats) -> bool:

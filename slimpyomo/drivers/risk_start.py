@@ -65,6 +65,7 @@ class RiskHeuristics:
         )
         self._fitted: dict[bytes, tuple[float, Floats, Floats]] = {}  # the value, the guess and the Hessian
         self._rounded: dict[bytes, Subset] = {}
+        self._polished: set[bytes] = set()
         self._best_on_sample = np.inf
 
     def start(self) -> None:
@@ -80,6 +81,8 @@ class RiskHeuristics:
             points = search.best.values[search.snapshot.card_columns]
             card = search.snapshot.card(points)
             self._try_neighbours(np.append(points[:-1], [card.intercept, card.scale]))
+        if search.best is not None and self.sample is not search.table and not (self.is_free or search.is_over):
+            self.polish(search.best.values[search.snapshot.card_columns])
 
     def widen(self) -> None:
         """Try the neighbours of the best subsets fitted so far, improving or not: a better one may be swaps away."""
@@ -113,11 +116,12 @@ class RiskHeuristics:
     def polish(self, points: Floats) -> None:
         """Run coordinate descent from a whole card, on all rows, and offer where it ends."""
         features = np.flatnonzero(points[:-1])
-        if (box := self._only(features)) is not None:
+        if points.tobytes() not in self._polished and (box := self._only(features)) is not None:
             view, points = self._view(self.search.table, features), points.copy()
             on_view = points[view.features]
             descend(view, self.link, self.search.rows, box, on_view, self.layout.loss)
             points[view.features] = on_view
+            self._polished.add(points.tobytes())
             self.search.offer(points)
 
     def promising_boxes(self, most: int) -> list[Floats]:
@@ -226,8 +230,6 @@ class RiskHeuristics:
             points[view.features] = on_view
             if search.offer(points):
                 self._best_on_sample = value
-                if self.sample is not search.table:
-                    self.polish(points)
             elif value < self._best_on_sample and (search.snapshot.lazy or len(search.snapshot.flagged.row)):
                 for shift in (-1, 1, -2, 2, -3, 3):  # what the rows cannot see, the intercept can often mend
                     search.offer(np.append(points[:-1], points[-1] + shift))

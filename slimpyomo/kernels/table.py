@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from slimpyomo.kernels.jit import Flags, Floats, Ints, Words, entry, inline, kernel
 
@@ -155,7 +156,13 @@ def all_rows(table: Table) -> Cells:
 
 @entry
 def merge(table: Table, cells: Cells, features: Ints) -> Cells:
-    """Merge the cells that agree on `features`. A score on those features has the same loss on the result."""
+    """Merge the cells that agree on `features`. A score on those features has the same loss on the result.
+
+    A feature with a value of its own for most rows would leave little to merge, so then nothing is.
+    """
+    for j in features:
+        if table.field[j] >> trailing_zeros(table.field[j]) >= len(table.positive) > 1:
+            return cells
     cell_of = np.empty(len(cells.row), np.int64)
     members = group_rows(table, cells.row, features, cell_of)
     positive, negative = np.empty(len(members)), np.empty(len(members))
