@@ -10,7 +10,7 @@ import pandas as pd
 from heart import heart_model, read_heart
 
 import slimpyomo as sp
-from slimpyomo.constraints import AtMost, GroupCalibration, Implies, Require, MaxFPR, MaxSize
+from slimpyomo.constraints import AtMost, GroupCalibration, Implies, MaxFPR, MaxSize, Require
 from slimpyomo.models import likert_minlp, riskslim_mip, slim_binary_ip, slim_ip
 
 

@@ -58,7 +58,7 @@ def run_peer(peer: str, X: np.ndarray, y: np.ndarray, size: int) -> dict[str, An
     with tempfile.TemporaryDirectory() as scratch:
         source, out = Path(scratch, "data.npz"), Path(scratch, "fit.json")
         np.savez(source, X=X, y=y)
-        command = [environment(peer), Path(__file__).with_name("peers_fit.py"), peer, source, str(size), out]
+        command = [environment(peer), Path(__file__).with_name("peers_worker.py"), peer, source, str(size), out]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         fit = json.loads(out.read_text(encoding="utf-8"))
     return {"loss": loss_of(X, y, size, fit["points"], fit["scale"], fit["offset"]), "seconds": fit["seconds"]}

@@ -1,6 +1,6 @@
 """One fit by a peer, for peers.py. It runs in the peer's own environment, which has no slimpyomo.
 
-python peers_fit.py PEER DATA.npz SIZE OUT.json
+python peers_worker.py PEER DATA.npz SIZE OUT.json
 """
 
 import json
