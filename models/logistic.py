@@ -65,11 +65,12 @@ class FreeLogistic(Logistic):
 
     def remarks(self, data: Dataset, scores: Floats) -> list[str]:
         covered = f"The certificate covers every real intercept, and every scale up to {self.most_scale:.6g}."
-        if self.link(data, scores)[0] < self.most_scale:
-            return [covered]
-        return [
-            f"{covered} This card is at that cap, as its totals all but separate the classes: its risks are too sure."
-        ]
+        scale = self.link(data, scores)[0]
+        if scale == self.most_scale:
+            covered += " This card is at that cap, as its totals all but separate the classes: its risks are too sure."
+        if scale <= 1e3 * self.least_scale:
+            covered += " This card's totals do not rise with the risk, so its scale is all but 0. Relax its blocks."
+        return [covered]
 
 
 def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:

@@ -18,14 +18,11 @@ _WITH_ONE_SLOT_LESS = 0.15  # the usual size of a tree, as a share of one that m
 
 @kernel
 def _loose(fit: Fit) -> Ints:
-    loose, count = np.empty(len(fit.hessian), np.int64), 0
+    """List the points that the model can move, but for those that their slope holds at zero."""
+    v, loose, count = fit.vectors, np.empty(len(fit.hessian), np.int64), 0
     for a in range(len(loose)):
         loose[count] = a
-        count += (
-            fit.vectors[LOW, a] < fit.vectors[HIGH, a]
-            and fit.hessian[a, a] > 0
-            and (fit.vectors[TARGET, a] != 0 or fit.vectors[SLOPE, a] == 0)
-        )
+        count += v[LOW, a] < v[HIGH, a] and fit.hessian[a, a] > 0 and (v[TARGET, a] != 0 or v[SLOPE, a] == 0)
     return loose[:count]
 
 
@@ -46,16 +43,14 @@ def _stiffness(fit: Fit, loose: Ints, factor: Floats) -> Floats:
 @inner
 def _anchor(fit: Fit) -> int:
     """Return the point to fix first under a free scale, whose multiples would undo any other split; or -1."""
-    best, highest = -1, 0.0
+    v, best, highest = fit.vectors, -1, 0.0
     for a in range(len(fit.hessian) - 1):
-        point = fit.vectors[TARGET, a]
-        if point != 0 and fit.vectors[LOW, a] == fit.vectors[HIGH, a]:
+        point = v[TARGET, a]
+        if point != 0 and v[LOW, a] == v[HIGH, a]:
             return -1
-        if (
-            point == fit.vectors[HIGH if point > 0 else LOW, a]
-            and point * point * (fit.hessian[a, a] + 1e-30) > highest
-        ):
-            best, highest = a, point * point * (fit.hessian[a, a] + 1e-30)
+        strength = point * point * (fit.hessian[a, a] + 1e-30)
+        if point == v[HIGH if point > 0 else LOW, a] and strength > highest:
+            best, highest = a, strength
     return best
 
 
@@ -75,11 +70,8 @@ def costliest_to_round(fit: Fit, features: Ints, scales: Scales, nonzero: Floats
             skips_zero = abs(point) < 1 and a < last and nonzero[features[a]] > 0
             cost = stiffness[k] * (1.0 - point * point if skips_zero else fraction * (1.0 - fraction))
             k += 1
-        if (
-            fit.vectors[LOW, a] < fit.vectors[HIGH, a]
-            and cost > highest
-            and (best < 0 or a < last or (highest < 1e-12 and cost > 0))
-        ):
+        is_costlier = cost > highest and (a < last or highest < 1e-12)
+        if fit.vectors[LOW, a] < fit.vectors[HIGH, a] and (best < 0 or is_costlier):
             best, highest = features[a], cost
     return best
 
@@ -141,15 +133,10 @@ def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, nod
         a, j = loose[k], features[loose[k]]
         is_intercept, point, size = j == layout.intercept, fit.vectors[TARGET, a], np.inf
         is_settled = is_intercept or node[LOW, layout.selected + j] > 0
-        per_point = stiffness[k] * fit.vectors[TARGET, -1] ** 2
-        if (
-            not is_free(scales)
-            and 16 * per_point > margin
-            and not (is_settled and point == np.floor(point) and point != 0)
-        ):
-            size = _subtrees_by_value(
-                point, fit.vectors[LOW, a], fit.vectors[HIGH, a], per_point, margin, not is_intercept
-            )
+        per_point, low, high = stiffness[k] * fit.vectors[TARGET, -1] ** 2, fit.vectors[LOW, a], fit.vectors[HIGH, a]
+        is_whole = is_settled and point == np.floor(point) and point != 0
+        if not is_free(scales) and not is_whole and 16 * per_point > margin:  # else too many values stay open
+            size = _subtrees_by_value(point, low, high, per_point, margin, not is_intercept)
         if not is_settled:
             size = _subtree(dropping[k], margin) + _WITH_ONE_SLOT_LESS * (size if size < 1 else 1.0)
         if size < least:

@@ -16,6 +16,7 @@ from slimpyomo.kernels.propagation import HIGH, LOW
 from slimpyomo.kernels.strips import Strips, hessian_work, scan_work
 
 MOST_STEPS = 80.0
+_ROUNDING = 1e-12  # off every bound, so that a card just at a limit on the loss is kept
 _SHORTEST, _ABSURD_LOSS, _FIRST_DAMPING = 1e-9, 0.7, 0.003
 # As shares of the loss: the distances up to which an inherited model is trusted, and a step's plane is worth a scan.
 _INHERITED_REACH, _PLANE_REACH = 0.03, 0.1
@@ -110,7 +111,7 @@ def _take_plane(fit: Fit, scales: Scales, height: float, slopes: Floats) -> None
     for a in range(len(slopes)):
         if slopes[a] != 0:
             least += slopes[a] * fit.vectors[LOW if slopes[a] > 0 else HIGH, a]
-    bound = height + least * (scales.least if least > 0 else scales.most)
+    bound = height + least * (scales.least if least > 0 else scales.most) - _ROUNDING
     if bound > fit.figures[BOUND]:
         fit.figures[BOUND] = bound
         copy(fit.vectors[PLANE, :-1], slopes)

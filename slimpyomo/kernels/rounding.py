@@ -16,6 +16,7 @@ from slimpyomo.kernels.propagation import HIGH, LOW, Rows, least_objective, prop
 from slimpyomo.kernels.table import View
 
 _LARGEST_LOOKUP = 4096
+_MOST_MOVES = 200  # from far off, as with a feature of huge values, single moves would take for ever
 
 
 class Link(NamedTuple):
@@ -124,7 +125,7 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
     _fill_totals(view, points, totals)
     costs = _other_costs(view, rows, box, points, loss_column)
     value = whole_card_loss(view, link, totals, work[2:]) + costs
-    while True:
+    for _ in range(_MOST_MOVES):
         start = value
         for a in range(len(points)):
             for step in (1.0, -1.0, 2.0, -2.0, -points[a]):
@@ -143,6 +144,7 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
                             value = reached
                             copy(best, moved)
         if not value < start:
-            return value
+            break
         copy(points, best)
         _fill_totals(view, points, totals)
+    return value

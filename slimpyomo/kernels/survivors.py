@@ -14,12 +14,19 @@ from slimpyomo.kernels.table import Cells, Table
 
 ACCURACY = 0.3  # of a fit that only has to show where to branch
 _QUICK_NODES = 200
+_VAST = 1000.0
 
 
 @inner
 def cut_near(box: Floats, j: int, value: float) -> float:
-    """Return the whole number below `value`, moved so that both sides of the cut meet the box."""
-    return clip(np.floor(value), box[LOW, j], box[HIGH, j] - 1.0)
+    """Return the whole number below `value`, moved so that both sides of the cut meet the box.
+
+    A vast range is halved instead of losing one value: on features of huge values a fit may never leave its end.
+    """
+    low, high = box[LOW, j], box[HIGH, j]
+    if high - low > _VAST and not low + 1 < value < high - 1:
+        return float(np.floor((low + high) / 2))
+    return clip(np.floor(value), low, high - 1.0)
 
 
 @inner

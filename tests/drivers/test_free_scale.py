@@ -128,6 +128,22 @@ def test_separable_rows_get_the_stated_cap(unit, cap):
     assert f"every scale up to {cap}. This card is at that cap" in " ".join(result.notes)
 
 
+def test_a_card_that_is_forced_against_the_risk_predicts_the_base_rate_and_says_so(small):
+    X, y = small
+    result = sp.solve(riskslim_mip(sp.Dataset(X[["rash"]], y), scale="free", points=(1, 5)))
+    assert result.scorecard.predict_proba(X)[:, 1] == pytest.approx(y.mean())
+    assert result.status == "optimal"
+    assert "do not rise with the risk" in result.notes[0]
+
+
+@pytest.mark.parametrize("scale", [1, "free"])
+def test_a_limit_just_at_the_best_loss_keeps_that_card(small, scale, without_starts):
+    model = riskslim_mip(sp.Dataset(*small), scale=scale, constraints=[c.MaxSize(3)])
+    best = sp.solve(model)
+    model.loss.setub(best.loss)
+    assert sp.solve(model).loss == pytest.approx(best.loss, abs=1e-12)
+
+
 def test_likert_scales_and_estimators_take_a_free_scale():
     random = np.random.default_rng(0)
     answers = pd.DataFrame(random.integers(0, 3, (150, 3)), columns=["sleep", "mood", "energy"])
