@@ -18,7 +18,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row
-from slimpyomo.data.dataset import Dataset, _merge_rows
+from slimpyomo.data.dataset import Dataset, merge_rows
 from slimpyomo.errors import InputError
 from slimpyomo.models.formulation import Formulation
 from slimpyomo.models.multilinear import multilinear_terms
@@ -41,7 +41,7 @@ class Region(Formulation):
         if 0 in frame.shape:
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
         values = numeric_column(one_per_row(weights, len(frame), "weights"), "weights")
-        merged = _merge_rows(frame, np.ones(len(frame), np.bool_), values)
+        merged = merge_rows(frame, np.ones(len(frame), np.bool_), values)
         if (other := ((merged.X != 0) & (merged.X != 1)).any(axis=0)).any():
             name = frame.columns[other.argmax()]
             raise InputError(f"Column {name!r} is not a 0/1 condition. Cut it with a Binarizer, or call heavy_set.")

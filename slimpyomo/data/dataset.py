@@ -72,7 +72,7 @@ class Dataset:
         self.scales = {name: tuple(dtype.categories.tolist()) for name, dtype in ordered.items()}
         self._row_names = frame.index
         ranks = {name: frame[name].cat.codes.where(frame[name].notna()) for name in ordered if self._is_ranked(name)}
-        self.merged = _merge_rows(frame.assign(**ranks) if ranks else frame, self.y, self.sample_weight)
+        self.merged = merge_rows(frame.assign(**ranks) if ranks else frame, self.y, self.sample_weight)
         self.y.flags.writeable = self.sample_weight.flags.writeable = False
 
     @property
@@ -185,7 +185,7 @@ def _read_sources(sources: Mapping[str, str] | None, features: Iterable[str]) ->
     return by_feature
 
 
-def _merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> MergedRows:
+def merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> MergedRows:
     """Find the distinct rows a column at a time, so that the whole table is never held as floats.
 
     They come out sorted, so the order of the rows cannot decide between tied cards.
