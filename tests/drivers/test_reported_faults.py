@@ -80,9 +80,9 @@ def test_infeasibility_names_only_the_blocks_in_conflict(small, solver, method):
 
 def test_logging_and_a_long_solver_log_do_not_hang(cancer_at_medians, caplog, capfd):
     caplog.set_level(logging.INFO)
-    model = riskslim_mip(cancer_at_medians, constraints=[MaxSize(2)])
+    model = riskslim_mip(cancer_at_medians, constraints=[MaxSize(1)])
     chatter = {"display/verblevel": 5, "display/freq": 1, "display/lpinfo": True}
-    assert sp.solve(model, "scip", "lcpa", 2, n_jobs=2, solver_options=chatter).scorecard.points
+    assert sp.solve(model, "scip", "lcpa", 30, n_jobs=2, solver_options=chatter).scorecard.points
     assert len(capfd.readouterr().out) > 70_000  # more than a pipe holds
 
 

@@ -91,3 +91,13 @@ def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed, scales):
     assert converged.figures[LOSS] - 1e-7 <= converged.figures[BOUND] <= reference + 1e-11
     for ceiling, accuracy, halt in [(0.5 * reference, 0.0, RUNNING), (np.inf, np.inf, RUNNING), (np.inf, 0.0, HALTED)]:
         assert fit_box(strips, scales, box, np.zeros(8), ceiling, accuracy, halt).figures[BOUND] <= reference + 1e-11
+
+
+def test_a_fit_comes_back_from_a_start_where_every_row_is_sure():
+    _, table = random_table(1, 6)
+    box = np.array([[40.0] * 6 + [-500.0], [50.0] * 6 + [100.0]])
+    fits = [
+        fit_box(whole_table(table), Scales(1.0, 1.0), box, np.full(8, start), np.inf, 0.3, RUNNING)
+        for start in (-100.0, 100.0)
+    ]
+    assert fits[1].figures[LOSS] < 2 * fits[0].figures[BOUND]
