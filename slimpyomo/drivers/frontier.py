@@ -61,7 +61,7 @@ class Frontier:
     ) -> None:
         """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
         self.search, self.tree, self.shards, self.finish, self.polish = search, tree, shards, finish, polish
-        self.width = self.cards_a_slice = 1
+        self.width, self.cards_a_slice = 2, 1
         self.effort, self.shortest = 0.0, max(1.0, _NANOSECONDS_A_NUMBER * tree.table.columns.size / _UNIT_NANOSECONDS)
         self.slices: Counter[bytes] = Counter()
         self.tasks: list[_Task] = []
@@ -112,7 +112,7 @@ class Frontier:
             self.cards_a_slice = 1 if search.objective < before else min(2 * self.cards_a_slice, _MOST_CARDS_A_SLICE)
         self.effort += sum(length if len(nodes) and not cards else self.shortest for nodes, cards in results)
         widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / max(length, _LONGEST_SLICE)))
-        self.width = min(2 * self.width, widest, _GREATEST_WIDTH)
+        self.width = min(4 * self.width, widest, _GREATEST_WIDTH)
 
     def _settle(self, card: Floats) -> bool:
         """Put a leaf before the judge, unless time is up. A subset whose leaves keep failing goes to the solver.
@@ -148,12 +148,14 @@ class Frontier:
         return (node[: HIGH + 1, self.selected] > 0).tobytes()
 
     def _push(self, nodes: Floats) -> None:
-        """Queue a stack, halved by share while memory allows, so that threads have work and the bound rises."""
-        shares = nodes[:, NOTES, SHARE].cumsum()
-        middle = len(nodes)
+        """Queue a stack, split by share while memory allows, so that threads have work and the bound rises."""
+        parts = [nodes]
         if len(nodes) > 1 and self.bytes < _FRONTIER_BYTES:
-            middle = min(int(np.searchsorted(shares, shares[-1] / 2)) + 1, len(nodes) - 1)
-        for part in (nodes[middle:], nodes[:middle]):
+            shares = nodes[:, NOTES, SHARE].cumsum()
+            count = _USUAL_WIDTH if len(self.tasks) < _USUAL_WIDTH else 2
+            ends = np.searchsorted(shares, shares[-1] * np.arange(1, count) / count) + 1
+            parts = np.split(nodes, np.minimum(ends, len(nodes) - 1))
+        for part in reversed(parts):
             if len(part):
                 bound = self.search.least_objective(part)
                 heapq.heappush(self.tasks, _Task(bound, -next(self.ages), part[:, NOTES, SHARE].sum(), part.copy()))

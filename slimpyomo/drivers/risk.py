@@ -4,7 +4,7 @@ import numpy as np
 
 from slimpyomo.drivers.frontier import Finish, Frontier, probe
 from slimpyomo.drivers.outer_loop import solve_box
-from slimpyomo.drivers.risk_start import RiskHeuristics
+from slimpyomo.drivers.risk_start import NARROW_BEAM, WIDE_BEAM, RiskHeuristics
 from slimpyomo.drivers.search import Search
 from slimpyomo.drivers.slices import Tree
 from slimpyomo.drivers.tangents import Tangents
@@ -33,7 +33,8 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
     if method == "auto" and search.snapshot.is_standard:
         search.order_twins(earlier_twins(search))
     heuristics = RiskHeuristics(search)
-    heuristics.start()
+    # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
+    heuristics.start(NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM)
     search.find_any_card()
     heuristics.swap()
     if formulation.is_scale_free:
@@ -79,6 +80,8 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -
         _search_nearby(search, heuristics, tree)
     frontier.run(_SLICES_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
+        if search.searched < 0.5:
+            heuristics.start(WIDE_BEAM)
         if search.layout.most_sources < search.layout.sources:
             heuristics.widen()
         probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_SLICES)

@@ -1,7 +1,6 @@
 """Heuristics for risk scores: a beam over subsets, rounding, coordinate descent and swaps."""
 
-from collections.abc import Iterator
-from itertools import combinations, count, islice
+from itertools import combinations, count, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,8 @@ from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
 from slimpyomo.models.logistic import Logistic
 
 SAMPLE_ROWS = 10_000
-_BEAM_WIDTH = 8
+NARROW_BEAM, WIDE_BEAM = 3, 10
+_SWAPS_TRIED = 6
 _FRUITLESS_LEVELS = 3
 _MOST_NEIGHBOURHOODS = 50
 _LENGTHS, _DIRECTIONS_TRIED = np.linspace(0.4, 1.5, 45), 2
@@ -68,10 +68,11 @@ class RiskHeuristics:
         self._polished: set[bytes] = set()
         self._best_on_sample = np.inf
 
-    def start(self) -> None:
+    def start(self, width: int) -> None:
+        """Grow subsets a feature at a time, and keep so many of each size."""
         first = self._fit(self.search.root, np.zeros(self.layout.intercept + 2))
         self._round(first)
-        self._grow_beam(first)
+        self._grow_beam(first, width)
 
     def swap(self) -> None:
         """Drop, add or exchange one feature of the best card, for as long as that helps."""
@@ -96,13 +97,14 @@ class RiskHeuristics:
 
     def _try_neighbours(self, guess: Floats) -> None:
         search, switches = self.search, np.unique(self._switch[guess[:-2] != 0])
+        bases = []
         for kept in (switches, *(switches[switches != dropped] for dropped in switches)):
             box = search.root.copy()
             box[LOW, kept] = 1.0
             if not search.is_over and propagate(search.rows, box):
-                base = self._fit(box, guess)
-                for subset in (base, *self._extensions(base, _BEAM_WIDTH, set())):
-                    self._round(subset)
+                bases.append(self._fit(box, guess))
+        for subset in sorted([*bases, *self._extensions(bases, _SWAPS_TRIED)], key=lambda subset: subset.value):
+            self._round(subset)
 
     def round(self, points: Floats) -> None:
         """Round and polish real-valued points, on as many of their strongest features as the rows allow."""
@@ -142,29 +144,27 @@ class RiskHeuristics:
                 box[HIGH, self.layout.size] = min(box[HIGH, self.layout.size], len(switches) + 1)
         return [box for box in boxes if propagate(search.rows, box)]
 
-    def _grow_beam(self, first: Subset) -> None:
-        search, beam, fruitless = self.search, [first], 0
-        levels = count(1)
+    def _grow_beam(self, first: Subset, widest: int) -> None:
+        search, beam, fruitless, levels = self.search, [first], 0, count(1)
+        least = np.inf
         while beam and fruitless < _FRUITLESS_LEVELS and not search.is_over:
-            width = _BEAM_WIDTH if next(levels) <= 12 else 2
-            seen: set[bytes] = set()
-            children = [child for parent in beam for child in self._extensions(parent, width, seen)]
-            beam, before = sorted(children, key=lambda child: child.value)[:width], search.objective
+            width = widest if next(levels) <= 12 else 2
+            children = self._extensions(beam, width)
+            beam = sorted(children, key=lambda child: child.value)[:width]
             for subset in beam:
                 self._round(subset)
-            fruitless = fruitless + 1 if before <= search.objective < np.inf else 0
+            reached = min((subset.value for subset in beam), default=np.inf)
+            fruitless, least = fruitless + 1 if reached >= least and search.best else 0, min(least, reached)
 
-    def _extensions(self, parent: Subset, most: int, seen: set[bytes]) -> Iterator[Subset]:
-        """Yield the most promising subsets with one feature or source more that the rows allow."""
-        for switch in dict.fromkeys(self._switch[self._promising(parent)].tolist()):
-            if most == 0 or self.search.is_over:
-                return
-            box = parent.box.copy()
-            if restrict(self.search.rows, box, switch, 1.0, 1.0):
-                most -= 1
-                if (key := self._forced(box).tobytes()) not in seen:
-                    seen.add(key)
-                    yield self._fit(box, parent.guess)
+    def _extensions(self, parents: list[Subset], most: int) -> list[Subset]:
+        """Fit each parent's most promising subsets with one feature or source more that the rows allow."""
+        search, children = self.search, dict[bytes, Subset]()
+        for parent in takewhile(lambda _: not search.is_over, parents):
+            trials = ((parent.box.copy(), s) for s in dict.fromkeys(self._switch[self._promising(parent)].tolist()))
+            for box in islice((box for box, switch in trials if restrict(search.rows, box, switch, 1.0, 1.0)), most):
+                child = self._fit(box, parent.guess)
+                children.setdefault(child.features.tobytes(), child)
+        return list(children.values())
 
     def _promising(self, parent: Subset) -> list[int]:
         selected = slice(self.layout.selected, self.layout.size)

@@ -63,6 +63,7 @@ def warm_up(logistic: bool, silent: bool) -> None:
             listener.helper.wait()
         if collecting:
             gc.enable()
+            gc.collect()  # or the first search would pay for it
 
 
 def warm_up_rules(with_walk: bool, silent: bool) -> None:

@@ -2,7 +2,8 @@
 
 A node is a box over the model's variables, with a third row of notes. For d features the columns are
 the points, the intercept, `selected`, `size`, `loss`, `asked`, and then all other variables.
-The notes begin with a guess at the points, the intercept and the scale, and end with the node's share of the tree.
+The notes begin with a guess at the points, the intercept and the scale. They end with whether the node is a piece
+of a long sweep, and with its share of the tree.
 """
 
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from slimpyomo.kernels.propagation import HIGH, LOW, Rows, least_objective, prop
 from slimpyomo.kernels.sweep import Survivors
 from slimpyomo.kernels.table import Table
 
-NOTES, SHARE = 2, -1
+NOTES, IN_SWEEP, SHARE = 2, -2, -1
 MOST_SURVIVORS = 384
 
 

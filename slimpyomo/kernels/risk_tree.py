@@ -23,6 +23,7 @@ from slimpyomo.kernels.newton import (
     refine,
 )
 from slimpyomo.kernels.nodes import (
+    IN_SWEEP,
     NOTES,
     SHARE,
     Layout,
@@ -45,6 +46,7 @@ _NARROWER, _FEWER_ROWS = 0.85, 0.4
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
 # is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 8.0, 3000.0
+_LONGEST_SWEEP = 4e7  # nanoseconds
 _LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
 
 
@@ -133,6 +135,14 @@ def _branch_on_point(rows: Rows, stack: Floats, top: int, j: int) -> int:
 
 
 @inner
+def _split_sweep(rows: Rows, layout: Layout, support: Support, stack: Floats, top: int) -> int:
+    """Cut a long sweep at its first candidate. The rest goes first, so that many pieces wait for other threads."""
+    stack[top, NOTES, IN_SWEEP] = 1.0
+    share = support.slots / (len(support.candidates) + 1)
+    return branch(rows, stack, top, layout.selected + support.candidates[0], 0.0, -share)
+
+
+@inner
 def _is_worth_merging(width: int, merged_width: int, cells: int, enumeration: float) -> bool:
     """Rows are merged again once a good part of the features is gone, or before a long sweep."""
     return width < _NARROWER * merged_width or (width < merged_width and 1000.0 * cells < enumeration < 1e8)
@@ -177,7 +187,8 @@ def explore(
             too_wide = width if 2 * len(cells.row) > len(root.row) else too_wide
         step = scan_work(len(cells.row), width * whole.varying) + hessian_work(len(cells.row), width * whole.varying)
         sweep_steps = sweep_work(table, support, len(cells.row)) / step if is_choosing else np.inf
-        is_fitted, is_swept, j, is_split = sweep_steps > _SWEEP_BEFORE_FIT, True, variable(-1), True
+        is_fitted = sweep_steps == np.inf or (sweep_steps > _SWEEP_BEFORE_FIT and node[NOTES, IN_SWEEP] == 0)
+        is_swept, j, is_split = True, variable(-1), True
 
         if is_fitted:
             if not _covers(strips.features, layout, node, support):
@@ -203,7 +214,10 @@ def explore(
             elif slack < _LOOKAHEAD_SLACK and sources_left(layout, node) < 0:
                 j, is_split = smallest_trees(fit, strips.features, scales, layout, node)
 
-        height = variable(-1)
+        height, node[NOTES, IN_SWEEP] = variable(-1), 0.0
+        if is_swept and sweep_steps * step > _LONGEST_SWEEP and support.slots > 1:
+            top = _split_sweep(rows, layout, support, stack, top)
+            continue
         if is_swept:
             height, work = branch_on_survivors(table, cells, rows, layout, scales, support, stack, top)
             budget -= work
