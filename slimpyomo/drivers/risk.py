@@ -18,8 +18,8 @@ from slimpyomo.models.domains import total_ranges
 from slimpyomo.models.logistic import Logistic, free_scale_error
 from slimpyomo.solvers.base import Solver
 
-_FIRST_SLICES, _NEARBY_SLICES = 3, 40
-_SLICES_BEFORE_WIDENING, _PROBING_SLICES, _PROBED_SUBSETS = 200, 300, 60
+_FIRST_EFFORT, _NEARBY_EFFORT = 3, 40
+_EFFORT_BEFORE_WIDENING, _PROBING_EFFORT, _PROBED_SUBSETS = 200, 300, 60
 _REJECTIONS_BEFORE_LEVELS = 1000
 
 
@@ -75,16 +75,16 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -
     table = search.table
     tree = Tree(True, table, (all_rows(table), whole_table(table), heuristics.scales, search.layout))
     frontier = Frontier.at_root(search, tree, finish)
-    frontier.run(_FIRST_SLICES, _REJECTIONS_BEFORE_LEVELS)
+    frontier.run(_FIRST_EFFORT, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open:
         _search_nearby(search, heuristics, tree)
-    frontier.run(_SLICES_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
+    frontier.run(_EFFORT_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
         if search.searched < 0.5:
             heuristics.start(WIDE_BEAM)
         if search.layout.most_sources < search.layout.sources:
             heuristics.widen()
-        probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_SLICES)
+        probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_EFFORT)
         heuristics.swap()
         frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
     # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
@@ -101,7 +101,7 @@ def _search_nearby(search: Search, heuristics: RiskHeuristics, tree: Tree) -> No
     dropped = 0
     while search.best is not None and dropped <= 2 and not search.is_over:
         before = search.objective
-        probe(search, tree, heuristics.boxes_around_best(dropped), _NEARBY_SLICES)
+        probe(search, tree, heuristics.boxes_around_best(dropped), _NEARBY_EFFORT)
         if search.objective < before:
             heuristics.swap()
         dropped = min(dropped + 1, 1 if search.objective < before else 3)

@@ -235,9 +235,8 @@ def _judge_target(fit: Fit, strips: Strips, scales: Scales, goal: Goal) -> bool:
     """Take the plane of the step to the target if that promises a useful bound, and say whether the fit is done."""
     loss, predicted, distance = fit.figures[LOSS], fit.figures[PREDICTED], fit.figures[DISTANCE]
     margin, is_inherited = goal.ceiling - predicted, fit.figures[STEPS] == 0
-    room = clip(
-        margin, -np.inf, _INHERITED_REACH * loss if is_inherited else goal.ceiling if goal.ceiling < 1 else loss + 1e-6
-    )
+    most_room = goal.ceiling if goal.ceiling < 1 else loss + 1e-6
+    room = clip(margin, -np.inf, _INHERITED_REACH * loss if is_inherited else most_room)
     change = distance if distance > loss - predicted else loss - predicted  # a step that the box stops can be flat
     is_done = change < goal.accuracy * room or (loss - predicted < 1e-16 and not is_inherited)
     may_prune = distance < -10.0 * margin and distance < _PLANE_REACH * loss

@@ -11,12 +11,12 @@ rows with its rarer value; the other side follows by subtraction.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from slimpyomo.kernels.arithmetic import add_multiple, copy, fill, log
+from slimpyomo.kernels.incidence import Incidence, incidence_of, list_candidates
 from slimpyomo.kernels.jit import Floats, Ints, entry, inline, inner, kernel, simd, variable
-from slimpyomo.kernels.table import Cells, Table, View, group_rows, mask_of
+from slimpyomo.kernels.table import Cells, Table, View, group_rows
 
 _EMPTY = 1e-14  # a weight that is only the residue of subtractions
 _SURVIVOR_CELLS = 1 << 18
@@ -33,51 +33,6 @@ class Survivors(NamedTuple):
     rooms: Floats  # the ceiling less the set's prices
     weights: Floats  # by set, label and cell
     work: float  # estimated nanoseconds
-
-
-class _Incidence(NamedTuple):
-    """Which rows have which candidates, listed both ways."""
-
-    candidate: NDArray[np.int32]  # row after row, each ending with the column that all rows have
-    start: Ints  # by candidate: its stretch of `places`
-    places: NDArray[np.int32]  # a row, and where its later candidates begin in `candidate`
-
-
-@kernel
-def _list_candidates(table: Table, rows: Ints, candidates: Ints) -> NDArray[np.int32]:
-    """List each row's candidates, in the order of their bits, which has to be their own."""
-    mask, at_bit = mask_of(table, candidates), np.empty((table.keys.shape[1], 64), np.int64)
-    for c in range(len(candidates)):
-        at_bit[table.word[candidates[c]], trailing_zeros(table.field[candidates[c]])] = c
-    listed, count = np.empty(len(rows) * (len(candidates) + 1), np.int32), 0
-    for i in rows:
-        for w in range(len(mask)):
-            bits = table.keys[i, w] & mask[w]
-            while bits:
-                listed[count] = at_bit[w, trailing_zeros(bits)]
-                count += 1
-                bits &= bits - np.uint64(1)
-        listed[count] = len(candidates)
-        count += 1
-    return listed[:count]
-
-
-@kernel
-def _incidence(listed: NDArray[np.int32], width: int, is_split: bool) -> _Incidence:
-    count = len(listed) if is_split else 0
-    start, places, i = np.empty(width + 3, np.int64), np.empty((count, 2), np.int32), 0
-    for c in range(len(start)):
-        start[c] = 0
-    for k in range(count):
-        start[listed[k] + 2] += 1
-    for c in range(2, len(start)):
-        start[c] += start[c - 1]
-    for k in range(count):
-        place = start[listed[k] + 1]
-        places[place, 0], places[place, 1] = i, k + 1
-        start[listed[k] + 1] += 1
-        i += listed[k] == width
-    return _Incidence(listed, start, places)
 
 
 @inline
@@ -170,7 +125,7 @@ def _tally_row(tally: Floats, listed: NDArray[np.int32], k: int, positive: float
 
 
 @inner
-def _split(cells: Cells, has: _Incidence, cell_of: Ints, chosen: int, parents: Floats, children: Floats) -> int:
+def _split(cells: Cells, has: Incidence, cell_of: Ints, chosen: int, parents: Floats, children: Floats) -> int:
     """Split each parent cell on a candidate, and count the terms. Its rows move to the second half of `children`."""
     count, later = len(parents), chosen + 1
     terms = count * (parents.shape[2] - later + 24) // 3
@@ -227,7 +182,7 @@ def sweep(
     """
     width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
     members = group_rows(table, cells.row, forced, cell_of)
-    count, has = len(members), _incidence(_list_candidates(table, cells.row, candidates), width, slots > 1)
+    count, has = len(members), incidence_of(list_candidates(table, cells.row, candidates), width, slots > 1)
     capacity = _SURVIVOR_CELLS // (count << slots) + 1
     sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
     weights, rooms = np.empty((capacity, 2, count << slots)), np.empty(capacity)
