@@ -143,7 +143,7 @@ def test_a_sample_keeps_each_class_weight_and_the_start_uses_it(hard, monkeypatc
     assert np.mean([sample.positive.sum() for sample in samples]) == pytest.approx(hard.y.mean(), rel=0.05)
     monkeypatch.setattr(risk_start, "SAMPLE_ROWS", 200)
     heuristics = RiskHeuristics(search)
-    heuristics.start()
+    heuristics.start(risk_start.WIDE_BEAM)
     scores = hard.X @ search.best.values[:40] + search.best.values[40]
     assert len(heuristics.sample.positive) < 300
     assert search.best.loss == pytest.approx(np.logaddexp(0, np.where(hard.y, -scores, scores)).mean())

@@ -220,7 +220,7 @@ def test_ctrl_c_keeps_the_best_card(hard, factory, solver, method, monkeypatch):
 
     def press_while_searching(search, always=False):
         calls.extend(search.steps[:1])
-        if len(calls) == 4 and not search.clock.interrupted:
+        if len(calls) == 4 and search.steps:
             os.kill(os.getpid(), signal.SIGINT)
         report(search, always)
 
