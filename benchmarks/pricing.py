@@ -12,15 +12,15 @@ from pathlib import Path
 import pandas as pd
 
 import slimpyomo as sp
-from slimpyomo.drivers.clock import Clock
-from slimpyomo.drivers.column_generation import Relaxation
-from slimpyomo.drivers.linearize import Linearized
-from slimpyomo.drivers.pricing import Found, exactly
-from slimpyomo.drivers.rule_reading import RuleSnapshot
-from slimpyomo.drivers.rule_search import RuleSearch
-from slimpyomo.drivers.search import DEFAULT_GAP, Settings
-from slimpyomo.drivers.warm_up import warm_up_rules
-from slimpyomo.kernels.conjunctions import Question
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.linearize import Linearized
+from slimpyomo.drivers.rules.column_generation import Relaxation
+from slimpyomo.drivers.rules.pricing import Found, exactly
+from slimpyomo.drivers.rules.reading import RuleSnapshot
+from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.scores.search import DEFAULT_GAP, Settings
+from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.models import rule_set_hamming_ip
 
 
@@ -37,7 +37,7 @@ def main() -> None:
     lines = sp.Binarizer(9, strategy="quantile", complements=True).fit_transform(table)
     model = rule_set_hamming_ip(sp.Dataset(lines, has_disease), max_complexity=options.max_complexity, max_conditions=5)
     search = RuleSearch(RuleSnapshot(Linearized(model)), Settings(DEFAULT_GAP, 0, options.threads), Clock(None))
-    warm_up_rules(with_walk=False, silent=False)
+    warm_up("rules", silent=False)
     print(f"{len(lines)} rows, {lines.shape[1]} conditions, {options.threads} threads\n")
     print("| Exact round | Rules in the LP | Least reduced cost | Seconds |\n|---|---|---|---|")
     relaxation, rounds = Relaxation(search, for_bound=True), []

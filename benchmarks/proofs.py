@@ -23,11 +23,11 @@ from cases import CASES
 
 def measure(name: str, folder: Path) -> str:
     import slimpyomo as sp
-    from slimpyomo.drivers.warm_up import warm_up
+    from slimpyomo.kernels.warm_up import warm_up
 
     case = CASES[name]
     data = case.data(folder)
-    warm_up(logistic=not name.startswith(("slim", "table")), silent=True)
+    warm_up("zero_one" if name.startswith(("slim", "table")) else "logistic", silent=True)
     started = time.perf_counter()
     result = sp.solve(case.model(data), case.solver, case.method, case.time_limit, n_jobs=case.threads, verbose=False)
     seconds = time.perf_counter() - started
@@ -58,9 +58,9 @@ def seconds_of(script: str, **environment: str) -> float:
 def report_start_up() -> None:
     print(f"import slimpyomo: {seconds_of('import slimpyomo'):.2f} s")
     print(f"with all that solve needs: {seconds_of('from slimpyomo import solve'):.2f} s")
-    for loss, logistic in (("logistic", True), ("0-1", False)):
+    for loss, folder in (("logistic", "logistic"), ("0-1", "zero_one")):
         with tempfile.TemporaryDirectory() as cache:
-            script = f"from slimpyomo.drivers.warm_up import warm_up; warm_up({logistic}, silent=True)"
+            script = f"from slimpyomo.kernels.warm_up import warm_up; warm_up({folder!r}, silent=True)"
             cold, warm = (seconds_of(script, NUMBA_CACHE_DIR=cache) for _ in range(2))
         print(f"first compile, {loss} loss: {cold - warm:.1f} s")
 

@@ -12,8 +12,8 @@ from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
-from slimpyomo.models.lazy import LazyConstraint
-from slimpyomo.models.logistic import free_scale_error
+from slimpyomo.models.parts.lazy import LazyConstraint
+from slimpyomo.models.parts.logistic import free_scale_error
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,7 +16,7 @@ from slimpyomo.data.checks import number
 from slimpyomo.data.columns import one_per_row, plain, row_name
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
-from slimpyomo.models.score import weighted_sum
+from slimpyomo.models.parts.score import weighted_sum
 
 MOST_GROUPS = 20
 

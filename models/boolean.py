@@ -10,9 +10,9 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.models.domains import Values, read_points, require_dataset
-from slimpyomo.models.score import BlockRule
-from slimpyomo.models.zero_one import count_mistakes, require_features, zero_one_model
+from slimpyomo.models.parts.domains import Values, read_points, require_dataset
+from slimpyomo.models.parts.score import BlockRule
+from slimpyomo.models.parts.zero_one import count_mistakes, require_features, zero_one_model
 
 _LONGEST_LIST = 12
 

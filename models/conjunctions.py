@@ -20,9 +20,9 @@ from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row
 from slimpyomo.data.dataset import Dataset, merge_rows
 from slimpyomo.errors import InputError
-from slimpyomo.models.formulation import Formulation
-from slimpyomo.models.multilinear import multilinear_terms
-from slimpyomo.models.score import BlockRule, finish, weighted_sum
+from slimpyomo.models.parts.formulation import Formulation
+from slimpyomo.models.parts.multilinear import multilinear_terms
+from slimpyomo.models.parts.score import BlockRule, finish, weighted_sum
 
 _MOST_LINKS = 2_000_000
 

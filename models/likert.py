@@ -20,9 +20,9 @@ from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
-from slimpyomo.models.domains import Points, Values, read_points, require_dataset
+from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
+from slimpyomo.models.parts.score import BlockRule, attach
 from slimpyomo.models.riskslim import Scale, logistic_model
-from slimpyomo.models.score import BlockRule, attach
 
 
 def likert_minlp(

@@ -17,10 +17,10 @@ import pyomo.environ as pyo
 from slimpyomo.data.checks import number, positive_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
-from slimpyomo.models.domains import Domain, Points, Values, read_domain, read_points, total_ranges
-from slimpyomo.models.formulation import TIE_BREAK
-from slimpyomo.models.logistic import FreeLogistic, Logistic, free_scale_error, unbinding_intercept
-from slimpyomo.models.score import BlockRule, attach, finish, score_model, score_of
+from slimpyomo.models.parts.domains import Domain, Points, Values, read_domain, read_points, total_ranges
+from slimpyomo.models.parts.formulation import TIE_BREAK
+from slimpyomo.models.parts.logistic import FreeLogistic, Logistic, free_scale_error, unbinding_intercept
+from slimpyomo.models.parts.score import BlockRule, attach, finish, score_model, score_of
 
 Scale = float | Literal["free"]
 

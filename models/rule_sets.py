@@ -22,12 +22,12 @@ from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError, suggest
-from slimpyomo.kernels.conditions import Conditions, pack
-from slimpyomo.models.domains import common_unit
-from slimpyomo.models.formulation import Formulation
-from slimpyomo.models.rule_pool import Rule, state_coverage, state_rules
-from slimpyomo.models.score import BlockRule, add_selection, finish
-from slimpyomo.models.zero_one import read_positive_weight, require_features
+from slimpyomo.kernels.rules.conditions import Conditions, pack
+from slimpyomo.models.parts.domains import common_unit
+from slimpyomo.models.parts.formulation import Formulation
+from slimpyomo.models.parts.rule_pool import Rule, state_coverage, state_rules
+from slimpyomo.models.parts.score import BlockRule, add_selection, finish
+from slimpyomo.models.parts.zero_one import read_positive_weight, require_features
 
 
 class RuleMaster(Formulation):

@@ -17,10 +17,10 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import positive_number
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.models.domains import Points, Values, read_points
-from slimpyomo.models.indicators import add_indicators
-from slimpyomo.models.score import BlockRule
-from slimpyomo.models.zero_one import count_mistakes, zero_one_model
+from slimpyomo.models.parts.domains import Points, Values, read_points
+from slimpyomo.models.parts.indicators import add_indicators
+from slimpyomo.models.parts.score import BlockRule
+from slimpyomo.models.parts.zero_one import count_mistakes, zero_one_model
 
 
 def slim_ip(

@@ -15,9 +15,9 @@ import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.models.domains import Points, Values, read_points
-from slimpyomo.models.score import BlockRule
-from slimpyomo.models.zero_one import count_mistakes, require_features, zero_one_model
+from slimpyomo.models.parts.domains import Points, Values, read_points
+from slimpyomo.models.parts.score import BlockRule
+from slimpyomo.models.parts.zero_one import count_mistakes, require_features, zero_one_model
 
 
 def slim_binary_ip(

@@ -1,8 +1,10 @@
 """Small scoring systems, proved best under your own constraints, on a free solver."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from slimpyomo._moved import MovedModules
 from slimpyomo.errors import (
     InfeasibleError,
     InputError,
@@ -20,18 +22,20 @@ if TYPE_CHECKING:
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
     from slimpyomo.drivers.compare import alternatives, block_costs
-    from slimpyomo.drivers.diagnose import where_different, where_varied, where_wrong
-    from slimpyomo.drivers.heavy import heavy_set
-    from slimpyomo.drivers.heavy_result import HeavySet
+    from slimpyomo.drivers.regions.diagnose import where_different, where_varied, where_wrong
+    from slimpyomo.drivers.regions.heavy import heavy_set
+    from slimpyomo.drivers.regions.result import HeavySet
     from slimpyomo.drivers.result import Result
-    from slimpyomo.drivers.rule_result import RuleResult
+    from slimpyomo.drivers.rules.result import RuleResult
     from slimpyomo.drivers.solve import solve
     from slimpyomo.estimators.likert import LikertClassifier
     from slimpyomo.estimators.riskslim import RiskSLIMClassifier
     from slimpyomo.estimators.rule_set import RuleSetClassifier
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
-    from slimpyomo.models.indicators import predictions
-    from slimpyomo.models.lazy import LazyConstraint
+    from slimpyomo.models.parts.indicators import predictions
+    from slimpyomo.models.parts.lazy import LazyConstraint
+
+sys.meta_path.append(MovedModules())
 
 # Imported on first use, so that a saved card predicts without loading Pyomo, Numba or a solver.
 _HOMES = {
@@ -39,25 +43,25 @@ _HOMES = {
     "ChecklistClassifier": "estimators.slim",
     "Cut": "data.cuts",
     "Dataset": "data.dataset",
-    "HeavySet": "drivers.heavy_result",
-    "LazyConstraint": "models.lazy",
+    "HeavySet": "drivers.regions.result",
+    "LazyConstraint": "models.parts.lazy",
     "LikertClassifier": "estimators.likert",
     "Result": "drivers.result",
     "RiskSLIMClassifier": "estimators.riskslim",
-    "RuleResult": "drivers.rule_result",
+    "RuleResult": "drivers.rules.result",
     "RuleSet": "cards.rule_set",
     "RuleSetClassifier": "estimators.rule_set",
     "SLIMClassifier": "estimators.slim",
     "Scorecard": "cards.scorecard",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
-    "heavy_set": "drivers.heavy",
+    "heavy_set": "drivers.regions.heavy",
     "load": "cards.loading",
-    "predictions": "models.indicators",
+    "predictions": "models.parts.indicators",
     "solve": "drivers.solve",
-    "where_different": "drivers.diagnose",
-    "where_varied": "drivers.diagnose",
-    "where_wrong": "drivers.diagnose",
+    "where_different": "drivers.regions.diagnose",
+    "where_varied": "drivers.regions.diagnose",
+    "where_wrong": "drivers.regions.diagnose",
 }
 
 __all__ = [

@@ -14,14 +14,14 @@ from pyomo.gdp import Disjunction
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.drivers.judge import Judge
-from slimpyomo.drivers.reading import read_model
+from slimpyomo.drivers.core.judge import Judge
+from slimpyomo.drivers.core.reading import read_model
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.solve import solve
-from slimpyomo.drivers.warm_up import warm_up
 from slimpyomo.errors import InputError
+from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.models import riskslim_mip
-from slimpyomo.models.score import BlockRule, attach
+from slimpyomo.models.parts.score import BlockRule, attach
 
 __all__ = ["check_block"]
 
@@ -72,7 +72,7 @@ def check_block(
     model = factory(data)
     if model.component("points") is None:
         raise InputError("check_block tries cards with points. Give it the factory of a score, such as slim_ip.")
-    warm_up(logistic=model.formulation.kind == "risk", silent=False)
+    warm_up("tree", silent=False)
     before = set(model.component_map(pyo.Block))
     bare, judge = Judge(read_model(factory(data))), Judge(read_model(attach(model, [block])))
     added = [part for name, part in model.component_map(pyo.Block).items() if name not in before]

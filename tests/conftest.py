@@ -23,9 +23,9 @@ def skip_without_solver(request):
 def without_starts(monkeypatch):
     """Switch the heuristics off. On small problems they find the optimum, which would hide a bound that is too high."""
     for name in ("start", "swap", "round", "polish"):
-        monkeypatch.setattr(f"slimpyomo.drivers.risk_start.RiskHeuristics.{name}", lambda *_: None)
+        monkeypatch.setattr(f"slimpyomo.drivers.scores.logistic.start.RiskHeuristics.{name}", lambda *_: None)
     for name in ("start", "anneal", "polish"):
-        monkeypatch.setattr(f"slimpyomo.drivers.errors_start.ErrorHeuristics.{name}", lambda *_: None)
+        monkeypatch.setattr(f"slimpyomo.drivers.scores.zero_one.start.ErrorHeuristics.{name}", lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.cards import layout, sql
+from slimpyomo.cards.as_rules import boolean_rules
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.card import Card, checked_names
 from slimpyomo.cards.reasons import additions, rank_reasons
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.cards.rules import boolean_rules
 from slimpyomo.data.checks import number, positive_number, whole_number
 from slimpyomo.data.columns import Floats
 

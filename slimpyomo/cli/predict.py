@@ -31,8 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     import pandas as pd
 
-    from slimpyomo.data.files import find_column, read_table
-    from slimpyomo.data.formats import values_of
+    from slimpyomo.cli.formats import values_of
+    from slimpyomo.cli.tables import find_column, read_table
 
     check_outputs([options.out], [options.card, options.file])
     if options.out and options.out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".tsv"):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slimpyomo.cli.formats import values_of
+from slimpyomo.cli.tables import find_column, read_table
 from slimpyomo.data.binarizer import Binarizer, as_names
-from slimpyomo.data.files import find_column, read_table
-from slimpyomo.data.formats import values_of
 from slimpyomo.data.raw import RawColumn, as_number, category_key, spelling
 from slimpyomo.errors import InputError, list_some
 

@@ -11,10 +11,10 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.drivers.result import Result
-from slimpyomo.drivers.rule_result import RuleResult
+from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import restore_values, save_values, solve
 from slimpyomo.errors import InfeasibleError, InputError, NoSolutionError
-from slimpyomo.models.formulation import formulation_of
+from slimpyomo.models.parts.formulation import formulation_of
 
 
 def alternatives(

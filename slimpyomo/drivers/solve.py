@@ -7,27 +7,27 @@ from typing import Any
 
 import joblib
 import pyomo.environ as pyo
-from threadpoolctl import threadpool_limits
 
 from slimpyomo.data.checks import number, whole_number
-from slimpyomo.drivers.clock import Clock
-from slimpyomo.drivers.conflict import explain_conflict
-from slimpyomo.drivers.errors import solve_errors
-from slimpyomo.drivers.heavy_result import HeavySet
-from slimpyomo.drivers.progress import progress_display
-from slimpyomo.drivers.reading import read_model
-from slimpyomo.drivers.regions import solve_region
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.conflict import explain_conflict
+from slimpyomo.drivers.core.progress import progress_display
+from slimpyomo.drivers.core.reading import read_model
+from slimpyomo.drivers.core.verify import certify
+from slimpyomo.drivers.regions.result import HeavySet
+from slimpyomo.drivers.regions.search import solve_region
 from slimpyomo.drivers.result import Result
-from slimpyomo.drivers.risk import solve_risk
-from slimpyomo.drivers.rule_result import RuleResult
-from slimpyomo.drivers.rules import solve_rules
-from slimpyomo.drivers.search import DEFAULT_GAP, Search, Settings
-from slimpyomo.drivers.slices import warm_up_workers
-from slimpyomo.drivers.snapshot import Snapshot
-from slimpyomo.drivers.verify import certify
-from slimpyomo.drivers.warm_up import warm_up, warm_up_rules
+from slimpyomo.drivers.rules.result import RuleResult
+from slimpyomo.drivers.rules.routes import solve_rules
+from slimpyomo.drivers.scores.logistic.routes import solve_risk
+from slimpyomo.drivers.scores.search import DEFAULT_GAP, Search, Settings
+from slimpyomo.drivers.scores.slices import warm_up_workers
+from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.drivers.scores.zero_one.routes import solve_errors
 from slimpyomo.errors import InputError, list_some
-from slimpyomo.models.formulation import ALL_BLOCKS, Formulation, formulation_of
+from slimpyomo.kernels.process import one_blas_thread
+from slimpyomo.kernels.warm_up import warm_up
+from slimpyomo.models.parts.formulation import ALL_BLOCKS, Formulation, formulation_of
 from slimpyomo.solvers.base import Solver
 from slimpyomo.solvers.registry import find_solver
 
@@ -94,14 +94,15 @@ def solve(
         settings = settings._replace(shards=whole_number(shards, "shards", low=1))
     silent = verbose is not None and not verbose
     if formulation.kind in ("rules", "region"):
-        warm_up_rules(with_walk=formulation.kind == "rules", silent=silent)
+        warm_up("rules", silent)
         with running(time_limit) as clock, _restoring_values_on_error(model):
             if formulation.kind == "region":
                 return solve_region(model, adapter, method, settings, clock)
             return solve_rules(model, adapter, method, settings, clock, verbose)
-    warm_up(logistic=formulation.kind == "risk", silent=silent)
+    folder = "logistic" if formulation.kind == "risk" else "zero_one"
+    warm_up(folder, silent)
     if settings.shards:
-        warm_up_workers(formulation.kind == "risk", settings.shards)
+        warm_up_workers(folder, settings.shards)
 
     def run(search: Search) -> Search:
         if search.bound < math.inf:
@@ -133,7 +134,7 @@ def read_settings(time_limit: float | None, n_jobs: int | None, seed: int, gap: 
 def running(time_limit: float | None) -> Iterator[Clock]:
     """Start the clock, catch Ctrl-C, and keep BLAS to one thread."""
     clock = Clock(time_limit)
-    with clock.catching_interrupts(), threadpool_limits(1):
+    with clock.catching_interrupts(), one_blas_thread:
         yield clock
 
 

@@ -21,11 +21,11 @@ from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import parse_line
 from slimpyomo.data.dataset import Dataset, read_outcome
-from slimpyomo.drivers.rule_result import RuleResult
+from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
-from slimpyomo.models.score import BlockRule
+from slimpyomo.models.parts.score import BlockRule
 
 
 class CardClassifier(ClassifierMixin, BaseEstimator, ABC):

@@ -14,10 +14,10 @@ from slimpyomo.data.raw import RawColumn
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
 from slimpyomo.estimators.riskslim import RiskClassifier
-from slimpyomo.models.domains import Points
 from slimpyomo.models.likert import model_on_steps
+from slimpyomo.models.parts.domains import Points
+from slimpyomo.models.parts.score import BlockRule, attach
 from slimpyomo.models.riskslim import Scale
-from slimpyomo.models.score import BlockRule, attach
 
 
 class LikertClassifier(RiskClassifier):

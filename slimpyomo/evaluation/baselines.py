@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number, whole_number
@@ -16,7 +15,8 @@ from slimpyomo.evaluation.penalized import PenalizedLogistic
 from slimpyomo.evaluation.resampling import split
 from slimpyomo.evaluation.rounding import ROUNDINGS, Rounder, counted_card
 from slimpyomo.evaluation.sample import Positions, Sample
-from slimpyomo.models.domains import MOST_POINTS, require_dataset, totals_of
+from slimpyomo.kernels.process import one_blas_thread
+from slimpyomo.models.parts.domains import MOST_POINTS, require_dataset, totals_of
 
 METHODS = ("logistic", *ROUNDINGS, *(f"{rounding}+polish" for rounding in ROUNDINGS))
 
@@ -83,7 +83,7 @@ def rounding_baselines(
     ratios = [number(ratio, "Each of l1_ratios", 0, 1) for ratio in np.ravel(np.array(l1_ratios, dtype=object))]
     folds = [] if cv is None else split(Sample.read(np.zeros((len(data), 1)), data.labels()), cv, seed)
 
-    with threadpool_limits(1):
+    with one_blas_thread:
         regression = PenalizedLogistic(*whole.arrays, max_points)
         strengths = {ratio: regression.penalties(ratio, count, max_size) for ratio in ratios}
         pool = _small_cards(regression, Rounder(*whole.arrays, max_points), strengths, max_size)

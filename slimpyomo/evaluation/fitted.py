@@ -7,7 +7,7 @@ from sklearn.pipeline import Pipeline
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.drivers.result import Result
-from slimpyomo.drivers.rule_result import RuleResult
+from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.errors import InputError
 
 

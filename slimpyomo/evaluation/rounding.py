@@ -13,10 +13,10 @@ from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError, list_some, suggest
-from slimpyomo.kernels.propagation import Rows
-from slimpyomo.kernels.rounding import Link, descend, round_sequentially
-from slimpyomo.kernels.table import Table, View, all_rows, merge, view_of
-from slimpyomo.models.domains import MOST_POINTS, require_dataset, totals_of
+from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
+from slimpyomo.kernels.tree.propagation import Rows
+from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
+from slimpyomo.models.parts.domains import MOST_POINTS, require_dataset, totals_of
 
 ROUNDINGS = ("naive", "rescaled", "sequential")
 

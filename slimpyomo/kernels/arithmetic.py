@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from slimpyomo.kernels.jit import Floats, inline, simd
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.compile import inline, simd
 
 _LOG_2 = 0.6931471805599453
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD

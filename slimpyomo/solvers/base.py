@@ -10,7 +10,7 @@ import numpy as np
 from pyomo.contrib.solver.common.factory import SolverFactory
 
 from slimpyomo.errors import InputError
-from slimpyomo.kernels.jit import Floats, Ints
+from slimpyomo.kernels.arrays import Floats, Ints
 
 FEASIBILITY_TOLERANCE = 1e-9
 

@@ -7,7 +7,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.arrays import Floats
 from slimpyomo.solvers.base import CallbackGuard, as_values
 
 _PRIMAL_SIMPLEX = 4  # new columns leave the last basis feasible

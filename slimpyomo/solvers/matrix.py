@@ -7,7 +7,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from slimpyomo.errors import InputError
-from slimpyomo.kernels.jit import Flags, Floats
+from slimpyomo.kernels.arrays import Flags, Floats
 
 # HiGHS stops at an absolute gap of 1e-6 and tolerates as much in a row; magnifying both makes that 1e-10.
 _MAGNIFICATION = 1e4

@@ -6,7 +6,7 @@ import pyscipopt
 from pyscipopt import SCIP_EVENTTYPE, SCIP_HEURTIMING, SCIP_PARAMSETTING, SCIP_RESULT, SCIP_STAGE
 
 from slimpyomo.errors import VerificationError
-from slimpyomo.kernels.jit import Floats
+from slimpyomo.kernels.arrays import Floats
 from slimpyomo.solvers.base import (
     FEASIBILITY_TOLERANCE,
     CallbackGuard,

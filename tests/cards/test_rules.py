@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from slimpyomo.cards.rules import boolean_rules
+from slimpyomo.cards.as_rules import boolean_rules
 
 
 @pytest.mark.parametrize("seed", range(20))

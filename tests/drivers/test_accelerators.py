@@ -8,20 +8,20 @@ from scipy.optimize import minimize
 
 import slimpyomo as sp
 from slimpyomo.constraints import MaxFPR, MaxSize
-from slimpyomo.drivers import risk_start
-from slimpyomo.drivers.clock import Clock
-from slimpyomo.drivers.cover import Polisher
-from slimpyomo.drivers.errors_start import ErrorHeuristics
-from slimpyomo.drivers.outer_loop import chained_updates
-from slimpyomo.drivers.reading import read_model
-from slimpyomo.drivers.restate import reduce_data, restate
-from slimpyomo.drivers.risk import bound_loss
-from slimpyomo.drivers.risk_start import RiskHeuristics, subsample
-from slimpyomo.drivers.search import Search, Settings
-from slimpyomo.drivers.tangents import Tangents
-from slimpyomo.drivers.tracks import read_tracks
-from slimpyomo.kernels.rounding import Link, descend, round_sequentially
-from slimpyomo.kernels.table import all_rows, view_of
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.reading import read_model
+from slimpyomo.drivers.scores.boxes import chained_updates
+from slimpyomo.drivers.scores.logistic import start as risk_start
+from slimpyomo.drivers.scores.logistic.routes import bound_loss
+from slimpyomo.drivers.scores.logistic.start import RiskHeuristics, subsample
+from slimpyomo.drivers.scores.logistic.tangents import Tangents
+from slimpyomo.drivers.scores.restate import reduce_data, restate
+from slimpyomo.drivers.scores.search import Search, Settings
+from slimpyomo.drivers.scores.zero_one.cover import Polisher
+from slimpyomo.drivers.scores.zero_one.start import ErrorHeuristics
+from slimpyomo.drivers.scores.zero_one.tracks import read_tracks
+from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
+from slimpyomo.kernels.tree.table import all_rows, view_of
 from slimpyomo.models import riskslim_mip, slim_binary_ip, slim_ip
 from slimpyomo.solvers.registry import adapter
 from tests.brute_force import Rule, random_problem, rate_rules

@@ -132,7 +132,7 @@ def test_no_bound_exceeds_the_optimum_wherever_time_runs_out(method, seed, monke
     losses = problem.error_loss(cards)
     objectives = problem.objectives(cards, losses)
     readings = iter(range(10**9))
-    monkeypatch.setattr("slimpyomo.drivers.clock.Clock.elapsed", property(lambda _: float(next(readings))))
+    monkeypatch.setattr("slimpyomo.drivers.core.clock.Clock.elapsed", property(lambda _: float(next(readings))))
     result = sp.solve(problem.build(slim_binary_ip), "scip", method, 30 + 6 * seed**2, n_jobs=1)
     assert result.lower_bound <= objectives.min() + 1e-12
     assert result.status == "time_limit" or result.objective <= objectives.min() * (1 + 1e-6) + 1e-9

@@ -7,19 +7,19 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import slimpyomo as sp
-from slimpyomo.drivers import pricing
-from slimpyomo.drivers.clock import Clock
-from slimpyomo.drivers.diagnose import where_different, where_varied, where_wrong
-from slimpyomo.drivers.heavy import heavy_set
-from slimpyomo.kernels.conditions import Conditions
-from slimpyomo.kernels.conjunctions import Question
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.regions.diagnose import where_different, where_varied, where_wrong
+from slimpyomo.drivers.regions.heavy import heavy_set
+from slimpyomo.drivers.rules import pricing
+from slimpyomo.kernels.rules.conditions import Conditions
+from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.models import max_average_ip, max_sum_ip, pricing_ip
 from tests.brute_force_rules import all_rules, conditions, inside
 
 
 @pytest.fixture
 def without_the_beam(monkeypatch):
-    monkeypatch.setattr("slimpyomo.drivers.regions.by_extension", lambda *_: [])
+    monkeypatch.setattr("slimpyomo.drivers.regions.search.by_extension", lambda *_: [])
 
 
 def weights_of(seed, rows):

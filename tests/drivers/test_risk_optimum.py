@@ -96,7 +96,7 @@ def test_no_bound_exceeds_the_optimum_wherever_time_runs_out(solver, method, see
     cards = problem.cards()
     best = problem.objectives(cards, problem.logistic_loss(cards)).min()
     readings = iter(range(10**9))
-    monkeypatch.setattr("slimpyomo.drivers.clock.Clock.elapsed", property(lambda _: float(next(readings))))
+    monkeypatch.setattr("slimpyomo.drivers.core.clock.Clock.elapsed", property(lambda _: float(next(readings))))
     try:
         result = sp.solve(problem.build(riskslim_mip, scale=problem.scale), solver, method, 10 + 6 * seed**2, n_jobs=1)
     except (sp.NoSolutionError, sp.InfeasibleError) as error:

@@ -6,7 +6,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
-from slimpyomo.drivers.rule_search import RuleSearch
+from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
 from tests.brute_force_rules import all_rule_sets, all_rules, conditions, loss, noisy_labels
 
@@ -17,7 +17,7 @@ GROUPS = np.arange(40) % 2
 @pytest.fixture
 def without_local_search(monkeypatch):
     """It finds the optimum of a small problem at once, which would hide a bound that is too high."""
-    monkeypatch.setattr("slimpyomo.drivers.rule_start.LocalSearch.run", lambda *_, **__: None)
+    monkeypatch.setattr("slimpyomo.drivers.rules.start.LocalSearch.run", lambda *_, **__: None)
 
 
 @pytest.fixture
@@ -156,8 +156,8 @@ def test_blocks_equal_enumeration(name, master, form, seed, without_local_search
 
 @pytest.mark.parametrize("name", ["fpr", "tpr", "opportunity", "odds", "rules", "forbid", "require", "size", "either"])
 def test_local_search_alone_follows_the_blocks(name, monkeypatch):
-    monkeypatch.setattr("slimpyomo.drivers.rules._prove", lambda *_: True)
-    monkeypatch.setattr("slimpyomo.drivers.rules._ROUNDS_A_SECOND", 2)
+    monkeypatch.setattr("slimpyomo.drivers.rules.routes._prove", lambda *_: True)
+    monkeypatch.setattr("slimpyomo.drivers.rules.routes._ROUNDS_A_SECOND", 2)
     (X, y, weights, data), (block, allows) = problem(0), BLOCKS[name]
     best = min(loss(hits, y, weights, False) for rules, hits in all_rule_sets(X, 2, 6) if allows(rules, hits > 0, y))
     result = sp.solve(rule_set_ip(data, max_complexity=6, max_conditions=2, constraints=[block]), n_jobs=1)

@@ -11,9 +11,9 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
-from slimpyomo.drivers import rule_start
-from slimpyomo.drivers.clock import Clock
-from slimpyomo.drivers.rule_reading import RuleSnapshot
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.rules import start as rule_start
+from slimpyomo.drivers.rules.reading import RuleSnapshot
 from slimpyomo.models import riskslim_mip, rule_set_hamming_ip, rule_set_ip
 from tests.brute_force_rules import conditions, noisy_labels
 from tests.conftest import SHARED
@@ -110,7 +110,7 @@ def test_no_time_and_no_rule_set():
 def test_sampled_rows_propose_rules_but_give_no_bound(monkeypatch):
     options = {"max_complexity": 7, "max_conditions": 2}
     best = sp.solve(rule_set_hamming_ip(NOISY, **options), n_jobs=1)
-    monkeypatch.setattr("slimpyomo.drivers.column_generation._MOST_SAMPLED_ROWS", 4)
+    monkeypatch.setattr("slimpyomo.drivers.rules.column_generation._MOST_SAMPLED_ROWS", 4)
     monkeypatch.setattr(rule_start.LocalSearch, "run", lambda *_, **__: None)
     sampled = sp.solve(rule_set_hamming_ip(NOISY, **options), n_jobs=1)
     assert (sampled.status, sampled.loss) == ("optimal", pytest.approx(best.loss))

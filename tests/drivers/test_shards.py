@@ -9,7 +9,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
-from slimpyomo.drivers import slices
+from slimpyomo.drivers.scores import slices
 from slimpyomo.models import riskslim_mip, slim_binary_ip
 
 
@@ -24,8 +24,10 @@ def data():
 def rounds(monkeypatch, without_starts):
     """Shorten the slices, so that a small tree takes many rounds, and list the sizes of those sent out."""
     sizes, send = [], slices.run_in_shards
-    monkeypatch.setattr("slimpyomo.drivers.frontier._UNIT_NANOSECONDS", 3e5)
-    monkeypatch.setattr("slimpyomo.drivers.frontier.run_in_shards", lambda *a: sizes.append(len(a[2])) or send(*a))
+    monkeypatch.setattr("slimpyomo.drivers.scores.screening._UNIT_NANOSECONDS", 3e5)
+    monkeypatch.setattr(
+        "slimpyomo.drivers.scores.screening.run_in_shards", lambda *a: sizes.append(len(a[2])) or send(*a)
+    )
     return sizes
 
 

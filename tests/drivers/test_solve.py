@@ -15,7 +15,7 @@ from pyomo.mpec import Complementarity, complements
 
 import slimpyomo as sp
 from slimpyomo.constraints import EitherOr, Forbid, MaxFPR, MaxSize, MinTPR, RiskRange
-from slimpyomo.drivers.search import Search
+from slimpyomo.drivers.scores.search import Search
 from slimpyomo.models import riskslim_mip, slim_binary_ip, slim_ip
 
 

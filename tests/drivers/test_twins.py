@@ -5,7 +5,7 @@ import pyomo.environ as pyo
 import pytest
 
 from slimpyomo import constraints as c
-from slimpyomo.drivers.twins import earlier_twins
+from slimpyomo.drivers.scores.logistic.twins import earlier_twins
 from slimpyomo.models import riskslim_mip
 from tests.brute_force import Rule, check, feature_rules, random_problem, with_rules
 from tests.drivers import test_free_scale

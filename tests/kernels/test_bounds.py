@@ -11,9 +11,11 @@ import pandas as pd
 import pytest
 from scipy import optimize, sparse, special
 
-from slimpyomo.kernels import arithmetic, sweep, zones
-from slimpyomo.kernels.propagation import Rows, propagate
-from slimpyomo.kernels.table import Table, all_rows
+from slimpyomo.kernels import arithmetic
+from slimpyomo.kernels.tree import sweep
+from slimpyomo.kernels.tree.propagation import Rows, propagate
+from slimpyomo.kernels.tree.table import Table, all_rows
+from slimpyomo.kernels.zero_one import zones
 
 
 def random_table(seed, features, binary=True):
@@ -81,7 +83,7 @@ def test_propagation_loses_no_feasible_point(seed):
 def test_kernels_are_cached_outside_the_package_and_loaded_from_there(tmp_path):
     script = """
 import numpy as np
-from slimpyomo.kernels.table import Table, all_rows, view_of
+from slimpyomo.kernels.tree.table import Table, all_rows, view_of
 table = Table.build(np.eye(2), np.ones(2), np.ones(2))
 view_of(table, all_rows(table), np.arange(2))
 print(sum(view_of.stats.cache_hits.values()))

@@ -1,0 +1,121 @@
+"""The logistic loss of a card, at a fixed scale or at the best one."""
+
+import math
+
+import numpy as np
+from scipy.special import expit
+
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.errors import InputError
+from slimpyomo.models.parts.domains import Domain
+from slimpyomo.models.parts.formulation import Formulation
+
+# Whole-number totals that separate the classes leave a loss below exp(-50) at this scale.
+MOST_SCALE = 100.0
+_MOST_STEPS = 200
+
+
+class Logistic(Formulation):
+    """The logistic loss at a fixed scale."""
+
+    kind = "risk"
+    domains: list[Domain]  # of the points, and then of a whole-number intercept
+
+    def __init__(self, scale: float, exact: bool, default_intercept: bool) -> None:
+        super().__init__(default_intercept)
+        self.scale = self.least_scale = self.most_scale = scale
+        self.methods = ("minlp",) if exact else ("lcpa", "cpa")
+
+    def loss(self, data: Dataset, scores: Floats) -> float:
+        scale, shift = self.link(data, scores)
+        return self.loss_at(data, scores + shift, scale)
+
+    def loss_at(self, data: Dataset, scores: Floats, scale: float) -> float:
+        return _mean_loss(data.merged.positive, data.merged.negative, scale * scores, scale * scores)
+
+    def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
+        """Return the loss if every row had its best score, and if it had its worst (Proposition 6.7)."""
+        rows, least, greatest = data.merged, self.scale * least_scores, self.scale * greatest_scores
+        best = _mean_loss(rows.positive, rows.negative, greatest, least)
+        worst = _mean_loss(rows.positive, rows.negative, least, greatest)
+        return best * (1 - 1e-9), worst * (1 + 1e-9) + 1e-9
+
+
+class FreeLogistic(Logistic):
+    """The logistic loss at the real scale and intercept that suit a card's points best.
+
+    The scale has a cap, for on separable rows the loss would fall for ever. Features of a small range raise the cap.
+    """
+
+    is_scale_free = True
+
+    def __init__(self, data: Dataset) -> None:
+        super().__init__(1.0, exact=False, default_intercept=False)
+        ranges = np.ptp(data.merged.X, axis=0)
+        self.least_scale = 1e-12 / float(ranges.max(initial=1.0))
+        self.most_scale = MOST_SCALE / float(ranges[ranges > 0].min(initial=1.0))
+        self.methods = ()
+
+    def link(self, data: Dataset, scores: Floats) -> tuple[float, float]:
+        totals, place = np.unique(scores, return_inverse=True)
+        positive, negative = (np.bincount(place, weights).astype(np.float64) for weights in data.merged[1:3])
+        kept = positive + negative > 0
+        return _best_link(totals[kept], positive[kept], negative[kept], self.least_scale, self.most_scale)
+
+    def remarks(self, data: Dataset, scores: Floats) -> list[str]:
+        covered = f"The certificate covers every real intercept, and every scale up to {self.most_scale:.6g}."
+        scale = self.link(data, scores)[0]
+        if scale == self.most_scale:
+            covered += " This card is at that cap, as its totals all but separate the classes: its risks are too sure."
+        if scale <= 1e3 * self.least_scale:
+            covered += " This card's totals do not rise with the risk, so its scale is all but 0. Relax its blocks."
+        return [covered]
+
+
+def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:
+    """Past this range every row's risk is on one side of the prevalence, so a step back lowers the loss."""
+    log_odds = math.log(data.merged.positive.sum() / data.merged.negative.sum())
+    margin = math.ceil(abs(log_odds) / scale) + 1
+    return Domain(math.floor(-totals.max()) - margin, math.ceil(-totals.min()) + margin)
+
+
+def free_scale_error(what: str) -> InputError:
+    return InputError(
+        f"{what} needs a fixed scale: under scale='free' the intercept and the risks are fitted after the points. "
+        "Fix the scale, as in scale=1, or at the scale of the card that is best without it."
+    )
+
+
+def _mean_loss(positive: Floats, negative: Floats, of_positives: Floats, of_negatives: Floats) -> float:
+    loss = positive @ np.logaddexp(0, -of_positives) + negative @ np.logaddexp(0, of_negatives)
+    return float(loss / (positive.sum() + negative.sum()))
+
+
+def _best_link(totals: Floats, positive: Floats, negative: Floats, least: float, most: float) -> tuple[float, float]:
+    """Return the scale and the intercept of least loss, by damped Newton steps on a line through the totals."""
+    height = math.log(positive.sum() / negative.sum())
+    if len(totals) == 1:
+        return 1.0, height - float(totals[0])
+
+    def loss_of(scale: float, height: float) -> float:
+        log_odds = height + scale * (totals - centre)
+        return _mean_loss(positive, negative, log_odds, log_odds)
+
+    scale, centre = least, float(totals.mean())
+    loss = loss_of(scale, height)
+    for _ in range(_MOST_STEPS):
+        log_odds = height + scale * (totals - centre)
+        risk, safety = expit(log_odds), expit(-log_odds)
+        slope, curvature = negative * risk - positive * safety, (positive + negative) * risk * safety + 1e-200
+        shift = float(curvature @ (totals - centre) / curvature.sum())  # which uncouples the two steps
+        centre, height = centre + shift, height + scale * shift
+        growth = -(slope @ (totals - centre)) / (curvature @ (totals - centre) ** 2)
+        growth, rise = min(max(growth, least - scale), most - scale), -slope.sum() / curvature.sum()
+        while not (reached := loss_of(scale + growth, height + rise)) <= loss + 1e-16 and abs(rise) + abs(growth) > 0:
+            growth, rise = (growth / 4, rise / 4) if abs(rise) + abs(growth) / scale > 1e-13 else (0.0, 0.0)
+        scale, height, loss, gain = min(max(scale + growth, least), most), height + rise, reached, loss - reached
+        if gain < 1e-16:
+            break
+    scale = most if loss_of(most, height) <= loss + 1e-15 else scale
+    return float(scale), float(height / scale - centre)

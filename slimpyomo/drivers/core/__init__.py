@@ -1,0 +1,1 @@
+"""Reading, judging and verifying a model, once for every family."""

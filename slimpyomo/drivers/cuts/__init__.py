@@ -1,0 +1,1 @@
+"""Cutting-plane algorithms, for any Pyomo model and any convex loss."""

@@ -1,0 +1,1 @@
+"""Heavy sets: one conjunction."""

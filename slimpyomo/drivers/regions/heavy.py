@@ -1,0 +1,78 @@
+"""`heavy_set`: the simple region of a raw table whose rows weigh most (Dash, 2023)."""
+
+from typing import Any, cast
+
+from sklearn.base import clone
+
+from slimpyomo.data.binarizer import Binarizer
+from slimpyomo.data.columns import as_frame
+from slimpyomo.drivers.regions.result import HeavySet
+from slimpyomo.drivers.regions.search import search_region
+from slimpyomo.drivers.scores.search import DEFAULT_GAP
+from slimpyomo.drivers.solve import read_settings, running, solve
+from slimpyomo.errors import InputError
+from slimpyomo.kernels.warm_up import warm_up
+from slimpyomo.models.conjunctions import Region, region_model
+from slimpyomo.solvers.registry import find_solver
+
+_LEAST_SHARE = 0.05
+
+
+def heavy_set(
+    X: Any,
+    weights: Any,
+    *,
+    objective: str = "sum",
+    max_conditions: int = 3,
+    min_size: float | None = None,
+    max_size: float | None = None,
+    binarizer: Binarizer | None = None,
+    method: str = "auto",
+    solver: str = "scip",
+    time_limit: float | None = 60,
+    n_jobs: int | None = None,
+) -> HeavySet:
+    """Find the AND of a few conditions whose rows have the greatest total or mean weight, and prove it.
+
+    Parameters
+    ----------
+    X : DataFrame or 2-D array
+        A raw table.
+    weights : array-like
+        Any real number for each row.
+    objective : {"sum", "average"}
+    max_conditions : int
+        A range counts as two.
+    min_size, max_size : int or float, optional
+        Limits on the region: a whole number of rows, or a share of them up to 1.0. For "average", `min_size` is
+        5% by default, since a single row would win.
+    binarizer : Binarizer, optional
+        A copy of it cuts the table. By default, at the deciles, with negations.
+    method : {"auto", "mip"}
+        The compiled search, or the IP on `solver`, which is for small tables.
+    solver, time_limit, n_jobs
+        As in `solve`. At the time limit, or at Ctrl-C, the best region so far is returned with a true bound.
+
+    Raises
+    ------
+    InputError, InfeasibleError, NoSolutionError
+    """
+    if objective not in ("sum", "average"):
+        raise InputError(f"objective must be 'sum' or 'average', not {objective!r}.")
+    if method not in ("auto", "mip"):
+        raise InputError(f"method must be 'auto' or 'mip', not {method!r}.")
+    if not isinstance(binarizer, Binarizer | None):
+        raise InputError(f"binarizer must be a Binarizer, not {binarizer!r}.")
+    find_solver(solver)
+    settings, frame = read_settings(time_limit, n_jobs, 0, DEFAULT_GAP), as_frame(X)
+    cutter = Binarizer(9, strategy="quantile", complements=True) if binarizer is None else clone(binarizer)
+    lines = cutter.fit(frame).transform(frame)
+    if objective == "average" and min_size is None:
+        min_size = _LEAST_SHARE
+    region = Region(objective, lines, weights, max_conditions, (min_size, max_size))
+    region.cuts, region.columns = cutter.cuts_, cutter.columns_
+    if method == "mip":
+        return cast(HeavySet, solve(region_model(region), solver, method, time_limit, n_jobs=n_jobs))
+    warm_up("rules", silent=False)
+    with running(time_limit) as clock:
+        return search_region(region, settings, clock)

@@ -1,0 +1,123 @@
+"""The steps of a solve for a rule set, and the share of the time that each may take."""
+
+import math
+from functools import partial
+
+import pyomo.environ as pyo
+
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.conflict import explain_conflict
+from slimpyomo.drivers.core.linearize import Linearized
+from slimpyomo.drivers.core.progress import progress_display
+from slimpyomo.drivers.core.reading import refuse_conditional_hooks
+from slimpyomo.drivers.rules.certify import certify_rules
+from slimpyomo.drivers.rules.choice import choose, is_affordable, rules_that_may_help
+from slimpyomo.drivers.rules.column_generation import ExactPricing, Relaxation
+from slimpyomo.drivers.rules.pricing import Found, by_ip, exactly
+from slimpyomo.drivers.rules.reading import RuleSnapshot
+from slimpyomo.drivers.rules.result import RuleResult
+from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.start import LocalSearch
+from slimpyomo.drivers.scores.search import Settings
+from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.solvers.base import Solver
+
+_HORIZON = 600.0  # the seconds that are shared out when there is no time limit
+_COLUMNS_FROM_EXACT_PRICING = 50
+_MOST_CANDIDATES = 400
+# Rounds of local search are cheap on small data, so a rule set that stays unproved gets some more.
+_ROUNDS_A_SECOND, _SIZE_OF_SPARE_ROUNDS = 50, 3e7
+
+
+def solve_rules(
+    model: pyo.ConcreteModel, solver: Solver, method: str, settings: Settings, clock: Clock, verbose: bool | None
+) -> RuleResult:
+    def run(search: RuleSearch) -> RuleSearch:
+        if search.bound < math.inf:
+            search.offer([])
+            if not search.snapshot.master.generates_rules:
+                rules = search.snapshot.source.model.pool.rules
+                search.raise_bound(choose(search, rules, solver, clock), "the master IP")
+            else:
+                (_search_and_prove if method == "auto" else _textbook)(search, solver)
+        return search
+
+    def is_infeasible(snapshot: RuleSnapshot) -> bool | None:
+        search = run(RuleSearch(snapshot, settings._replace(gap=math.inf), clock))
+        return True if search.bound == math.inf else False if search.best is not None else None
+
+    refuse_conditional_hooks(model)
+    snapshot = RuleSnapshot(Linearized(model))
+    clock.time_limit -= min(3 * clock.elapsed, clock.time_limit / 2)  # verifying takes about so long
+    with progress_display(verbose) as show:
+        search = run(RuleSearch(snapshot, settings, clock, show))
+        if search.best is not None:
+            search.offer(search.as_printed(search.best.rules))
+            return certify_rules(search)
+    if search.bound == math.inf:
+        raise explain_conflict(snapshot, is_infeasible, "the limits on complexity and conditions")
+    raise clock.no_solution("a rule set that the model allows")
+
+
+def _share(search: RuleSearch, share: float) -> Clock:
+    limit = search.clock.time_limit
+    return search.clock.share(share * (_HORIZON if limit == math.inf else limit))
+
+
+def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
+    def exact_pricing(question: Question, floor: float, clock: Clock) -> Found:
+        search.note_step("exact pricing")
+        conditions, threads = search.snapshot.master.conditions, search.settings.threads
+        return exactly(conditions, question, floor, _COLUMNS_FROM_EXACT_PRICING, clock, threads, report=search.report)
+
+    walker = LocalSearch(search)
+    walker.run(_share(search, 0.5), patience=1.0)
+    if search.is_over:
+        return
+    search.note_step("column generation")
+    relaxation = Relaxation(search, for_bound=False)
+    relaxation.generate(_share(search, 0.04), None)
+    # Exact pricing is out of reach on large data with long rules. One try tells.
+    duals = relaxation.duals
+    can_price = duals is not None and exact_pricing(duals.question, duals.per_rule, _share(search, 0.08)).is_complete
+    if not _prove(search, solver, relaxation, exact_pricing if can_price else None, _share(search, 0.5)):
+        _choose_from_pool(search, solver, _share(search, 0.06))
+    if not search.clock.expired:
+        size = len(search.snapshot.master.once) * search.snapshot.most_complex
+        spare = min(_ROUNDS_A_SECOND * min(search.clock.time_limit, 60), _SIZE_OF_SPARE_ROUNDS / size)
+        walker.run(search.clock, patience=2.0, least_rounds=20 if search.is_proved else max(20, spare))
+
+
+def _textbook(search: RuleSearch, solver: Solver) -> None:
+    """Column generation with the pricing IP on the chosen solver, then the master IP."""
+    search.note_step(f"column generation (pricing IP on {solver.name})")
+    pricing = partial(by_ip, search.snapshot.master.conditions, solver)
+    relaxation = Relaxation(search, for_bound=False)
+    relaxation.generate(_share(search, 0.5), pricing, with_heuristic=False)
+    search.remember(relaxation.rules)
+    _choose_from_pool(search, solver, _share(search, 0.25))
+    if not relaxation.is_exact and not search.is_over:
+        Relaxation(search, for_bound=True).generate(search.clock, pricing, with_heuristic=False)
+
+
+def _prove(
+    search: RuleSearch, solver: Solver, relaxation: Relaxation, pricing: ExactPricing | None, clock: Clock
+) -> bool:
+    """Bound the LP over all rules, then hand the IP every rule that the bound leaves in. Return whether that did it."""
+    if pricing is not None:
+        relaxation = relaxation if relaxation.is_exact else Relaxation(search, for_bound=True)
+        relaxation.generate(clock.share(0.6 * clock.remaining), pricing)
+    if not search.is_proved and not clock.expired:
+        rules = rules_that_may_help(search, relaxation if pricing else None, clock.share(0.3 * clock.remaining))
+        if rules is not None and is_affordable(search, rules, clock):
+            search.raise_bound(choose(search, rules, solver, clock), "the master IP over every rule that could help")
+    return search.is_proved
+
+
+def _choose_from_pool(search: RuleSearch, solver: Solver, clock: Clock) -> None:
+    rules, in_hand = list(search.pool)[-_MOST_CANDIDATES:], list(search.best.rules if search.best else ())
+    while len(rules) > len(in_hand) and not search.is_proved and not clock.expired:
+        if is_affordable(search, list({*rules, *in_hand}), clock):
+            choose(search, rules, solver, clock)
+            return
+        rules = rules[len(rules) // 3 + 1 :]

@@ -1,0 +1,53 @@
+"""Which features are worth adding to a risk score, by a quadratic model of the loss."""
+
+import numpy as np
+from scipy.special import expit
+
+from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.logistic.newton import Scales
+from slimpyomo.kernels.tree.table import Table
+
+_TAIL = 1.5  # usual distances from the median
+# Under a free scale, another scale can turn these many of today's points into one, and into the most allowed.
+_LEAST_FREE_STEP, _FREE_STRETCH = 0.3, 2.0
+
+
+class Ranking:
+    def __init__(self, table: Table, scales: Scales) -> None:
+        self.table, self.scales = table, scales
+        self.columns = columns = _without_long_tails(table)
+        self.squares = columns if ((columns == 0) | (columns == 1)).all() else columns**2
+
+    def changes(self, features: Ints, guess: Floats, box: Floats) -> Floats:
+        """Estimate how the loss changes if each feature gets its best non-zero points, and the fitted ones adapt."""
+        table, scale = self.table, guess[-1]
+        inside = np.vstack([table.columns[features], np.ones(len(table.positive))])
+        risk, weight = expit(scale * (guess[[*features, -2]] @ inside)), table.positive + table.negative
+        curvature = scale**2 * weight * risk * (1 - risk)
+        overlap, slope = (
+            (inside * curvature) @ self.columns.T,
+            scale * (self.columns @ (weight * risk - table.positive)),
+        )
+        explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap, rcond=1e-10)[0]
+        stiffness = np.maximum(self.squares @ curvature - (overlap * explained).sum(axis=0), 1e-12)
+        step, reach = np.abs(slope) / stiffness, box[:, : len(slope)]
+        if self.scales.least == self.scales.most:
+            step = np.maximum(1, np.round(step))
+        elif guess[:-2].any():
+            step, reach = np.maximum(_LEAST_FREE_STEP, step), _FREE_STRETCH * reach
+        else:
+            reach = self.scales.most * reach
+        step = np.clip(-np.sign(slope) * step, *reach)
+        return slope * step + stiffness * step**2 / 2
+
+
+def _without_long_tails(table: Table) -> Floats:
+    """Clip each column near its usual distance from its median. A few far values would decide a quadratic model."""
+    if table.two_valued.all():
+        return table.columns
+    columns = table.columns.copy()
+    for j in np.flatnonzero(~table.two_valued):
+        distances = np.abs(columns[j] - (middle := np.median(columns[j])))
+        reach = _TAIL * np.median(distances[distances > 0])
+        columns[j] = columns[j].clip(middle - reach, middle + reach)
+    return columns

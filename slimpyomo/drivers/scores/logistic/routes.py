@@ -1,0 +1,116 @@
+"""The routes to a risk score."""
+
+import numpy as np
+
+from slimpyomo.drivers.scores.boxes import solve_box
+from slimpyomo.drivers.scores.logistic.start import NARROW_BEAM, WIDE_BEAM, RiskHeuristics
+from slimpyomo.drivers.scores.logistic.tangents import Tangents
+from slimpyomo.drivers.scores.logistic.twins import earlier_twins
+from slimpyomo.drivers.scores.screening import Finish, Frontier, probe
+from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.slices import Tree
+from slimpyomo.errors import InputError
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.logistic.strips import whole_table
+from slimpyomo.kernels.tree.propagation import restrict
+from slimpyomo.kernels.tree.table import all_rows
+from slimpyomo.models.parts.domains import total_ranges
+from slimpyomo.models.parts.logistic import Logistic, free_scale_error
+from slimpyomo.solvers.base import Solver
+
+_FIRST_EFFORT, _NEARBY_EFFORT = 3, 40
+_EFFORT_BEFORE_WIDENING, _PROBING_EFFORT, _PROBED_SUBSETS = 200, 300, 60
+_REJECTIONS_BEFORE_LEVELS = 1000
+
+
+def solve_risk(search: Search, solver: Solver, method: str) -> None:
+    formulation = search.snapshot.formulation
+    assert isinstance(formulation, Logistic)
+    if method == "minlp" and search.snapshot.nonlinear_loss is None:
+        raise InputError("method='minlp' needs the row loss_is_logistic as it was built. Restore it, or use 'auto'.")
+    if formulation.is_scale_free and not search.snapshot.is_standard:
+        raise free_scale_error("A model whose objective or own rows were changed")
+    if method == "auto" and search.snapshot.is_standard:
+        search.order_twins(earlier_twins(search))
+    heuristics = RiskHeuristics(search)
+    # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
+    heuristics.start(NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM)
+    search.find_any_card()
+    heuristics.swap()
+    if formulation.is_scale_free:
+        _screen(search, heuristics, None)
+        _take_least_multiple(search)
+        return
+    textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
+    tangents = None if method == "minlp" else Tangents(search, heuristics)
+
+    def finish(box: Floats) -> bool:
+        return solve_box(search, solver, box, textbook, tangents)
+
+    if method == "auto" and search.snapshot.is_standard:
+        _screen(search, heuristics, finish)
+    if not search.is_over:
+        bound_loss(search, formulation)
+    if not search.is_over:
+        finish(search.root)
+        heuristics.swap()
+
+
+def _take_least_multiple(search: Search) -> None:
+    """Under a free scale the multiples of a card tie. Keep the smallest that the model accepts."""
+    if search.best is None:
+        return
+    points = search.best.values[search.snapshot.card_columns]
+    divisor = int(np.gcd.reduce(points.astype(np.int64)))
+    for multiple in range(1, divisor):
+        smaller = search.judge.complete(points / divisor * multiple)
+        if smaller is not None and smaller.objective <= search.objective + 1e-13:
+            search.best = smaller
+            return
+
+
+def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -> None:
+    if search.is_over:
+        return
+    table = search.table
+    tree = Tree("logistic", table, (all_rows(table), whole_table(table), heuristics.scales, search.layout))
+    frontier = Frontier.at_root(search, tree, finish)
+    frontier.run(_FIRST_EFFORT, _REJECTIONS_BEFORE_LEVELS)
+    if frontier.is_open:
+        _search_nearby(search, heuristics, tree)
+    frontier.run(_EFFORT_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
+    if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
+        if search.searched < 0.5:
+            heuristics.start(WIDE_BEAM)
+        if search.layout.most_sources < search.layout.sources:
+            heuristics.widen()
+        probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_EFFORT)
+        heuristics.swap()
+        frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
+    # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
+    floor, step = search.judge.least_rejected, 2e-3 * abs(search.judge.least_rejected) + 1e-6
+    while frontier.is_open and floor + step < search.cutoff and step < 1e3:
+        search.aspiration, step = floor + step, 1.5 * step
+        Frontier.at_root(search, tree, finish).run()
+        search.aspiration, search.searched = np.inf, 0.0
+    frontier.run()
+
+
+def _search_nearby(search: Search, heuristics: RiskHeuristics, tree: Tree) -> None:
+    """Search the cards that keep all of the best one's features, all but one, or all but two, while that helps."""
+    dropped = 0
+    while search.best is not None and dropped <= 2 and not search.is_over:
+        before = search.objective
+        probe(search, tree, heuristics.boxes_around_best(dropped), _NEARBY_EFFORT)
+        if search.objective < before:
+            heuristics.swap()
+        dropped = min(dropped + 1, 1 if search.objective < before else 3)
+
+
+def bound_loss(search: Search, formulation: Logistic) -> None:
+    """Bound the loss by the scores that each row can reach with the allowed number of features."""
+    root, layout, data = search.root, search.layout, search.snapshot.data
+    totals = total_ranges(data.merged.X, root[:, : layout.intercept].T, search.most_features(root))
+    least, greatest = formulation.loss_bounds(data, *(totals + root[:, [layout.intercept]]))
+    possible = restrict(search.rows, root, layout.loss, least, greatest)
+    search.raise_bound(search.least_objective(root) if possible else np.inf)

@@ -1,0 +1,104 @@
+"""Sharing the search between duplicate or complementary columns.
+
+If the model treats two twins alike, exchanging their points turns any card into another with the same objective.
+The search may then assume that the later twin is selected only together with the earlier one.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy import sparse
+
+from slimpyomo.drivers.scores.search import Search
+from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.tree.propagation import HIGH, LOW
+from slimpyomo.models.parts.logistic import Logistic, unbinding_intercept
+
+
+def earlier_twins(search: Search) -> Ints:
+    """Return, for each feature, the last one before it that it can be exchanged with, or -1."""
+    earlier = np.full(search.layout.intercept, -1, np.int64)
+    groups = [group for group in _twins(search.snapshot.data.merged.X) if len(group) > 1]
+    if not groups or search.snapshot.lazy or len(search.snapshot.flagged.row):
+        return earlier
+    treatment = _Treatment(search)
+    if not treatment.spares_own_variables():
+        return earlier
+    may_mirror = treatment.has_free_intercept()
+    for group in groups:
+        last: dict[object, int] = {}
+        for k, sign in group:
+            key = (treatment.of(k, sign), 1 if may_mirror else sign)
+            earlier[k], last[key] = last.get(key, -1), k
+    return earlier
+
+
+def _twins(X: Floats) -> list[list[tuple[int, int]]]:
+    """Group the columns that equal a group's first (sign 1), or one minus it (sign -1)."""
+    groups: dict[bytes, list[list[tuple[int, int]]]] = defaultdict(list)
+    for k, column in enumerate(X.T):
+        sign = -1 if column[0] == 1 and np.isin(column, (0, 1)).all() else 1
+        plain = column if sign > 0 else 1 - column
+        alike = groups[plain[:: 1 + len(plain) // 500].tobytes()]
+        for group in alike:
+            j, first_sign = group[0]
+            if np.array_equal(plain, X[:, j] if first_sign > 0 else 1 - X[:, j]):
+                group.append((k, sign))
+                break
+        else:
+            alike.append([(k, sign)])
+    return [group for alike in groups.values() for group in alike]
+
+
+class _Treatment:
+    """What the objective, the blocks' rows and the bounds say of each variable."""
+
+    def __init__(self, search: Search) -> None:
+        self.search, self.snapshot, self.layout = search, search.snapshot, search.layout
+        assert isinstance(self.snapshot.formulation, Logistic)
+        self.formulation = self.snapshot.formulation
+        of_blocks = self.snapshot.matrix[np.flatnonzero([owner is not None for owner in self.snapshot.owners])]
+        self.columns = sparse.vstack([sparse.csr_array(self.snapshot.cost[None, :]), of_blocks], format="csc")
+        self.columns.eliminate_zeros()
+
+    def of(self, j: int, sign: int) -> object:
+        """Return something that is equal for two features only if they can be exchanged."""
+        layout, domain = self.layout, self.formulation.domains[j]
+        source = layout.source_of[j]
+        asked, is_alone = layout.asked + source, np.count_nonzero(layout.source_of == source) == 1
+        gaps = sorted(sorted((sign * below, sign * above)) for below, above in domain.gaps)
+        its_source = self._said_of(asked) if is_alone or self._is_untouched(asked) else source
+        return repr((gaps, self._said_of(j, sign), self._said_of(layout.selected + j), its_source))
+
+    def spares_own_variables(self) -> bool:
+        """Say whether the formulation's inner variables, such as those for signs, are left to its own rows."""
+        first = self.layout.asked + self.layout.sources
+        variables = enumerate(self.snapshot.variables[first:], first)
+        return all(self._is_untouched(c) for c, variable in variables if variable in self.formulation.built_bounds)
+
+    def has_free_intercept(self) -> bool:
+        """Say whether the intercept can make up for exchanging a column with its complement."""
+        search, b, formulation = self.search, self.layout.intercept, self.formulation
+        if formulation.is_scale_free:
+            return True
+        if self.columns[:, [b]].nnz or formulation.domains[b].gaps:
+            return False
+        low, high = self.snapshot.box[:, b]
+        if formulation.default_intercept and (low, high) == formulation.built_bounds[self.snapshot.variables[b]]:
+            return True
+        reach = np.abs(self.snapshot.data.merged.X).max(axis=0) * np.abs(search.root[:, :b]).max(axis=0)
+        most = np.sort(reach)[::-1][: search.most_features(search.root)].sum()
+        needed = unbinding_intercept(self.snapshot.data, np.array([-most, most]), formulation.scale)
+        return bool(low <= needed.low and needed.high <= high)
+
+    def _said_of(self, column: int, sign: int = 1) -> object:
+        entries = slice(*self.columns.indptr[column : column + 2])
+        terms = sorted(
+            zip(self.columns.indices[entries].tolist(), (sign * self.columns.data[entries]).tolist(), strict=True)
+        )
+        return terms, sorted((sign * self.snapshot.box[:, column] + 0.0).tolist())
+
+    def _is_untouched(self, column: int) -> bool:
+        """Say whether a binary variable is free, and in no row of a block."""
+        box = self.snapshot.box[:, column]
+        return self.columns.indptr[column] == self.columns.indptr[column + 1] and box[LOW] < box[HIGH]

@@ -1,0 +1,131 @@
+"""One box of the snapshot as a self-contained MIP, with the indicators merged, reduced and linked.
+
+With the features fixed this is the thesis's polishing IP: rows that agree on them share one indicator, and
+every big-M value comes from the box.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from slimpyomo.drivers.scores.search import Search
+from slimpyomo.kernels.arrays import Flags, Floats, Ints
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate
+from slimpyomo.models.parts.domains import total_ranges
+from slimpyomo.models.parts.indicators import sides_of_threshold
+from slimpyomo.solvers.matrix import minimize
+
+_MOST_REDUCTION_LPS = 120
+
+
+class Mip(NamedTuple):
+    cost: Floats
+    matrix: sparse.csr_array
+    sides: Floats
+    box: Floats
+    integer: Flags
+    column_of: Ints  # by variable of the snapshot, or -1 for an indicator that nothing uses
+    member: Ints  # by column: a variable of the snapshot
+
+
+def restate(search: Search, box: Floats) -> Mip | None:
+    """Return the MIP over a box of the plain variables, or None if propagation shows that it is empty."""
+    snapshot, rows, width = search.snapshot, search.judge.whole, search.snapshot.width
+    used = np.flatnonzero(_is_used(search)[width:])
+    features = np.flatnonzero(box[:, : search.layout.intercept].any(axis=0))
+    X = snapshot.data.merged.X[:, features][snapshot.flagged.row[used]]
+    cell = pd.DataFrame(X).groupby(list(range(X.shape[1]))).ngroup().to_numpy() if X.size else np.zeros(len(used))
+    keys = np.column_stack([cell, snapshot.flagged.threshold[used]])
+    keys, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    column_of = np.concatenate([np.arange(width), np.full(len(snapshot.flagged.row), -1)])
+    column_of[width + used] = width + group
+    kept = np.flatnonzero(column_of >= 0)
+    merging = sparse.csr_array((np.ones(len(kept)), (kept, column_of[kept])), (len(column_of), width + len(keys)))
+
+    bounds = np.array([np.zeros(len(keys)), np.ones(len(keys))])
+    np.maximum.at(bounds[LOW], group, snapshot.box[LOW, width + used])
+    np.minimum.at(bounds[HIGH], group, snapshot.box[HIGH, width + used])
+    member = np.concatenate([np.arange(width), width + used[first]])
+    matrix = sparse.csr_array(rows.matrix @ merging)
+    matrix.data[np.abs(matrix.data) < 1e-16] = 0.0  # the residue of costs that cancel
+    matrix.eliminate_zeros()
+    mip = Mip(
+        snapshot.cost @ merging,
+        matrix,
+        rows.sides,
+        np.hstack([box, bounds]),
+        snapshot.integer[member],
+        column_of,
+        member,
+    )
+    if len(keys):
+        mip = _linked(search, mip, features, X[first], keys)
+    return mip if propagate(Rows.build(mip.cost, mip.matrix, mip.sides, mip.integer), mip.box) else None
+
+
+def _is_used(search: Search) -> Flags:
+    snapshot = search.snapshot
+    used = (snapshot.cost != 0) | (snapshot.box[LOW] == snapshot.box[HIGH]) | bool(snapshot.lazy)
+    used[search.judge.whole.matrix.indices] = True
+    return used
+
+
+def _linked(search: Search, mip: Mip, features: Ints, X: Floats, keys: Floats) -> Mip:
+    """Add the big-M rows, but only in the directions that something in the model would gain from cheating in."""
+    layout, width, count = search.layout, search.snapshot.width, len(keys)
+    box, threshold = mip.box, keys[:, 1]
+    most = search.most_features(box)
+    least, greatest = total_ranges(X, box[:, features].T, most) + box[:, [layout.intercept]]
+    below, above = sides_of_threshold(X, threshold)
+    wants_on, wants_off = _temptations(mip, width, bool(search.snapshot.lazy))
+    box[LOW, width:] = np.maximum(box[LOW, width:], least > below + 1e-9)
+    box[HIGH, width:] = np.minimum(box[HIGH, width:], greatest >= above - 1e-9)
+
+    placing = sparse.eye_array(width, format="csr")[[*features, layout.intercept]]
+    scores = sparse.csr_array(np.column_stack([X, np.ones(count)])) @ placing
+    on, off = np.flatnonzero(wants_on & (least < above)), np.flatnonzero(wants_off & (greatest > below))
+    ordered = np.flatnonzero(keys[1:, 0] == keys[:-1, 0])  # one cell at two thresholds
+    identity = sparse.eye_array(count, format="csr")
+    blocks = [
+        sparse.hstack([scores, sparse.diags_array(least - above)], format="csr")[on],
+        sparse.hstack([-scores, sparse.diags_array(greatest - below)], format="csr")[off],
+        sparse.hstack([sparse.csr_array((len(ordered), width)), identity[ordered] - identity[ordered + 1]]),
+    ]
+    lower = np.concatenate([least[on], -below[off], np.zeros(len(ordered))])
+    sides = np.hstack([mip.sides, [lower, np.full(len(lower), np.inf)]])
+    return mip._replace(matrix=sparse.vstack([mip.matrix, *blocks], format="csr"), sides=sides)
+
+
+def _temptations(mip: Mip, width: int, anything: bool) -> tuple[Flags, Flags]:
+    """Return, for each indicator, whether a false 1 could help any row, bound or cost, and whether a false 0 could."""
+    entries = mip.matrix[:, width:]
+    has_low, has_high = np.isfinite(mip.sides).astype(float)
+    rises, falls = (entries > 0).T, (entries < 0).T
+    wants_on = (rises @ has_low + falls @ has_high > 0) | (mip.cost[width:] < 0) | (mip.box[LOW, width:] == 1)
+    wants_off = (rises @ has_high + falls @ has_low > 0) | (mip.cost[width:] > 0) | (mip.box[HIGH, width:] == 0)
+    return wants_on | anything, wants_off | anything
+
+
+def reduce_data(search: Search, mip: Mip) -> Mip | None:
+    """Fix each prediction whose opposite leaves the LP relaxation no card good enough (Algorithm 3).
+
+    The box already holds the loss below the best card's, so that is an empty LP. A fixed row stays in the
+    model, with its forced prediction and its loss. None means that no card is left at all.
+    """
+    box, relaxed = mip.box.copy(), np.zeros(len(mip.cost), bool)
+    undecided = [k for k in range(search.snapshot.width, len(mip.cost)) if box[LOW, k] < box[HIGH, k]]
+    if not 0 < len(undecided) <= _MOST_REDUCTION_LPS:
+        return mip
+    baseline, bound = minimize(mip.cost, mip.matrix, mip.sides, box, relaxed, search.clock.remaining)
+    if baseline is None:
+        return None if bound == np.inf else mip
+    for column in undecided:
+        if search.is_over:
+            break
+        flipped, likely = box.copy(), np.round(baseline[column])
+        flipped[:, column] = 1 - likely
+        if minimize(0 * mip.cost, mip.matrix, mip.sides, flipped, relaxed, search.clock.remaining).bound == np.inf:
+            box[:, column] = likely
+    return mip._replace(box=box)

@@ -1,0 +1,162 @@
+"""Screening: the compiled tree, run in slices on all cores or in shards.
+
+Work goes out in rounds. What a round holds, and the order in which its results are read, depend on neither
+the clock nor the number of threads or shards, so the proved card does not either.
+"""
+
+import heapq
+import itertools
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.slices import Round, Tree, run_in_shards
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.tree.nodes import NOTES, SHARE
+from slimpyomo.kernels.tree.propagation import HIGH, LOW
+
+# Hands a box to the solver, and returns whether the solver left nothing in it that beats the cutoff.
+Finish = Callable[[Floats], bool]
+
+# Effort is counted in units of about 10 ms. A round is an eighth of all before it: first its slices grow longer,
+# which spreads the cost of starting one, and then more numerous, which keeps a cluster busy.
+_UNIT_NANOSECONDS, _ROUND_SHARE = 1e7, 1 / 8
+_USUAL_WIDTH, _LONGEST_SLICE, _GREATEST_WIDTH = 16, 25, 4096
+_NANOSECONDS_A_NUMBER = 10.0  # of the table, for the few nodes that even the shortest slice should take
+_MOST_CARDS_A_SLICE = 16
+_FRONTIER_BYTES = 100e6
+_MISSES_BEFORE_SOLVER = 40
+_SLICES_BEFORE_POLISHING = 4
+_MOST_SOLVER_CALLS = 40
+
+
+class _Task(NamedTuple):
+    bound: float
+    age: int
+    share: float
+    nodes: Floats
+
+
+def probe(search: Search, tree: Tree, boxes: list[Floats], effort: float) -> None:
+    """Look for good cards in some boxes, on this machine. It leaves the search's bound alone."""
+    scout = Frontier(search, tree, boxes, shards=None)
+    while scout.is_open and scout.effort < effort:
+        scout.run_round()
+
+
+class Frontier:
+    """The open nodes, in stacks that are searched in best-bound order."""
+
+    def __init__(
+        self,
+        search: Search,
+        tree: Tree,
+        boxes: list[Floats],
+        shards: int | None,
+        finish: Finish | None = None,
+        polish: Finish | None = None,
+    ) -> None:
+        """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
+        self.search, self.tree, self.shards, self.finish, self.polish = search, tree, shards, finish, polish
+        self.width, self.cards_a_slice = 2, 1
+        self.effort, self.shortest = 0.0, max(1.0, _NANOSECONDS_A_NUMBER * tree.table.columns.size / _UNIT_NANOSECONDS)
+        self.slices: Counter[bytes] = Counter()
+        self.tasks: list[_Task] = []
+        self.ages, self.bytes = itertools.count(), 0
+        self.misses: Counter[bytes] = Counter()
+        self.finished_subsets: set[bytes] = set()
+        self.gave_up = False
+        self.selected = slice(search.layout.selected, search.layout.size)
+        notes = np.zeros(search.root.shape[1])
+        notes[SHARE] = 1.0
+        for box in boxes:
+            self._push(np.vstack([box, notes])[None])
+
+    @classmethod
+    def at_root(cls, search: Search, tree: Tree, finish: Finish | None, polish: Finish | None = None) -> "Frontier":
+        return cls(search, tree, [search.root], search.settings.shards, finish, polish)
+
+    @property
+    def is_open(self) -> bool:
+        """False once the tree or the time is used up, or the solver is better off with the whole model."""
+        return bool(self.tasks) and not self.search.is_over and not self.gave_up
+
+    def run(self, effort: float = np.inf, rejections: float = np.inf) -> None:
+        """Search the whole model for about so much effort, or until lazy rules have rejected so many cards."""
+        search, end = self.search, self.effort + effort
+        search.note_step("screening")
+        while self.is_open and self.effort < end and len(search.judge.rejected) < rejections:
+            self.run_round()
+            search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
+            search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
+
+    def run_round(self) -> None:
+        search, before = self.search, self.search.objective
+        batch = [heapq.heappop(self.tasks).nodes for _ in range(min(self.width, len(self.tasks)))]
+        self.bytes -= sum(nodes.nbytes for nodes in batch)
+        if self.finished_subsets:
+            batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
+        length = max(self.shortest, min(_ROUND_SHARE * self.effort / _USUAL_WIDTH, _LONGEST_SLICE))
+        work = Round(self.tree, search.rows_to_beat(), length * _UNIT_NANOSECONDS, self.cards_a_slice)
+        results = (
+            run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
+        )
+        for nodes, cards in results:
+            if not cards and len(nodes):
+                self._note_effort(nodes[-1])
+            self._push(np.concatenate([nodes, *(card[None] for card in cards if not self._settle(card))]))
+        if any(cards for _, cards in results):  # while the judge refuses them, a slice gathers several
+            self.cards_a_slice = 1 if search.objective < before else min(2 * self.cards_a_slice, _MOST_CARDS_A_SLICE)
+        self.effort += sum(length if len(nodes) and not cards else self.shortest for nodes, cards in results)
+        widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / max(length, _LONGEST_SLICE)))
+        self.width = min(4 * self.width, widest, _GREATEST_WIDTH)
+
+    def _settle(self, card: Floats) -> bool:
+        """Put a leaf before the judge, unless time is up. A subset whose leaves keep failing goes to the solver.
+
+        A card that a lazy rule rejects does not count: the solver, too, could only exclude it and go on.
+        """
+        search, subset, points = self.search, self._subset(card), card[LOW, self.search.snapshot.card_columns]
+        if subset in self.finished_subsets:
+            return True
+        if search.clock.expired and search.best is not None:
+            return False
+        if not search.offer(points) and not search.judge.has_rejected(points):
+            self.misses[subset] += 1
+        plain = search.judge.plain is search.judge.whole
+        if self.misses[subset] == _MISSES_BEFORE_SOLVER * (1 if plain else 8) and self.finish and not self.gave_up:
+            self._hand_over(card, self.finish)
+            too_many = plain and len(self.finished_subsets) > _MOST_SOLVER_CALLS
+            self.gave_up = too_many or subset not in self.finished_subsets
+        return True
+
+    def _note_effort(self, node: Floats) -> None:
+        if self.polish is not None and (node[LOW, self.selected] == node[HIGH, self.selected]).all():
+            self.slices[self._subset(node)] += 1
+            if self.slices[self._subset(node)] == _SLICES_BEFORE_POLISHING:
+                self._hand_over(node, self.polish)
+
+    def _hand_over(self, node: Floats, finish: Finish) -> None:
+        box = self.search.box_of_subset(node[LOW, self.selected] > 0)
+        if box is None or finish(box):
+            self.finished_subsets.add(self._subset(node))
+
+    def _subset(self, node: Floats) -> bytes:
+        return (node[: HIGH + 1, self.selected] > 0).tobytes()
+
+    def _push(self, nodes: Floats) -> None:
+        """Queue a stack, split by share while memory allows, so that threads have work and the bound rises."""
+        parts = [nodes]
+        if len(nodes) > 1 and self.bytes < _FRONTIER_BYTES:
+            shares = nodes[:, NOTES, SHARE].cumsum()
+            count = _USUAL_WIDTH if len(self.tasks) < _USUAL_WIDTH else 2
+            ends = np.searchsorted(shares, shares[-1] * np.arange(1, count) / count) + 1
+            parts = np.split(nodes, np.minimum(ends, len(nodes) - 1))
+        for part in reversed(parts):
+            if len(part):
+                bound = self.search.least_objective(part)
+                heapq.heappush(self.tasks, _Task(bound, -next(self.ages), part[:, NOTES, SHARE].sum(), part.copy()))
+                self.bytes += part.nbytes

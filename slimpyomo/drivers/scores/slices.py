@@ -1,0 +1,101 @@
+"""Running slices of a compiled tree: on this machine's threads, or in shards on joblib's workers.
+
+A slice's outcome follows from its nodes and its budget alone, so it does not matter where it runs.
+"""
+
+import math
+import pickle
+import threading
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import joblib
+import numpy as np
+
+from slimpyomo.drivers.scores.search import Search
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.tree.nodes import MOST_SURVIVORS
+from slimpyomo.kernels.tree.propagation import Rows
+from slimpyomo.kernels.tree.table import Table
+from slimpyomo.kernels.warm_up import warm_up
+
+_GRACE_SECONDS = 0.5
+
+Slice = tuple[Floats, list[Floats]]  # the nodes that are left, and the cards found
+
+
+class Tree(NamedTuple):
+    """A compiled tree, and its arguments up to the rows."""
+
+    kernels: str  # the folder whose `tree.py` has it
+    table: Table
+    arguments: tuple[Any, ...]
+
+
+class Round(NamedTuple):
+    """What the slices of one round share."""
+
+    tree: Tree
+    rows: Rows
+    nanoseconds: float
+    most_cards: int
+
+    def run(self, nodes: Floats) -> Slice:
+        explore = import_module(f"slimpyomo.kernels.{self.tree.kernels}.tree").explore
+        stack = np.empty((len(nodes) + 2 * MOST_SURVIVORS, *nodes.shape[1:]))
+        stack[: len(nodes)] = nodes
+        height, cards = len(nodes), list[Floats]()
+        while height and len(cards) < self.most_cards:
+            height, found = explore(self.tree.table, *self.tree.arguments, self.rows, stack, height, self.nanoseconds)
+            if not found:
+                break
+            cards.append(stack[height].copy())
+        return stack[:height].copy(), cards
+
+
+def warm_up_workers(kernels: str, shards: int) -> None:
+    """Have the workers compile before the clock starts. A fault here shows again in the first round."""
+    _start_on_workers([joblib.delayed(warm_up)(kernels, True)] * shards).exception()
+
+
+def run_in_shards(search: Search, work: Round, batch: Sequence[Floats], shards: int) -> list[Slice]:
+    """Deal the slices out to the workers. If they fail, this machine does the round."""
+    payload, count = pickle.dumps(work), min(shards, len(batch))
+    done = _start_on_workers(
+        [joblib.delayed(_run_shard)(payload, batch[k::count], search.clock.remaining) for k in range(count)]
+    )
+    while wait([done], timeout=0.1).not_done and not search.clock.expired:
+        search.report()
+    if wait([done], timeout=_GRACE_SECONDS).not_done or (done.exception() and search.clock.expired):
+        return [(nodes, []) for nodes in batch]
+    if (error := done.exception()) is not None:
+        warnings.warn(f"A shard failed ({type(error).__name__}), so its round was searched here.", stacklevel=2)
+        return search.in_parallel(work.run, batch)
+    return [done.result()[k % count][k // count] for k in range(len(batch))]
+
+
+def _start_on_workers(calls: list[Any]) -> Future[list[Any]]:
+    """Wait for joblib on another thread, so that this one can keep the time limit and hear Ctrl-C."""
+    parallel, done = joblib.Parallel(n_jobs=-1, batch_size=1, max_nbytes=None), Future[list[Any]]()
+
+    def run() -> None:
+        try:
+            done.set_result(parallel(calls))
+        except BaseException as error:
+            done.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return done
+
+
+def _run_shard(payload: bytes, batch: Sequence[Floats], seconds: float) -> list[Slice]:
+    work: Round = pickle.loads(payload)
+    timer = threading.Timer(min(seconds, 1e6), work.tree.table.halt.fill, [seconds < math.inf])
+    timer.start()
+    try:
+        return [work.run(nodes) for nodes in batch]
+    finally:
+        timer.cancel()

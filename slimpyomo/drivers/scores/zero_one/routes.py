@@ -1,0 +1,132 @@
+"""The routes to a card with the fewest mistakes."""
+
+import math
+
+import numpy as np
+
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.scores.boxes import solve_box
+from slimpyomo.drivers.scores.screening import Frontier
+from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.slices import Tree
+from slimpyomo.drivers.scores.zero_one.cover import MOST_CELLS, Polisher
+from slimpyomo.drivers.scores.zero_one.start import ErrorHeuristics
+from slimpyomo.drivers.scores.zero_one.tracks import read_tracks
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.tree.propagation import HIGH
+from slimpyomo.kernels.zero_one.zones import Tracks
+from slimpyomo.models.parts.formulation import TIE_BREAK
+from slimpyomo.solvers.base import Solver
+
+_FIRST_WALK_SECONDS, _LONGEST_WALK_SECONDS = 0.02, 2.5
+_MOST_ROWS_FOR_A_SOLVER = 1000
+_SOLVERS_SHARE, _EARLY_TRY_SECONDS = 0.2, 30.0
+_LEAST_TIE_SECONDS = 5.0
+_TIE_WIDTH = 1e-12
+
+
+def solve_errors(search: Search, solver: Solver, method: str) -> None:
+    """Minimize the objective; then, among equally good cards, any second loss, the size, and the points."""
+    _minimize(search, solver, method)
+    if search.best is None or search.settings.gap == math.inf:
+        return
+    snapshot, model, stage = search.snapshot, search.snapshot.source.model, search
+    if snapshot.formulation.second_loss is not None:
+        cost = np.zeros(len(snapshot.cost))
+        column = snapshot.column_of[model.component(snapshot.formulation.second_loss)]
+        cost[column] = 1.0
+        stage = _choose_among_ties(search, stage, cost, search.clock, column)
+        _minimize(stage, solver, method)
+        search.is_tie_open = stage.bound < stage.cutoff
+    cost = np.zeros(len(snapshot.cost))
+    magnitudes = [snapshot.column_of[magnitude] for magnitude in model.magnitude.values()]
+    cost[magnitudes], cost[snapshot.layout.size] = 1.0, 1.0 + search.root[HIGH, magnitudes].sum()
+    clock = search.clock.share(max(_LEAST_TIE_SECONDS, search.clock.elapsed))
+    last = _choose_among_ties(search, stage, cost, clock, snapshot.layout.loss)
+    _divide_points(last)
+    if stage.bound >= stage.cutoff and not last.is_over:
+        _minimize(last, solver, method, anneal=False)
+        _divide_points(last)
+    search.is_smallest = stage is search and search.bound >= search.cutoff and last.bound >= last.cutoff
+    for chosen in (stage.best, last.best):
+        completion = None if chosen is None else search.judge.complete(chosen.values[snapshot.card_columns])
+        if completion is not None and completion.objective <= search.objective + _TIE_WIDTH:
+            search.best = completion
+
+
+def _choose_among_ties(search: Search, before: Search, cost: Floats, clock: Clock, loss_column: int) -> Search:
+    """Start a search by another cost among the cards that do as well as the best of the one before."""
+    assert before.best is not None
+    snapshot = before.snapshot.then_minimizing(cost, before.objective + TIE_BREAK / 20)
+    stage = Search(
+        snapshot, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
+    )
+    stage.layout, stage.table, stage.steps = stage.layout._replace(loss=loss_column), search.table, search.steps
+    stage.offer(before.best.values[snapshot.card_columns])
+    return stage
+
+
+def _divide_points(search: Search) -> None:
+    """Offer the best card with its points divided by their common factor, at the intercepts nearest the old cut."""
+    if search.best is not None:
+        card = search.best.values[search.snapshot.card_columns]
+        if (factor := math.gcd(*map(int, card[:-1]))) > 1:
+            for rounded in (np.ceil, np.floor):
+                search.offer(np.append(card[:-1] / factor, rounded(card[-1] / factor)))
+
+
+def _minimize(search: Search, solver: Solver, method: str, anneal: bool = True) -> None:
+    if search.bound >= search.cutoff or (search.best is not None and search.is_over):
+        return
+    tracks = read_tracks(search)
+    heuristics = ErrorHeuristics(search, tracks)
+    if anneal:
+        heuristics.start()
+        search.find_any_card()
+        heuristics.anneal(_FIRST_WALK_SECONDS)
+    polisher = Polisher(search, heuristics)
+    if method == "auto" and search.snapshot.is_standard:
+        _screen(search, solver, tracks, polisher, heuristics if anneal else None)
+    elif anneal:
+        heuristics.anneal(min(_LONGEST_WALK_SECONDS, 1e-4 * len(search.table.positive)))
+    if not search.is_over:
+        solve_box(search, solver, search.root, "mip", polisher if search.snapshot.is_standard else None)
+
+
+def _frontier(search: Search, solver: Solver, tracks: Tracks, polisher: Polisher) -> Frontier:
+    table, every_row = search.table, np.arange(len(search.table.positive), dtype=np.int64)
+    contrast = table.positive * table.negative.sum() - table.negative * table.positive.sum()
+    merit = np.abs(table.columns @ contrast) / (table.spread + 1e-12)
+    return Frontier.at_root(
+        search,
+        Tree("zero_one", table, (every_row, tracks, merit, search.layout)),
+        finish=lambda box: solve_box(search, solver, box, "mip", None),
+        polish=lambda box: polisher.polish(solver, box),
+    )
+
+
+def _screen(
+    search: Search, solver: Solver, tracks: Tracks, polisher: Polisher, heuristics: ErrorHeuristics | None
+) -> None:
+    """Alternate the tree with annealing, which gets most of the time while the tree looks out of reach.
+
+    On few rows, the end of the time is left to the solver, which may prove more about a large card. On very few,
+    it gets an early try too, once subsets start to need it: one IP is then quicker than one for each.
+    """
+    frontier, may_try_early = _frontier(search, solver, tracks, polisher), len(search.table.positive) <= MOST_CELLS
+    few_rows = len(search.table.positive) <= _MOST_ROWS_FOR_A_SOLVER
+    reserve = _SOLVERS_SHARE * search.clock.time_limit if few_rows and search.clock.time_limit < math.inf else 0.0
+    seconds, slices = 5 * _FIRST_WALK_SECONDS, 100
+    while frontier.is_open:
+        before = search.searched
+        frontier.run(slices)
+        if may_try_early and frontier.is_open and len(polisher.covers) > 1:
+            may_try_early = False
+            solve_box(search, solver, search.root, "mip", polisher, min(search.clock.remaining / 2, _EARLY_TRY_SECONDS))
+        within_reach = search.searched - before > (1 - search.searched) * slices / 30_000
+        if not within_reach and search.clock.remaining <= reserve:
+            return
+        if heuristics is not None:
+            heuristics.anneal(seconds)
+        seconds = min(2 * seconds, _LONGEST_WALK_SECONDS / (4 if within_reach else 1))
+        slices = min(2 * slices, 1000) if within_reach else 100

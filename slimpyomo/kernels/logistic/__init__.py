@@ -1,0 +1,1 @@
+"""Compiled fits, bounds and search for the logistic loss."""

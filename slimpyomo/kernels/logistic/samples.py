@@ -1,0 +1,24 @@
+"""The smallest call of each entry kernel of the logistic loss."""
+
+import numpy as np
+
+from slimpyomo.kernels.logistic.newton import Scales, fit_box
+from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
+from slimpyomo.kernels.logistic.strips import whole_table
+from slimpyomo.kernels.logistic.tree import explore
+from slimpyomo.kernels.tree import samples
+from slimpyomo.kernels.tree.samples import BOX, CELLS, LAYOUT, POINTS, ROWS, STACK, TABLE
+
+_SCALES = Scales(1.0, 1.0)
+
+
+def call_first() -> None:
+    fit_box(whole_table(TABLE), _SCALES, BOX, np.zeros(3), 0.0, 0.0, TABLE.halt)
+    explore(TABLE, CELLS, whole_table(TABLE), _SCALES, LAYOUT, ROWS, STACK, 0, 0.0)
+
+
+def call_last() -> None:
+    view = samples.call_table_kernels()
+    samples.call_first()
+    round_sequentially(view, 1.0, ROWS, BOX, POINTS)
+    descend(view, Link.build(1.0, True), ROWS, BOX, POINTS, LAYOUT.loss)

@@ -1,0 +1,1 @@
+"""Compiled search for conjunctions and rule sets."""

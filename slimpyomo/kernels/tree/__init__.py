@@ -1,0 +1,1 @@
+"""What the compiled trees of all losses share: the table, boxes, propagation and sweeps."""

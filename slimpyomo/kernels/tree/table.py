@@ -1,0 +1,190 @@
+"""The training rows as kernels read them, and the merging of rows that agree on a subset of features."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
+from slimpyomo.kernels.compile import entry, inline, kernel
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Table(NamedTuple):
+    """Distinct rows, with the share of the loss that each carries as a positive and as a negative.
+
+    Each row is also packed into `keys`, a bit field a feature, so that one AND projects it on any subset.
+    The field is 0 for a feature's most common value, and fields lie in the order of `commonest_first`.
+    """
+
+    columns: Floats  # features by rows
+    positive: Floats
+    negative: Floats
+    keys: Words  # rows by words
+    word: Ints  # by feature: the word that holds its field
+    field: Words  # by feature: the bits of its field
+    two_valued: Flags
+    levels: Floats  # by two-valued feature: its common value, then its rare one
+    spread: Floats  # standard deviations
+    density: Floats  # by feature: the share of rows with its rare value, or 1 if it has more than two
+    commonest_first: Ints  # features, by density
+    halt: Flags  # set by another thread to end a long kernel early
+
+    @classmethod
+    def build(cls, columns: Floats, positive: Floats, negative: Floats) -> "Table":
+        weight = positive + negative
+        count = len(columns)
+        word, field = np.zeros(count, np.int64), np.zeros(count, np.uint64)
+        two_valued, spread = np.zeros(count, np.bool_), np.zeros(count)
+        levels = np.zeros((count, 2))
+        density = np.array([_density(column, weight) for column in columns])
+        words, used_bits, order = [np.zeros(len(weight), np.uint64)], 0, np.argsort(-density, kind="stable")
+        for j in order:
+            column = columns[j]
+            codes, distinct = _level_codes(column, weight)
+            bits = max(1, (distinct - 1).bit_length())
+            if used_bits + bits > 64:
+                words.append(np.zeros(len(weight), np.uint64))
+                used_bits = 0
+            words[-1] |= codes << np.uint64(used_bits)
+            word[j], field[j] = len(words) - 1, (2**bits - 1) << used_bits
+            used_bits += bits
+            two_valued[j] = distinct <= 2
+            levels[j] = column[codes.argmin()], column[codes.argmax()]
+            spread[j] = np.sqrt(weight @ (column - weight @ column / weight.sum()) ** 2)
+        return cls(
+            np.require(columns, np.float64, ["C", "W"]),
+            positive.copy(),
+            negative.copy(),
+            np.stack(words, axis=1),
+            word,
+            field,
+            two_valued,
+            levels,
+            spread,
+            density,
+            order.astype(np.int64),
+            np.zeros(1, np.bool_),
+        )
+
+
+def _density(column: Floats, weight: Floats) -> float:
+    if _is_two_valued(column):
+        return float(np.count_nonzero(_level_codes(column, weight)[0]) / len(column))
+    return 1.0
+
+
+def _is_two_valued(column: Floats) -> bool:
+    return bool(((column == column.max()) | (column == column.min())).all())
+
+
+def _level_codes(column: Floats, weight: Floats) -> tuple[Words, int]:
+    """Number a column's values, from 0 for the most common, and count them."""
+    if _is_two_valued(column):
+        high = column == column.max()
+        return (high != (2 * (weight @ high) > weight.sum())).astype(np.uint64), 2
+    values, codes = np.unique(column, return_inverse=True)
+    commonest = np.bincount(codes, weight).argmax()
+    return ((codes - commonest) % len(values)).astype(np.uint64), len(values)
+
+
+class Cells(NamedTuple):
+    """Rows of a table, merged where they agree on some features."""
+
+    row: Ints  # one member of each cell
+    positive: Floats
+    negative: Floats
+
+
+class View(NamedTuple):
+    """Cells with their values on `features`. The last feature is the intercept, a column of ones."""
+
+    features: Ints
+    columns: Floats
+    positive: Floats
+    negative: Floats
+
+
+@inline
+def _agree(keys: Words, a: int, b: int, mask: Words) -> bool:
+    differences = np.uint64(0)
+    for w in range(len(mask)):
+        differences |= (keys[a, w] ^ keys[b, w]) & mask[w]
+    return bool(differences == 0)
+
+
+@kernel
+def mask_of(table: Table, features: Ints) -> Words:
+    mask = np.empty(table.keys.shape[1], np.uint64)
+    for w in range(len(mask)):
+        mask[w] = 0
+    for j in features:
+        mask[table.word[j]] |= table.field[j]
+    return mask
+
+
+@kernel
+def group_rows(table: Table, rows: Ints, features: Ints, cell_of: Ints) -> Ints:
+    """Number the cells that `features` split `rows` into. Fill `cell_of`, and return a row of each cell."""
+    keys, mask, most_cells = table.keys, mask_of(table, features), 1.0
+    for j in features:
+        most_cells *= 2.0 if table.two_valued[j] else len(rows)
+    bits = 4
+    while (1 << bits) < 3 * len(rows) and (1 << bits) < 8 * most_cells:
+        bits += 1
+    slots, members, count = np.empty(1 << bits, np.int32), np.empty(len(rows), np.int64), 0
+    for slot in range(len(slots)):
+        slots[slot] = -1
+    for i in range(len(rows)):
+        digest = np.uint64(0)
+        for w in range(len(mask)):
+            digest ^= keys[rows[i], w] & mask[w]
+            digest = (digest ^ (digest >> np.uint64(29))) * _GOLDEN_RATIO
+        slot = int(np.int64(digest >> np.uint64(64 - bits)))
+        while slots[slot] >= 0 and not _agree(keys, members[slots[slot]], rows[i], mask):
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot], members[count] = count, rows[i]
+            count += 1
+        cell_of[i] = slots[slot]
+    return members[:count]
+
+
+def all_rows(table: Table) -> Cells:
+    return Cells(np.arange(len(table.positive), dtype=np.int64), table.positive, table.negative)
+
+
+@entry
+def merge(table: Table, cells: Cells, features: Ints) -> Cells:
+    """Merge the cells that agree on `features`. A score on those features has the same loss on the result.
+
+    A feature with a value of its own for most rows would leave little to merge, so then nothing is.
+    """
+    for j in features:
+        if table.field[j] >> trailing_zeros(table.field[j]) >= len(table.positive) > 1:
+            return cells
+    cell_of = np.empty(len(cells.row), np.int64)
+    members = group_rows(table, cells.row, features, cell_of)
+    positive, negative = np.empty(len(members)), np.empty(len(members))
+    for cell in range(len(members)):
+        positive[cell] = negative[cell] = 0.0
+    for i in range(len(cell_of)):
+        positive[cell_of[i]] += cells.positive[i]
+        negative[cell_of[i]] += cells.negative[i]
+    return Cells(members, positive, negative)
+
+
+@entry
+def view_of(table: Table, cells: Cells, features: Ints) -> View:
+    """Copy the cells' values on `features` side by side, and add the intercept."""
+    count = len(features)
+    indices, columns = np.empty(count + 1, np.int64), np.empty((count + 1, len(cells.row)))
+    for a in range(count):
+        indices[a] = features[a]
+        for i in range(len(cells.row)):
+            columns[a, i] = table.columns[features[a], cells.row[i]]
+    indices[count] = len(table.word)
+    for i in range(len(cells.row)):
+        columns[count, i] = 1.0
+    return View(indices, columns, cells.positive, cells.negative)

@@ -1,0 +1,21 @@
+"""The smallest call of each entry kernel of the 0-1 loss."""
+
+import numpy as np
+
+from slimpyomo.kernels.tree import samples
+from slimpyomo.kernels.tree.samples import BOX, CELLS, LAYOUT, POINTS, ROWS, STACK, TABLE
+from slimpyomo.kernels.zero_one.annealing import Landscape, improve
+from slimpyomo.kernels.zero_one.tree import explore
+from slimpyomo.kernels.zero_one.zones import Tracks
+
+_TRACKS = Tracks(np.zeros(1), np.zeros((1, 2, 2)), 0.0, np.zeros(1))
+
+
+def call_first() -> None:
+    samples.call_first()
+    explore(TABLE, CELLS.row, _TRACKS, POINTS, LAYOUT, ROWS, STACK, 0, 0.0)
+
+
+def call_last() -> None:
+    samples.call_table_kernels()
+    improve(Landscape.build(TABLE, _TRACKS), ROWS, LAYOUT, BOX, POINTS, np.zeros((0, 6)), POINTS)

@@ -1,0 +1,155 @@
+"""Depth-first branch and bound for the 0-1 loss: cell bounds on subsets, then a direct search of the points."""
+
+import numpy as np
+
+from slimpyomo.kernels.arithmetic import clip
+from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.compile import entry, inner, kernel, variable
+from slimpyomo.kernels.tree.nodes import (
+    NOTES,
+    Layout,
+    Support,
+    branch,
+    branch_on_choice,
+    branch_on_sets,
+    has_room,
+    prices_of,
+    room_for_loss,
+    same_features,
+    support_of,
+    sweep_work,
+)
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, restrict
+from slimpyomo.kernels.tree.sweep import sweep
+from slimpyomo.kernels.tree.table import Table, View, view_of
+from slimpyomo.kernels.zero_one.zones import Merged, Tracks, merge_tracks, scan_intercepts, total_ranges
+
+_WIDEST_SCAN = 4096
+_LARGEST_SWEEP = 3e7  # nanoseconds
+
+
+@kernel
+def _in_card_order(layout: Layout, node: Floats) -> Ints:
+    features, count = np.empty(layout.intercept, np.int64), 0
+    for j in range(layout.intercept):
+        features[count] = j
+        count += node[HIGH, layout.selected + j] > 0
+    return features[:count]
+
+
+@kernel
+def _bound_box(rows: Rows, layout: Layout, tracks: Tracks, merged: Merged, view: View, node: Floats) -> bool:
+    """Bound a box of points at every intercept, keep the intercepts that may do, and note the best as a guess.
+
+    Beyond the intercepts at which some cell changes zone, nothing changes, so the scan's ends stand for them.
+    """
+    totals, b = np.empty((2, len(view.positive))), layout.intercept
+    total_ranges(view, node, totals)
+    least, greatest = np.inf, -np.inf
+    for i in range(totals.shape[1]):
+        least = totals[LOW, i] if totals[LOW, i] < least else least
+        greatest = totals[HIGH, i] if totals[HIGH, i] > greatest else greatest
+    first = clip(np.floor(tracks.thresholds[0] - greatest), node[LOW, b], node[HIGH, b])
+    last = clip(np.floor(tracks.thresholds[-1] - least) + 1.0, node[LOW, b], node[HIGH, b])
+    if last - first >= _WIDEST_SCAN:
+        node[NOTES, b] = np.nan
+        return True
+    sums = np.empty((len(merged.costs), int(last - first) + 2))
+    scan_intercepts(tracks.thresholds, merged.costs[: len(sums) - (merged.relief == 0)], totals, first, sums)
+    bound, low, high = np.inf, np.inf, -np.inf
+    for k in range(sums.shape[1] - 1):
+        relaxed = sums[-1, k] - merged.relief if merged.relief != 0 else 0.0
+        loss = tracks.floor + (sums[0, k] if sums[0, k] > relaxed else relaxed) - 1e-13
+        for track in range(1, len(tracks.caps)):
+            loss = loss if sums[track, k] <= tracks.caps[track] else np.inf
+        if loss <= node[HIGH, layout.loss] and loss < np.inf:
+            low, high = first + k if low == np.inf else low, first + k
+            if loss < bound:
+                bound, node[NOTES, b] = loss, first + k
+    low, high = -np.inf if low == first else low, np.inf if high == last else high
+    return bound < np.inf and restrict(rows, node, layout.loss, bound, np.inf) and restrict(rows, node, b, low, high)
+
+
+@inner
+def _widest(table: Table, view: View, node: Floats) -> int:
+    """Return the open point whose range moves the totals most, or -1."""
+    best, widest = -1, 0.0
+    for j in view.features[:-1]:
+        reach = (node[HIGH, j] - node[LOW, j]) * (table.spread[j] + 1e-9)
+        if reach > widest:
+            best, widest = j, reach
+    return best
+
+
+@kernel
+def _branch_on_subsets(
+    table: Table, rows: Rows, layout: Layout, support: Support, floor: float, merged: Merged, stack: Floats, top: int
+) -> int:
+    prices, room = prices_of(rows, layout, support, stack[top]), room_for_loss(rows, layout, stack[top])
+    ceiling = room - floor + merged.relief
+    survivors = sweep(
+        table,
+        merged.cells,
+        support.forced,
+        support.candidates,
+        support.slots,
+        layout.earlier_twin,
+        prices,
+        ceiling,
+        variable(0) > 0,
+    )
+    return branch_on_sets(rows, layout, support, survivors, stack, top) if survivors.complete else -1
+
+
+@entry
+def explore(
+    table: Table,
+    root: Ints,
+    tracks: Tracks,
+    merit: Floats,
+    layout: Layout,
+    rows: Rows,
+    stack: Floats,
+    top: int,
+    budget: float,
+) -> tuple[int, bool]:
+    """Search the `top` nodes of the stack, on the same terms as the logistic tree."""
+    merged_on = _in_card_order(layout, stack[0])
+    merged = merge_tracks(table, tracks, root, merged_on)
+    view, is_viewed = view_of(table, merged.cells, merged_on[:0]), False
+    while has_room(stack, top) and budget > 0 and not table.halt[0]:
+        top -= 1
+        node, b = stack[top], layout.intercept
+        budget -= 10.0 * node.shape[1]
+        if not same_features(merged_on, _in_card_order(layout, node)):
+            merged_on, is_viewed = _in_card_order(layout, node), False
+            merged = merge_tracks(table, tracks, root, merged_on)
+            budget -= 5.0 * tracks.costs.size + 40.0 * (len(tracks.caps) - 1) * len(merged.cells.row)
+        if not restrict(rows, node, layout.loss, tracks.floor + merged.bound, np.inf):
+            continue
+        support = support_of(table, layout, node)
+        if len(support.candidates) > 0:
+            work, height = sweep_work(table, support, len(merged.cells.row)), -1
+            if work < _LARGEST_SWEEP:
+                budget -= work
+                height = _branch_on_subsets(table, rows, layout, support, tracks.floor, merged, stack, top)
+            top = height if height >= 0 else branch_on_choice(rows, layout, support, merit, True, stack, top)
+            continue
+        if not is_viewed:
+            view, is_viewed = view_of(table, merged.cells, merged_on), True
+        budget -= 1000.0 + len(view.positive) * (2.0 * len(merged_on) + 6.0 * tracks.costs.size / len(root))
+        column = _widest(table, view, node)
+        if not _bound_box(rows, layout, tracks, merged, view, node):
+            continue
+        is_scanned = node[NOTES, b] == node[NOTES, b]
+        if column < 0 and node[LOW, b] == node[HIGH, b]:
+            return top, True
+        column = b if column < 0 or not is_scanned else column
+        if node[LOW, column] == node[HIGH, column]:
+            top += 1
+            continue
+        cut = np.floor((node[LOW, column] + node[HIGH, column]) / 2)
+        if column == b and is_scanned:
+            cut = clip(node[NOTES, b], node[LOW, b], node[HIGH, b] - 1.0)
+        top = branch(rows, stack, top, column, cut, 0.5 if node[NOTES, column] > cut else -0.5)
+    return top, False
