@@ -1,20 +1,22 @@
 """How kernels are compiled, and where the machine code is kept."""
 
-import contextlib
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import llvmlite.binding
 import numba
 import numpy as np
 import platformdirs
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
-from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
-from numba.core.typed_passes import NativeLowering
+from numba.extending import intrinsic
+
+try:
+    from slimpyomo.kernels.shortcuts import options_for
+except Exception:  # whatever has changed inside Numba, its public API still holds
+
+    def options_for(placing: str, allocates: bool, is_entry: bool) -> dict[str, Any]:
+        return {}
+
 
 # Numba compiles a callee once more for an argument that starts as a constant, unless it is wrapped in this.
 variable: Callable[[int], int] = cast(Any, np.int64)
@@ -23,103 +25,59 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _cache_folder() -> str:
-    """Name a per-user folder after the source of all kernels.
+    """Name a per-user folder after the source of all kernels, and the way in which they are compiled.
 
     Numba notices a change in a kernel's own file only, and would reuse a stale copy of a callee.
     """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    manner = f"{options_for.__module__} {bool(numba.config.BOUNDSCHECK)}".encode()
     base = numba.config.CACHE_DIR or platformdirs.user_cache_dir("slimpyomo")
-    return str(Path(base) / hashlib.sha256(sources).hexdigest()[:16])
+    return str(Path(base) / hashlib.sha256(sources + manner).hexdigest()[:16])
 
 
 _CACHE_FOLDER = _cache_folder()
 
 
-class _Part(JITCodeLibrary):
-    """The code of a kernel that only other kernels call. It is optimized as part of them, and not by itself.
-
-    Numba would otherwise optimize and assemble a kernel again at every level above it.
-    """
-
-    _final_module: Any
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        whole = self._final_module
-        self._finalized = True
-        self._get_module_for_linking()
-        # All that is ever run from here is the lookup of the kernel's environment.
-        self._final_module = llvmlite.binding.parse_assembly(
-            "\n".join(str(variable) for variable in whole.global_variables if "NumbaEnv" in variable.name)
-        )
-        super()._finalize_final_module()
-
-
-# _Part leans on Numba's internals, so a later release than the tested ones gets the slower, usual way.
-_CAN_DEFER = numba.version_info.short <= (0, 68)
-
-
-def _pipeline(*attributes: str) -> type:
-    """Return Numba's usual compiler, with these LLVM attributes on the function that it emits.
-
-    Keeping the glue code small and out of line takes a quarter off the compile time.
-    """
-
-    class MarkingLower(Lower):
-        def setup_function(self, description: Any) -> None:
-            super().setup_function(description)
-            for attribute in attributes:
-                self.function.attributes.add(attribute)
-
-    @register_pass(mutates_CFG=True, analysis_only=False)
-    class MarkingLowering(NativeLowering):
-        _name = "_".join(("slimpyomo", *attributes))
-        lowering_class = MarkingLower
-
-        def run_pass(self, state: Any) -> bool:
-            if state.flags.no_cpython_wrapper and _CAN_DEFER:
-                state.library = _Part(state.targetctx.codegen(), state.func_id.func_qualname)
-            return bool(super().run_pass(state))
-
-    class Pipeline(CompilerBase):
-        def define_pipelines(self) -> list[Any]:
-            manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
-            manager.passes = [(MarkingLowering if p is NativeLowering else p, text) for p, text in manager.passes]
-            manager.finalize()
-            return [manager]
-
-    return Pipeline
-
-
-_COMPACT, _MERGED = _pipeline("noinline", "optsize"), _pipeline("alwaysinline")
-
-
-def _compiler(**options: Any) -> Callable[[Function], Function]:
-    common = {"nogil": True, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
-    return numba.njit(**(common | {"no_cpython_wrapper": True} | options))
+def _compiler(placing: str, allocates: bool, is_entry: bool = False, **options: Any) -> Callable[[Function], Function]:
+    common = {"nogil": True, "error_model": "numpy", "fastmath": False}
+    return numba.njit(**(common | options_for(placing, allocates, is_entry) | options))
 
 
 def entry(function: Function) -> Function:
     """Compile a kernel that Python calls, on first use, and keep it on disk with all that it calls."""
-    compiled: Any = _compiler(_nrt=True, no_cpython_wrapper=False, pipeline_class=_COMPACT)(function)
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(function)  # as in machine code, whole numbers wrap and floats overflow
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        with contextlib.suppress(RuntimeError):  # no folder is writable
-            compiled.enable_caching()
+        return _compiler("compact", allocates=True, is_entry=True, cache=True)(function)
+    except RuntimeError:  # no folder is writable
+        return _compiler("compact", allocates=True, is_entry=True)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
-    return compiled
 
 
 # The rest can be called by other kernels only. Those that allocate nothing keep no reference counts,
 # which threads would fight over.
-kernel = _compiler(_nrt=True, pipeline_class=_COMPACT)
-inner = _compiler(_nrt=False, pipeline_class=_COMPACT)
+kernel = _compiler("compact", allocates=True)
+inner = _compiler("compact", allocates=False)
 # A step of a hot loop, merged into its caller.
-inline = _compiler(_nrt=False, pipeline_class=_MERGED)
+inline = _compiler("merged", allocates=False)
 # A hot loop. Its sums may be reordered, but infinities keep their meaning.
 _REORDERING = {"contract", "reassoc", "nsz"}
-simd = _compiler(_nrt=False, pipeline_class=_pipeline("noinline"), fastmath=_REORDERING)
-simd_inline = _compiler(_nrt=False, pipeline_class=_MERGED, fastmath=_REORDERING)
+simd = _compiler("apart", allocates=False, fastmath=_REORDERING)
+simd_inline = _compiler("merged", allocates=False, fastmath=_REORDERING)
+
+
+@intrinsic
+def _compiled_trailing_zeros(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(numba.boolean, False))
+
+    return word(word), emit
+
+
+def _plain_trailing_zeros(word: np.uint64) -> np.uint64:
+    return np.uint64((int(word) & -int(word)).bit_length() - 1)
+
+
+trailing_zeros: Callable[[Any], Any] = _plain_trailing_zeros if numba.config.DISABLE_JIT else _compiled_trailing_zeros

@@ -87,7 +87,7 @@ def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock
 
 def _undominated(search: RuleSearch, rules: list[Rule]) -> list[Rule]:
     """Drop a rule if one that is no longer covers the same rows or, without blocks, better ones."""
-    snapshot, (once, each, _, _) = search.snapshot, search.snapshot.tracks
+    snapshot, (once, each, _, _) = search.snapshot, search.snapshot.gauges
     rows = np.array([snapshot.master.conditions.meeting(rule) for rule in rules])
     wanted = unwanted = snapshot.master.conditions.everyone
     if snapshot.is_unconstrained:

@@ -47,7 +47,7 @@ class Relaxation:
 
     def __init__(self, search: RuleSearch, for_bound: bool) -> None:
         self.search, self.snapshot = search, search.snapshot
-        snapshot, (once, each, rest, cap) = self.snapshot, self.snapshot.tracks
+        snapshot, (once, each, rest, cap) = self.snapshot, self.snapshot.gauges
         assert snapshot.box is not None
         rates = np.maximum(rest[[0]].toarray()[0, [COMPLEXITY, RULE_COUNT]], 0)
         cap = cap - least_activity(rest, snapshot.box)

@@ -17,10 +17,10 @@ from slimpyomo.models.parts.lazy import LazyConstraint
 from slimpyomo.models.parts.rule_pool import Rule
 
 LOSS, COMPLEXITY, RULE_COUNT, LONGEST, SIZE = range(5)
-_MOST_TRACKS = 200  # the others are left to the judge and the IP
+_MOST_GAUGES = 200  # the others are left to the judge and the IP
 
 
-class Tracks(NamedTuple):
+class Gauges(NamedTuple):
     """The objective, then each side of a row that can bind, as `once . covered + each . hits + rest . x <= cap`.
 
     The objective's cap is minus its constant. `rest` is 0 for the loss and for the variables by row.
@@ -64,7 +64,7 @@ class RuleSnapshot:
         self.box = self.program.tightened(self.program.box)
         if self.box is not None:
             self._read_limits(self.box)
-            self._read_tracks()
+            self._read_gauges()
 
     def without(self, blocks: Collection[str]) -> "RuleSnapshot":
         return RuleSnapshot(self.source, blocks)
@@ -102,8 +102,8 @@ class RuleSnapshot:
                 "condition, and a complexity of 2. Relax them."
             )
 
-    def _read_tracks(self) -> None:
-        """Turn the blocks' rows and the user's bounds into tracks, less those that the limits already ensure."""
+    def _read_gauges(self) -> None:
+        """Turn the blocks' rows and the user's bounds into gauges, less those that the limits already ensure."""
         program, box, width = self.program, self.program.box, len(self.program.cost)
         ensured = box.copy()
         ensured[:, self.settled] = np.array([[0.0], [1.0]])
@@ -125,7 +125,7 @@ class RuleSnapshot:
         self.reads_coverage_only = self.prefers_less and not matrix[:, LONGEST : self.asked.stop].nnz
         self.is_unconstrained = self.reads_coverage_only and len(caps) == 1
 
-        matrix, caps = matrix[:_MOST_TRACKS], caps[:_MOST_TRACKS]
+        matrix, caps = matrix[:_MOST_GAUGES], caps[:_MOST_GAUGES]
         of_loss = matrix[:, [LOSS]].toarray()
         once, each = of_loss * self.master.once, of_loss * self.master.each
         caps -= of_loss[:, 0] * self.master.empty_loss
@@ -138,7 +138,7 @@ class RuleSnapshot:
         is_rest[LOSS] = is_rest[self.flagged] = is_rest[self.hits] = 0
         rest = sparse.csr_array(matrix.multiply(is_rest))
         rest.eliminate_zeros()
-        self.tracks = Tracks(once, each, rest, caps)
+        self.gauges = Gauges(once, each, rest, caps)
 
     def _refuse_what_cannot_be_proved(self) -> None:
         model, program = self.source.model, self.program

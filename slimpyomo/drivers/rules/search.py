@@ -44,7 +44,7 @@ class RuleSearch:
         self._position = {name: j for j, name in enumerate(snapshot.data.features)}
         if snapshot.box is None:
             return
-        program, (once, each, rest, cap) = snapshot.program, snapshot.tracks
+        program, (once, each, rest, cap) = snapshot.program, snapshot.gauges
         # Every objective is a multiple of `step`, unless that is 0. `unit` is what a typical row is worth.
         self.step = snapshot.master.step * program.cost[LOSS] * (not program.cost[1:].any() and not program.offset)
         costs = np.abs(np.r_[once[0], each[0]])

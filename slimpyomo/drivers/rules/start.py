@@ -50,9 +50,9 @@ class LocalSearch:
 
     def _value_of_best(self) -> float:
         assert self.search.best is not None
-        best, tracks = self.search.best, self.snapshot.tracks
-        own = tracks.rest[[0]].toarray()[0, self.snapshot.settled.stop :] @ best.values[self.snapshot.settled.stop :]
-        self.record = best.objective + tracks.cap[0] - own + self.terrain.tie_break * best.values[COMPLEXITY]
+        best, gauges = self.search.best, self.snapshot.gauges
+        own = gauges.rest[[0]].toarray()[0, self.snapshot.settled.stop :] @ best.values[self.snapshot.settled.stop :]
+        self.record = best.objective + gauges.cap[0] - own + self.terrain.tie_break * best.values[COMPLEXITY]
         return self.record
 
     def _perturbed(self) -> list[Rule]:
@@ -127,13 +127,13 @@ class LocalSearch:
             self.terrain = self.terrain._replace(cap=self._caps(box))
 
     def _caps(self, box: Floats) -> Floats:
-        """Return each track's cap, once the variables that the walk does not follow have their most helpful values."""
-        tracks, box = self.snapshot.tracks, box.copy()
+        """Return each gauge's cap, once the variables that the walk does not follow have their most helpful values."""
+        gauges, box = self.snapshot.gauges, box.copy()
         box[:, :LONGEST] = box[:, SIZE : self.snapshot.settled.stop] = 0
-        return np.r_[0.0, ((tracks.cap - least_activity(tracks.rest, box)) / self._scale)[1:]]
+        return np.r_[0.0, ((gauges.cap - least_activity(gauges.rest, box)) / self._scale)[1:]]
 
     def _terrain(self) -> Terrain:
-        snapshot, (once, each, rest, _) = self.snapshot, self.snapshot.tracks
+        snapshot, (once, each, rest, _) = self.snapshot, self.snapshot.gauges
         counted = rest[:, : snapshot.asked.stop].toarray()
         # A unit of excess is a whole rate, or ten conditions.
         self._scale = np.abs(once).sum(axis=1) + np.abs(each).sum(axis=1) + 10 * np.abs(counted).max(axis=1)

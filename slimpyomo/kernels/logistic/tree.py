@@ -1,16 +1,16 @@
 """Depth-first branch and bound for the logistic loss: one tree for subsets and points."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import clip
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
-from slimpyomo.kernels.compile import entry, inner, kernel, variable
-from slimpyomo.kernels.logistic.lookahead import costliest_to_round, smallest_trees
+from slimpyomo.kernels.compile import entry, inner, kernel
+from slimpyomo.kernels.logistic.branching import branch_by_plan, plan_after_fit, plan_without_fit, sweep_by_plan
 from slimpyomo.kernels.logistic.newton import (
     BOUND,
     MOST_STEPS,
     PLANE,
-    PREDICTED,
     STEPS,
     TARGET,
     WORK,
@@ -23,19 +23,15 @@ from slimpyomo.kernels.logistic.newton import (
     note_target,
     refine,
 )
-from slimpyomo.kernels.logistic.strips import Strips, hessian_work, scan_work, strips_of
-from slimpyomo.kernels.logistic.survivors import ACCURACY, branch_on_survivors, cut_near
+from slimpyomo.kernels.logistic.strips import Strips, strips_of
+from slimpyomo.kernels.logistic.survivors import ACCURACY
 from slimpyomo.kernels.tree.nodes import (
-    IN_SWEEP,
     NOTES,
     SHARE,
     Layout,
     Support,
-    branch,
-    branch_on_choice,
     copy_node,
     has_room,
-    sources_left,
     support_of,
     sweep_work,
 )
@@ -44,11 +40,14 @@ from slimpyomo.kernels.tree.table import Cells, Table, merge, view_of
 
 _LARGE_SHARE = 0.01
 _NARROWER, _FEWER_ROWS = 0.85, 0.4
-# A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
-# is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
-_SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 8.0, 3000.0
-_LONGEST_SWEEP = 4e7  # nanoseconds
-_LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
+
+
+class _Merged(NamedTuple):
+    """The rows, merged where they agree on some features. They serve any node that uses no others."""
+
+    cells: Cells
+    features: Ints
+    too_wide: int  # so many features have left most rows distinct
 
 
 @inner
@@ -118,35 +117,35 @@ def _still_fits(fit: Fit, features: Ints, scales: Scales, node: Floats) -> bool:
     return changes == 0
 
 
-@kernel
-def _branch_on_guess(table: Table, rows: Rows, layout: Layout, support: Support, stack: Floats, top: int) -> int:
-    """Branch on the feature or source whose part of the guess varies most."""
-    merit, reaches_one = np.empty(layout.intercept), 0
-    for j in support.candidates:
-        merit[j] = abs(stack[top, NOTES, j]) * table.spread[j]
-        reaches_one += abs(stack[top, NOTES, j]) >= 1  # if none does, a single point raises the bound of both children
-    return branch_on_choice(rows, layout, support, merit, reaches_one > 0, stack, top)
-
-
 @inner
-def _branch_on_point(rows: Rows, stack: Floats, top: int, j: int) -> int:
-    guess = stack[top, NOTES, j]
-    cut = cut_near(stack[top], j, guess)
-    return branch(rows, stack, top, j, cut, 0.5 if guess > cut + 0.5 else -0.5)
-
-
-@inner
-def _split_sweep(rows: Rows, layout: Layout, support: Support, stack: Floats, top: int) -> int:
-    """Cut a long sweep at its first candidate. The rest goes first, so that many pieces wait for other threads."""
-    stack[top, NOTES, IN_SWEEP] = 1.0
-    share = support.slots / (len(support.candidates) + 1)
-    return branch(rows, stack, top, layout.selected + support.candidates[0], 0.0, -share)
-
-
-@inner
-def _is_worth_merging(width: int, merged_width: int, cells: int, enumeration: float) -> bool:
+def _is_worth_merging(table: Table, merged: _Merged, all_cells: int, support: Support) -> bool:
     """Rows are merged again once a good part of the features is gone, or before a long sweep."""
-    return width < _NARROWER * merged_width or (width < merged_width and 1000.0 * cells < enumeration < 1e8)
+    width, cells = len(support.possible), len(merged.cells.row)
+    before = merged.too_wide if 2 * cells > all_cells else len(merged.features)
+    return width < _NARROWER * before or (width < before and 1000.0 * cells < sweep_work(table, support, cells) < 1e8)
+
+
+@kernel
+def _merged_for(table: Table, merged: _Merged, all_cells: int, support: Support) -> _Merged:
+    cells = merge(table, merged.cells, support.possible)
+    too_wide = len(support.possible) if 2 * len(cells.row) > all_cells else merged.too_wide
+    return _Merged(cells, support.possible, too_wide)
+
+
+@kernel
+def _fit_for(
+    table: Table, whole: Strips, merged: _Merged, strips: Strips, fit: Fit, covers: bool
+) -> tuple[Strips, Fit, bool]:
+    """Keep the strips and their fit, unless they lack a feature or are far larger than need be. Say if they are new."""
+    if not covers:
+        strips, fit = whole, new_fit(whole)
+    cells, width = len(merged.cells.row), len(merged.features)
+    if cells >= _FEWER_ROWS * len(fit.doubts) and len(fit.hessian) <= 2 * width + 20:
+        return strips, fit, not covers
+    strips = strips_of(view_of(table, merged.cells, merged.features))
+    fit = new_fit(strips)
+    fit.figures[WORK] += 2.5 * cells * width
+    return strips, fit, True
 
 
 @entry
@@ -167,9 +166,8 @@ def explore(
     card that may beat the objective row. No card that does is lost: it is that one, or it lies in a node that is left.
     """
     every_feature = whole.features[: layout.intercept]
-    cells, merged_on, strips, fit = root, every_feature, whole, new_fit(whole)
+    merged, strips, fit = _Merged(root, every_feature, len(every_feature)), whole, new_fit(whole)
     heir = len(stack)  # the nodes from here up descend from the one that `fit` models
-    too_wide = len(every_feature)  # so many features have left most rows distinct
     while has_room(stack, top) and budget > 0 and not table.halt[0]:
         top -= 1
         node, heir = stack[top], heir if top >= heir else len(stack)
@@ -177,27 +175,19 @@ def explore(
         if not restrict(rows, node, layout.loss, 0.0, np.inf):
             continue
         support = support_of(table, layout, node)
-        width, is_choosing = len(support.possible), len(support.candidates) > support.slots
+        if not _covers(merged.features, layout, node, support):
+            merged = _Merged(root, every_feature, merged.too_wide)
+        if _is_worth_merging(table, merged, len(root.row), support):
+            budget -= 12.0 * len(merged.cells.row)
+            merged = _merged_for(table, merged, len(root.row), support)
 
-        if not _covers(merged_on, layout, node, support):
-            cells, merged_on = root, every_feature
-        merged_width = too_wide if 2 * len(cells.row) > len(root.row) else len(merged_on)
-        if _is_worth_merging(width, merged_width, len(cells.row), sweep_work(table, support, len(cells.row))):
-            budget -= 12.0 * len(cells.row)
-            cells, merged_on = merge(table, cells, support.possible), support.possible
-            too_wide = width if 2 * len(cells.row) > len(root.row) else too_wide
-        step = scan_work(len(cells.row), width * whole.varying) + hessian_work(len(cells.row), width * whole.varying)
-        sweep_steps = sweep_work(table, support, len(cells.row)) / step if is_choosing else np.inf
-        is_fitted = sweep_steps == np.inf or (sweep_steps > _SWEEP_BEFORE_FIT and node[NOTES, IN_SWEEP] == 0)
-        is_swept, j, is_split = True, variable(-1), True
-
+        plan = plan_without_fit(table, support, len(merged.cells.row), whole.varying, node)
+        is_fitted = not plan.sweeps
         if is_fitted:
-            if not _covers(strips.features, layout, node, support):
-                strips, fit, heir = whole, new_fit(whole), len(stack)
-            if len(cells.row) < _FEWER_ROWS * len(fit.doubts) or len(fit.hessian) > 2 * len(merged_on) + 20:
-                strips = strips_of(view_of(table, cells, merged_on))
-                fit, heir = new_fit(strips), len(stack)
-                budget -= 2.5 * len(cells.row) * len(merged_on)
+            strips, fit, is_new = _fit_for(
+                table, whole, merged, strips, fit, _covers(strips.features, layout, node, support)
+            )
+            heir = len(stack) if is_new else heir
             survives = _bound_node(fit, strips, scales, rows, layout, node, MOST_STEPS, top >= heir, table.halt)
             heir = heir if fit.figures[STEPS] == 0 else top if survives else len(stack)
             budget, fit.figures[WORK] = budget - fit.figures[WORK], 0.0
@@ -205,36 +195,18 @@ def explore(
                 top += survives
                 continue
             support = support_of(table, layout, node)
-            slack = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0)
-            is_choosing = len(support.candidates) > support.slots
-            is_swept = is_choosing and sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack * slack * slack
-            if not is_choosing:
-                j = costliest_to_round(fit, strips.features, scales, node[LOW, layout.selected :])
-                if j < 0:
-                    return top, True
-            elif slack < _LOOKAHEAD_SLACK and sources_left(layout, node) < 0:
-                j, is_split = smallest_trees(fit, strips.features, scales, layout, node)
+            plan = plan_after_fit(plan, fit, strips.features, scales, layout, support, node)
+            if plan.feature < 0 and len(support.candidates) <= support.slots:
+                return top, True
 
-        height, node[NOTES, IN_SWEEP] = variable(-1), 0.0
-        if is_swept and sweep_steps * step > _LONGEST_SWEEP and support.slots > 1:
-            top = _split_sweep(rows, layout, support, stack, top)
-            continue
-        if is_swept:
-            height, work = branch_on_survivors(table, cells, rows, layout, scales, support, stack, top)
-            budget -= work
-        if height >= 0:
-            top = height
-            continue
-        if j < 0:
-            height = _branch_on_guess(table, rows, layout, support, stack, top)
-        elif is_split:
-            height = _branch_on_point(rows, stack, top, j)
-        else:
-            height = branch(rows, stack, top, layout.selected + j, 0.0, support.slots / (len(support.candidates) + 1))
-        # The child that has to wait is bounded now, while the model is at hand.
-        has_waiting = is_fitted and height == top + 2
-        if has_waiting and not _bound_node(fit, strips, scales, rows, layout, node, 0.0, has_waiting, table.halt):
-            copy_node(node, stack[top + 1])
-            height -= 1
+        height, work = sweep_by_plan(table, merged.cells, rows, layout, scales, support, plan, stack, top)
+        budget -= work
+        if height < 0:
+            height = branch_by_plan(table, rows, layout, support, plan, stack, top)
+            # The child that has to wait is bounded now, while the model is at hand.
+            has_waiting = is_fitted and height == top + 2
+            if has_waiting and not _bound_node(fit, strips, scales, rows, layout, node, 0.0, has_waiting, table.halt):
+                copy_node(node, stack[top + 1])
+                height -= 1
         top = height
     return top, False

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
-from slimpyomo.kernels.compile import inline, simd, simd_inline
+from slimpyomo.kernels.compile import inline, simd, simd_inline, trailing_zeros
 
 CELLS = 16
 

@@ -13,13 +13,13 @@ _PENALTIES = (1e-3, 1e3)
 
 
 class Terrain(NamedTuple):
-    """Linear functions of a rule set, called tracks. The first is minimized, and each other is at most its cap."""
+    """Linear functions of a rule set, called gauges. The first is minimized, and each other is at most its cap."""
 
-    once: Floats  # tracks by rows: paid if any rule covers the row
-    each: Floats  # tracks by rows: paid for every rule that does
-    has_rows: Flags  # by track: whether `once` or `each` holds anything
+    once: Floats  # gauges by rows: paid if any rule covers the row
+    each: Floats  # gauges by rows: paid for every rule that does
+    has_rows: Flags  # by gauge: whether `once` or `each` holds anything
     has_each: Flags
-    by_condition: Floats  # tracks by conditions: paid if any rule has it
+    by_condition: Floats  # gauges by conditions: paid if any rule has it
     by_source: Floats  # likewise
     per_rule: Floats
     per_condition: Floats
@@ -33,12 +33,12 @@ class Terrain(NamedTuple):
 class Walker(NamedTuple):
     rules: Ints  # rules by places
     lengths: Ints  # 0 for a rule that was dropped
-    prices: Floats  # of a unit of complexity, then of a unit of excess on each other track; they adapt
+    prices: Floats  # of a unit of complexity, then of a unit of excess on each other gauge; they adapt
     random: Words
 
 
 class _Usage(NamedTuple):
-    totals: Floats  # by track
+    totals: Floats  # by gauge
     conditions: Ints  # how many rules have each
     sources: Ints
 
@@ -171,10 +171,10 @@ def walk(
     The best feasible rule set on the way goes in `best`, padded with -1. Return its value, or infinity.
     """
     rules, lengths, prices = walker.rules, walker.lengths, walker.prices
-    count, tracks = len(lengths), len(prices)
+    count, gauges = len(lengths), len(prices)
     sums, energies = np.zeros(CELLS * conditions.cell.shape[1]), np.zeros(len(terrain.allowed) + 1)
     usage = _Usage(
-        np.zeros(tracks), np.zeros(len(terrain.source_of), np.int64), np.zeros(terrain.by_source.shape[1], np.int64)
+        np.zeros(gauges), np.zeros(len(terrain.source_of), np.int64), np.zeros(terrain.by_source.shape[1], np.int64)
     )
     alone, rows = conditions.everyone.copy(), conditions.everyone.copy()
     covers = np.zeros((count, len(rows)), np.uint64)

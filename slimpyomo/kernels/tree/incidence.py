@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from slimpyomo.kernels.arrays import Ints
-from slimpyomo.kernels.compile import kernel
+from slimpyomo.kernels.compile import kernel, trailing_zeros
 from slimpyomo.kernels.tree.table import Table, mask_of
 
 

@@ -63,16 +63,6 @@ def support_of(table: Table, layout: Layout, node: Floats) -> Support:
 
 
 @inner
-def same_features(a: Ints, b: Ints) -> bool:
-    if len(a) != len(b):
-        return False
-    differences = 0
-    for k in range(len(a)):
-        differences += a[k] != b[k]
-    return differences == 0
-
-
-@inner
 def has_room(stack: Floats, top: int) -> bool:
     """Say whether there is a node to search, and space for all the children that it may have."""
     return 0 < top < len(stack) - MOST_SURVIVORS - 2

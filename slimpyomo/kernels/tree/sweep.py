@@ -44,14 +44,26 @@ def _entropy(positive: float, negative: float) -> float:
     return (p + n) * log(p + n) - p * log(p) - n * log(n)
 
 
+@inline
+def _lighter(positive: float, negative: float) -> float:
+    """Return the least 0-1 loss of a cell with these weights. It never falls as either weight grows."""
+    lighter = positive if positive < negative else negative
+    return lighter if lighter > 0 else 0.0
+
+
 @simd
-def _add_split_loss(bounds: Floats, with_p: Floats, with_n: Floats, p: float, n: float, lost: Floats) -> None:
+def _add_split_loss(
+    bounds: Floats, with_p: Floats, with_n: Floats, p: float, n: float, lost: Floats, logistic: bool
+) -> None:
     """Add a cell's least loss when it is split by each candidate and both halves lose some weight."""
     lost_p, lost_n = lost[: len(bounds)], lost[len(lost) // 2 :]
     for c in range(len(bounds)):
-        having = _entropy(with_p[c] - lost_p[c], with_n[c] - lost_n[c])
-        lacking = _entropy(p - with_p[c] - lost_p[c], n - with_n[c] - lost_n[c])
-        bounds[c] += having + lacking
+        having_p, having_n = with_p[c] - lost_p[c], with_n[c] - lost_n[c]
+        lacking_p, lacking_n = p - with_p[c] - lost_p[c], n - with_n[c] - lost_n[c]
+        if logistic:
+            bounds[c] += _entropy(having_p, having_n) + _entropy(lacking_p, lacking_n)
+        else:
+            bounds[c] += _lighter(having_p, having_n) + _lighter(lacking_p, lacking_n)
 
 
 @inner
@@ -61,22 +73,6 @@ def _most_removed(lost: Floats, weights: Floats, additions: int) -> None:
     for c in range(len(weights) - 1, -1, -1):
         lost[c] = additions * heaviest
         heaviest = weights[c] if weights[c] > heaviest else heaviest
-
-
-@simd
-def _add_split_errors(bounds: Floats, with_p: Floats, with_n: Floats, p: float, n: float, lost: Floats) -> None:
-    """Do the same for the 0-1 loss, where a cell at best loses its lighter side."""
-    lost_p, lost_n = lost[: len(bounds)], lost[len(lost) // 2 :]
-    for c in range(len(bounds)):
-        having = _lighter(with_p[c] - lost_p[c], with_n[c] - lost_n[c])
-        lacking = _lighter(p - with_p[c] - lost_p[c], n - with_n[c] - lost_n[c])
-        bounds[c] += having + lacking
-
-
-@inline
-def _lighter(positive: float, negative: float) -> float:
-    lighter = positive if positive < negative else negative
-    return lighter if lighter > 0 else 0.0
 
 
 @inline
@@ -101,10 +97,7 @@ def _add_bounds(
                 _most_removed(lost, tally[0, first:-1], additions)
                 _most_removed(lost[len(lost) // 2 :], tally[1, first:-1], additions)
             p, n, terms = tally[0, -1], tally[1, -1], terms + end - first + 4
-            if logistic:
-                _add_split_loss(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost)
-            else:
-                _add_split_errors(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost)
+            _add_split_loss(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost, logistic)
             while end > first and bounds[end - 1] >= ceiling:
                 end -= 1
             if end == first:

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
-from slimpyomo.kernels.compile import entry, inline, kernel
+from slimpyomo.kernels.compile import entry, inline, kernel, trailing_zeros
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -38,11 +37,12 @@ class Table(NamedTuple):
         word, field = np.zeros(count, np.int64), np.zeros(count, np.uint64)
         two_valued, spread = np.zeros(count, np.bool_), np.zeros(count)
         levels = np.zeros((count, 2))
-        density = np.array([_density(column, weight) for column in columns])
+        rare = [_rare_rows(column, weight) for column in columns]
+        density = np.array([1.0 if rows is None else np.count_nonzero(rows) / len(rows) for rows in rare])
         words, used_bits, order = [np.zeros(len(weight), np.uint64)], 0, np.argsort(-density, kind="stable")
         for j in order:
-            column = columns[j]
-            codes, distinct = _level_codes(column, weight)
+            column, rows = columns[j], rare[j]
+            codes, distinct = _level_codes(column, weight) if rows is None else (rows.astype(np.uint64), 2)
             bits = max(1, (distinct - 1).bit_length())
             if used_bits + bits > 64:
                 words.append(np.zeros(len(weight), np.uint64))
@@ -69,21 +69,16 @@ class Table(NamedTuple):
         )
 
 
-def _density(column: Floats, weight: Floats) -> float:
-    if _is_two_valued(column):
-        return float(np.count_nonzero(_level_codes(column, weight)[0]) / len(column))
-    return 1.0
-
-
-def _is_two_valued(column: Floats) -> bool:
-    return bool(((column == column.max()) | (column == column.min())).all())
+def _rare_rows(column: Floats, weight: Floats) -> Flags | None:
+    """Return where a two-valued column has its rarer value, or None if it has more values."""
+    high = column == column.max()
+    if not (high | (column == column.min())).all():
+        return None
+    return high != (2 * (weight @ high) > weight.sum())
 
 
 def _level_codes(column: Floats, weight: Floats) -> tuple[Words, int]:
     """Number a column's values, from 0 for the most common, and count them."""
-    if _is_two_valued(column):
-        high = column == column.max()
-        return (high != (2 * (weight @ high) > weight.sum())).astype(np.uint64), 2
     values, codes = np.unique(column, return_inverse=True)
     commonest = np.bincount(codes, weight).argmax()
     return ((codes - commonest) % len(values)).astype(np.uint64), len(values)

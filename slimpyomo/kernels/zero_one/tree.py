@@ -15,7 +15,6 @@ from slimpyomo.kernels.tree.nodes import (
     has_room,
     prices_of,
     room_for_loss,
-    same_features,
     support_of,
     sweep_work,
 )
@@ -35,6 +34,16 @@ def _in_card_order(layout: Layout, node: Floats) -> Ints:
         features[count] = j
         count += node[HIGH, layout.selected + j] > 0
     return features[:count]
+
+
+@inner
+def _same_features(a: Ints, b: Ints) -> bool:
+    if len(a) != len(b):
+        return False
+    differences = 0
+    for k in range(len(a)):
+        differences += a[k] != b[k]
+    return differences == 0
 
 
 @kernel
@@ -121,7 +130,7 @@ def explore(
         top -= 1
         node, b = stack[top], layout.intercept
         budget -= 10.0 * node.shape[1]
-        if not same_features(merged_on, _in_card_order(layout, node)):
+        if not _same_features(merged_on, _in_card_order(layout, node)):
             merged_on, is_viewed = _in_card_order(layout, node), False
             merged = merge_tracks(table, tracks, root, merged_on)
             budget -= 5.0 * tracks.costs.size + 40.0 * (len(tracks.caps) - 1) * len(merged.cells.row)
