@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from slimpyomo.cards.conditions import Rule
 from slimpyomo.cards.rule_set import RuleSet
+from slimpyomo.cards.score import Score
 from slimpyomo.errors import InputError, list_some
-
-if TYPE_CHECKING:
-    from slimpyomo.cards.scorecard import Scorecard
 
 MOST_RULES = 1000
 
 
-def boolean_rules(card: "Scorecard") -> RuleSet:
+def boolean_rules(card: Score) -> RuleSet:
     """Count an item with negative points as its absence; then the rules are the least sets that reach the cut."""
     if card.numeric:
         raise InputError(f"Boolean rules need 0/1 items, unlike {list_some(card.numeric)}. Binarize, and fit again.")

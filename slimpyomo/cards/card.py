@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from slimpyomo.cards import files, layout, markup, sql
 from slimpyomo.cards.bands import Band
+from slimpyomo.cards.score import Score
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, plain
 from slimpyomo.data.cuts import Cut
 from slimpyomo.errors import InputError, list_some
@@ -161,3 +162,11 @@ def checked_names(names: Any, what: str) -> tuple[str, ...]:
     if isinstance(names, str | Mapping) or not all(isinstance(name, str) for name in names):
         raise InputError(f"{what} must be a list of names, not {names!r}.")
     return tuple(names)
+
+
+def positive_outcome(card: Card | Score) -> str:
+    return f"{card.outcome} = {card.classes[1]!r}" if card.outcome else repr(card.classes[1])
+
+
+def heading(title: str, card: Card | Score) -> str:
+    return f"{title} for {positive_outcome(card)} (against {card.classes[0]!r})"

@@ -1,19 +1,17 @@
 """Why a row scores as high as it does."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from slimpyomo.cards.score import Score
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.columns import Floats
 
-if TYPE_CHECKING:
-    from slimpyomo.cards.scorecard import Scorecard
 
-
-def additions(card: "Scorecard", lines: Mapping[str, Floats]) -> dict[str, Floats]:
+def additions(card: Score, lines: Mapping[str, Floats]) -> dict[str, Floats]:
     """Return what each possible reason adds to each row, given the value of each line."""
     added = {}
     if card.kind == "list":

@@ -8,16 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards import layout
 from slimpyomo.cards.bands import count_totals
-from slimpyomo.cards.card import Card
+from slimpyomo.cards.card import Card, heading
 from slimpyomo.cards.conditions import Rule, merge, negated, read_rules, wording
+from slimpyomo.cards.layout import Grid, Section
 from slimpyomo.cards.reasons import rank_reasons
 from slimpyomo.data.columns import Floats, row_name
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.raw import Flags
 from slimpyomo.errors import InputError
+
+_RULE_WIDTH = 62
 
 
 class Coverage(NamedTuple):
@@ -111,8 +113,33 @@ class RuleSet(Card):
         }
         return rank_reasons(added, covered.index, top).filter(like="reason_")
 
-    def sections(self) -> list[layout.Section]:
-        return layout.rule_set_sections(self)
+    def sections(self) -> list[Section]:
+        """Lay the rules out with what each one covers."""
+        title, (negative, positive), is_dnf = heading("Rule set", self), self.classes, self.kind == "dnf"
+        if not self.features:
+            return [title, f"Always predict {self.classes[is_dnf == bool(self.rules)]!r}."]
+        header, key = ["", "Rule"], ""
+        figures: list[list[str]] = [[] for _ in self.rules]
+        if self.bands:
+            header += ["Rows", "Coverage", "Precision"]
+            figures = [
+                [f"{rule.rows:,}", f"{rule.coverage:.1%}", f"{rule.precision:.1%}" if rule.rows else "-"]
+                for rule in self.rule_table().itertuples()
+            ]
+            key = (
+                f"\nA rule covers the training rows where it {'holds' if is_dnf else 'fails'}. "
+                f"Its precision is the share of them that are {self.classes[is_dnf]!r}."
+            )
+        rows = []
+        for k, ((first, *rest), counts) in enumerate(zip(self._wrapped(_RULE_WIDTH), figures, strict=True)):
+            rows.append([("OR" if is_dnf else "AND") if k else "IF", first, *counts])
+            rows += [["", line, *[""] * len(counts)] for line in rest]
+        return [
+            title,
+            f"Predict {positive!r} if {'any rule' if is_dnf else 'every rule'} holds, and {negative!r} otherwise.",
+            Grid(header, rows, labels=2),
+            f"Complexity {self.complexity}: one for each rule, and one for each condition.{key}",
+        ]
 
     def __repr__(self) -> str:
         rules = [[name if holds else (name, holds) for name, holds in rule] for rule in self.rules]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards import layout, sql
+from slimpyomo.cards import layout, score_forms, sql
 from slimpyomo.cards.as_rules import boolean_rules
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.card import Card, checked_names
@@ -125,7 +125,7 @@ class Scorecard(Card):
         return boolean_rules(self)
 
     def sections(self) -> list[layout.Section]:
-        return layout.sections(self)
+        return score_forms.sections(self)
 
     def __repr__(self) -> str:
         return f"Scorecard({self.points}, intercept={self.intercept}, scale={self.scale:g}, kind={self.kind!r})"

@@ -5,14 +5,11 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
 from slimpyomo.errors import InputError, list_some
-
-if TYPE_CHECKING:
-    from slimpyomo.cards.card import Card
 
 _SPACES = [code for code in range(0x3001) if chr(code).isspace()]
 _DOTTED_I = "\u0130"  # the one letter that becomes two in lower case
@@ -43,6 +40,25 @@ _READING = """
     ) AS inputs"""
 
 
+class Queried(Protocol):
+    """What a query reads from a card."""
+
+    @property
+    def features(self) -> tuple[str, ...]: ...
+
+    @property
+    def inputs(self) -> tuple[str, ...]: ...
+
+    @property
+    def cuts(self) -> Mapping[str, Cut]: ...
+
+    @property
+    def classes(self) -> tuple[Any, Any]: ...
+
+    @property
+    def boundary(self) -> float: ...
+
+
 class _Dialect(NamedTuple):
     spaces: str
     spelling: str  # of {raw}, such that 3.0 is "3"
@@ -51,7 +67,7 @@ class _Dialect(NamedTuple):
 
 
 def as_sql(
-    card: "Card",
+    card: Queried,
     table: str | tuple[str, ...],
     dialect: str,
     total_terms: Callable[[Mapping[str, str]], list[str]],
@@ -62,14 +78,14 @@ def as_sql(
     parts = table if isinstance(table, tuple) else (table,)
     if not parts or not all(isinstance(part, str) and part for part in parts):
         raise InputError(f"table must be a name, or a (schema, name) tuple, not {table!r}.")
-    rules = _DIALECTS[dialect]
-    terms = total_terms({name: _line(name, card.cuts.get(name), rules) for name in card.features})
+    syntax = _DIALECTS[dialect]
+    terms = total_terms({name: _line(name, card.cuts.get(name), syntax) for name in card.features})
     margin, (negative, positive) = _margin(card.boundary), map(_literal, card.classes)
     prediction = f"CASE WHEN {margin} > 0 THEN {positive} WHEN {margin} <= 0 THEN {negative} END AS card_prediction"
     query = _QUERY.format(
         outputs=",\n  ".join([prediction, *more_outputs]),
         total="\n      + ".join(terms) or "0",
-        reading=_reading(card, rules) if card.features else "",
+        reading=_reading(card, syntax) if card.features else "",
         table=".".join(map(_name, parts)),
     )
     if "\0" in query:
@@ -89,7 +105,7 @@ def _margin(boundary: float) -> str:
     return f"card_total {'-' if boundary > 0 else '+'} {abs(boundary)!r}"
 
 
-def _line(name: str, cut: Cut | None, rules: _Dialect) -> str:
+def _line(name: str, cut: Cut | None, syntax: _Dialect) -> str:
     if cut is None:
         return _name(f"number in {name}")
     missing = _name(f"gap in {cut.column}")
@@ -97,25 +113,25 @@ def _line(name: str, cut: Cut | None, rules: _Dialect) -> str:
         return f"CAST({'' if cut.test == 'missing' else 'NOT '}{missing} AS INTEGER)"
     if cut.scale:
         text, number = _name(f"text of {cut.column}"), _name(f"number in {cut.column}")
-        tests = [rules.equals(text, v) if isinstance(v, str) else f"{number} = {_literal(v)}" for v in cut.scale]
+        tests = [syntax.equals(text, v) if isinstance(v, str) else f"{number} = {_literal(v)}" for v in cut.scale]
         cases = " ".join(f"WHEN {test} THEN {int(on)}" for test, on in zip(tests, cut.reached_by(), strict=True))
         holds = f"CASE {cases} END"
     elif isinstance(cut.value, str):
-        holds = rules.equals(_name(f"text of {cut.column}"), cut.value)
+        holds = syntax.equals(_name(f"text of {cut.column}"), cut.value)
         holds = holds if cut.test == "=" else f"NOT ({holds})"
     else:
         holds = f"{_name(f'number in {cut.column}')} {cut.test} {_literal(cut.value)}"
     return f"CASE WHEN {missing} THEN {0 if cut.if_missing == 'zero' else 'NULL'} ELSE CAST({holds} AS INTEGER) END"
 
 
-def _reading(card: "Card", rules: _Dialect) -> str:
+def _reading(card: Queried, syntax: _Dialect) -> str:
     """Clean each column once. Its name is qualified, or SQLite would take an absent column for a string."""
     texts, values = [], []
     for column in card.inputs:
         raw, text = f"source.{_name(column)}", _name(f"text of {column}")
         cuts = [cut for cut in card.cuts.values() if cut.column == column]
         categories = [category_key(v) for cut in cuts for v in (cut.value, *cut.scale) if isinstance(v, str)]
-        spelt = rules.spelling.format(raw=raw) if any(map(NUMBER.fullmatch, categories)) else raw
+        spelt = syntax.spelling.format(raw=raw) if any(map(NUMBER.fullmatch, categories)) else raw
         texts.append(f"LOWER(TRIM(COALESCE(CAST({spelt} AS TEXT), ''), spaces)) AS {text}")
         values.append(f"{text} IN ({', '.join(map(_literal, MISSING_WORDS))}) AS {_name(f'gap in {column}')}")
         if categories:
@@ -125,9 +141,9 @@ def _reading(card: "Card", rules: _Dialect) -> str:
         ):
             values.append(
                 f"CASE WHEN {text} = 'true' THEN 1 WHEN {text} = 'false' THEN 0\n"
-                f"          {rules.number.format(raw=raw, text=text)} END AS {_name(f'number in {column}')}"
+                f"          {syntax.number.format(raw=raw, text=text)} END AS {_name(f'number in {column}')}"
             )
-    return _READING.format(values=",\n        ".join(values), texts=",\n          ".join(texts), spaces=rules.spaces)
+    return _READING.format(values=",\n        ".join(values), texts=",\n          ".join(texts), spaces=syntax.spaces)
 
 
 def _name(name: str) -> str:

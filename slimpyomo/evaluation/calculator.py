@@ -6,8 +6,8 @@ from typing import Any
 from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.conditions import possible_patterns
-from slimpyomo.cards.layout import ordered_lines
 from slimpyomo.cards.rule_set import RuleSet
+from slimpyomo.cards.score_forms import ordered_lines
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
 

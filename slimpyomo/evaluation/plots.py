@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from slimpyomo.cards.layout import ordered_lines, positive_outcome
+from slimpyomo.cards.card import positive_outcome
 from slimpyomo.cards.rule_set import RuleSet
+from slimpyomo.cards.score_forms import ordered_lines
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
 from slimpyomo.evaluation.measures import TITLES, auc, calibration_groups, weights_by, wilson

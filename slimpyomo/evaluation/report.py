@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from slimpyomo.cards import files, layout
 from slimpyomo.cards.card import Card
+from slimpyomo.cards.score_forms import is_questionnaire
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation import plots
@@ -84,7 +85,7 @@ def write_report(
         subtitle=heading if title else None,
         card=card,
         card_parts=card_parts,
-        is_narrow=isinstance(card, Scorecard) and not layout.is_questionnaire(card),
+        is_narrow=isinstance(card, Scorecard) and not isinstance(card, Scorecard) and is_questionnaire(card),
         calculator=describe_calculator(card),
         certificate=result and result._sections()[len(card.sections()) :],
         constraints=_constraints(model),
