@@ -13,14 +13,14 @@ import pandas as pd
 
 import slimpyomo as sp
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.linearize import Linearized
+from slimpyomo.drivers.core.search import DEFAULT_GAP, Settings
 from slimpyomo.drivers.rules.column_generation import Relaxation
 from slimpyomo.drivers.rules.pricing import Found, exactly
-from slimpyomo.drivers.rules.reading import RuleSnapshot
+from slimpyomo.drivers.rules.reading import read_rule_model
 from slimpyomo.drivers.rules.search import RuleSearch
-from slimpyomo.drivers.scores.search import DEFAULT_GAP, Settings
 from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.kernels.warm_up import warm_up
+from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models import rule_set_hamming_ip
 
 
@@ -36,7 +36,7 @@ def main() -> None:
     has_disease = table.pop("selector") == 1
     lines = sp.Binarizer(9, strategy="quantile", complements=True).fit_transform(table)
     model = rule_set_hamming_ip(sp.Dataset(lines, has_disease), max_complexity=options.max_complexity, max_conditions=5)
-    search = RuleSearch(RuleSnapshot(Linearized(model)), Settings(DEFAULT_GAP, 0, options.threads), Clock(None))
+    search = RuleSearch(read_rule_model(Linearized(model)), Settings(DEFAULT_GAP, 0, options.threads), Clock(None))
     warm_up("rules", silent=False)
     print(f"{len(lines)} rows, {lines.shape[1]} conditions, {options.threads} threads\n")
     print("| Exact round | Rules in the LP | Least reduced cost | Seconds |\n|---|---|---|---|")

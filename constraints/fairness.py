@@ -16,7 +16,7 @@ from slimpyomo.data.checks import number
 from slimpyomo.data.columns import one_per_row, plain, row_name
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
-from slimpyomo.models.parts.score import weighted_sum
+from slimpyomo.models.parts.expressions import weighted_sum
 
 MOST_GROUPS = 20
 
@@ -39,12 +39,12 @@ def members_by_group(data: Dataset, groups: Any, least: int = 2) -> dict[Any, ND
     return members
 
 
-def describe_grouped(rule: Any) -> str:
-    """Return a rule's repr, with its groups counted instead of listed."""
-    groups = repr(rule.groups) if isinstance(rule.groups, str) else f"<{len(rule.groups)} rows>"
-    ordered = sorted(fields(rule)[1:], key=lambda option: bool(option.kw_only))
-    others = "".join(f", {option.name}={getattr(rule, option.name)!r}" for option in ordered)
-    return f"{type(rule).__name__}(groups={groups}{others})"
+def describe_grouped(block_rule: Any) -> str:
+    """Return a block rule's repr, with its groups counted instead of listed."""
+    groups = repr(block_rule.groups) if isinstance(block_rule.groups, str) else f"<{len(block_rule.groups)} rows>"
+    ordered = sorted(fields(block_rule)[1:], key=lambda option: bool(option.kw_only))
+    others = "".join(f", {option.name}={getattr(block_rule, option.name)!r}" for option in ordered)
+    return f"{type(block_rule).__name__}(groups={groups}{others})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

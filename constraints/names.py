@@ -8,17 +8,17 @@ from slimpyomo.errors import InputError
 Names = str | Iterable[str]
 
 
-def keep_names(rule: Any, field: str, may_be_empty: bool = False) -> None:
-    """Store a frozen rule's field as a tuple of distinct names. One name may be given bare."""
-    given = getattr(rule, field)
+def keep_names(block_rule: Any, field: str, may_be_empty: bool = False) -> None:
+    """Store a frozen block rule's field as a tuple of distinct names. One name may be given bare."""
+    given = getattr(block_rule, field)
     if isinstance(given, set | frozenset):
         given = sorted(given, key=str)
     names = tuple(
         dict.fromkeys(map(str, [given] if isinstance(given, str) or not isinstance(given, Iterable) else given))
     )
     if not names and not may_be_empty:
-        raise InputError(f"{type(rule).__name__} got no names in {field}. List at least one feature or source.")
-    object.__setattr__(rule, field, names)
+        raise InputError(f"{type(block_rule).__name__} got no names in {field}. List at least one feature or source.")
+    object.__setattr__(block_rule, field, names)
 
 
 def on_card(block: Any, names: Names) -> list[Any]:

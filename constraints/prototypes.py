@@ -19,7 +19,7 @@ from slimpyomo.data.columns import Floats, plain
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError, list_some, suggest
 from slimpyomo.models.parts.lazy import LazyConstraint
-from slimpyomo.models.parts.score import score_of
+from slimpyomo.models.parts.points import score_of
 
 
 @dataclass(frozen=True)

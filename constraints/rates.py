@@ -10,8 +10,8 @@ import pyomo.environ as pyo
 from numpy.typing import NDArray
 
 from slimpyomo.data.checks import number
+from slimpyomo.models.parts.expressions import weighted_sum
 from slimpyomo.models.parts.indicators import predictions
-from slimpyomo.models.parts.score import weighted_sum
 
 
 def share_flagged(block: Any, among: NDArray[Any] | bool, threshold: float) -> Any:

@@ -10,7 +10,6 @@ question's `selected` by `asked`, which would leave it one step.
 """
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -20,9 +19,12 @@ from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.blocks import BlockRule, attach, finish
 from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
-from slimpyomo.models.parts.score import BlockRule, attach
-from slimpyomo.models.riskslim import Scale, logistic_model
+from slimpyomo.models.parts.formulation import read_price
+from slimpyomo.models.parts.logistic import Scale, read_logistic
+from slimpyomo.models.parts.points import link_points, ranges_of
+from slimpyomo.models.parts.selection import add_selection
 
 
 def likert_minlp(
@@ -70,20 +72,47 @@ def likert_minlp(
         positive=data.classes[1],
         sources={name: cut.column for name, cut in cuts.items()},
     )
-    terms: dict[str, Any] = {"points": points, "intercept": intercept, "c0": c0, "scale": scale, "loss": loss}
-    model = model_on_steps(steps, max_questions, **terms)
+    model = model_on_steps(steps, max_questions, points, intercept, c0, scale, loss)
     model.formulation.cuts, model.formulation.columns = cuts, data.features
     return attach(model, constraints)
 
 
-def model_on_steps(steps: Dataset, most: int | None, *, points: Points, **terms: Any) -> pyo.ConcreteModel:
-    domains = read_points(steps, points, default=(0, 5))
+def model_on_steps(
+    steps: Dataset,
+    max_questions: int | None,
+    points: Points,
+    intercept: Values | None,
+    c0: float | None,
+    scale: Scale,
+    loss: str,
+) -> pyo.ConcreteModel:
+    """Build the model on answers that are already cut into steps."""
+    domains, price = read_points(steps, points, default=(0, 5)), read_price(c0)
     for step, domain in domains.items():
         if domain.low < 0:
             raise InputError(f"The step {step!r} may not get negative points. To score low answers, use reverse.")
-    model = logistic_model("Likert scale", steps, domains, priced="asked", **terms)
-    return attach(model, [] if most is None else [partial(max_questions, whole_number(most, "max_questions", low=0))])
+    logistic = read_logistic(steps, domains, intercept, scale, loss)
 
+    model = pyo.ConcreteModel("Likert scale")
+    add_selection(model, steps)
+    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
+    model.intercept = logistic.intercept_variable()
+    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    link_points(model, domains, logistic.intercepts)
 
-def max_questions(most: int, block: Any) -> None:
-    block.limit = pyo.Constraint(expr=pyo.quicksum(block.model().asked.values()) <= most)
+    if loss == "exact":
+
+        @model.Constraint()
+        def loss_is_logistic(m: Any) -> Any:
+            return m.loss >= logistic.loss_expression(m)
+
+    @model.Objective()
+    def objective(m: Any) -> Any:
+        return m.loss + price * pyo.quicksum(m.asked.values())
+
+    finish(model, logistic, ())
+    if max_questions is not None:  # a block like the user's own, which can be switched off or named in a conflict
+        most = whole_number(max_questions, "max_questions", low=0)
+        model.max_questions = pyo.Block()
+        model.max_questions.limit = pyo.Constraint(expr=pyo.quicksum(model.asked.values()) <= most)
+    return model

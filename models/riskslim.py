@@ -9,20 +9,21 @@ With a free scale, `scale` and `intercept` are real variables too.
 The thesis links `selected` one way only, which lets "at least one of these" be met with zero points.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any
 
 import pyomo.environ as pyo
 
-from slimpyomo.data.checks import number, positive_number
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.errors import InputError
-from slimpyomo.models.parts.domains import Domain, Points, Values, read_domain, read_points, total_ranges
-from slimpyomo.models.parts.formulation import TIE_BREAK
-from slimpyomo.models.parts.logistic import FreeLogistic, Logistic, free_scale_error, unbinding_intercept
-from slimpyomo.models.parts.score import BlockRule, attach, finish, score_model, score_of
-
-Scale = float | Literal["free"]
+from slimpyomo.models.parts.blocks import BlockRule, finish
+from slimpyomo.models.parts.domains import Points, Values, read_points
+from slimpyomo.models.parts.formulation import read_price
+from slimpyomo.models.parts.logistic import (
+    Scale,
+    read_logistic,
+)
+from slimpyomo.models.parts.points import link_points, ranges_of
+from slimpyomo.models.parts.selection import add_selection
 
 
 def riskslim_mip(
@@ -57,57 +58,24 @@ def riskslim_mip(
         such a model is only the surrogate, and its optimum means nothing. With "exact", the loss is
         stated algebraically, which makes a true MINLP that suits small data only.
     """
-    domains = read_points(data, points, default=(-5, 5))
-    return attach(logistic_model("RiskSLIM", data, domains, "size", intercept, c0, scale, loss), constraints)
+    domains, price = read_points(data, points, default=(-5, 5)), read_price(c0)
+    logistic = read_logistic(data, domains, intercept, scale, loss)
 
-
-def logistic_model(
-    name: str,
-    data: Dataset,
-    domains: Mapping[str, Domain],
-    priced: str,
-    intercept: Values | None,
-    c0: float | None,
-    scale: Scale,
-    loss: str,
-) -> pyo.ConcreteModel:
-    """Build a model of the logistic loss, in which `c0` is the price of the component named `priced`."""
-    price = TIE_BREAK if c0 is None else number(c0, "c0", low=0)
-    if loss not in ("cuts", "exact"):
-        raise InputError(f"loss must be 'cuts' or 'exact', not {loss!r}.")
-    rows = data.merged
-    formulation: Logistic
-    if isinstance(scale, str):
-        _check_free_scale(scale, intercept, loss)
-        formulation, intercepts = FreeLogistic(data), None
-    else:
-        formulation = Logistic(positive_number(scale, "scale"), loss == "exact", intercept is None)
-        if intercept is None:
-            intercepts = unbinding_intercept(data, total_ranges(rows.X, list(domains.values())), formulation.scale)
-        else:
-            intercepts = read_domain(intercept, "intercept")
-
-    formulation.domains = [*(domains[j] for j in data.features), *filter(None, [intercepts])]
-    model = score_model(name, data, domains, intercepts)
-    model.objective = pyo.Objective(expr=model.loss + price * pyo.quicksum(model.component(priced).values()))
+    model = pyo.ConcreteModel("RiskSLIM")
+    add_selection(model, data)
+    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
+    model.intercept = logistic.intercept_variable()
+    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    link_points(model, domains, logistic.intercepts)
 
     if loss == "exact":
 
         @model.Constraint()
         def loss_is_logistic(m: Any) -> Any:
-            whole = float(data.sample_weight.sum())
-            return m.loss >= pyo.quicksum(
-                weight / whole * pyo.log(1 + pyo.exp(sign * formulation.scale * score_of(m, row)))
-                for sign, weights in ((-1, rows.positive), (1, rows.negative))
-                for row, weight in zip(rows.X, weights.tolist(), strict=True)
-                if weight
-            )
+            return m.loss >= logistic.loss_expression(m)
 
-    return finish(model, formulation, ())
+    @model.Objective()
+    def objective(m: Any) -> Any:
+        return m.loss + price * m.size
 
-
-def _check_free_scale(scale: str, intercept: Values | None, loss: str) -> None:
-    if scale != "free":
-        raise InputError(f"scale must be a positive number or 'free', not {scale!r}.")
-    if intercept is not None or loss == "exact":
-        raise free_scale_error("A range for the intercept" if intercept is not None else "loss='exact'")
+    return finish(model, logistic, constraints)

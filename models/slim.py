@@ -17,10 +17,12 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import positive_number
 from slimpyomo.data.dataset import Dataset
+from slimpyomo.models.parts.blocks import BlockRule, finish
 from slimpyomo.models.parts.domains import Points, Values, read_points
 from slimpyomo.models.parts.indicators import add_indicators
-from slimpyomo.models.parts.score import BlockRule
-from slimpyomo.models.parts.zero_one import count_mistakes, zero_one_model
+from slimpyomo.models.parts.points import link_points, ranges_of
+from slimpyomo.models.parts.selection import add_selection
+from slimpyomo.models.parts.zero_one import ZeroOne, read_intercepts
 
 
 def slim_ip(
@@ -46,22 +48,30 @@ def slim_ip(
         A row counts as right only if its score is at least this far on its own side of zero.
     """
     domains, margin = read_points(data, points, default=(-10, 10)), positive_number(margin, "margin")
-    model = zero_one_model("SLIM", data, domains, intercept, margin)
+    intercepts = read_intercepts(data, domains, intercept, margin)
+    zero_one = ZeroOne("score", data, positive_weight, c0, default_intercept=intercept is None, margin=margin)
     positives, negatives = np.flatnonzero(data.merged.positive), np.flatnonzero(data.merged.negative)
-    inside = margin * (1 - 1e-8)  # so that a score on the margin clears it, however its sum rounds
-    found = add_indicators(model, "clears_margin", positives, inside)
-    alarmed = add_indicators(model, "above_lower_margin", negatives, -inside)
 
-    @found.Constraint(np.intersect1d(positives, negatives).tolist())
+    model = pyo.ConcreteModel("SLIM")
+    add_selection(model, data)
+    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
+    model.intercept = pyo.Var(within=pyo.Integers, bounds=intercepts.ends)
+    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    link_points(model, domains, intercepts)
+    add_indicators(model, "clears_margin", positives, zero_one.positives_above)
+    add_indicators(model, "above_lower_margin", negatives, zero_one.negatives_up_to)
+
+    @model.clears_margin.Constraint(np.intersect1d(positives, negatives).tolist())
     def one_of_a_conflict_is_wrong(_: Any, u: int) -> Any:
-        return found.on[u] <= alarmed.on[u]
+        return model.clears_margin.on[u] <= model.above_lower_margin.on[u]
 
-    return count_mistakes(
-        model,
-        "score",
-        positive_weight,
-        c0,
-        constraints,
-        default_intercept=intercept is None,
-        indicators=(found, alarmed),
-    )
+    @model.Constraint()
+    def loss_counts_mistakes(m: Any) -> Any:
+        return m.loss >= zero_one.cost_of_mistakes(found=m.clears_margin, alarmed=m.above_lower_margin)
+
+    @model.Objective()
+    def objective(m: Any) -> Any:
+        return m.loss + zero_one.price * m.size
+
+    zero_one.add_tie_breaks(model, model.above_lower_margin)
+    return finish(model, zero_one, constraints)

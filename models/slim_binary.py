@@ -9,15 +9,19 @@ Here u runs over distinct rows, whose positives weigh p_u and negatives n_u. Sco
 needed, and one variable a row makes exactly one side of every conflict wrong.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.models.parts.domains import Points, Values, read_points
-from slimpyomo.models.parts.score import BlockRule
-from slimpyomo.models.parts.zero_one import count_mistakes, require_features, zero_one_model
+from slimpyomo.models.parts.blocks import BlockRule, finish
+from slimpyomo.models.parts.domains import Domain, Points, Values, read_points, require_features
+from slimpyomo.models.parts.indicators import add_indicators
+from slimpyomo.models.parts.points import link_points, ranges_of
+from slimpyomo.models.parts.selection import add_selection
+from slimpyomo.models.parts.zero_one import ZeroOne, read_intercepts
 
 
 def slim_binary_ip(
@@ -32,5 +36,31 @@ def slim_binary_ip(
     """Build the model of a scoring system on binary or other whole-number features. See `slim_ip`."""
     domains = read_points(data, points, default=(-10, 10))
     require_features(data, lambda x: x == np.floor(x), "whole numbers", "Binarize it, or use slim_ip.")
-    model = zero_one_model("SLIM on whole numbers", data, domains, intercept, margin=1)
-    return count_mistakes(model, "score", positive_weight, c0, constraints, default_intercept=intercept is None)
+    zero_one = ZeroOne("score", data, positive_weight, c0, default_intercept=intercept is None)
+    return finish(binary_slim("SLIM on whole numbers", data, domains, intercept, zero_one), zero_one, constraints)
+
+
+def binary_slim(
+    name: str, data: Dataset, domains: Mapping[str, Domain], intercept: Values | None, zero_one: ZeroOne
+) -> pyo.ConcreteModel:
+    """State the definition. Checklists, ORs and decision lists are this model with special points."""
+    intercepts = read_intercepts(data, domains, intercept, margin=1)
+
+    model = pyo.ConcreteModel(name)
+    add_selection(model, data)
+    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
+    model.intercept = pyo.Var(within=pyo.Integers, bounds=intercepts.ends)
+    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    link_points(model, domains, intercepts)
+    add_indicators(model, "flagged", np.arange(len(data.merged.X)), threshold=0.0)
+
+    @model.Constraint()
+    def loss_counts_mistakes(m: Any) -> Any:
+        return m.loss >= zero_one.cost_of_mistakes(found=m.flagged, alarmed=m.flagged)
+
+    @model.Objective()
+    def objective(m: Any) -> Any:
+        return m.loss + zero_one.price * m.size
+
+    zero_one.add_tie_breaks(model, model.flagged)
+    return model

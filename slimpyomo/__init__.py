@@ -22,18 +22,23 @@ if TYPE_CHECKING:
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
     from slimpyomo.drivers.compare import alternatives, block_costs
-    from slimpyomo.drivers.regions.diagnose import where_different, where_varied, where_wrong
-    from slimpyomo.drivers.regions.heavy import heavy_set
+    from slimpyomo.drivers.cuts.cpa import cpa
+    from slimpyomo.drivers.cuts.lcpa import lcpa
+    from slimpyomo.drivers.cuts.own_model import CutResult
     from slimpyomo.drivers.regions.result import HeavySet
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.rules.result import RuleResult
     from slimpyomo.drivers.solve import solve
+    from slimpyomo.estimators.diagnose import where_different, where_varied, where_wrong
+    from slimpyomo.estimators.heavy import heavy_set
     from slimpyomo.estimators.likert import LikertClassifier
     from slimpyomo.estimators.riskslim import RiskSLIMClassifier
     from slimpyomo.estimators.rule_set import RuleSetClassifier
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
+    from slimpyomo.linear.linearize import linearized
     from slimpyomo.models.parts.indicators import predictions
     from slimpyomo.models.parts.lazy import LazyConstraint
+    from slimpyomo.solvers.registry import register_solver
 
 sys.meta_path.append(MovedModules())
 
@@ -42,6 +47,7 @@ _HOMES = {
     "Binarizer": "data.binarizer",
     "ChecklistClassifier": "estimators.slim",
     "Cut": "data.cuts",
+    "CutResult": "drivers.cuts.own_model",
     "Dataset": "data.dataset",
     "HeavySet": "drivers.regions.result",
     "LazyConstraint": "models.parts.lazy",
@@ -55,19 +61,24 @@ _HOMES = {
     "Scorecard": "cards.scorecard",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
-    "heavy_set": "drivers.regions.heavy",
+    "cpa": "drivers.cuts.cpa",
+    "heavy_set": "estimators.heavy",
+    "lcpa": "drivers.cuts.lcpa",
+    "linearized": "linear.linearize",
     "load": "cards.loading",
     "predictions": "models.parts.indicators",
+    "register_solver": "solvers.registry",
     "solve": "drivers.solve",
-    "where_different": "drivers.regions.diagnose",
-    "where_varied": "drivers.regions.diagnose",
-    "where_wrong": "drivers.regions.diagnose",
+    "where_different": "estimators.diagnose",
+    "where_varied": "estimators.diagnose",
+    "where_wrong": "estimators.diagnose",
 }
 
 __all__ = [
     "Binarizer",
     "ChecklistClassifier",
     "Cut",
+    "CutResult",
     "Dataset",
     "HeavySet",
     "InfeasibleError",
@@ -87,9 +98,13 @@ __all__ = [
     "VerificationError",
     "alternatives",
     "block_costs",
+    "cpa",
     "heavy_set",
+    "lcpa",
+    "linearized",
     "load",
     "predictions",
+    "register_solver",
     "solve",
     "where_different",
     "where_varied",
@@ -100,7 +115,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"slimpyomo.{_HOMES[name]}"), name)
-    if name in ("constraints", "evaluation", "models"):
+    if name in ("constraints", "evaluation", "models", "solvers"):
         return import_module(f"slimpyomo.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("slimpyomo")
@@ -108,4 +123,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "constraints", "evaluation", "models"]
+    return [*__all__, "constraints", "evaluation", "models", "solvers"]

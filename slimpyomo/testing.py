@@ -15,13 +15,14 @@ from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.core.judge import Judge
-from slimpyomo.drivers.core.reading import read_model
 from slimpyomo.drivers.result import Result
-from slimpyomo.drivers.solve import solve
+from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.drivers.solve import family_of, solve
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.warm_up import warm_up
+from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models import riskslim_mip
-from slimpyomo.models.parts.score import BlockRule, attach
+from slimpyomo.models.parts.blocks import BlockRule, attach
 
 __all__ = ["check_block"]
 
@@ -74,14 +75,15 @@ def check_block(
         raise InputError("check_block tries cards with points. Give it the factory of a score, such as slim_ip.")
     warm_up("tree", silent=False)
     before = set(model.component_map(pyo.Block))
-    bare, judge = Judge(read_model(factory(data))), Judge(read_model(attach(model, [block])))
+    bare, judge = _judge_of(factory(data)), _judge_of(attach(model, [block]))
     added = [part for name, part in model.component_map(pyo.Block).items() if name not in before]
 
+    snapshot = cast(Snapshot, bare.reading)
     objectives, faults, tried, priced = [], [], 0, False
-    for points in _all_cards(bare):
+    for points in _all_cards(snapshot):
         if (plain := bare.complete(points)) is None:
             continue
-        card, found, tried = bare.snapshot.card(points), judge.complete(points), tried + 1
+        card, found, tried = snapshot.card(points), judge.complete(points), tried + 1
         if (is_allowed := _verdict(allows, card)) != (found is not None):
             faults.append(
                 (points, "refuses a card that it should allow" if is_allowed else "allows a card that it should refuse")
@@ -94,7 +96,7 @@ def check_block(
                 faults.append((points, f"charges {charged:.6g} for a card that should cost {price:.6g}"))
     if faults:
         points, fault = faults[0]
-        card = bare.snapshot.card(points)
+        card = snapshot.card(points)
         raise AssertionError(
             f"The block {fault}:\n  points {dict(card.points)}, intercept {card.intercept}\n"
             + (_blame(model, added, points) if judge.complete(points) is None else "")
@@ -114,6 +116,10 @@ def check_block(
     return Checked(tried, len(objectives))
 
 
+def _judge_of(model: pyo.ConcreteModel) -> Judge:
+    return Judge(family_of(model).read(Linearized(model)))
+
+
 def _simulated(names: Any) -> Dataset:
     if isinstance(names, str | pd.DataFrame) or not isinstance(names, Iterable):
         raise InputError(f"data must be a Dataset or a list of feature names, not a {type(names).__name__}.")
@@ -123,9 +129,9 @@ def _simulated(names: Any) -> Dataset:
     return Dataset(pd.DataFrame(X, columns=names), scores > np.median(scores))
 
 
-def _all_cards(judge: Judge) -> Floats:
+def _all_cards(snapshot: Snapshot) -> Floats:
     """Return the points and intercept of every card in the model's ranges, the smallest first."""
-    ranges = [range(int(low), int(high) + 1) for low, high in judge.snapshot.box[:, judge.snapshot.card_columns].T]
+    ranges = [range(int(low), int(high) + 1) for low, high in snapshot.box[:, snapshot.card_columns].T]
     if math.prod(map(len, ranges)) > _MOST_CARDS:
         raise InputError(
             f"This model has more than {_MOST_CARDS:,} cards, too many to try. Use three or four features, "
@@ -152,7 +158,7 @@ def _blame(model: pyo.ConcreteModel, blocks: list[Any], points: Floats) -> str:
     rows = [row for block in blocks for row in block.component_data_objects(kinds, active=True)]
     for row in (row for row in rows[:_MOST_ROWS_TO_BLAME] if row not in model.formulation.core):
         row.deactivate()
-        accepted = Judge(read_model(model)).complete(points)
+        accepted = _judge_of(model).complete(points)
         row.activate()
         if accepted is not None:
             return f"It is refused by {row.name}" + (f":\n  {str(row.expr)[:300]}\n" if hasattr(row, "expr") else ".\n")

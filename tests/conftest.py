@@ -15,7 +15,11 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def skip_without_solver(request):
     """Skip a test whose `solver` parameter names one that is not installed."""
     name = getattr(request.node, "callspec", None) and request.node.callspec.params.get("solver")
-    if name in ("gurobi", "cbc", "glpk") and adapter(name).version() is None:
+    if (
+        name
+        and name.startswith(("gurobi", "appsi_gurobi", "cbc", "glpk", "cplex", "xpress"))
+        and adapter(name).version() is None
+    ):
         pytest.skip(f"{name} is not installed")
 
 
@@ -25,7 +29,7 @@ def without_starts(monkeypatch):
     for name in ("start", "swap", "round", "polish"):
         monkeypatch.setattr(f"slimpyomo.drivers.scores.logistic.start.RiskHeuristics.{name}", lambda *_: None)
     for name in ("start", "anneal", "polish"):
-        monkeypatch.setattr(f"slimpyomo.drivers.scores.zero_one.start.ErrorHeuristics.{name}", lambda *_: None)
+        monkeypatch.setattr(f"slimpyomo.drivers.scores.zero_one.start.ZeroOneHeuristics.{name}", lambda *_: None)
 
 
 @pytest.fixture(scope="session")

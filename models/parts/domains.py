@@ -26,6 +26,10 @@ class Domain(NamedTuple):
     high: int
     gaps: tuple[tuple[int, int], ...] = ()
 
+    @property
+    def ends(self) -> tuple[int, int]:
+        return self.low, self.high
+
 
 def read_domain(values: Any, what: str, largest: float = np.inf) -> Domain:
     """Read a 2-tuple as an inclusive range, and a set as the allowed values."""
@@ -97,3 +101,16 @@ def common_unit(values: Floats, finest: int = 100_000) -> float:
             return 0.0
         parts = needed
     return float(sizes[0] / parts)
+
+
+def require_features(data: Dataset, fits: Any, kind: str, remedy: str) -> None:
+    """Name the first feature for whose values `fits` is not true throughout."""
+    for feature, column in zip(data.features, data.merged.X.T, strict=True):
+        if not (good := fits(column)).all():
+            raise InputError(
+                f"Feature {feature!r} holds {column[good.argmin()]:g}, but this model needs {kind}. {remedy}"
+            )
+
+
+def require_conditions(data: Dataset, remedy: str) -> None:
+    require_features(require_dataset(data), lambda x: (x == 0) | (x == 1), "0 or 1", remedy)

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import pyomo.environ as pyo
+from pyomo.common.collections import ComponentSet
 from pyomo.gdp import Disjunct
 
+from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
@@ -16,25 +18,56 @@ TIE_BREAK = 1e-8
 ALL_BLOCKS = (pyo.Block, Disjunct)  # Pyomo does not descend into disjuncts unless told to
 
 
-class Formulation(ABC):
-    """The meaning of a model's `loss`, and a record of the model as it was built. It is `model.formulation`."""
+class Formulation:
+    """A record of a model as it was built. It is `model.formulation`; a hand-written model has an empty one."""
 
-    kind: str  # of the cards that it yields
-    methods: tuple[str, ...]  # the textbook routes that solve it, the better first
+    kind = ""  # of the cards that it yields
+    methods: tuple[str, ...] = ()  # the textbook routes that solve it, the better first
+    unstated = ""  # what `solve` adds to the model's rows, so that no other solver can take them as they are
     scale = 1.0
     is_scale_free = False
-    second_loss: str | None = None  # a variable to minimize among the cards of least objective
 
-    def __init__(self, default_intercept: bool) -> None:
+    def __init__(self, default_intercept: bool = False) -> None:
         self.default_intercept = default_intercept
         self.cuts: Mapping[str, Cut] = {}  # if the features were cut from raw columns, how, and from which
         self.columns: tuple[str, ...] = ()
         self.built_bounds: pyo.ComponentMap = pyo.ComponentMap()
+        self.built_whole = ComponentSet()
         self.core: pyo.ComponentMap = pyo.ComponentMap()
+
+    def record(self, model: Any) -> None:
+        """Note everything that is in the model, or in one block of it, as its core."""
+        self.built_bounds.update((v, v.bounds) for v in model.component_data_objects(pyo.Var))
+        self.built_whole.update(v for v in model.component_data_objects(pyo.Var) if v.is_integer())
+        self.core.update((row, row.expr) for row in model.component_data_objects((pyo.Constraint, pyo.Objective)))
+
+    def forget(self, block: Any) -> None:
+        for variable in block.component_data_objects(pyo.Var):
+            self.built_bounds.pop(variable, None)
+            self.built_whole.discard(variable)
+        for row in block.component_data_objects(pyo.Constraint):
+            self.core.pop(row, None)
+
+    def is_as_built(self, row: Any) -> bool:
+        return row in self.core and row.active and row.expr is self.core[row] and _in_active_blocks(row)
+
+    def edited_core(self) -> list[Any]:
+        """Return the core rows and the objective, if they were switched off, rewritten or removed."""
+        return [row for row in self.core if not self.is_as_built(row)]
+
+
+class ScoreFormulation(Formulation, ABC):
+    """What `loss` means in the model of a score."""
+
+    second_loss: str | None = None  # a variable to minimize among the cards of least objective
 
     @abstractmethod
     def loss(self, data: Dataset, scores: Floats) -> float:
         """Return the weighted mean loss, given total + intercept for each distinct row."""
+
+    @abstractmethod
+    def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
+        """Return the loss if every row had its best score, and if it had its worst."""
 
     def link(self, data: Dataset, scores: Floats) -> tuple[float, float]:
         """Return the scale that goes with these scores, and what to add to their intercept."""
@@ -52,17 +85,9 @@ class Formulation(ABC):
         """Return a number that divides every possible loss, or 0."""
         return 0.0
 
-    def record(self, model: Any) -> None:
-        """Note everything that is in the model, or in one block of it, as its core."""
-        self.built_bounds.update((v, v.bounds) for v in model.component_data_objects(pyo.Var))
-        self.core.update((row, row.expr) for row in model.component_data_objects((pyo.Constraint, pyo.Objective)))
 
-    def is_as_built(self, row: Any) -> bool:
-        return row in self.core and row.active and row.expr is self.core[row] and _in_active_blocks(row)
-
-    def edited_core(self) -> list[Any]:
-        """Return the core rows and the objective, if they were switched off, rewritten or removed."""
-        return [row for row in self.core if not self.is_as_built(row)]
+def read_price(c0: float | None) -> float:
+    return TIE_BREAK if c0 is None else number(c0, "c0", low=0)
 
 
 def _in_active_blocks(component: Any) -> bool:

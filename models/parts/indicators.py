@@ -1,6 +1,8 @@
 """Binary variables that say on which side of a threshold each row's score falls."""
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -35,9 +37,9 @@ class Indicators(ScalarBlock):
         self.on = pyo.Var(self.rows.tolist(), within=pyo.Binary)
         self.on_only_above = pyo.Constraint(pyo.Any)
         self.off_only_below = pyo.Constraint(pyo.Any)
-        self.link()
+        self.link(operator.setitem)
 
-    def link(self) -> None:
+    def link(self, write: Callable[[Any, int, Any], None]) -> None:
         """Write the big-M rows for the ranges that the model was built with."""
         m = self.model()
         variables = [*m.points.values(), m.intercept]
@@ -55,8 +57,15 @@ class Indicators(ScalarBlock):
         with paused_collector:
             for k, (u, (off, on, step_up, step_down)) in enumerate(zip(self.rows.tolist(), numbers, strict=True)):
                 score, flag = terms[k, X[k] != 0].tolist(), self.on[u]
-                self.on_only_above[u] = (on - step_up, LinearExpression([*score, _term(-step_up, flag)]), None)
-                self.off_only_below[u] = (None, LinearExpression([*score, _term(-step_down, flag)]), off)
+                write(self.on_only_above, u, (on - step_up, LinearExpression([*score, _term(-step_up, flag)]), None))
+                write(self.off_only_below, u, (None, LinearExpression([*score, _term(-step_down, flag)]), off))
+
+    def rewrite(self, rows: Any, u: int, relation: Any) -> None:
+        """Replace a row of the core. One that the user has rewritten or removed stays so."""
+        core = self.model().formulation.core
+        if u in rows and rows[u].expr is core.get(rows[u]):
+            rows[u] = relation
+            core[rows[u]] = rows[u].expr
 
 
 def _term(coefficient: float, variable: Any) -> MonomialTermExpression:
@@ -103,8 +112,7 @@ def widen_intercept(model: pyo.ConcreteModel, low: float, high: float) -> None:
         model.intercept.setub(wide_high)
     formulation.built_bounds[model.intercept] = (wide_low, wide_high)
     for block in indicators_of(model):
-        block.link()
-        formulation.core.update((row, row.expr) for row in block.component_data_objects(pyo.Constraint))
+        block.link(block.rewrite)
 
 
 def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
@@ -121,7 +129,9 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
         For a risk score, the risk above which a row counts as positive.
     """
     model = block.model()
-    formulation, merged = formulation_of(model), model.data.merged
+    formulation = formulation_of(model)
+    if formulation.kind == "region":
+        raise InputError(f"The block {block.name!r} counts predictions, but a heavy set has no labels. Use `inside`.")
     if formulation.is_scale_free:
         raise free_scale_error(f"The block {block.name!r}, which counts predictions,")
     if not 0 < number(threshold, "threshold") < 1:
@@ -131,7 +141,7 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
     if formulation.kind == "rules":
         return model.formulation.predictions(model)
     score = round(math.log(threshold / (1 - threshold)) / formulation.scale, 12) + 0.0
-    existing = indicators_of(model)
+    merged, existing = model.data.merged, indicators_of(model)
     found = next((b for b in existing if b.threshold == score and len(b.rows) == len(merged.X)), None)
     if found is None:
         totals = total_ranges(merged.X, [formulation.built_bounds[p] for p in model.points.values()])

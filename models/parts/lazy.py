@@ -28,3 +28,8 @@ class LazyConstraint(ScalarBlock):
             raise InputError(f"LazyConstraint needs a function of a card, not {rule!r}.")
         super().__init__()
         self.check = rule
+        self.is_lazy_constraint = True  # which stays when Pyomo moves the contents of a returned block to a plain one
+
+
+def is_lazy(block: Any) -> bool:
+    return isinstance(block, LazyConstraint) or "is_lazy_constraint" in vars(block)

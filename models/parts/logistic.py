@@ -1,31 +1,57 @@
 """The logistic loss of a card, at a fixed scale or at the best one."""
 
 import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Literal
 
 import numpy as np
+import pyomo.environ as pyo
+from pyomo.core.base.var import ScalarVar
 from scipy.special import expit
 
+from slimpyomo.data.checks import positive_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
-from slimpyomo.models.parts.domains import Domain
-from slimpyomo.models.parts.formulation import Formulation
+from slimpyomo.models.parts.domains import Domain, Values, read_domain, total_ranges
+from slimpyomo.models.parts.formulation import ScoreFormulation
+from slimpyomo.models.parts.points import score_of
+
+Scale = float | Literal["free"]
 
 # Whole-number totals that separate the classes leave a loss below exp(-50) at this scale.
 MOST_SCALE = 100.0
 _MOST_STEPS = 200
 
 
-class Logistic(Formulation):
+class Logistic(ScoreFormulation):
     """The logistic loss at a fixed scale."""
 
     kind = "risk"
-    domains: list[Domain]  # of the points, and then of a whole-number intercept
+    domains: list[Domain]  # of the points
+    intercepts: Domain | None = None
 
     def __init__(self, scale: float, exact: bool, default_intercept: bool) -> None:
         super().__init__(default_intercept)
         self.scale = self.least_scale = self.most_scale = scale
         self.methods = ("minlp",) if exact else ("lcpa", "cpa")
+        self.unstated = "" if exact else "No row ties its loss to the points. Build it with loss='exact'"
+
+    def intercept_variable(self) -> Any:
+        return (
+            FittedIntercept() if self.intercepts is None else pyo.Var(within=pyo.Integers, bounds=self.intercepts.ends)
+        )
+
+    def loss_expression(self, model: pyo.ConcreteModel) -> Any:
+        """Return the mean loss in the model's points and intercept."""
+        rows, whole = model.data.merged, float(model.data.sample_weight.sum())
+        return pyo.quicksum(
+            weight / whole * pyo.log(1 + pyo.exp(sign * self.scale * score_of(model, row)))
+            for sign, weights in ((-1, rows.positive), (1, rows.negative))
+            for row, weight in zip(rows.X, weights.tolist(), strict=True)
+            if weight
+        )
 
     def loss(self, data: Dataset, scores: Floats) -> float:
         scale, shift = self.link(data, scores)
@@ -35,7 +61,6 @@ class Logistic(Formulation):
         return _mean_loss(data.merged.positive, data.merged.negative, scale * scores, scale * scores)
 
     def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
-        """Return the loss if every row had its best score, and if it had its worst (Proposition 6.7)."""
         rows, least, greatest = data.merged, self.scale * least_scores, self.scale * greatest_scores
         best = _mean_loss(rows.positive, rows.negative, greatest, least)
         worst = _mean_loss(rows.positive, rows.negative, least, greatest)
@@ -71,6 +96,57 @@ class FreeLogistic(Logistic):
         if scale <= 1e3 * self.least_scale:
             covered += " This card's totals do not rise with the risk, so its scale is all but 0. Relax its blocks."
         return [covered]
+
+
+class FittedIntercept(ScalarVar):
+    """The intercept under a free scale. It only receives the answer, so it is hidden while lazy rules judge a card."""
+
+    _is_hidden = False
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        self._is_hidden = True
+        try:
+            yield
+        finally:
+            self._is_hidden = False
+
+    @property
+    def value(self) -> float | None:
+        if self._is_hidden:
+            raise free_scale_error("A LazyConstraint that reads model.intercept")
+        return self._value
+
+    def __call__(self, exception: Any = None) -> float | None:
+        return self.value
+
+    @value.setter
+    def value(self, value: float | None) -> None:
+        self.set_value(value)
+
+
+def read_logistic(
+    data: Dataset, domains: Mapping[str, Domain], intercept: Values | None, scale: Scale, loss: str
+) -> Logistic:
+    """Return the loss that a factory's arguments ask for."""
+    if loss not in ("cuts", "exact"):
+        raise InputError(f"loss must be 'cuts' or 'exact', not {loss!r}.")
+    logistic: Logistic
+    if isinstance(scale, str):
+        if scale != "free":
+            raise InputError(f"scale must be a positive number or 'free', not {scale!r}.")
+        if intercept is not None or loss == "exact":
+            raise free_scale_error("A range for the intercept" if intercept is not None else "loss='exact'")
+        logistic = FreeLogistic(data)
+    else:
+        logistic = Logistic(positive_number(scale, "scale"), loss == "exact", intercept is None)
+        if intercept is None:
+            totals = total_ranges(data.merged.X, list(domains.values()))
+            logistic.intercepts = unbinding_intercept(data, totals, logistic.scale)
+        else:
+            logistic.intercepts = read_domain(intercept, "intercept")
+    logistic.domains = [domains[j] for j in data.features]
+    return logistic
 
 
 def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:

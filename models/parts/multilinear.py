@@ -17,7 +17,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.raw import Flags
 from slimpyomo.kernels.process import paused_collector
-from slimpyomo.models.parts.score import weighted_sum
+from slimpyomo.models.parts.expressions import weighted_sum
 
 
 def multilinear_terms(block: Any, holds: Flags, names: Sequence[Any], least: int, most: int, pull: Any = None) -> None:
@@ -27,6 +27,11 @@ def multilinear_terms(block: Any, holds: Flags, names: Sequence[Any], least: int
     where only from a smaller. Such a row gets just the link that holds it back.
     """
     block.selected = pyo.Var(names, within=pyo.Binary)
+    link_products(block, holds, least, most, pull)
+
+
+def link_products(block: Any, holds: Flags, least: int, most: int, pull: Any) -> None:
+    """Do the same in a block that already has `selected`."""
     block.inside = pyo.Var(range(len(holds)), bounds=(0, 1))
     selected = list(block.selected.values())
     block.cardinality = pyo.Constraint(expr=(least, weighted_sum([1] * len(selected), selected), most))

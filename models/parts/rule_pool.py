@@ -16,8 +16,9 @@ import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.data.columns import Floats
+from slimpyomo.errors import InputError
 from slimpyomo.kernels.process import paused_collector
-from slimpyomo.models.parts.score import weighted_sum
+from slimpyomo.models.parts.expressions import weighted_sum
 
 Rule = tuple[int, ...]  # the positions of its conditions among the features, in rising order
 
@@ -42,8 +43,25 @@ def state_coverage(model: pyo.ConcreteModel) -> None:
     model.formulation.record(cells)
 
 
+def refuse_additions(block: Any) -> None:
+    """Raise if a user has put anything in a part of the pool that is about to be written anew, or edited its rows."""
+    formulation = block.model().formulation
+    for component in block.component_objects(descend_into=True):
+        for part in component.values() if component.is_indexed() else [component]:
+            if not (formulation.is_as_built(part) or part in formulation.built_bounds or _is_cells(part)):
+                raise InputError(
+                    f"{part.name} was added, changed or switched off, but {block.name} is rewritten as rules and "
+                    "predictions are added. Put your own components on the model, or in a block of their own."
+                )
+
+
+def _is_cells(block: Any) -> bool:
+    return block.ctype is pyo.Block and block is block.model().pool.component("cells") and block.active
+
+
 def _renew(parent: Any, name: str) -> Any:
     if (old := parent.component(name)) is not None:
+        refuse_additions(old)
         parent.model().formulation.forget(old)
         parent.del_component(old)
     parent.add_component(name, pyo.Block())

@@ -1,6 +1,6 @@
 """What the formulations that count mistakes have in common."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,15 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.domains import Domain, Values, common_unit, read_domain, total_ranges
-from slimpyomo.models.parts.formulation import TIE_BREAK, Formulation
-from slimpyomo.models.parts.indicators import Indicators, add_indicators
-from slimpyomo.models.parts.score import BlockRule, finish, score_model, weighted_sum
+from slimpyomo.models.parts.expressions import weighted_sum
+from slimpyomo.models.parts.formulation import ScoreFormulation, read_price
+from slimpyomo.models.parts.indicators import Indicators
 
 # The least margin as a share of the largest score: a hundred times the solvers' integrality tolerance.
 _LEAST_RELATIVE_MARGIN = 1e-7
 
 
-class ZeroOne(Formulation):
+class ZeroOne(ScoreFormulation):
     """(w+ * false negatives + (2 - w+) * false positives) / rows, all weighted.
 
     A positive is right when its score is above `positives_above`, and a negative unless it is above
@@ -29,14 +29,54 @@ class ZeroOne(Formulation):
     methods = ("mip",)
 
     def __init__(
-        self, kind: str, weight: float, default_intercept: bool, positives_above: float, negatives_up_to: float
+        self,
+        kind: str,
+        data: Dataset,
+        positive_weight: float | str,
+        c0: float | None,
+        default_intercept: bool = False,
+        margin: float = 0.0,
     ) -> None:
         super().__init__(default_intercept)
-        self.kind, self.positive_weight = kind, weight
-        self.positives_above, self.negatives_up_to = positives_above, negatives_up_to
+        self.kind, self.positive_weight = kind, read_positive_weight(data, positive_weight)
+        self.positives_above = margin * (1 - 1e-8)  # so that a score on the margin clears it, however its sum rounds
+        self.negatives_up_to = 0 - self.positives_above
+        self.second_loss = "false_alarms" if positive_weight == "max" else None
+        self.price = 0.0 if self.second_loss and c0 is None else read_price(c0)
+
+    def cost_of_mistakes(self, found: Indicators, alarmed: Indicators) -> Any:
+        """Return the mean loss, if a positive is right where `found` is on, and a negative wrong where `alarmed` is."""
+        data = found.model().data
+        missed = data.merged.positive.sum() / data.sample_weight.sum() - _share(data.merged.positive, found)
+        return self.positive_weight * missed + (2 - self.positive_weight) * _share(data.merged.negative, alarmed)
+
+    def add_tie_breaks(self, model: pyo.ConcreteModel, alarmed: Indicators) -> None:
+        """Add what `solve` minimizes among cards of least objective: any second loss, then the points' magnitudes."""
+        if self.second_loss:
+            model.false_alarms = pyo.Var(within=pyo.NonNegativeReals)
+            alarms = _share(model.data.merged.negative, alarmed)
+            model.false_alarms_are_counted = pyo.Constraint(expr=model.false_alarms >= alarms)
+        magnitudes = {j: (0, max(-points.lb, points.ub)) for j, points in model.points.items()}
+        model.magnitude = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=magnitudes)
+
+        @model.Constraint(model.FEATURES, (1, -1))
+        def magnitude_covers_points(m: Any, j: str, sign: int) -> Any:
+            return m.magnitude[j] >= sign * m.points[j]
+
+        @model.Constraint(model.FEATURES)
+        def selected_has_magnitude(m: Any, j: str) -> Any:
+            return m.magnitude[j] >= m.selected[j]
 
     def loss(self, data: Dataset, scores: Floats) -> float:
-        missed, alarms = mistakes(data, scores, self.positives_above, self.negatives_up_to)
+        return self._loss_by_class(data, scores, scores)
+
+    def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
+        least, greatest = least_scores - 1e-9, greatest_scores + 1e-9
+        return self._loss_by_class(data, greatest, least) - 1e-12, self._loss_by_class(data, least, greatest) + 1e-9
+
+    def _loss_by_class(self, data: Dataset, of_positives: Floats, of_negatives: Floats) -> float:
+        missed = data.merged.positive @ (of_positives <= self.positives_above)
+        alarms = data.merged.negative @ (of_negatives > self.negatives_up_to)
         return float((self.positive_weight * missed + (2 - self.positive_weight) * alarms) / data.sample_weight.sum())
 
     def loss_step(self, data: Dataset) -> float:
@@ -44,14 +84,8 @@ class ZeroOne(Formulation):
 
     def remarks(self, data: Dataset, scores: Floats) -> list[str]:
         missed, alarms = mistakes(data, scores, 0.0, 0.0)
-        counted, whole = (
-            sum(mistakes(data, scores, self.positives_above, self.negatives_up_to)),
-            data.sample_weight.sum(),
-        )
-        remarks = [
-            f"Training errors: {missed + alarms:,.10g} of {whole:,.10g} ({(missed + alarms) / whole:.1%}), "
-            f"{missed:,.10g} false negatives and {alarms:,.10g} false positives."
-        ]
+        counted = sum(mistakes(data, scores, self.positives_above, self.negatives_up_to))
+        remarks = [describe_errors(data, missed, alarms)]
         if counted > (missed + alarms) * (1 + 1e-12):
             remarks.append(
                 f"The certified loss counts {counted:,.10g}: a row inside the margin is a loss even if right."
@@ -59,10 +93,24 @@ class ZeroOne(Formulation):
         return remarks
 
 
+def _share(weights: Floats, indicators: Indicators) -> Any:
+    """Return the weight of the distinct rows whose indicator is on, as a share of all weight."""
+    whole = indicators.model().data.sample_weight.sum()
+    return weighted_sum((weights[indicators.rows] / whole).tolist(), indicators.on.values())
+
+
 def mistakes(data: Dataset, scores: Floats, positives_above: float, negatives_up_to: float) -> tuple[float, float]:
     """Return the weight of the false negatives, and of the false positives."""
     rows = data.merged
     return float(rows.positive @ (scores <= positives_above)), float(rows.negative @ (scores > negatives_up_to))
+
+
+def describe_errors(data: Dataset, missed: float, alarms: float) -> str:
+    whole = data.sample_weight.sum()
+    return (
+        f"Training errors: {missed + alarms:,.10g} of {whole:,.10g} ({(missed + alarms) / whole:.1%}), "
+        f"{missed:,.10g} false negatives and {alarms:,.10g} false positives."
+    )
 
 
 def loss_unit(data: Dataset, positive_weight: float) -> float:
@@ -83,19 +131,8 @@ def read_positive_weight(data: Dataset, weight: float | str) -> float:
     return float(weight)
 
 
-def require_features(data: Dataset, fits: Any, kind: str, remedy: str) -> None:
-    """Name the first feature for whose values `fits` is not true throughout."""
-    for feature, column in zip(data.features, data.merged.X.T, strict=True):
-        if not (good := fits(column)).all():
-            raise InputError(
-                f"Feature {feature!r} holds {column[good.argmin()]:g}, but this model needs {kind}. {remedy}"
-            )
-
-
-def zero_one_model(
-    name: str, data: Dataset, domains: Mapping[str, Domain], intercept: Values | None, margin: float
-) -> pyo.ConcreteModel:
-    """Build the shared components, for scores that must be told apart at a distance of `margin`."""
+def read_intercepts(data: Dataset, domains: Mapping[str, Domain], intercept: Values | None, margin: float) -> Domain:
+    """Return the intercept's domain, for scores that must be told apart at a distance of `margin`."""
     totals = total_ranges(data.merged.X, list(domains.values()))
     if intercept is None:
         intercepts = Domain(int(np.floor(-totals.max() - margin)), int(np.floor(-totals.min() + margin) + 1))
@@ -109,48 +146,4 @@ def zero_one_model(
             f"errors. Rescale or binarize large features such as {largest!r}, narrow the points, or use slim_ip "
             f"with a margin of {1.05 * _LEAST_RELATIVE_MARGIN * reach:.2g} or more."
         )
-    model = score_model(name, data, domains, intercepts)
-    magnitudes = {j: (0, max(-domain.low, domain.high)) for j, domain in domains.items()}
-    model.magnitude = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=magnitudes)
-
-    @model.Constraint(model.FEATURES, (1, -1))
-    def magnitude_covers_points(m: Any, j: str, sign: int) -> Any:
-        return m.magnitude[j] >= sign * m.points[j]
-
-    @model.Constraint(model.FEATURES)
-    def selected_has_magnitude(m: Any, j: str) -> Any:
-        return m.magnitude[j] >= m.selected[j]
-
-    return model
-
-
-def count_mistakes(
-    model: pyo.ConcreteModel,
-    kind: str,
-    positive_weight: float | str,
-    c0: float | None,
-    constraints: Iterable[BlockRule] | None,
-    *,
-    default_intercept: bool = False,
-    indicators: tuple[Indicators, Indicators] | None = None,
-) -> pyo.ConcreteModel:
-    """State the loss and the objective.
-
-    A positive is right when the first of the indicators is on, and a negative is wrong when the second is.
-    By default one indicator a distinct row, `flagged`, serves as both.
-    """
-    found, alarmed = indicators or [add_indicators(model, "flagged", np.arange(len(model.data.merged.X)), 0.0)] * 2
-    data, weight = model.data, read_positive_weight(model.data, positive_weight)
-    positive, negative = (side / data.sample_weight.sum() for side in (data.merged.positive, data.merged.negative))
-    missed = positive.sum() - weighted_sum(positive[found.rows].tolist(), found.on.values())
-    alarms = weighted_sum(negative[alarmed.rows].tolist(), alarmed.on.values())
-    model.loss_counts_mistakes = pyo.Constraint(expr=model.loss >= weight * missed + (2 - weight) * alarms)
-
-    formulation = ZeroOne(kind, weight, default_intercept, found.threshold, alarmed.threshold)
-    price = TIE_BREAK if c0 is None else number(c0, "c0", low=0)
-    if positive_weight == "max":
-        model.false_alarms = pyo.Var(within=pyo.NonNegativeReals)
-        model.false_alarms_are_counted = pyo.Constraint(expr=model.false_alarms >= alarms)
-        formulation.second_loss, price = "false_alarms", 0.0 if c0 is None else price
-    model.objective = pyo.Objective(expr=model.loss + price * model.size)
-    return finish(model, formulation, constraints)
+    return intercepts

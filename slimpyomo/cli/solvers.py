@@ -5,10 +5,10 @@ import argparse
 
 def run(options: argparse.Namespace) -> None:
     from slimpyomo.cards.layout import Grid, as_text
-    from slimpyomo.solvers.registry import WELL_KNOWN, adapter
+    from slimpyomo.solvers.registry import adapter, known_names
 
     rows = []
-    for solver in map(adapter, WELL_KNOWN):
+    for solver in map(adapter, known_names()):
         methods = ["auto", *["lcpa"] * solver.lazy_cuts, "cpa", "mip", *["minlp"] * solver.nonlinear]
         rows.append([solver.name, solver.version() or "not installed", ", ".join(methods)])
     print(

@@ -21,7 +21,30 @@ class MergedRows(NamedTuple):
     index: NDArray[np.int64]  # type: ignore[assignment]  # by original row: its distinct row
 
 
-class Dataset:
+class Features:
+    """The names of a model's features, and the source of each."""
+
+    def __init__(self, names: Iterable[str], sources: Mapping[str, str] | None) -> None:
+        self.features: tuple[str, ...] = tuple(names)
+        self._sources = _read_sources(sources, self.features)
+
+    @property
+    def sources(self) -> Mapping[str, str]:
+        """The source of each feature."""
+        return MappingProxyType(self._sources)
+
+    def features_of(self, name: str) -> tuple[str, ...]:
+        """Return the feature of this name, or else all the features of the source of this name."""
+        if name in self._sources:
+            return (name,)
+        lines = tuple(feature for feature, source in self._sources.items() if source == name)
+        if not lines:
+            known = [*self.features, *self._sources.values()]
+            raise InputError(f"No feature or source is named {name!r}. {suggest(name, known)}")
+        return lines
+
+
+class Dataset(Features):
     """Numeric features and a two-valued label.
 
     Parameters
@@ -64,10 +87,9 @@ class Dataset:
         frame = as_frame(X)
         if 0 in frame.shape:
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
-        self.features: tuple[str, ...] = tuple(frame.columns)
+        super().__init__(frame.columns, sources)
         self.classes, self.y, self.sample_weight = read_outcome(y, len(frame), positive, sample_weight)
         self.outcome = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else ""
-        self._sources = _read_sources(sources, self.features)
         ordered = {name: t for name, t in frame.dtypes.items() if isinstance(t, pd.CategoricalDtype) and t.ordered}
         self.scales = {name: tuple(dtype.categories.tolist()) for name, dtype in ordered.items()}
         self._row_names = frame.index
@@ -80,11 +102,6 @@ class Dataset:
         """The features of the original rows, as a new array."""
         return self.merged.X[self.merged.index]
 
-    @property
-    def sources(self) -> Mapping[str, str]:
-        """The source of each feature."""
-        return MappingProxyType(self._sources)
-
     def frame(self) -> pd.DataFrame:
         """Return the features of the original rows, with their names."""
         frame = pd.DataFrame(self.X, self._row_names, list(self.features))
@@ -96,16 +113,6 @@ class Dataset:
     def labels(self) -> NDArray[Any]:
         """Return the label of each original row."""
         return np.array(self.classes, dtype=object)[self.y.astype(int)]
-
-    def features_of(self, name: str) -> tuple[str, ...]:
-        """Return the feature of this name, or else all the features of the source of this name."""
-        if name in self._sources:
-            return (name,)
-        lines = tuple(feature for feature, source in self._sources.items() if source == name)
-        if not lines:
-            known = [*self.features, *self._sources.values()]
-            raise InputError(f"No feature or source is named {name!r}. {suggest(name, known)}")
-        return lines
 
     def _is_ranked(self, feature: str) -> bool:
         return any(isinstance(level, str) for level in self.scales[feature])

@@ -12,9 +12,10 @@ import pyomo.environ as pyo
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
-from slimpyomo.drivers.solve import restore_values, save_values, solve
+from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError, NoSolutionError
 from slimpyomo.models.parts.formulation import formulation_of
+from slimpyomo.models.parts.variables import keeping_variables
 
 
 def alternatives(
@@ -44,7 +45,7 @@ def alternatives(
         raise InputError(f"by must be 'features' or 'sources', not {by!r}.")
     results = [_solve_card(model, options)]
     binaries, limit = model.selected if by == "features" else model.asked, results[0].objective + tolerance + 1e-12
-    with _keeping_values(model), _temporary_rows(model, "other_than_earlier") as earlier:
+    with keeping_variables(model), _temporary_rows(model, "other_than_earlier") as earlier:
         is_proved = results[0].status == "optimal"
         while is_proved and len(results) < most:
             earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)
@@ -82,7 +83,7 @@ def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
         for name, component in model.component_map(pyo.Block, active=True).items()
         if any(hasattr(block, "cost") for part in component.values() for block in part.block_data_objects(active=True))
     ]
-    with _keeping_values(model):
+    with keeping_variables(model):
         for name in dict.fromkeys([*full.blocks, *priced]):
             with _switched_off(model.component(name)):
                 without = _solve_card(model, options)
@@ -97,15 +98,6 @@ def _solve_card(model: pyo.ConcreteModel, options: dict[str, Any]) -> Result | R
     if formulation_of(model).kind == "region":
         raise InputError("This compares scores or rule sets, and the model is of one conjunction. Use solve.")
     return cast(Result | RuleResult, solve(model, **options))
-
-
-@contextmanager
-def _keeping_values(model: pyo.ConcreteModel) -> Iterator[None]:
-    values = save_values(model)
-    try:
-        yield
-    finally:
-        restore_values(values)
 
 
 @contextmanager

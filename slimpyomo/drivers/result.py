@@ -1,6 +1,5 @@
 """What `solve` returns."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,12 +15,6 @@ _ENDINGS = {
     "time_limit": "time ran out",
     "interrupted": "the search was interrupted",
 }
-
-
-def relative_gap(objective: float, bound: float) -> float:
-    if objective - bound <= ABSOLUTE_GAP:
-        return 0.0
-    return (objective - bound) / abs(objective) if objective not in (0, math.inf) else math.inf
 
 
 class TracePoint(NamedTuple):
@@ -41,12 +34,23 @@ class AddedCut(NamedTuple):
     kind: str  # "loss" for a tangent plane, "lazy" for a cut from a LazyConstraint
     coefficients: Mapping[str, float]
     lower: float
-    at: tuple[float, ...] | None  # the points and intercept at which a tangent plane touches the loss
+    at: tuple[float, ...] | None  # where a tangent plane touches the loss: for a score, the points and the intercept
+
+
+class Certified(layout.Printable):
+    """The base of every result. `Result` describes the attributes."""
+
+    status: str
+    objective: float
+    gap: float
+    route: str
+    seconds: float
+    blocks: tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Certified(layout.Printable):
-    """What the results for scores and for rule sets share. `Result` describes the attributes."""
+class LossResult(Certified):
+    """The certificate of a least loss."""
 
     status: str
     loss: float
@@ -62,7 +66,7 @@ class Certified(layout.Printable):
     def _summary(self, card: object) -> str:
         return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, gap {self.gap:.2%}, {card!r}>"
 
-    def _certificate(self, noun: str) -> layout.Grid:
+    def _certificate(self, noun: str, loss: str = "Training loss") -> layout.Grid:
         if self.status != "optimal":
             verdict = f"{_ENDINGS[self.status]}, so a better {noun} may exist"
         elif self.gap > 1e-6:
@@ -70,7 +74,7 @@ class Certified(layout.Printable):
         else:
             verdict = f"no {noun} that the model allows has a lower objective"
         facts = [
-            ["Training loss", f"{self.loss:.6f}"],
+            [loss, f"{self.loss:.6f}"],
             ["Objective", f"{self.objective:.6f}"],
             ["Lower bound", f"{self.lower_bound:.6f}"],
             ["Gap", f"{self.gap:.2%}"],
@@ -81,7 +85,7 @@ class Certified(layout.Printable):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Result(Certified):
+class Result(LossResult):
     """A verified card and its certificate.
 
     Attributes
@@ -135,7 +139,7 @@ class Result(Certified):
 
     def _sections(self) -> list[layout.Section]:
         return [
-            *layout.sections(self.scorecard),
+            *self.scorecard.sections(),
             self._certificate("card"),
             *self.notes,
             *([] if self.status == "optimal" else [self.explain_gap()]),

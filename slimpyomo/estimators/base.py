@@ -25,7 +25,7 @@ from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
-from slimpyomo.models.parts.score import BlockRule
+from slimpyomo.models.parts.blocks import BlockRule
 
 
 class CardClassifier(ClassifierMixin, BaseEstimator, ABC):

@@ -15,9 +15,9 @@ from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
 from slimpyomo.estimators.riskslim import RiskClassifier
 from slimpyomo.models.likert import model_on_steps
+from slimpyomo.models.parts.blocks import BlockRule, attach
 from slimpyomo.models.parts.domains import Points
-from slimpyomo.models.parts.score import BlockRule, attach
-from slimpyomo.models.riskslim import Scale
+from slimpyomo.models.parts.logistic import Scale
 
 
 class LikertClassifier(RiskClassifier):
@@ -76,8 +76,7 @@ class LikertClassifier(RiskClassifier):
         return Steps(self.levels, as_names(self.reverse), "zero" if self.skipped == "zero" else "error", groups)
 
     def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        terms = {"points": points, "intercept": None, "c0": self.c0, "scale": self.scale, "loss": "cuts"}
-        return attach(model_on_steps(data, self.max_questions, **terms), blocks)
+        return attach(model_on_steps(data, self.max_questions, points, None, self.c0, self.scale, "cuts"), blocks)
 
 
 class Steps:

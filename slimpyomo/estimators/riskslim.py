@@ -10,9 +10,9 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.estimators.base import CardClassifier
 from slimpyomo.models import riskslim_mip
+from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
-from slimpyomo.models.parts.score import BlockRule
-from slimpyomo.models.riskslim import Scale
+from slimpyomo.models.parts.logistic import Scale
 
 
 class RiskClassifier(CardClassifier):

@@ -11,7 +11,7 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.estimators.base import CardClassifier
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
-from slimpyomo.models.parts.score import BlockRule
+from slimpyomo.models.parts.blocks import BlockRule
 
 _FACTORIES = {"0-1": rule_set_ip, "hamming": rule_set_hamming_ip}
 

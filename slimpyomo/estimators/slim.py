@@ -9,8 +9,8 @@ from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.estimators.base import CardClassifier
 from slimpyomo.models import checklist_ip, slim_binary_ip
+from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
-from slimpyomo.models.parts.score import BlockRule
 
 
 class SLIMClassifier(CardClassifier):

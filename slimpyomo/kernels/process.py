@@ -1,9 +1,10 @@
 """Settings of the whole process that a solve changes for a while. Solves on several threads share each change."""
 
 import gc
+import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -27,6 +28,15 @@ class _Shared:
             if not self._users:
                 self._undo.close()
 
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Leave for a while, from within."""
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
 
 @contextmanager
 def _without_collection() -> Iterator[None]:
@@ -39,6 +49,20 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def _without_native_errors() -> Iterator[None]:
+    with ExitStack() as undo:
+        with suppress(OSError), open(os.devnull, "wb") as nowhere:  # there may be no standard error
+            undo.callback(os.close, real := os.dup(2))
+            undo.callback(os.dup2, real, 2)
+            os.dup2(nowhere.fileno(), 2)
+        yield
+
+
 one_blas_thread = _Shared(lambda: threadpool_limits(1, user_api="blas"))
 # For code that makes millions of objects, which the collector would scan again and again.
 paused_collector = _Shared(_without_collection)
+
+
+# For native code that writes to standard error whatever its options say.
+muted_stderr = _Shared(_without_native_errors)

@@ -1,1 +1,5 @@
-"""One adapter a solver. No other code touches a solver's own or private API."""
+"""Adapters for solvers. Write one for another solver, and name it with `slimpyomo.register_solver`."""
+
+from slimpyomo.solvers.base import Outcome, Row, Run, Separator, Solver
+
+__all__ = ["Outcome", "Row", "Run", "Separator", "Solver"]

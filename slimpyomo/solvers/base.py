@@ -1,6 +1,7 @@
 """What drivers may ask of a solver."""
 
 import math
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats, Ints
 
 FEASIBILITY_TOLERANCE = 1e-9
+# Pyomo's interfaces swap the process's streams and log handlers while they work, so threads take turns.
+in_pyomo = threading.RLock()
 
 
 class Row(NamedTuple):
@@ -22,11 +25,17 @@ class Row(NamedTuple):
     coefficients: Floats
     lower: float
 
+    @property
+    def key(self) -> tuple[bytes, bytes, float]:
+        return self.columns.tobytes(), self.coefficients.tobytes(), self.lower
+
     def shortfall(self, values: Floats) -> float:
         return float(self.lower - self.coefficients @ values[self.columns])
 
 
 class Outcome(NamedTuple):
+    """How a run ended."""
+
     finished: bool  # the search ran to its end
     solutions: list[Floats]  # the best first
     bound: float  # infinite if there is no solution at all
@@ -68,7 +77,11 @@ class Run(NamedTuple):
 
 
 class Solver(ABC):
-    """A solver that holds one minimization model at a time. It runs on one thread, so that ties break alike."""
+    """The adapter for a solver, which holds one minimization model at a time.
+
+    A subclass has `version` and `run`. It keeps to the run's seconds and gap, uses `seed` and one thread, so that
+    ties break alike, applies `options`, and prints nothing. With `lazy_cuts` it also calls the run's separator.
+    """
 
     lazy_cuts = False
     nonlinear = False
@@ -91,7 +104,8 @@ class Solver(ABC):
         """Learn of constraints that were just added to the model."""
 
     @abstractmethod
-    def run(self, run: Run) -> Outcome: ...
+    def run(self, run: Run) -> Outcome:
+        """Minimize `model.objective`. The bound must hold for every solution of the model."""
 
 
 class PersistentSolver(Solver):
@@ -108,16 +122,24 @@ class PersistentSolver(Solver):
         return SolverFactory(self.interface_name)
 
     def version(self) -> str | None:
-        interface = self.probe()
-        return ".".join(map(str, interface.version())) if interface.available() else None
+        with in_pyomo:
+            interface = self.probe()
+            return ".".join(map(str, interface.version())) if interface.available() else None
 
     def load(self, model: Any, variables: list[Any]) -> None:
         super().load(model, variables)
-        self.interface = SolverFactory(self.interface_name)
-        self.interface.set_instance(model)
+        with in_pyomo:
+            self.interface = SolverFactory(self.interface_name)
+            self.interface.set_instance(model)
 
     def add_rows(self, constraints: Sequence[Any]) -> None:
-        self.interface.add_constraints(list(constraints))
+        with in_pyomo:
+            self.interface.add_constraints(list(constraints))
+
+    def update(self) -> None:
+        """Pass on any changes to the variables' bounds."""
+        with in_pyomo:
+            self.interface.update()
 
     @property
     def native(self) -> Any:
@@ -155,6 +177,10 @@ class CallbackGuard:
     def raise_stored(self) -> None:
         if self.error is not None:
             raise self.error
+
+
+def unbounded_error() -> InputError:
+    return InputError("The objective can fall without end. Bound the variables that it holds.")
 
 
 def as_bound(value: float, infinity: float = 1e20) -> float:

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.solvers.base import CallbackGuard, as_values
+from slimpyomo.solvers.highs import new_highs, run_highs
 
 _PRIMAL_SIMPLEX = 4  # new columns leave the last basis feasible
 
@@ -22,8 +23,7 @@ class GrowingProgram:
     """minimize cost . x  subject to  matrix x <= caps,  0 <= x <= most"""
 
     def __init__(self, caps: Floats) -> None:
-        self._highs = highspy.Highs()
-        self._highs.setOptionValue("output_flag", False)
+        self._highs = new_highs()
         nothing = np.zeros(0, np.int32)
         self._highs.addRows(len(caps), np.full(len(caps), -np.inf), caps, 0, nothing, nothing, np.zeros(0))
 
@@ -36,11 +36,11 @@ class GrowingProgram:
         highs, guard = self._highs, CallbackGuard(lambda: None)
         highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(guard.call(should_stop, fallback=True)))
         try:
-            highs.run()
+            status = run_highs(highs)
         finally:
             highs.cbSimplexInterrupt.clear()
         guard.raise_stored()
-        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        if status != highspy.HighsModelStatus.kOptimal:
             return None
         highs.setOptionValue("simplex_strategy", _PRIMAL_SIMPLEX)
         solution = highs.getSolution()

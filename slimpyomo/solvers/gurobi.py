@@ -18,6 +18,7 @@ from slimpyomo.solvers.base import (
     Run,
     as_bound,
     as_values,
+    unbounded_error,
 )
 
 gurobipy, _ = attempt_import("gurobipy")
@@ -40,7 +41,7 @@ class Gurobi(PersistentSolver):
                 self._apply_options(environment)
 
     def run(self, run: Run) -> Outcome:
-        self.interface.update()
+        self.update()
         model, self.columns = self.native, self.native_variables()
         lazy = int(run.separator is not None)
         settings = {
@@ -65,10 +66,19 @@ class Gurobi(PersistentSolver):
         guard.raise_stored()
         if model.Status == gurobipy.GRB.INTERRUPTED and not self._was_stopped:
             signal.raise_signal(signal.SIGINT)  # Gurobi took a Ctrl-C for itself
-        if model.Status == gurobipy.GRB.INF_OR_UNBD or model.Status == gurobipy.GRB.INFEASIBLE:
+        if model.Status == gurobipy.GRB.UNBOUNDED or (model.Status == gurobipy.GRB.INF_OR_UNBD and self._can_fall()):
+            raise unbounded_error()
+        if model.Status in (gurobipy.GRB.INF_OR_UNBD, gurobipy.GRB.INFEASIBLE):
             return Outcome(True, [], math.inf)
         solutions = [as_values(model.getAttr("X", self.columns))] if model.SolCount else []
         return Outcome(model.Status == gurobipy.GRB.OPTIMAL, solutions, as_bound(getattr(model, "ObjBound", -1e20)))
+
+    def _can_fall(self) -> bool:
+        """Say whether the LP relaxation is unbounded, where presolve could not tell that from infeasible."""
+        with self.native.relax() as relaxed:
+            relaxed.setParam("DualReductions", 0)
+            relaxed.optimize()
+            return bool(relaxed.Status == gurobipy.GRB.UNBOUNDED)
 
     def _apply_options(self, target: Any) -> None:
         for key, value in self.options.items():

@@ -1,12 +1,14 @@
 """HiGHS. It takes no lazy cuts, so those are added between solves."""
 
 import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import highspy
 
 from slimpyomo.errors import VerificationError
-from slimpyomo.solvers.base import CallbackGuard, Outcome, PersistentSolver, Run, as_values
+from slimpyomo.solvers.base import CallbackGuard, Outcome, PersistentSolver, Run, as_values, unbounded_error
 
 _STATUS = highspy.HighsModelStatus
 _STOPPED = (_STATUS.kTimeLimit, _STATUS.kInterrupt, _STATUS.kIterationLimit, _STATUS.kSolutionLimit)
@@ -22,23 +24,52 @@ _PROVING_ONLY = {
 }
 
 
+def new_highs() -> highspy.Highs:
+    return _tamed(highspy.Highs())
+
+
+def _tamed(highs: highspy.Highs) -> highspy.Highs:
+    highs.setOptionValue("output_flag", False)
+    highs.setOptionValue("threads", 1)
+    return highs
+
+
+def on_new_thread(work: Callable[[], Any]) -> Any:
+    """HiGHS keeps one pool of workers for each thread that calls it.
+
+    That pool refuses another number of workers, and is dead in a forked child. On a thread of its own, a run leaves
+    none behind, and touches none of the user's.
+    """
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(work).result()
+
+
+def run_highs(highs: highspy.Highs) -> Any:
+    """Run HiGHS, and return its status."""
+    on_new_thread(highs.run)
+    if highs.getModelStatus() == _STATUS.kUnboundedOrInfeasible:
+        highs.setOptionValue("presolve", "off")
+        on_new_thread(highs.run)
+    if highs.getModelStatus() in (_STATUS.kUnbounded, _STATUS.kUnboundedOrInfeasible):
+        raise unbounded_error()
+    return highs.getModelStatus()
+
+
 class Highs(PersistentSolver):
     interface_name = "highs"
 
     def check_options(self) -> None:
-        highs = highspy.Highs()
-        highs.setOptionValue("output_flag", False)
-        self._apply_options(highs)
+        self._apply_options(new_highs())
 
     def native_variables(self) -> list[Any]:
         return [self.interface._pyomo_var_to_solver_var_map[id(variable)] for variable in self.variables]
 
     def load(self, model: Any, variables: list[Any]) -> None:
         super().load(model, variables)
-        self.native.setOptionValue("output_flag", False)
+        _tamed(self.native)
 
     def run(self, run: Run) -> Outcome:
-        self.interface.update()
+        self.update()
         highs, columns = self.native, self.native_variables()
         settings = {
             "random_seed": self.seed,
@@ -60,19 +91,20 @@ class Highs(PersistentSolver):
         highs.cbMipInterrupt.subscribe(watch)
         highs.cbMipSolution.subscribe(lambda event: found.append(as_values(event.data_out.mip_solution)[columns]))
         try:
-            highs.run()
+            status = run_highs(highs)
         finally:
             highs.cbMipInterrupt.clear()
             highs.cbMipSolution.clear()
         guard.raise_stored()
-        status = highs.getModelStatus()
         if status == _STATUS.kInfeasible:
             return Outcome(True, [], math.inf)
         if status != _STATUS.kOptimal and status not in _STOPPED:
             raise VerificationError(f"HiGHS failed ({highs.modelStatusToString(status)}). Try solver='scip'.")
         if highs.getSolution().value_valid:
             found.append(as_values(highs.getSolution().col_value)[columns])
-        return Outcome(status == _STATUS.kOptimal, found[::-1], highs.getInfo().mip_dual_bound)
+        is_optimal, is_mip = status == _STATUS.kOptimal, any(variable.is_integer() for variable in self.variables)
+        bound = highs.getInfo().mip_dual_bound if is_mip else highs.getObjectiveValue() if is_optimal else -math.inf
+        return Outcome(is_optimal, found[::-1], bound)
 
     def _apply_options(self, highs: Any) -> None:
         for key, value in self.options.items():

@@ -1,5 +1,6 @@
 """SCIP, through `scip_persistent`. Lazy cuts come from a native constraint handler."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pyscipopt
@@ -7,6 +8,7 @@ from pyscipopt import SCIP_EVENTTYPE, SCIP_HEURTIMING, SCIP_PARAMSETTING, SCIP_R
 
 from slimpyomo.errors import VerificationError
 from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.process import muted_stderr
 from slimpyomo.solvers.base import (
     FEASIBILITY_TOLERANCE,
     CallbackGuard,
@@ -45,9 +47,9 @@ class Scip(PersistentSolver):
         self._handler: _LazyRows | None = None
 
     def run(self, run: Run) -> Outcome:
-        self.interface.update()
+        self.update()
         scip, self.columns = self.native, self.native_variables()
-        self.terms, self.guard = run, CallbackGuard(scip.interruptSolve)
+        self.terms, self.guard = run, _AudibleGuard(scip.interruptSolve)
         self._include_plugins(run.separator)
         scip.setParams(
             {
@@ -63,7 +65,8 @@ class Scip(PersistentSolver):
         if run.start is not None and run.separator is None:
             scip.addSol(self.solution_of(run.start, scip.createSol()))
         try:
-            scip.optimize()
+            with muted_stderr:  # SoPlex complains there each time that SCIP retries an LP at a finer tolerance
+                scip.optimize()
             solutions = [self.values_in(solution) for solution in scip.getSols()[:_MOST_SOLUTIONS]]
             finished = scip.getStatus() in ("optimal", "gaplimit", "infeasible")
             return Outcome(finished, solutions, as_bound(scip.getDualbound()))
@@ -113,6 +116,14 @@ class Scip(PersistentSolver):
             )
             timing = SCIP_HEURTIMING.BEFORENODE | SCIP_HEURTIMING.AFTERLPNODE
             scip.includeHeur(_Proposals(self), "proposals", "", "P", timingmask=timing)
+
+
+class _AudibleGuard(CallbackGuard):
+    """Progress and lazy rules may write to standard error."""
+
+    def call(self, action: Callable[..., Any], *arguments: Any, fallback: Any = None) -> Any:
+        with muted_stderr.lifted():
+            return super().call(action, *arguments, fallback=fallback)
 
 
 class _Watcher(pyscipopt.Eventhdlr):

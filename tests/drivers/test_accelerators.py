@@ -9,26 +9,27 @@ from scipy.optimize import minimize
 import slimpyomo as sp
 from slimpyomo.constraints import MaxFPR, MaxSize
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.reading import read_model
+from slimpyomo.drivers.core.search import Settings
 from slimpyomo.drivers.scores.boxes import chained_updates
 from slimpyomo.drivers.scores.logistic import start as risk_start
-from slimpyomo.drivers.scores.logistic.routes import bound_loss
+from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
 from slimpyomo.drivers.scores.logistic.start import RiskHeuristics, subsample
-from slimpyomo.drivers.scores.logistic.tangents import Tangents
 from slimpyomo.drivers.scores.restate import reduce_data, restate
-from slimpyomo.drivers.scores.search import Search, Settings
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.zero_one.cover import Polisher
-from slimpyomo.drivers.scores.zero_one.start import ErrorHeuristics
+from slimpyomo.drivers.scores.zero_one.start import ZeroOneHeuristics
 from slimpyomo.drivers.scores.zero_one.tracks import read_tracks
+from slimpyomo.drivers.solve import family_of
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.tree.table import all_rows, view_of
+from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models import riskslim_mip, slim_binary_ip, slim_ip
 from slimpyomo.solvers.registry import adapter
 from tests.brute_force import Rule, random_problem, rate_rules
 
 
 def search_on(model):
-    return Search(read_model(model), Settings(1e-6, 0, 1), Clock(None))
+    return ScoreSearch(family_of(model).read(Linearized(model)), Settings(1e-6, 0, 1), Clock(None))
 
 
 def plain(seed, kind=None, most=4):
@@ -92,7 +93,7 @@ def test_loss_bounds_hold_for_every_card_and_gain_from_a_size_limit(seed):
         problem = plain(seed, most=most)
         problem.intercepts = range(-1, 1)
         search, cards = search_on(problem.build(riskslim_mip)), problem.cards()
-        bound_loss(search, search.snapshot.formulation)
+        search.bound_loss()
         bounds.append(search.root[:, search.layout.loss])
         losses = problem.logistic_loss(cards)[cards.size <= most]
         assert 0 < bounds[-1][0] <= losses.min() <= losses.max() <= bounds[-1][1]
@@ -114,7 +115,7 @@ def test_chained_updates_bound_the_size_and_the_loss(small):
 def test_initialization_gives_valid_cuts_a_card_and_the_relaxations_bound(seed):
     problem = plain(seed, most=3)
     search, cards = search_on(problem.build(riskslim_mip)), problem.cards()
-    cuts = Tangents(search, RiskHeuristics(search)).initial(search.root)
+    cuts = LogisticCuts(search, RiskHeuristics(search)).initial(search.root)
     losses = problem.logistic_loss(cards)
     values = np.zeros((len(losses), search.root.shape[1]))
     values[:, :5], values[:, search.layout.loss] = np.column_stack([cards.points, cards.intercept]), losses
@@ -154,7 +155,7 @@ def test_local_search_alone_respects_a_rate_block_and_finds_the_optimum(seed):
     problem = plain(seed, "real" if seed % 2 else "whole", most=3)
     problem.rules.append(list(rate_rules(problem, seed).values())[seed % 9])
     search, cards = search_on(problem.build(slim_ip)), problem.cards()
-    heuristics = ErrorHeuristics(search, read_tracks(search))
+    heuristics = ZeroOneHeuristics(search, read_tracks(search))
     heuristics.start()
     heuristics.anneal(0.1)
     assert search.objective == pytest.approx(problem.objectives(cards, problem.error_loss(cards, margin=0.1)).min())
@@ -165,7 +166,9 @@ def test_polishing_solves_a_subset_and_covers_just_that(seed, without_starts):
     problem = plain(seed, "whole")
     problem.rules = [rate_rules(problem, seed)["max_fpr"]]
     search, cards = search_on(problem.build(slim_binary_ip)), problem.cards()
-    (cover,) = Polisher(search, ErrorHeuristics(search, read_tracks(search))).at_card(np.array([1.0, 0, 1, 0, 0]))
+    (cover,) = Polisher(search, ZeroOneHeuristics(search, read_tracks(search))).at_point(
+        np.array([1.0, 0, 1, 0, 0]), None
+    )
     selected = (cards.points != 0).to_numpy()
     inside = (selected == [True, False, True, False]).all(axis=1)
     assert search.objective == pytest.approx(problem.objectives(cards, problem.error_loss(cards))[inside].min())
@@ -193,6 +196,6 @@ def test_the_solver_polishes_under_its_own_name(small):
     search = search_on(slim_binary_ip(sp.Dataset(*small), constraints=[MaxFPR(0.2)]))
     box = search.root.copy()
     box[:, search.layout.selected : search.layout.size] = 1
-    assert Polisher(search, ErrorHeuristics(search, read_tracks(search))).polish(adapter("highs"), box)
-    assert search.steps == ["polishing on highs"]
+    assert Polisher(search, ZeroOneHeuristics(search, read_tracks(search))).polish(adapter("highs"), box)
+    assert search.steps == ["start", "polishing on highs"]
     assert search.best.values[:5].all()

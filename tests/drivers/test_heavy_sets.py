@@ -8,9 +8,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import slimpyomo as sp
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.regions.diagnose import where_different, where_varied, where_wrong
-from slimpyomo.drivers.regions.heavy import heavy_set
 from slimpyomo.drivers.rules import pricing
+from slimpyomo.estimators.diagnose import where_different, where_varied, where_wrong
+from slimpyomo.estimators.heavy import heavy_set
 from slimpyomo.kernels.rules.conditions import Conditions
 from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.models import max_average_ip, max_sum_ip, pricing_ip

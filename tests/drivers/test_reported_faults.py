@@ -88,7 +88,7 @@ def test_logging_and_a_long_solver_log_do_not_hang(cancer_at_medians, caplog, ca
 
 @pytest.mark.parametrize("solver", ["scip", "gurobi"])
 def test_presolve_keeps_what_lazy_cuts_need(solver, monkeypatch, without_starts):
-    monkeypatch.setattr("slimpyomo.drivers.scores.logistic.tangents.Tangents.initial", lambda *_: [])
+    monkeypatch.setattr("slimpyomo.drivers.scores.logistic.cuts.LogisticCuts.initial", lambda *_: [])
     problem = random_problem(0, "binary")
     problem.X["f2"], problem.X["f3"], problem.scale = problem.X["f0"], 1.0, 1.0
     cards = problem.cards()

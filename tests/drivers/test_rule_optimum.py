@@ -25,7 +25,7 @@ def bounds(monkeypatch):
     """Every bound that a solve claims, with its source."""
     claimed, original = [], RuleSearch.raise_bound
 
-    def record(search, bound, source):
+    def record(search, bound, source=""):
         claimed.append((bound, source))
         original(search, bound, source)
 

@@ -141,10 +141,8 @@ def test_a_conflict_names_its_blocks():
 
 
 def test_a_misread_row_yields_no_result(monkeypatch):
-    rows = RuleSnapshot.active_rows
-    monkeypatch.setattr(
-        RuleSnapshot, "active_rows", lambda *a, **k: [row for row in rows(*a, **k) if "forbid" not in row.name]
-    )
+    read = RuleSnapshot.read
+    monkeypatch.setattr(RuleSnapshot, "read", lambda *a, **k: read(*a, **k).without(["forbid"]))
     with pytest.raises(sp.VerificationError, match="forbid"):
         sp.solve(rule_set_ip(PLANTED, constraints=[c.Forbid("a")]))
 
@@ -154,7 +152,6 @@ def test_a_misread_row_yields_no_result(monkeypatch):
     [
         ({"max_complexity": 1}, "too small for any rule"),
         ({"max_complexity": 2, "rules": [["a", "b"]]}, "too small for any of these rules"),
-        ({"constraints": [c.MaxRules(0)]}, "too small for any rule"),
         ({"rules": [["a", "z"]]}, "unknown feature 'z'"),
         ({"form": "xor"}, "'dnf' or 'cnf'"),
         ({"constraints": [c.Signs("a")]}, "a rule set has none"),

@@ -15,7 +15,7 @@ from pyomo.mpec import Complementarity, complements
 
 import slimpyomo as sp
 from slimpyomo.constraints import EitherOr, Forbid, MaxFPR, MaxSize, MinTPR, RiskRange
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.core.search import Search
 from slimpyomo.models import riskslim_mip, slim_binary_ip, slim_ip
 
 
@@ -219,8 +219,8 @@ def test_ctrl_c_keeps_the_best_card(hard, factory, solver, method, monkeypatch):
     report, calls = Search.report, []
 
     def press_while_searching(search, always=False):
-        calls.extend(search.steps[:1])
-        if len(calls) == 4 and search.steps:
+        calls.extend(search.steps[1:2])
+        if len(calls) == 4 and search.steps[1:]:
             os.kill(os.getpid(), signal.SIGINT)
         report(search, always)
 

@@ -42,7 +42,7 @@ class Clock:
         """The status of a search that ends now without a proof."""
         return "interrupted" if self.interrupted else "time_limit" if self.expired else "feasible"
 
-    def no_solution(self, what: str = "a card that the model allows", limit: str = "a block") -> NoSolutionError:
+    def no_solution(self, what: str, limit: str = "a block") -> NoSolutionError:
         cause = "was interrupted" if self.interrupted else "ran out of time" if self.expired else "was stopped"
         return NoSolutionError(f"The search {cause} before it found {what}. Raise time_limit, or relax {limit}.")
 

@@ -5,36 +5,37 @@ from typing import Any
 
 import pyomo.environ as pyo
 
+from slimpyomo.drivers.core.reading import Reading
 from slimpyomo.errors import InfeasibleError, list_some
 
 
 def explain_conflict(
-    snapshot: Any, is_infeasible: Callable[[Any], bool | None], limits: str = "the ranges of the points"
+    reading: Reading, is_infeasible: Callable[[Any], bool | None], noun: str, limits: str
 ) -> InfeasibleError:
     """Drop each block in turn, for good if the rest still allow no card. `None` means that time ran out.
 
-    `snapshot` is a `Snapshot` or a `RuleSnapshot`, and `limits` names what the factory was given.
+    `limits` names what the factory was given.
     """
     dropped: list[str] = []
     minimal = True
-    for block in snapshot.blocks:
-        verdict = is_infeasible(snapshot.without([*dropped, block]))
+    for block in reading.blocks:
+        verdict = is_infeasible(reading.without([*dropped, block]))
         minimal &= verdict is not None
         if verdict:
             dropped.append(block)
-    blocks = [block for block in snapshot.blocks if block not in dropped]
-    edits = _tightened_variables(snapshot)
+    blocks = [block for block in reading.blocks if block not in dropped]
+    edits = _tightened_variables(reading)
     given = f"the bounds or fixed values set on {list_some(edits)}" if edits else limits
     if not blocks:
-        message = f"No card fits {given}. Relax them."
+        message = f"No {noun} fits {given}. Relax them."
     elif len(blocks) == 1:
-        message = f"No card satisfies the block {blocks[0]!r}, given {given}. Relax or remove it."
+        message = f"No {noun} satisfies the block {blocks[0]!r}, given {given}. Relax or remove it."
     else:
-        message = f"No card satisfies these blocks together: {list_some(blocks, 50)}, given {given}. Relax one."
+        message = f"No {noun} satisfies these blocks together: {list_some(blocks, 50)}, given {given}. Relax one."
     return InfeasibleError(message + ("" if minimal else " Time ran out before the list could be narrowed."), blocks)
 
 
-def _tightened_variables(snapshot: Any) -> list[str]:
-    model = snapshot.source.original
-    names = [v.name for v, built in model.formulation.built_bounds.items() if v.fixed or v.bounds != built]
+def _tightened_variables(reading: Reading) -> list[str]:
+    model = reading.source.original
+    names = [v.name for v, built in reading.source.formulation.built_bounds.items() if v.fixed or v.bounds != built]
     return names + [boolean.name for boolean in model.component_data_objects(pyo.BooleanVar) if boolean.fixed]

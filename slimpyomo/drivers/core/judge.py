@@ -1,174 +1,127 @@
-"""The one step that decides whether the model accepts a card, and at what cost."""
+"""The one judge: it alone decides whether the model accepts a candidate, and at what cost."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyomo.environ as pyo
-from pyomo.core.expr import EqualityExpression, InequalityExpression, RangedExpression
-from scipy import sparse
 
-from slimpyomo.drivers.core.reading import linear_form, refuse_floor_on_loss, sides_of, stack_rows
-from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.drivers.core.reading import Reading, floor_error, holds_loss_up
 from slimpyomo.errors import InputError, VerificationError
-from slimpyomo.kernels.arrays import Flags, Floats
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE, Rows, propagate
-from slimpyomo.models.parts.logistic import free_scale_error
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
+from slimpyomo.models.parts.expressions import differences_in, is_relation, is_statement, linear_form
+from slimpyomo.models.parts.logistic import FittedIntercept, free_scale_error
+from slimpyomo.models.parts.variables import foreign_variable_error
 from slimpyomo.solvers.base import Row
-from slimpyomo.solvers.matrix import Answer, minimize
-
-_RELATIONS = (InequalityExpression, EqualityExpression, RangedExpression)
+from slimpyomo.solvers.program import Program
 
 
 class Completion(NamedTuple):
-    """A card that the model accepts, with the cheapest values for all other variables."""
+    """A candidate that the model accepts, with the cheapest values for all other variables."""
 
+    candidate: Any
     values: Floats
     loss: float
     objective: float
 
 
-class System:
-    """Linear rows, in the forms that propagation, evaluation and small solves need."""
-
-    def __init__(self, cost: Floats, matrix: sparse.csr_array, sides: Floats, integer: Flags) -> None:
-        self.matrix, self.sides, self._magnitudes = matrix, sides, abs(matrix)
-        self.rows = Rows.build(cost, matrix, sides, integer)
-
-    def holds(self, values: Floats, tolerance: float) -> bool:
-        activity = self.matrix @ values
-        allowance = tolerance + 1e-14 * (self._magnitudes @ np.abs(values))
-        return bool(((activity >= self.sides[LOW] - allowance) & (activity <= self.sides[HIGH] + allowance)).all())
-
-    def minimize(self, cost: Floats, box: Floats, whole: bool, seconds: float = np.inf) -> Answer:
-        return minimize(cost, self.matrix, self.sides, box, self.rows.integer & whole, seconds)
-
-
 class Judge:
-    """Holds the snapshot's rows, and the cuts that lazy rules have returned so far.
+    """Holds the model's rows in `program`, with the cuts that lazy rules have returned so far."""
 
-    `whole` has them all. `plain` leaves out the indicators and the rows that hold any, which relaxes the model.
-    """
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.snapshot = snapshot
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.program: Program = reading
         self.lazy_cuts: list[Row] = []
-        self.rejected: set[bytes] = set()  # single cards, by lazy rules
+        self.rejected: set[Any] = set()  # single candidates, by lazy rules
         self.least_rejected = np.inf  # objective
         self._known_cuts: set[Any] = set()
-        self._verdicts: dict[bytes, Completion | None] = {}
-        self._last_loss: tuple[bytes | None, float] = None, np.inf
-        self._set_rows(snapshot.matrix, snapshot.sides)
+        self._verdicts: dict[Any, Completion | None] = {}
 
-    def loss(self, points: Floats) -> float:
-        if (key := _key(points)) != self._last_loss[0]:
-            self._last_loss = key, self.snapshot.formulation.loss(self.snapshot.data, self.snapshot.scores(points))
-        return self._last_loss[1]
+    def has_rejected(self, candidate: Any) -> bool:
+        return bool(self.rejected) and self.reading.key(candidate) in self.rejected
 
-    def has_rejected(self, points: Floats) -> bool:
-        return bool(self.rejected) and _key(points) in self.rejected
-
-    def complete(self, points: Floats) -> Completion | None:
-        """Return the best completion of whole points and an intercept, or None if the model refuses them."""
-        key = _key(points)
+    def complete(self, candidate: Any) -> Completion | None:
+        """Return the best completion of a candidate, or None if the model refuses it."""
+        key = self.reading.key(candidate)
         if key not in self._verdicts:
-            if len(self._verdicts) * len(self.snapshot.cost) > 2e6:
+            if len(self._verdicts) * len(self.reading.cost) > 2e6:
                 self._verdicts.clear()
-            self._verdicts[key] = self._decide(points)
+            self._verdicts[key] = self._decide(copy.copy(candidate))
         return self._verdicts[key]
 
-    def _decide(self, points: Floats) -> Completion | None:
-        snapshot, scores = self.snapshot, self.snapshot.scores(points)
-        loss, box = self.loss(points), snapshot.box.copy()
-        settled: list[tuple[Any, Any]] = [
-            (snapshot.card_columns, points),
-            (slice(snapshot.width, None), scores[snapshot.flagged.row] > snapshot.flagged.threshold),
-            *[(snapshot.layout.loss, loss)] * snapshot.loss_is_true,
-        ]
-        for columns, value in settled:
-            box[LOW, columns] = np.maximum(box[LOW, columns], value)
-            box[HIGH, columns] = np.minimum(box[HIGH, columns], value)
-        while (values := self._cheapest_values(box.copy())) is not None:
-            cuts_before = len(self.lazy_cuts)
-            if not self._lazy_rules_allow(values):
-                self.rejected.add(_key(points))
-                self.least_rejected = min(self.least_rejected, float(snapshot.cost @ values) + snapshot.offset)
+    def _decide(self, candidate: Any) -> Completion | None:
+        reading, box = self.reading, self.reading.box.copy()
+        loss, settled = reading.settle(candidate)
+        for columns, values in settled:
+            box[:, columns] = values
+        is_outside = (box[LOW] < reading.box[LOW] - ROW_TOLERANCE) | (box[HIGH] > reading.box[HIGH] + ROW_TOLERANCE)
+        if is_outside.any() or (reading.integer & (box[LOW] != np.round(box[LOW]))).any():
+            return None
+        while (values := self._cheapest_values(box)) is not None:
+            cuts_before, objective = len(self.lazy_cuts), float(reading.cost @ values + reading.offset)
+            if reading.lazy and not self._lazy_rules_allow(candidate, values):
+                self.rejected.add(reading.key(candidate))
+                self.least_rejected = min(self.least_rejected, objective)
                 return None
             if all(cut.shortfall(values) <= ROW_TOLERANCE for cut in self.lazy_cuts[cuts_before:]):
-                return Completion(values, loss, float(snapshot.cost @ values + snapshot.offset))
+                if reading.cut_names and (broken := reading.loss_cuts.broken_rows(values, 10 * ROW_TOLERANCE)).any():
+                    raise floor_error(reading.cut_names[int(broken.argmax())])
+                return Completion(candidate, values, loss, objective)
         return None
 
-    def _cheapest_values(self, box: Floats) -> Floats | None:
+    def _cheapest_values(self, settled: Floats) -> Floats | None:
         """Settle the other variables by propagation where that is enough, and else by a small solve."""
-        if not propagate(self.whole.rows, box):
+        program = self.program
+        if (box := program.tightened(settled)) is None:
             return None
-        cost = self.snapshot.cost
-        values = np.where(cost > 0, box[LOW], np.where(cost < 0, box[HIGH], np.clip(0, box[LOW], box[HIGH])))
-        if np.isfinite(values).all() and self.whole.holds(values, ROW_TOLERANCE):
+        values = program.cheapest_corner(box)
+        if np.isfinite(values).all() and not program.broken_rows(values).any():
             return values
         if (box[LOW] == box[HIGH]).all():
             return None
-        solution, bound = self.whole.minimize(cost, box, whole=True)
+        solution, bound = program.minimize(program.cost, box, whole=True)
         if bound == np.inf:
             return None
-        if solution is None or not self.whole.holds(solution, 100 * ROW_TOLERANCE):
+        if solution is None or program.broken_rows(solution, 100 * ROW_TOLERANCE).any():
             raise VerificationError("A block's own variables could not be settled. Bound them, and scale its rows.")
         return np.clip(solution, box[LOW], box[HIGH])
 
-    def _lazy_rules_allow(self, values: Floats) -> bool:
+    def _lazy_rules_allow(self, candidate: Any, values: Floats) -> bool:
         """Show the card to each lazy rule, and keep the cuts that they return. False if one rejects it."""
-        if not self.snapshot.lazy:
-            return True
-        self.snapshot.load(values)
-        card = self.snapshot.card_for_rules(values[self.snapshot.card_columns])
-        for _, lazy in self.snapshot.lazy:
-            answer = lazy.check(card)
-            several = isinstance(answer, Iterable) and not isinstance(answer, (str, *_RELATIONS))
-            for part in answer if several else [answer]:
-                if isinstance(part, _RELATIONS):
-                    self._keep_cut(part, lazy.name)
-                elif not isinstance(part, bool | np.bool_ | None):
-                    raise InputError(f"{lazy.name} returned {part!r}. Return True, False or linear inequalities.")
-                elif part is not None and not part:
-                    return False
+        self.reading.load(values)
+        with self.reading.shown(candidate) as card:
+            for lazy in self.reading.lazy:
+                answer = lazy.check(card)
+                several = (
+                    isinstance(answer, Iterable) and not isinstance(answer, str | Mapping) and not is_statement(answer)
+                )
+                for part in answer if several else [answer]:
+                    if is_relation(part):
+                        self._keep_cuts(part, f"A cut from {lazy.name}")
+                    elif not isinstance(part, bool | np.bool_ | None):
+                        raise InputError(f"{lazy.name} returned {part!r}. Return True, False or linear inequalities.")
+                    elif part is not None and not part:
+                        return False
         return True
 
-    def _keep_cut(self, relation: Any, owner: str) -> None:
-        where, snapshot = f"A cut from {owner}", self.snapshot
-        row = pyo.Constraint(expr=relation)
-        row.construct()
-        form = linear_form(row.body, where)
-        low, high = sides_of(row, form.constant)
-        refuse_floor_on_loss(form, low, high, snapshot.source.original.loss, where)
-        for variable in form.linear_vars:
-            if variable is snapshot.source.original.intercept and snapshot.formulation.is_scale_free:
-                raise free_scale_error(f"{where}, which holds the intercept,")
-            if variable not in snapshot.column_of:
-                raise InputError(
-                    f"{where} holds {variable.name}, which is in no active block of the model being solved."
-                )
-        columns = np.array([snapshot.column_of[variable] for variable in form.linear_vars], np.int64)
-        coefficients = np.array(form.linear_coefs, np.float64)
-        for cut in (Row(columns, coefficients, low), Row(columns, -coefficients, -high)):
-            key = (cut.columns.tobytes(), cut.coefficients.tobytes(), cut.lower)
-            if cut.lower > -np.inf and key not in self._known_cuts:
-                self._known_cuts.add(key)
-                self.lazy_cuts.append(cut)
-                self._set_rows(*with_cuts(self.whole.matrix, self.whole.sides, [cut]))
-
-    def _set_rows(self, matrix: sparse.csr_array, sides: Floats) -> None:
-        cost, integer, width = self.snapshot.cost, self.snapshot.integer, self.snapshot.width
-        self.whole = self.plain = System(cost, matrix, sides, integer)
-        if width < len(cost):
-            kept = np.flatnonzero(np.diff(matrix[:, width:].indptr) == 0)
-            self.plain = System(cost[:width], matrix[kept][:, :width], sides[:, kept], integer[:width])
-
-
-def _key(points: Floats) -> bytes:
-    used = np.flatnonzero(points)
-    return used.tobytes() + points[used].tobytes()
-
-
-def with_cuts(matrix: sparse.csr_array, sides: Floats, cuts: Iterable[Row]) -> tuple[sparse.csr_array, Floats]:
-    added, added_sides = stack_rows([(*cut, np.inf) for cut in cuts], matrix.shape[1])
-    return sparse.vstack([matrix, added], format="csr"), np.hstack([sides, added_sides])
+    def _keep_cuts(self, relation: Any, where: str) -> None:
+        reading = self.reading
+        for difference, test in differences_in(relation):
+            if test not in ("<= 0", "== 0"):
+                raise InputError(f"{where} is strict, or a !=. Use <=, >= or ==.")
+            form = linear_form(difference, where)
+            terms = form.linear_vars, form.linear_coefs, -form.constant if test == "== 0" else -np.inf, -form.constant
+            holds_loss_up(reading.source, terms, where, may_be_cut=False)
+            for variable in form.linear_vars:
+                if isinstance(variable, FittedIntercept):
+                    raise free_scale_error(f"{where}, which holds the intercept,")
+                if variable not in reading.column_of:
+                    raise foreign_variable_error(where, variable)
+            columns = np.array([reading.column_of[variable] for variable in form.linear_vars], np.int64)
+            for sign in (-1.0, 1.0) if test == "== 0" else (-1.0,):
+                cut = Row(columns, sign * np.array(form.linear_coefs, np.float64), -sign * form.constant)
+                if cut.key not in self._known_cuts:
+                    self._known_cuts.add(cut.key)
+                    self.lazy_cuts.append(cut)
+                    self.program = self.program.with_cuts([cut])

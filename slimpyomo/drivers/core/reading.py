@@ -1,169 +1,211 @@
-"""Reading a model into a snapshot, and refusing the edits that would void a proof."""
+"""The one reader: a model's objective and every active row, as arrays."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pyomo.environ as pyo
-from pyomo.common.collections import ComponentSet
-from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
-from pyomo.gdp import Disjunct
-from pyomo.repn import generate_standard_repn
 from scipy import sparse
 
-from slimpyomo.drivers.core.linearize import Linearized
-from slimpyomo.drivers.scores.snapshot import Flagged, Snapshot
 from slimpyomo.errors import InputError
-from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.tree.nodes import Layout
-from slimpyomo.models.parts.formulation import ALL_BLOCKS, formulation_of
-from slimpyomo.models.parts.indicators import Indicators, indicators_of
-from slimpyomo.models.parts.intercept import cover_block_rows, refuse_ties_to_free_intercept
+from slimpyomo.kernels.arrays import Flags, Floats
+from slimpyomo.kernels.process import paused_collector
+from slimpyomo.kernels.tree.propagation import HIGH, LOW
+from slimpyomo.linear.linearize import Linearized
+from slimpyomo.models.parts.expressions import linear_form
+from slimpyomo.models.parts.formulation import ALL_BLOCKS
 from slimpyomo.models.parts.lazy import LazyConstraint
+from slimpyomo.models.parts.variables import foreign_variable_error, is_in
+from slimpyomo.solvers.program import Program, stack_rows
 
 
-def read_model(original: pyo.ConcreteModel) -> Snapshot:
-    _refuse_widening(original)
-    refuse_conditional_hooks(original)
-    refuse_ties_to_free_intercept(original)
-    cover_block_rows(original)
-    source = Linearized(original)
-    model, formulation = source.model, formulation_of(source.model)
-    edited = ComponentSet(formulation.edited_core())
-    indicators = [block for block in indicators_of(model) if not any(row.parent_block() is block for row in edited)]
-    exact_loss = model.component("loss_is_logistic")
-    exact_loss = exact_loss if exact_loss is not None and formulation.is_as_built(exact_loss) else None
+@dataclass(eq=False)
+class Reading(Program):
+    """A model as a program, and the way back. A subclass says what a candidate is, and which variables it settles."""
 
-    rows, owners = [], []
-    for row in model.component_data_objects(pyo.Constraint, active=True):
-        is_core = row in formulation.core and row not in edited
-        if is_core and (row is exact_loss or any(row.parent_block() is block for block in indicators)):
-            continue
-        form = linear_form(row.body, row)
-        low, high = sides_of(row, form.constant)
-        if row not in formulation.core:
-            refuse_floor_on_loss(form, low, high, model.loss, row.name)
-        rows.append((form.linear_vars, form.linear_coefs, low, high))
-        owners.append(None if is_core else source.owner(row))
-    objective = total_objective(model)
-    form = linear_form(objective, "The objective")
+    source: Linearized
+    variables: Sequence[Any]
+    column_of: pyo.ComponentMap  # also by the user's own variables
+    objective: Any  # the Pyomo expression behind `cost`
+    owners: Sequence[str | None]  # by row: the block that it came from, or None for the formulation's own
+    lazy: Sequence[LazyConstraint]
+    loss_cuts: Program  # rows that hold the loss up. A true loss needs none, so they are only checked.
+    cut_names: Sequence[str]
+    dropped: Collection[str]  # blocks
 
-    declared = map(source.twin, original.component_data_objects(pyo.Var, active=True, descend_into=ALL_BLOCKS))
-    columns = _Columns(source, chain(declared, form.linear_vars, *(row[0] for row in rows)), indicators)
-    cost, layout = np.zeros(len(columns.variables)), _layout(model)
-    cost[columns.of(form.linear_vars)] = form.linear_coefs
-    if cost[layout.loss] < 0:
-        raise InputError("The objective rewards a larger loss, which has no bound to prove. Minimize it instead.")
-    matrix, sides = stack_rows([(columns.of(row[0]), *row[1:]) for row in rows], len(cost))
-    box, integer = _box(source, columns), np.array([v.is_integer() for v in columns.variables])
-    if formulation.is_scale_free:  # each card's is fitted, so the search sees none
-        box[:, layout.intercept] = 0.0
-    box[:, integer] = np.ceil(box[0, integer] - 1e-9), np.floor(box[1, integer] + 1e-9)
-    flagged = Flagged(
-        np.concatenate([np.zeros(0, np.int64), *(block.rows for block in indicators)]),
-        np.repeat([block.threshold for block in indicators], [len(block.rows) for block in indicators]),
-    )
-    counter = model.component("loss_counts_mistakes")
-    counts_truly = counter is not None and counter not in edited and len(indicators) == len(indicators_of(model))
-    plain_objective = cost[layout.loss] == 1 and not cost[len(cost) - len(flagged.row) :].any()
-    return Snapshot(
-        source=source,
-        formulation=formulation,
-        data=model.data,
-        variables=columns.variables,
-        column_of=columns.index,
-        layout=layout,
-        box=box,
-        integer=integer,
-        cost=cost,
-        offset=float(form.constant),
-        objective=objective,
-        matrix=matrix,
-        sides=sides,
-        owners=owners,
-        lazy=[(source.owner(block), block) for block in active_blocks(original) if isinstance(block, LazyConstraint)],
-        flagged=flagged,
-        nonlinear_loss=exact_loss,
-        loss_is_true=formulation.kind == "risk" or counts_truly,
-        is_standard=plain_objective and not edited,
-    )
+    @classmethod
+    def read(
+        cls,
+        source: Linearized,
+        first: Iterable[Any],
+        *,
+        last: Iterable[Any] = (),
+        implied: Iterable[Any] = (),
+        **own: Any,
+    ) -> Self:
+        """Read all but those `implied` rows and variables that are the factory's own. `settle` stands in for them."""
+        model, formulation = source.model, source.formulation
+        left_out = {id(part) for part in implied if part in formulation.built_bounds or formulation.is_as_built(part)}
+        rows, loss_cuts = dict[Any, Any](), dict[Any, Any]()
+        with paused_collector:
+            for row in model.component_data_objects(pyo.Constraint, active=True):
+                if id(row) not in left_out:
+                    terms = linear_terms(row, row)
+                    is_cut = row not in formulation.core and holds_loss_up(source, terms, row, may_be_cut=True)
+                    (loss_cuts if is_cut else rows)[row] = terms
+        objective = source.objective()[1]
+        form = linear_form(objective, "The objective")
+        declared = (v for v in model.component_data_objects(pyo.Var, active=True) if id(v) not in left_out)
+        in_rows = {"The objective": form.linear_vars} | {row: terms[0] for row, terms in (rows | loss_cuts).items()}
+        column_of = _number_columns(source, [*first, *declared], in_rows, list(last))
+        variables = list(column_of)
+        for variable in (
+            source.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS)
+            if model is not source.original
+            else ()
+        ):
+            if source.copy_of(variable) in column_of:
+                column_of[variable] = column_of[source.copy_of(variable)]
 
-
-class _Columns:
-    """Numbers the variables: first those that kernels expect in fixed places, and the indicators last."""
-
-    def __init__(self, source: Linearized, others: Iterable[Any], indicators: list[Indicators]) -> None:
-        m = source.model
-        fixed = (m.points, m.intercept, m.selected, m.size, m.loss, m.asked)
-        last = {id(variable): variable for block in indicators for variable in block.on.values()}
-        first = {id(v): v for v in chain(*(component.values() for component in fixed), others) if id(v) not in last}
-        self.variables = [*first.values(), *last.values()]
-        self.index = pyo.ComponentMap((variable, column) for column, variable in enumerate(self.variables))
-        if m is not source.original:
-            for variable in source.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS):
-                if source.twin(variable) in self.index:
-                    self.index[variable] = self.index[source.twin(variable)]
-
-    def of(self, variables: Iterable[Any]) -> list[int]:
-        return [self.index[variable] for variable in variables]
-
-
-def _layout(model: pyo.ConcreteModel) -> Layout:
-    count, sources = len(model.FEATURES), {source: s for s, source in enumerate(model.SOURCES)}
-    source_of = np.array([sources[model.data.sources[j]] for j in model.FEATURES], np.int64)
-    columns = count, count + 1, 2 * count + 1, 2 * count + 2, 2 * count + 3
-    return Layout(*columns, source_of, len(sources), len(sources), np.full(count, -1, np.int64))
-
-
-def linear_form(expression: Any, where: Any) -> Any:
-    """Return Pyomo's standard form of an expression that has to be linear."""
-    try:
-        form = generate_standard_repn(expression, quadratic=False)
-    except ValueError as error:
-        raise InputError(f"{where} cannot be evaluated ({error}). Give every parameter a value.") from error
-    if not form.is_linear():
-        raise InputError(f"{where} is not linear. Use binary variables, Pyomo logic or a LazyConstraint instead.")
-    if not np.isfinite(form.constant + sum(form.linear_coefs)):
-        raise InputError(f"{where} has a coefficient that is not a finite number. Check the values that went into it.")
-    return form
-
-
-def sides_of(row: Any, constant: float) -> tuple[float, float]:
-    low, high = row.lb, row.ub
-    return (-np.inf if low is None else low - constant, np.inf if high is None else high - constant)
-
-
-def stack_rows(rows: list[tuple[Any, Any, float, float]], width: int) -> tuple[sparse.csr_array, Floats]:
-    """Turn (columns, coefficients, low, high) rows into a matrix and its sides."""
-    start = np.cumsum([0, *(len(row[0]) for row in rows)])
-    columns = np.array([column for row in rows for column in row[0]], np.int64)
-    values = np.array([value for row in rows for value in row[1]], np.float64)
-    sides = np.array([row[2:] for row in rows], np.float64).reshape(-1, 2).T
-    return sparse.csr_array((values, columns, start), shape=(len(rows), width)), sides
-
-
-def refuse_floor_on_loss(form: Any, low: float, high: float, loss: Any, where: str) -> None:
-    """`loss` is only held above the true loss, so a row could be met by overstating it."""
-    for variable, coefficient in zip(form.linear_vars, form.linear_coefs, strict=True):
-        if variable is loss and (low > -np.inf if coefficient > 0 else high < np.inf):
-            raise InputError(f"{where} bounds the loss from below. A block may bound it from above only.")
-
-
-def _box(source: Linearized, columns: _Columns) -> Floats:
-    box = np.array([range_of(variable) for variable in columns.variables], np.float64).T.copy()
-    for boolean, binary in source.booleans():
-        if boolean.fixed and binary in columns.index:
-            column = columns.index[binary]
-            box[:, column] = (
-                max(box[0, column], bool(boolean.value)),
-                min(box[1, column], bool(boolean.value)),
+        def stacked(kept: dict[Any, Any]) -> tuple[sparse.csr_array, Floats]:
+            return stack_rows(
+                [([column_of[v] for v in terms[0]], *terms[1:]) for terms in kept.values()], len(variables)
             )
+
+        cost, integer = np.zeros(len(variables)), np.array([v.is_integer() for v in variables], np.bool_)
+        cost[[column_of[variable] for variable in form.linear_vars]] = form.linear_coefs
+        program = Program(
+            cost, float(form.constant), *stacked(rows), _box(source, variables, column_of, integer), integer
+        )
+        if formulation.kind not in ("", "region"):
+            refuse_rewarded_loss(model.loss, cost[column_of[model.loss]], may_have_floor=False)
+        owners = [None if formulation.is_as_built(row) else source.owner(row) for row in rows]
+        cuts, names = program.with_rows(*stacked(loss_cuts)), [row.name for row in loss_cuts]
+        fields: list[Any] = [*vars(program).values(), source, variables, column_of, objective, owners, source.lazy]
+        return cls(*fields, **{"loss_cuts": cuts, "cut_names": names, "dropped": (), **own})
+
+    def in_full(self, then: Iterable[Any] = ()) -> "Reading":
+        """Read the implied rows too, for a solver. The columns begin with these, and go on with `then`."""
+        return Reading.read(self.source, [*self.variables, *then]).without(self.dropped)
+
+    @property
+    def blocks(self) -> list[str]:
+        """The names of the active blocks that constrain the model."""
+        return list(dict.fromkeys([*filter(None, self.owners), *map(self.source.owner, self.lazy)]))
+
+    def without(self, blocks: Collection[str]) -> Self:
+        kept = np.flatnonzero([owner not in blocks for owner in self.owners])
+        owners, lazy = (
+            [self.owners[row] for row in kept.tolist()],
+            [b for b in self.lazy if self.source.owner(b) not in blocks],
+        )
+        return replace(
+            self, matrix=self.matrix[kept], sides=self.sides[:, kept], owners=owners, lazy=lazy, dropped=blocks
+        )
+
+    def key(self, candidate: Any) -> Any:
+        return candidate
+
+    def settle(self, candidate: Any) -> tuple[float, list[tuple[Any, Any]]]:
+        """Return a candidate's loss, and the values that it gives to some columns."""
+        raise NotImplementedError
+
+    def shown(self, candidate: Any) -> AbstractContextManager[Any]:
+        """Return the context in which lazy rules judge a candidate, which yields its card."""
+        raise NotImplementedError
+
+    def load(self, values: Floats) -> None:
+        """Put values into the variables of the user's model, and of its linear copy."""
+        numbers = values.tolist()
+        for variable, column, convert in self._targets:
+            if variable.value != numbers[column]:
+                variable.set_value(convert(numbers[column]), skip_validation=True)
+
+    @cached_property
+    def _targets(self) -> list[tuple[Any, int, Callable[[float], Any]]]:
+        targets: list[Any] = [
+            (v, column, round if self.integer[column] else float) for v, column in self.column_of.items()
+        ]
+        targets += [
+            (v, self.column_of[binary], bool) for v, binary in self.source.booleans() if binary in self.column_of
+        ]
+        return [target for target in targets if not target[0].fixed]
+
+
+def linear_terms(row: Any, where: Any) -> tuple[Sequence[Any], Sequence[float], float, float]:
+    """Return a row's variables, their coefficients, and its two sides."""
+    try:
+        low, body, high = row.to_bounded_expression(evaluate_bounds=True)
+    except ValueError as error:
+        raise InputError(
+            f"{where} has a side that is no number ({error}). Give every parameter a finite value."
+        ) from error
+    form = linear_form(body, where)
+    return (
+        form.linear_vars,
+        form.linear_coefs,
+        -np.inf if low is None else low - form.constant,
+        np.inf if high is None else high - form.constant,
+    )
+
+
+def holds_loss_up(source: Linearized, terms: Any, where: Any, may_be_cut: bool) -> bool:
+    """Say whether a row could be met by overstating the loss. Raise if so, unless it has the shape of a cut."""
+    (variables, coefficients, low, high), built = terms, source.formulation.built_bounds
+    loss = source.model.component("loss")
+    weight = (
+        sum(c for v, c in zip(variables, coefficients, strict=True) if source.copy_of(v) is loss)
+        if loss in built
+        else 0
+    )
+    if not weight or (low == -np.inf if weight > 0 else high == np.inf):
+        return False
+    if not may_be_cut or np.isfinite([low, high]).all() or not all(variable in built for variable in variables):
+        raise floor_error(where)
+    return True
+
+
+def floor_error(where: Any) -> InputError:
+    return InputError(
+        f"{where} bounds the loss from below, and is not a valid cut. A block may bound it from above only."
+    )
+
+
+def refuse_rewarded_loss(loss: Any, cost: float, may_have_floor: bool) -> None:
+    if cost < 0:
+        raise InputError("The objective rewards a larger loss, which has no bound to prove. Minimize it instead.")
+    if loss.fixed or not loss.is_continuous() or not (may_have_floor or (loss.lb or 0) <= 0):
+        raise InputError(
+            f"{loss.name} is fixed, whole, or bounded from below. The loss may be bounded from above only."
+        )
+
+
+def _number_columns(source: Linearized, first: list[Any], in_rows: dict[Any, Any], last: list[Any]) -> pyo.ComponentMap:
+    variables, final = {id(variable): variable for variable in first}, {id(variable): variable for variable in last}
+    for where, held in in_rows.items():
+        for variable in held:
+            if id(variable) not in variables and not is_in(source.model, variables.setdefault(id(variable), variable)):
+                raise foreign_variable_error(where, variable)
+    ordered = [*(variable for key, variable in variables.items() if key not in final), *last]
+    return pyo.ComponentMap((variable, column) for column, variable in enumerate(ordered))
+
+
+def _box(source: Linearized, variables: Sequence[Any], column_of: pyo.ComponentMap, integer: Flags) -> Floats:
+    box = np.array(list(map(_range_of, variables)), np.float64).reshape(-1, 2).T.copy()
+    for boolean, binary in source.booleans():
+        if boolean.fixed and binary in column_of:
+            column = column_of[binary]
+            box[:, column] = max(box[LOW, column], bool(boolean.value)), min(box[HIGH, column], bool(boolean.value))
+    box[:, integer] = np.ceil(box[LOW, integer] - 1e-9), np.floor(box[HIGH, integer] + 1e-9)
     return box
 
 
-def range_of(variable: Any) -> tuple[float, float]:
-    low, high = sides_of(variable, 0)
+def _range_of(variable: Any) -> tuple[float, float]:
+    low, high = variable.bounds
+    low, high = -np.inf if low is None else low, np.inf if high is None else high
     if not variable.is_integer() and not variable.is_continuous():
         raise InputError(f"{variable.name} has a domain that is neither whole nor real numbers. Use one of those.")
     if not variable.fixed:
@@ -173,50 +215,3 @@ def range_of(variable: Any) -> tuple[float, float]:
     if variable.is_integer() and variable.value != round(variable.value):
         raise InputError(f"{variable.name} is fixed at {variable.value}. Fix it at a whole number.")
     return max(low, variable.value), min(high, variable.value)
-
-
-def _refuse_widening(model: pyo.ConcreteModel) -> None:
-    built_bounds = formulation_of(model).built_bounds
-    if model.loss.fixed or (model.loss.lb or 0) > 0:
-        raise InputError("The loss is fixed, or bounded from below. It may be bounded from above only.")
-    for variable, (built_low, built_high) in built_bounds.items():
-        if built_high is None:  # a loss, or a free intercept
-            continue
-        low, high = (variable.value,) * 2 if variable.fixed and variable.value is not None else sides_of(variable, 0)
-        if low < built_low or high > built_high or not variable.is_integer():
-            raise InputError(
-                f"{variable.name} was built for whole numbers from {built_low} to {built_high}, and rows rely on "
-                "that. Its range can only be tightened: to widen it, rebuild the model."
-            )
-
-
-def active_blocks(model: Any) -> Iterator[Any]:
-    return model.block_data_objects(active=True, descend_into=pyo.Block)
-
-
-def refuse_conditional_hooks(model: pyo.ConcreteModel) -> None:
-    for disjunct in model.component_data_objects(Disjunct, active=True, descend_into=ALL_BLOCKS):
-        for block in [disjunct, *disjunct.component_data_objects(pyo.Block, active=True)]:
-            if isinstance(block, LazyConstraint) or isinstance(block.component("cost"), pyo.Expression):
-                raise InputError(f"{disjunct.name} holds a cost or a LazyConstraint. Move it out of the disjunct.")
-
-
-def total_objective(model: pyo.ConcreteModel) -> Any:
-    """Return the active objective as one to minimize, plus the cost of every active block."""
-    objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    if len(objectives) != 1:
-        raise InputError(f"The model has {len(objectives)} active objectives. Leave exactly one active.")
-    total = objectives[0].expr if objectives[0].is_minimizing() else -objectives[0].expr
-    for block in active_blocks(model):
-        cost = getattr(block, "cost", None)
-        if cost is None or block is model:
-            continue
-        if not isinstance(cost, pyo.Expression) or cost.is_indexed():
-            raise InputError(f"{block.name}.cost must be a scalar pyo.Expression. Wrap it in one, or rename it.")
-        least, _ = compute_bounds_on_expr(linear_form(cost.expr, cost).to_expression())
-        if least is None or least < 0:
-            raise InputError(
-                f"{cost.name} could be negative. Bound its variables, or add a constant, so that it cannot."
-            )
-        total = total + cost.expr
-    return total

@@ -1,6 +1,6 @@
 """What a search for one conjunction returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from slimpyomo.cards import layout
 from slimpyomo.cards.conditions import wording
 from slimpyomo.cards.rule_set import RuleSet
+from slimpyomo.drivers.result import Certified
 
 
 @dataclass(frozen=True, repr=False)
-class HeavySet(layout.Printable):
+class HeavySet(Certified):
     """The best region found, and its certificate.
 
     Attributes
@@ -29,7 +30,7 @@ class HeavySet(layout.Printable):
         What `objective` measures.
     bound : float
         No region within the limits has a better objective than this.
-    status, gap, route, seconds
+    status, gap, route, seconds, blocks
         As in `Result`.
     """
 
@@ -48,6 +49,7 @@ class HeavySet(layout.Printable):
     scope: str
     route: str
     seconds: float
+    blocks: tuple[str, ...] = field(default=(), kw_only=True)
 
     def contains(self, X: Any) -> NDArray[np.bool_]:
         """Return whether each row of a table is in the region."""

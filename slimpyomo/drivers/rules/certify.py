@@ -5,70 +5,36 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyomo.environ as pyo
 
-from slimpyomo.drivers.core.verify import is_within, require, value_of
-from slimpyomo.drivers.result import relative_gap
+from slimpyomo.drivers.core.verify import certificate, require, verify
 from slimpyomo.drivers.rules.choice import set_pool_values
 from slimpyomo.drivers.rules.reading import LOSS
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.models.parts.rule_pool import state_rules
+from slimpyomo.models.parts.zero_one import describe_errors
 
 
 def certify_rules(search: RuleSearch) -> RuleResult:
+    search.offer(search.as_printed(search.best_rules))
     snapshot, best = search.snapshot, search.best
     assert best is not None
     master, data, source = snapshot.master, snapshot.data, snapshot.source
-    rows, is_dnf, card = data.merged, master.form == "dnf", search.card(best.rules)
-    hits = sum(((rows.X[:, rule] == is_dnf).all(axis=1) for rule in best.rules), np.zeros(len(rows.X)))
+    rows, is_dnf, card = data.merged, master.form == "dnf", snapshot.card(best.candidate)
+    hits = sum(((rows.X[:, rule] == is_dnf).all(axis=1) for rule in best.candidate), np.zeros(len(rows.X)))
     lines = pd.DataFrame(rows.X, columns=list(data.features), copy=False)
     flagged = replace(card, cuts={}).total(lines) > card.boundary
     require(bool((flagged == ((hits > 0) == is_dnf)).all()), "its predictions")
     loss = master.loss(data, hits)
     require(math.isclose(loss, best.values[LOSS], rel_tol=1e-12, abs_tol=1e-12), "the loss")
 
-    search.load(best.values)
     for model in {id(model): model for model in (source.original, source.model)}.values():
         if master.generates_rules:
-            state_rules(model, best.rules)
-        set_pool_values(model, best.rules)
-    check_rows(source.model)
-    for statement in source.original.component_data_objects(pyo.LogicalConstraint, active=True):
-        require(pyo.value(statement.expr, exception=False) is not False, statement)
-    objective = float(pyo.value(snapshot.objective))
-    require(math.isclose(objective, best.objective, rel_tol=1e-10, abs_tol=1e-12), "the objective")
-
-    bound, whole = min(search.bound, objective), data.sample_weight.sum()
-    missed, alarms = float(rows.positive @ ~flagged), float(rows.negative @ flagged)
-    search.report(always=True)
-    seconds = search.clock.elapsed
-    return RuleResult(
-        rule_set=card,
-        status="optimal" if search.is_proved else search.clock.status,
-        loss=loss,
-        objective=objective,
-        lower_bound=bound,
-        gap=relative_gap(objective, bound),
-        notes=(
-            f"Training errors: {missed + alarms:,.10g} of {whole:,.10g} ({(missed + alarms) / whole:.1%}), "
-            f"{missed:,.10g} false negatives and {alarms:,.10g} false positives.",
-            _scope(search),
-        ),
-        route=" > ".join([*search.steps, "verify"]),
-        seconds=seconds,
-        blocks=tuple(snapshot.blocks),
-        trace=(*search.trace, search.trace[-1]._replace(seconds=seconds)),
-    )
-
-
-def check_rows(model: pyo.ConcreteModel) -> None:
-    """Evaluate Pyomo's own expressions, so that a fault in reading them cannot hide."""
-    for variable in model.component_data_objects(pyo.Var, active=True):
-        require(variable.value is None or is_within(variable.value, *variable.bounds), variable)
-    for row in model.component_data_objects(pyo.Constraint, active=True):
-        low, body, high = row.to_bounded_expression(evaluate_bounds=True)
-        require(is_within(value_of(body), low, high), row)
+            state_rules(model, best.candidate)
+        set_pool_values(model, best.candidate)
+    verify(search, best.values)
+    errors = describe_errors(data, float(rows.positive @ ~flagged), float(rows.negative @ flagged))
+    return RuleResult(**certificate(search, loss, (errors, _scope(search))), rule_set=card)
 
 
 def _scope(search: RuleSearch) -> str:

@@ -3,14 +3,19 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.judge import Completion
+from slimpyomo.drivers.cuts.cpa import run_cpa
+from slimpyomo.drivers.cuts.master import Master
 from slimpyomo.drivers.rules.column_generation import Relaxation
 from slimpyomo.drivers.rules.pricing import exactly
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.models.parts.rule_pool import Rule, state_rules
 from slimpyomo.solvers.base import Solver
@@ -27,31 +32,34 @@ def is_affordable(search: RuleSearch, rules: Sequence[Rule], clock: Clock) -> bo
     return entries <= max(_LEAST_ENTRIES, _ENTRIES_A_SECOND * clock.remaining)
 
 
-def choose(search: RuleSearch, rules: Sequence[Rule], solver: Solver, clock: Clock) -> float:
-    """Let the solver pick among these rules. Return a bound on the objective of every allowed set of them."""
-    snapshot, model = search.snapshot, search.snapshot.source.model
+class _Choice(Master):
+    """The model with its pool. The judge's variables come first, so that lazy cuts need no restating."""
+
+    def __init__(self, search: RuleSearch, rules: Sequence[Rule], solver: Solver, **terms: Any) -> None:
+        self.rules, self.model, self.snapshot = rules, search.snapshot.source.model, search.snapshot
+        self.whole = search.snapshot.in_full(self.model.pool.chosen.values())
+        chosen = np.array([self.whole.column_of[variable] for variable in self.model.pool.chosen.values()], np.int64)
+        super().__init__(search, solver, self.whole.tightened_in_whole_numbers(), chosen, 1 / search.unit, **terms)
+        self.hides_candidates = True  # the list need only hold the sets that beat the best
+
+    def candidate_in(self, values: Floats) -> list[Rule]:
+        return [self.rules[k] for k in np.flatnonzero(self.point_in(values)).tolist()]
+
+    def lift(self, completion: Completion) -> Floats:
+        self.snapshot.load(completion.values)
+        set_pool_values(self.model, completion.candidate)
+        return np.array([variable.value or 0 for variable in self.whole.variables], np.float64)
+
+
+def choose(
+    search: RuleSearch, rules: Sequence[Rule], solver: Solver, clock: Clock, bound_source: str | None = None
+) -> None:
+    """Let the solver pick among these rules. Give a source for its bound if no other rule could help."""
     search.note_step(f"master IP ({solver.name})")
-    if snapshot.master.generates_rules:
-        rules = list(dict.fromkeys([*rules, *(search.best.rules if search.best else ())]))
-        state_rules(model, rules)
-    program = snapshot.read_program(snapshot.active_rows(with_pool=True), list(model.pool.chosen.values()))
-    start, bound = None, -math.inf
-    if search.best is not None:
-        search.load(search.best.values)
-        set_pool_values(model, search.best.rules)
-        start = np.array([variable.value or 0 for variable in program.variables], np.float64)
-    while not clock.expired:
-        outcome = program.solve(solver, clock, search.unit, start, search.is_enough)
-        picks = [values[: len(rules)] > 0.5 for values in outcome.solutions]
-        for pick in picks[:5]:
-            search.offer(rules[k] for k in np.flatnonzero(pick).tolist())
-        bound = max(bound, outcome.bound)
-        if not outcome.finished or not picks or search.is_enough(bound):
-            break
-        # The judge thinks less of the pick than the rows do. It has been judged, so cut it off.
-        signs = np.r_[1.0 - 2 * picks[0], np.zeros(len(program.cost) - len(rules))]
-        program, start = program.with_row(signs, 1.0 - picks[0].sum(), math.inf), None
-    return min(bound, search.objective)
+    if search.snapshot.master.generates_rules:
+        rules = list(dict.fromkeys([*rules, *search.best_rules]))
+        state_rules(search.snapshot.source.model, rules)
+    run_cpa(_Choice(search, rules, solver, clock=clock, bound_source=bound_source))
 
 
 def set_pool_values(model: pyo.ConcreteModel, chosen: Sequence[Rule]) -> None:
@@ -59,7 +67,8 @@ def set_pool_values(model: pyo.ConcreteModel, chosen: Sequence[Rule]) -> None:
     picks = np.array([rule in chosen for rule in pool.rules], np.bool_)
     for variables, values in ((pool.chosen, picks), (pool.cells.covered, pool.cells.covers[:, picks].any(axis=1))):
         for variable, value in zip(variables.values(), values.tolist(), strict=True):
-            variable.set_value(int(value), skip_validation=True)
+            if not variable.fixed:
+                variable.set_value(int(value), skip_validation=True)
 
 
 def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock: Clock) -> list[Rule] | None:

@@ -15,7 +15,6 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.program import least_activity
 from slimpyomo.drivers.rules.pricing import Found, by_extension
 from slimpyomo.drivers.rules.reading import COMPLEXITY, RULE_COUNT
 from slimpyomo.drivers.rules.search import RuleSearch
@@ -23,6 +22,7 @@ from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.models.parts.rule_pool import Rule
 from slimpyomo.solvers.columns import GrowingProgram
+from slimpyomo.solvers.program import least_activity
 
 _MOST_SAMPLED_ROWS = 1500
 _COLUMNS_A_PATIENCE = 10
@@ -48,10 +48,10 @@ class Relaxation:
     def __init__(self, search: RuleSearch, for_bound: bool) -> None:
         self.search, self.snapshot = search, search.snapshot
         snapshot, (once, each, rest, cap) = self.snapshot, self.snapshot.gauges
-        assert snapshot.box is not None
+        assert snapshot.root is not None
         rates = np.maximum(rest[[0]].toarray()[0, [COMPLEXITY, RULE_COUNT]], 0)
-        cap = cap - least_activity(rest, snapshot.box)
-        cap[0] += rates @ snapshot.box[0, [COMPLEXITY, RULE_COUNT]]
+        cap = cap - least_activity(rest, snapshot.root)
+        cap[0] += rates @ snapshot.root[0, [COMPLEXITY, RULE_COUNT]]
         can_bind = (once.any(axis=1) | each.any(axis=1)) & np.isfinite(cap)  # an unbounded slack meets any row
         kept = np.r_[0, 1 + np.flatnonzero(can_bind[1:])]
         scale = np.abs(once[kept]).max(axis=1) + np.abs(each[kept]).max(axis=1)

@@ -6,15 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-import pyomo.environ as pyo
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.program import Program
+from slimpyomo.drivers.core.reading import Reading
 from slimpyomo.kernels.rules.conditions import Conditions
 from slimpyomo.kernels.rules.conjunctions import Best, Question, Stack, explore, extend
-from slimpyomo.models.conjunctions import pricing_ip
+from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.rule_pool import Rule
-from slimpyomo.solvers.base import Solver
+from slimpyomo.models.pricing import pricing_ip
+from slimpyomo.solvers.base import Run, Solver
+from slimpyomo.solvers.surrogate import Surrogate
 
 _SHARDS = 8  # whatever the number of threads, so that they cannot change the result
 _WORK_IN_A_SLICE = 10_000_000
@@ -77,10 +78,11 @@ def by_ip(conditions: Conditions, solver: Solver, question: Question, floor: flo
     rows = conditions.unpack(question.rows) | (not question.rows.any())
     holds = conditions.unpack(conditions.bits[question.allowed])[:, rows].T
     model = pricing_ip(holds, -question.gain[rows], price=question.price, max_conditions=question.longest)
-    program = Program.read(model.objective.expr, model.component_data_objects(pyo.Constraint), model.selected.values())
-    outcome, found = program.solve(solver, clock, 1.0), set()
+    program, selected = Reading.read(Linearized(model), model.selected.values()), np.arange(len(question.allowed))
+    surrogate = Surrogate(program, solver, selected, np.ones(len(program.cost)), 1.0, lambda: clock.expired)
+    outcome, found = surrogate.run(Run(clock.remaining, 0.0, lambda _: clock.expired)), set()
     for values in outcome.solutions:
-        picks = np.flatnonzero(values[: len(question.allowed)])
+        picks = np.flatnonzero(values[selected] > 0.5)
         found.add((model.formulation.value(picks) + question.price, tuple(question.allowed[picks].tolist())))
     rules = _ranked(found)
     if outcome.finished and rules:  # the best value is only known to within the solver's bound

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from slimpyomo.cards import layout
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.drivers.result import SCOPE, Certified
+from slimpyomo.drivers.result import SCOPE, LossResult
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class RuleResult(Certified):
+class RuleResult(LossResult):
     """A verified rule set and its certificate. The attributes are those of `Result`, with `rule_set` for the card.
 
     `loss` is the model's own: 0-1 or Hamming. `notes` says which, and which rules `lower_bound` covers.

@@ -3,22 +3,15 @@
 import math
 from functools import partial
 
-import pyomo.environ as pyo
-
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.conflict import explain_conflict
-from slimpyomo.drivers.core.linearize import Linearized
-from slimpyomo.drivers.core.progress import progress_display
-from slimpyomo.drivers.core.reading import refuse_conditional_hooks
+from slimpyomo.drivers.core.family import Family
 from slimpyomo.drivers.rules.certify import certify_rules
 from slimpyomo.drivers.rules.choice import choose, is_affordable, rules_that_may_help
 from slimpyomo.drivers.rules.column_generation import ExactPricing, Relaxation
 from slimpyomo.drivers.rules.pricing import Found, by_ip, exactly
-from slimpyomo.drivers.rules.reading import RuleSnapshot
-from slimpyomo.drivers.rules.result import RuleResult
+from slimpyomo.drivers.rules.reading import read_rule_model
 from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.drivers.rules.start import LocalSearch
-from slimpyomo.drivers.scores.search import Settings
 from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.solvers.base import Solver
 
@@ -29,34 +22,14 @@ _MOST_CANDIDATES = 400
 _ROUNDS_A_SECOND, _SIZE_OF_SPARE_ROUNDS = 50, 3e7
 
 
-def solve_rules(
-    model: pyo.ConcreteModel, solver: Solver, method: str, settings: Settings, clock: Clock, verbose: bool | None
-) -> RuleResult:
-    def run(search: RuleSearch) -> RuleSearch:
-        if search.bound < math.inf:
-            search.offer([])
-            if not search.snapshot.master.generates_rules:
-                rules = search.snapshot.source.model.pool.rules
-                search.raise_bound(choose(search, rules, solver, clock), "the master IP")
-            else:
-                (_search_and_prove if method == "auto" else _textbook)(search, solver)
-        return search
-
-    def is_infeasible(snapshot: RuleSnapshot) -> bool | None:
-        search = run(RuleSearch(snapshot, settings._replace(gap=math.inf), clock))
-        return True if search.bound == math.inf else False if search.best is not None else None
-
-    refuse_conditional_hooks(model)
-    snapshot = RuleSnapshot(Linearized(model))
-    clock.time_limit -= min(3 * clock.elapsed, clock.time_limit / 2)  # verifying takes about so long
-    with progress_display(verbose) as show:
-        search = run(RuleSearch(snapshot, settings, clock, show))
-        if search.best is not None:
-            search.offer(search.as_printed(search.best.rules))
-            return certify_rules(search)
-    if search.bound == math.inf:
-        raise explain_conflict(snapshot, is_infeasible, "the limits on complexity and conditions")
-    raise clock.no_solution("a rule set that the model allows")
+def _solve(search: RuleSearch, solver: Solver, method: str) -> None:
+    search.offer([])
+    if not search.snapshot.most_rules:
+        search.raise_bound(search.objective, "limits that leave no room for a rule")
+    elif not search.snapshot.master.generates_rules:
+        choose(search, search.snapshot.source.model.pool.rules, solver, search.clock, "the master IP")
+    else:
+        (_search_and_prove if method == "auto" else _textbook)(search, solver)
 
 
 def _share(search: RuleSearch, share: float) -> Clock:
@@ -110,14 +83,26 @@ def _prove(
     if not search.is_proved and not clock.expired:
         rules = rules_that_may_help(search, relaxation if pricing else None, clock.share(0.3 * clock.remaining))
         if rules is not None and is_affordable(search, rules, clock):
-            search.raise_bound(choose(search, rules, solver, clock), "the master IP over every rule that could help")
+            choose(search, rules, solver, clock, "the master IP over every rule that could help")
     return search.is_proved
 
 
 def _choose_from_pool(search: RuleSearch, solver: Solver, clock: Clock) -> None:
-    rules, in_hand = list(search.pool)[-_MOST_CANDIDATES:], list(search.best.rules if search.best else ())
+    rules, in_hand = list(search.pool)[-_MOST_CANDIDATES:], list(search.best_rules)
     while len(rules) > len(in_hand) and not search.is_proved and not clock.expired:
         if is_affordable(search, list({*rules, *in_hand}), clock):
             choose(search, rules, solver, clock)
             return
         rules = rules[len(rules) // 3 + 1 :]
+
+
+RULE_SETS = Family(
+    "rules",
+    read_rule_model,
+    RuleSearch,
+    _solve,
+    certify_rules,
+    "rule set",
+    "the limits on complexity and conditions",
+    verifying=3.0,
+)

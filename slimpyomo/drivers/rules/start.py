@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.program import least_activity
 from slimpyomo.drivers.rules.pricing import by_extension
 from slimpyomo.drivers.rules.reading import COMPLEXITY, LONGEST, RULE_COUNT, SIZE
 from slimpyomo.drivers.rules.search import RuleSearch
@@ -14,6 +13,7 @@ from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.kernels.rules.walk import Terrain, Walker, walk
 from slimpyomo.models.parts.rule_pool import Rule
+from slimpyomo.solvers.program import least_activity
 
 _LONGEST = 24
 _VISITS_PER_RULE = 4
@@ -36,8 +36,8 @@ class LocalSearch:
         """Search until time is up, or until nothing has improved for a number of rounds that `patience` scales."""
         search, most_complex = self.search, self.snapshot.most_complex
         search.note_step("local search")
-        if search.best is not None and max(map(len, search.best.rules), default=0) <= self.longest:
-            self.rules, self.value = list(search.best.rules), self._value_of_best()
+        if search.best is not None and max(map(len, search.best_rules), default=0) <= self.longest:
+            self.rules, self.value = list(search.best_rules), self._value_of_best()
         least_rounds += self.rounds
         while not clock.expired and not (search.settings.gap == math.inf and search.is_proved):
             in_reach = min(most_complex, 10 + 2 * sum(1 + len(rule) for rule in self.rules))
@@ -106,7 +106,7 @@ class LocalSearch:
         rules = [tuple(sorted({j for j in row if j >= 0})) for row in best.tolist() if row[0] >= 0]
         if value < self.record - 1e-13:
             before = search.best
-            if search.offer(rules) is None:
+            if not search.offer(rules) and search.complete(rules) is None:
                 search.remember(rules)
                 self._pin_other_variables()
                 return
@@ -119,10 +119,10 @@ class LocalSearch:
 
     def _pin_other_variables(self) -> None:
         """Their most helpful values may differ from row to row. Hold them at the best set's, or at random ones."""
-        box, best, own = self.snapshot.program.box.copy(), self.search.best, slice(self.snapshot.settled.stop, None)
+        box, best, own = self.snapshot.box.copy(), self.search.best, slice(self.snapshot.settled.stop, None)
         if box[:, own].size and np.isfinite(box[:, own]).all():
             drawn = self.random.uniform(box[0, own], box[1, own])
-            drawn = np.where(self.snapshot.program.integer[own], drawn.round(), drawn)
+            drawn = np.where(self.snapshot.integer[own], drawn.round(), drawn)
             box[:, own] = best.values[own] if best is not None and self.random.random() < 0.5 else drawn
             self.terrain = self.terrain._replace(cap=self._caps(box))
 
@@ -148,7 +148,7 @@ class LocalSearch:
             counted[:, snapshot.asked].copy(),
             counted[:, COMPLEXITY] + counted[:, RULE_COUNT],
             counted[:, COMPLEXITY].copy(),
-            self._caps(snapshot.program.box),
+            self._caps(snapshot.box),
             snapshot.source_of,
             snapshot.allowed,
             snapshot.most_complex,

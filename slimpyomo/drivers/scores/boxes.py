@@ -1,33 +1,26 @@
-"""Handing a box to the solver until its answer is one that the judge confirms.
-
-With a separator inside the solver this is LCPA, and one run is normally enough. With cuts added between runs
-it is CPA. With a loss that the rows already state, it is a plain solve that also honours lazy rules.
-"""
+"""Handing a box of cards to the solver, until its answer is one that the judge confirms."""
 
 import math
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from slimpyomo.drivers.scores.restate import reduce_data, restate
-from slimpyomo.drivers.scores.search import Search
-from slimpyomo.drivers.scores.surrogate import Surrogate
+from slimpyomo.drivers.core.judge import Completion
+from slimpyomo.drivers.cuts.cpa import run_cpa
+from slimpyomo.drivers.cuts.lcpa import run_lcpa
+from slimpyomo.drivers.cuts.master import Cuts, Master
+from slimpyomo.drivers.scores.restate import Mip, reduce_data, restate
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH, propagate, restrict
-from slimpyomo.solvers.base import FEASIBILITY_TOLERANCE, Row, Solver
+from slimpyomo.solvers.base import Row, Solver
+
+# The loss and the objective are magnified, so that solver tolerances fall below the price of a feature.
+_MAGNIFICATION = 1e3
 
 
-class CutSource(Protocol):
-    """Supplies rows, in the snapshot's variables, that cut off no card better than the best known."""
-
-    def initial(self, box: Floats) -> list[Row]: ...
-    def at_card(self, points: Floats) -> list[Row]: ...
-    def around_card(self, points: Floats, box: Floats) -> list[Row]: ...
-    def at_fraction(self, values: Floats) -> list[Row]: ...
-
-
-def chained_updates(search: Search, box: Floats, strictly: bool) -> Floats | None:
+def chained_updates(search: ScoreSearch, box: Floats, strictly: bool) -> Floats | None:
     """Tighten the loss, the size and every priced variable by the bounds on the objective (Algorithm 8).
 
     That is propagation on the objective's row. Unless `strictly` better cards are asked for, the best one
@@ -43,138 +36,64 @@ def chained_updates(search: Search, box: Floats, strictly: bool) -> Floats | Non
     return box if restrict(search.rows, box, loss, -math.inf, float(whole_steps)) else None
 
 
-class _Handover:
-    """One box in one solver. It is the solver's separator, and passes the solver's cards on to the search."""
+class _BoxMaster(Master):
+    """Its program has the indicators merged, and may hold only the cards that are `strictly` better than the best."""
 
-    def __init__(self, surrogate: Surrogate, method: str, source: CutSource | None, is_root: bool) -> None:
-        self.surrogate, self.search, self.source, self.is_root = surrogate, surrogate.search, source, is_root
-        self.carries_the_objective = method in ("lcpa", "cpa")
-        self.strictly = self.hides_cards = method == "mip"
-        self._proposed = math.inf
-        self._added: set[bytes] = set()
+    def __init__(
+        self, search: ScoreSearch, solver: Solver, mip: Mip, strictly: bool, cuts: Cuts | None, **terms: Any
+    ) -> None:
+        self.scores, self.mip, self.strictly, layout = search, mip, strictly, search.layout
+        units = dict.fromkeys((search.snapshot.layout.loss, layout.loss), _MAGNIFICATION)
+        in_cuts = () if cuts is None or cuts.carries_the_objective else range(layout.selected, layout.size)
+        point = np.arange(layout.intercept + 1)
+        super().__init__(
+            search, solver, mip, point, _MAGNIFICATION, cuts=cuts, in_cuts=in_cuts, loss_units=units, **terms
+        )
 
-    @property
-    def may_rise_freely(self) -> Sequence[int]:
-        return [] if self.search.snapshot.lazy else [self.search.layout.loss]
+    def lift(self, completion: Completion) -> Floats:
+        return completion.values[self.mip.member]
 
-    @property
-    def involved(self) -> Sequence[int]:
-        layout = self.search.layout
-        if self.search.snapshot.lazy:
-            return range(len(self.surrogate.variables))
-        return range(layout.intercept + 1 if self.carries_the_objective else layout.size)
+    def restated(self, cuts: Iterable[Row]) -> list[Row]:
+        def merged(cut: Row) -> Row:
+            columns, place = np.unique(self.mip.column_of[cut.columns], return_inverse=True)
+            return Row(columns, np.bincount(place, cut.coefficients).astype(np.float64), cut.lower)
 
-    def run(self, inside: bool, seconds: float) -> bool:
-        search, surrogate = self.search, self.surrogate
-        while True:
-            outcome = surrogate.run(seconds, self._take_bound, self if inside else None)
-            for values in outcome.solutions:
-                search.offer(self._card_in(values))
-            self._take_bound(outcome.bound)
-            if not outcome.finished or outcome.bound >= search.cutoff:
-                return outcome.finished
-            cuts = self._cuts_between_runs(outcome.solutions[0], is_optimum=True)
-            if not cuts:
-                return bool(outcome.bound >= search.objective - 1e-6 * abs(search.objective) - 1e-9)
-            for values in outcome.solutions[1:] if self.carries_the_objective else []:
-                cuts += self._cuts_between_runs(values, is_optimum=False)
-            surrogate.add_cuts(cuts)
-            if (box := chained_updates(search, surrogate.box[:, : search.snapshot.width], self.strictly)) is not None:
-                surrogate.narrow(box)
+        return [merged(cut) if cut.columns.max(initial=0) >= self.scores.snapshot.width else cut for cut in cuts]
 
-    def cuts_at_incumbent(self, values: Floats) -> list[Row]:
-        points, judge = self._card_in(values), self.search.judge
-        self.search.offer(points)
-        if self.source is not None and (cuts := self._violated(self.source.at_card(points), values)):
-            return cuts
-        stands = self._stands(points, values)
-        cuts = self._violated(judge.lazy_cuts, values)
-        return cuts if cuts or stands or not self.surrogate.has_bits else [self._exclusion(points)]
+    def narrow(self) -> None:
+        box = chained_updates(self.scores, self.surrogate.box[:, : self.scores.snapshot.width], self.strictly)
+        if box is not None:
+            self.surrogate.narrow(box)
 
-    def cuts_at_fraction(self, values: Floats) -> list[Row]:
-        units = self.surrogate.units
-        cuts = [] if self.source is None else self.source.at_fraction(values[: len(units)] / units)
-        return [self.surrogate.translate(cut) for cut in cuts]
-
-    def proposal(self) -> Floats | None:
-        best = self.search.best
-        if best is None or best.objective >= self._proposed:
-            return None
-        self._proposed = best.objective
-        return self.surrogate.lift(best.values)
-
-    def _take_bound(self, bound: float) -> None:
-        """Where cards were kept from the solver, its bound speaks only of those that beat the best."""
-        if self.is_root:
-            self.search.raise_bound(min(bound, self.search.cutoff) if self.hides_cards else bound)
-        self.search.report()
-
-    def _card_in(self, values: Floats) -> Floats:
-        return np.round(values[self.search.snapshot.card_columns]) + 0.0
-
-    def _stands(self, points: Floats, values: Floats) -> bool:
-        """Say whether the judge accepts a solver's card, at the objective that the solver claims for it."""
-        completion = self.search.judge.complete(points)
-        if completion is None:
-            return False
-        return self.surrogate.objective_of(values) >= completion.objective - 3e-7 * abs(completion.objective) - 3e-10
-
-    def _exclusion(self, points: Floats) -> Row:
-        self.hides_cards |= self.search.judge.complete(points) is not None
-        return self.surrogate.exclusion(points)
-
-    def _violated(self, cuts: Sequence[Row], values: Floats) -> list[Row]:
-        """Keep the cuts violated by more than the solver tolerates: it would ignore the others forever."""
-        translated = map(self.surrogate.translate, cuts)
-        return [
-            cut for cut in translated if cut.shortfall(values) > 10 * FEASIBILITY_TOLERANCE * max(1, abs(cut.lower))
-        ]
-
-    def _cuts_between_runs(self, values: Floats, is_optimum: bool) -> list[Row]:
-        """Return new rows that cut off a solver's solution, or none if it stands."""
-        surrogate, points = self.surrogate, self._card_in(values)
-        values = np.concatenate([values, np.zeros(len(surrogate.variables) - len(values))])
-        cuts = self._unseen(self.cuts_at_incumbent(values))
-        if not cuts and is_optimum and not self._stands(points, values):  # a tolerance or a boundary let it through
-            surrogate.add_bits()
-            return self._unseen([self._exclusion(points)])
-        if cuts and self.source is not None and not self.search.is_over:
-            cuts += map(surrogate.translate, self.source.around_card(points, surrogate.box))
-        return cuts
-
-    def _unseen(self, cuts: list[Row]) -> list[Row]:
-        keyed = {b"".join(np.asarray(part).tobytes() for part in cut): cut for cut in cuts}
-        unseen = [cut for key, cut in keyed.items() if key not in self._added]
-        self._added.update(keyed)
-        return unseen
+    def most_bound(self) -> float:
+        return self.search.cutoff if self.strictly else super().most_bound()
 
 
 def solve_box(
-    search: Search, solver: Solver, box: Floats, method: str, source: CutSource | None, seconds: float = math.inf
+    search: ScoreSearch, solver: Solver, box: Floats, method: str, cuts: Cuts | None, seconds: float = math.inf
 ) -> bool:
     """Search a box with the solver, and return whether that left no card in it that beats the best.
 
     Bounds count for the whole model only if the box is the search's root.
     """
-    is_root = box is search.root
-    search.note_step(f"{'polishing' if method == 'mip' and not is_root else method} on {solver.name}")
-    first_cuts = [] if source is None else source.initial(box)
+    is_root, is_mip, snapshot = box is search.root, method == "mip", search.snapshot
+    search.note_step(f"{'polishing' if is_mip and not is_root else method} on {solver.name}")
+    first_cuts = [] if cuts is None else cuts.initial(box)
     if search.is_over:
         return not search.clock.expired
-    narrowed = chained_updates(search, box, strictly=method == "mip")
+    narrowed = chained_updates(search, box, strictly=is_mip)
     mip = None if narrowed is None else restate(search, narrowed)
-    if mip is not None and method == "mip" and is_root:
+    if mip is not None and is_mip and is_root:
         mip = reduce_data(search, mip)
     if mip is None:
         if is_root:
-            search.raise_bound(search.cutoff if method == "mip" else math.inf)
+            search.raise_bound(search.cutoff if is_mip else math.inf)
         return True
-    surrogate = Surrogate(search, solver, mip)
-    surrogate.add_cuts(map(surrogate.translate, first_cuts))
+    master = _BoxMaster(
+        search, solver, mip, is_mip, cuts, clock=search.clock.share(seconds), bound_source="" if is_root else None
+    )
+    master.add(master.restated(first_cuts))
     if method == "minlp":
-        surrogate.add_nonlinear_loss()
-    if search.snapshot.lazy:
-        surrogate.add_bits()
-    has_missing_rows = source is not None or bool(search.snapshot.lazy)
-    inside = solver.lazy_cuts and method in ("lcpa", "mip") and has_missing_rows
-    return _Handover(surrogate, method, source, is_root).run(inside, seconds)
+        master.surrogate.add_nonlinear_row(snapshot.nonlinear_loss, snapshot.variables)
+    has_missing_rows = cuts is not None or bool(snapshot.lazy)
+    return (run_lcpa if solver.lazy_cuts and method in ("lcpa", "mip") and has_missing_rows else run_cpa)(master)

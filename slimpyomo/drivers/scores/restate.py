@@ -4,35 +4,31 @@ With the features fixed this is the thesis's polishing IP: rows that agree on th
 every big-M value comes from the box.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, propagate
 from slimpyomo.models.parts.domains import total_ranges
 from slimpyomo.models.parts.indicators import sides_of_threshold
-from slimpyomo.solvers.matrix import minimize
+from slimpyomo.solvers.program import Program
 
 _MOST_REDUCTION_LPS = 120
 
 
-class Mip(NamedTuple):
-    cost: Floats
-    matrix: sparse.csr_array
-    sides: Floats
-    box: Floats
-    integer: Flags
+@dataclass(eq=False)
+class Mip(Program):
     column_of: Ints  # by variable of the snapshot, or -1 for an indicator that nothing uses
     member: Ints  # by column: a variable of the snapshot
 
 
-def restate(search: Search, box: Floats) -> Mip | None:
+def restate(search: ScoreSearch, box: Floats) -> Mip | None:
     """Return the MIP over a box of the plain variables, or None if propagation shows that it is empty."""
-    snapshot, rows, width = search.snapshot, search.judge.whole, search.snapshot.width
+    snapshot, rows, width = search.snapshot, search.judge.program, search.snapshot.width
     used = np.flatnonzero(_is_used(search)[width:])
     features = np.flatnonzero(box[:, : search.layout.intercept].any(axis=0))
     X = snapshot.data.merged.X[:, features][snapshot.flagged.row[used]]
@@ -53,6 +49,7 @@ def restate(search: Search, box: Floats) -> Mip | None:
     matrix.eliminate_zeros()
     mip = Mip(
         snapshot.cost @ merging,
+        snapshot.offset,
         matrix,
         rows.sides,
         np.hstack([box, bounds]),
@@ -62,17 +59,17 @@ def restate(search: Search, box: Floats) -> Mip | None:
     )
     if len(keys):
         mip = _linked(search, mip, features, X[first], keys)
-    return mip if propagate(Rows.build(mip.cost, mip.matrix, mip.sides, mip.integer), mip.box) else None
+    return mip if propagate(mip.rows, mip.box) else None
 
 
-def _is_used(search: Search) -> Flags:
+def _is_used(search: ScoreSearch) -> Flags:
     snapshot = search.snapshot
     used = (snapshot.cost != 0) | (snapshot.box[LOW] == snapshot.box[HIGH]) | bool(snapshot.lazy)
-    used[search.judge.whole.matrix.indices] = True
+    used[search.judge.program.matrix.indices] = True
     return used
 
 
-def _linked(search: Search, mip: Mip, features: Ints, X: Floats, keys: Floats) -> Mip:
+def _linked(search: ScoreSearch, mip: Mip, features: Ints, X: Floats, keys: Floats) -> Mip:
     """Add the big-M rows, but only in the directions that something in the model would gain from cheating in."""
     layout, width, count = search.layout, search.snapshot.width, len(keys)
     box, threshold = mip.box, keys[:, 1]
@@ -95,7 +92,7 @@ def _linked(search: Search, mip: Mip, features: Ints, X: Floats, keys: Floats) -
     ]
     lower = np.concatenate([least[on], -below[off], np.zeros(len(ordered))])
     sides = np.hstack([mip.sides, [lower, np.full(len(lower), np.inf)]])
-    return mip._replace(matrix=sparse.vstack([mip.matrix, *blocks], format="csr"), sides=sides)
+    return replace(mip, matrix=sparse.vstack([mip.matrix, *blocks], format="csr"), sides=sides)
 
 
 def _temptations(mip: Mip, width: int, anything: bool) -> tuple[Flags, Flags]:
@@ -108,17 +105,17 @@ def _temptations(mip: Mip, width: int, anything: bool) -> tuple[Flags, Flags]:
     return wants_on | anything, wants_off | anything
 
 
-def reduce_data(search: Search, mip: Mip) -> Mip | None:
+def reduce_data(search: ScoreSearch, mip: Mip) -> Mip | None:
     """Fix each prediction whose opposite leaves the LP relaxation no card good enough (Algorithm 3).
 
     The box already holds the loss below the best card's, so that is an empty LP. A fixed row stays in the
     model, with its forced prediction and its loss. None means that no card is left at all.
     """
-    box, relaxed = mip.box.copy(), np.zeros(len(mip.cost), bool)
+    box = mip.box.copy()
     undecided = [k for k in range(search.snapshot.width, len(mip.cost)) if box[LOW, k] < box[HIGH, k]]
     if not 0 < len(undecided) <= _MOST_REDUCTION_LPS:
         return mip
-    baseline, bound = minimize(mip.cost, mip.matrix, mip.sides, box, relaxed, search.clock.remaining)
+    baseline, bound = mip.minimize(mip.cost, box, False, search.clock.remaining)
     if baseline is None:
         return None if bound == np.inf else mip
     for column in undecided:
@@ -126,6 +123,6 @@ def reduce_data(search: Search, mip: Mip) -> Mip | None:
             break
         flipped, likely = box.copy(), np.round(baseline[column])
         flipped[:, column] = 1 - likely
-        if minimize(0 * mip.cost, mip.matrix, mip.sides, flipped, relaxed, search.clock.remaining).bound == np.inf:
+        if mip.minimize(0 * mip.cost, flipped, False, search.clock.remaining).bound == np.inf:
             box[:, column] = likely
-    return mip._replace(box=box)
+    return replace(mip, box=box)

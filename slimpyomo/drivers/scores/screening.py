@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Round, Tree, run_in_shards
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.nodes import NOTES, SHARE
@@ -40,7 +40,7 @@ class _Task(NamedTuple):
     nodes: Floats
 
 
-def probe(search: Search, tree: Tree, boxes: list[Floats], effort: float) -> None:
+def probe(search: ScoreSearch, tree: Tree, boxes: list[Floats], effort: float) -> None:
     """Look for good cards in some boxes, on this machine. It leaves the search's bound alone."""
     scout = Frontier(search, tree, boxes, shards=None)
     while scout.is_open and scout.effort < effort:
@@ -52,7 +52,7 @@ class Frontier:
 
     def __init__(
         self,
-        search: Search,
+        search: ScoreSearch,
         tree: Tree,
         boxes: list[Floats],
         shards: int | None,
@@ -76,7 +76,9 @@ class Frontier:
             self._push(np.vstack([box, notes])[None])
 
     @classmethod
-    def at_root(cls, search: Search, tree: Tree, finish: Finish | None, polish: Finish | None = None) -> "Frontier":
+    def at_root(
+        cls, search: ScoreSearch, tree: Tree, finish: Finish | None, polish: Finish | None = None
+    ) -> "Frontier":
         return cls(search, tree, [search.root], search.settings.shards, finish, polish)
 
     @property
@@ -126,7 +128,7 @@ class Frontier:
             return False
         if not search.offer(points) and not search.judge.has_rejected(points):
             self.misses[subset] += 1
-        plain = search.judge.plain is search.judge.whole
+        plain = search.plain is search.judge.program
         if self.misses[subset] == _MISSES_BEFORE_SOLVER * (1 if plain else 8) and self.finish and not self.gave_up:
             self._hand_over(card, self.finish)
             too_many = plain and len(self.finished_subsets) > _MOST_SOLVER_CALLS

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.nodes import MOST_SURVIVORS
 from slimpyomo.kernels.tree.propagation import Rows
@@ -61,7 +61,7 @@ def warm_up_workers(kernels: str, shards: int) -> None:
     _start_on_workers([joblib.delayed(warm_up)(kernels, True)] * shards).exception()
 
 
-def run_in_shards(search: Search, work: Round, batch: Sequence[Floats], shards: int) -> list[Slice]:
+def run_in_shards(search: ScoreSearch, work: Round, batch: Sequence[Floats], shards: int) -> list[Slice]:
     """Deal the slices out to the workers. If they fail, this machine does the round."""
     payload, count = pickle.dumps(work), min(shards, len(batch))
     done = _start_on_workers(

@@ -1,8 +1,9 @@
-"""The model, read once into arrays. Every driver works from this, and from nothing else."""
+"""A score's model, read once into arrays. The search works from this, and from nothing else."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from scipy import sparse
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.drivers.core.linearize import Linearized
-from slimpyomo.kernels.arrays import Flags, Floats, Ints
+from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.scores.loss import Loss
+from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.tree.nodes import Layout
-from slimpyomo.models.parts.domains import totals_of
-from slimpyomo.models.parts.formulation import Formulation
-from slimpyomo.models.parts.lazy import LazyConstraint
+from slimpyomo.linear.linearize import Linearized
+from slimpyomo.models.parts.formulation import ScoreFormulation
+from slimpyomo.models.parts.indicators import indicators_of
 from slimpyomo.models.parts.logistic import free_scale_error
 
 
@@ -40,32 +42,27 @@ class _PointsOnly(Scorecard):
         return super().__getattribute__(name)
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """minimize cost . x + offset  subject to  sides[0] <= matrix x <= sides[1],  box[0] <= x <= box[1].
+@dataclass(eq=False)
+class Snapshot(Reading):
+    """A candidate is a vector of the points and the intercept.
 
     The big-M rows of the indicators are not in the matrix: `flagged` says what they mean.
     """
 
-    source: Linearized
-    formulation: Formulation
-    data: Dataset
-    variables: Sequence[Any]
-    column_of: pyo.ComponentMap
+    loss: Loss
     layout: Layout
-    box: Floats
-    integer: Flags
-    cost: Floats
-    offset: float
-    objective: Any  # the Pyomo expression behind `cost`
-    matrix: sparse.csr_array
-    sides: Floats
-    owners: Sequence[str | None]  # by row: the block that it came from, or None for the formulation's own
-    lazy: Sequence[tuple[str, LazyConstraint]]
     flagged: Flagged
     nonlinear_loss: Any | None
     loss_is_true: bool  # False if an edit has cut a 0-1 `loss` loose from the mistakes
     is_standard: bool  # the formulation's own rows and objective are as it built them
+
+    @property
+    def formulation(self) -> ScoreFormulation:
+        return self.loss.formulation
+
+    @property
+    def data(self) -> Dataset:
+        return self.loss.data
 
     @property
     def card_columns(self) -> slice:
@@ -76,21 +73,6 @@ class Snapshot:
     def width(self) -> int:
         """The number of variables before the indicators."""
         return len(self.cost) - len(self.flagged.row)
-
-    @property
-    def blocks(self) -> list[str]:
-        """The names of the active blocks that constrain the card."""
-        return list(dict.fromkeys([*filter(None, self.owners), *(owner for owner, _ in self.lazy)]))
-
-    def without(self, blocks: Collection[str]) -> "Snapshot":
-        kept = np.flatnonzero([owner not in blocks for owner in self.owners])
-        return replace(
-            self,
-            matrix=self.matrix[kept],
-            sides=self.sides[:, kept],
-            owners=[self.owners[row] for row in kept.tolist()],
-            lazy=[(owner, check) for owner, check in self.lazy if owner not in blocks],
-        )
 
     def then_minimizing(self, cost: Floats, at_most: float) -> "Snapshot":
         """Return the problem of choosing, by another cost, among the cards whose objective is at most so much."""
@@ -103,18 +85,9 @@ class Snapshot:
             owners=[*self.owners, None],
         )
 
-    def scores(self, points: Floats) -> Floats:
-        """Return total + intercept for each distinct row."""
-        return totals_of(self.data.merged.X, points[:-1]) + points[-1]
-
     def card(self, points: Floats) -> Scorecard:
-        scale, shift = self.formulation.link(self.data, self.scores(points))
+        scale, shift = self.formulation.link(self.data, self.loss.scores(points))
         return self._card(Scorecard, points, points[-1] + shift, scale)
-
-    def card_for_rules(self, points: Floats) -> Scorecard:
-        """Return the card as lazy rules see it."""
-        kind = _PointsOnly if self.formulation.is_scale_free else Scorecard
-        return self._card(kind, points, points[-1], self.formulation.scale)
 
     def _card(self, kind: type[Scorecard], points: Floats, intercept: float, scale: float) -> Scorecard:
         return kind(
@@ -128,17 +101,60 @@ class Snapshot:
             cuts=self.formulation.cuts,
         )
 
-    def load(self, values: Floats) -> None:
-        """Put values into the variables of the user's model, and of its linear twin."""
-        numbers = values.tolist()
-        for variable, column, convert in self._targets:
-            if variable.value != numbers[column]:
-                variable.set_value(convert(numbers[column]), skip_validation=True)
+    def key(self, candidate: Floats) -> bytes:
+        used = np.flatnonzero(candidate)
+        return used.tobytes() + candidate[used].tobytes()
 
-    @cached_property
-    def _targets(self) -> list[tuple[Any, int, type]]:
-        targets = [(v, column, int if self.integer[column] else float) for v, column in self.column_of.items()]
-        targets += [
-            (v, self.column_of[binary], bool) for v, binary in self.source.booleans() if binary in self.column_of
-        ]
-        return [target for target in targets if not target[0].fixed]
+    def settle(self, candidate: Floats) -> tuple[float, list[tuple[Any, Any]]]:
+        loss, settled = self.loss.value(candidate), list[tuple[Any, Any]]([(self.card_columns, candidate)])
+        if len(self.flagged.row):
+            settled.append(
+                (slice(self.width, None), self.loss.scores(candidate)[self.flagged.row] > self.flagged.threshold)
+            )
+        return loss, settled + [(self.layout.loss, loss)] * self.loss_is_true
+
+    @contextmanager
+    def shown(self, candidate: Floats) -> Iterator[Scorecard]:
+        if not self.formulation.is_scale_free:
+            yield self._card(Scorecard, candidate, candidate[-1], self.formulation.scale)
+            return
+        with self.source.original.intercept.hidden():
+            yield self._card(_PointsOnly, candidate, 0, 1)
+
+
+def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
+    """Number the variables that kernels expect in fixed places first, and the indicators last."""
+    model, formulation = source.model, source.formulation
+    edited = {id(row.parent_block()) for row in formulation.edited_core()}
+    indicators = [block for block in indicators_of(model) if id(block) not in edited]
+    exact, counter = model.component("loss_is_logistic"), kind.counting_row and model.component(kind.counting_row)
+    exact = exact if formulation.is_as_built(exact) else None
+    flagged = Flagged(
+        np.concatenate([np.zeros(0, np.int64), *(block.rows for block in indicators)]),
+        np.repeat([block.threshold for block in indicators], [len(block.rows) for block in indicators]),
+    )
+    fixed = (model.points, model.intercept, model.selected, model.size, model.loss, model.asked)
+    snapshot = Snapshot.read(
+        source,
+        chain(*(component.values() for component in fixed)),
+        last=chain(*(block.on.values() for block in indicators)),
+        implied=chain([exact], *(block.component_data_objects(pyo.Constraint) for block in indicators)),
+        loss=kind(formulation, model.data),
+        layout=_layout(model),
+        flagged=flagged,
+        nonlinear_loss=exact,
+        loss_is_true=not kind.counting_row
+        or (formulation.is_as_built(counter) and len(indicators) == len(indicators_of(model))),
+        is_standard=not edited,
+    )
+    snapshot.is_standard &= bool(snapshot.cost[snapshot.layout.loss] == 1 and not snapshot.cost[snapshot.width :].any())
+    if formulation.is_scale_free:  # each card's is fitted, so the search sees none
+        snapshot.box[:, snapshot.layout.intercept] = 0.0
+    return snapshot
+
+
+def _layout(model: pyo.ConcreteModel) -> Layout:
+    count, sources = len(model.FEATURES), {source: s for s, source in enumerate(model.SOURCES)}
+    source_of = np.array([sources[model.data.sources[j]] for j in model.FEATURES], np.int64)
+    columns = count, count + 1, 2 * count + 1, 2 * count + 2, 2 * count + 3
+    return Layout(*columns, source_of, len(sources), len(sources), np.full(count, -1, np.int64))

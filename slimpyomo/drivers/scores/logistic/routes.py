@@ -3,19 +3,18 @@
 import numpy as np
 
 from slimpyomo.drivers.scores.boxes import solve_box
+from slimpyomo.drivers.scores.family import score_family
+from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
+from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
 from slimpyomo.drivers.scores.logistic.start import NARROW_BEAM, WIDE_BEAM, RiskHeuristics
-from slimpyomo.drivers.scores.logistic.tangents import Tangents
 from slimpyomo.drivers.scores.logistic.twins import earlier_twins
 from slimpyomo.drivers.scores.screening import Finish, Frontier, probe
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.logistic.strips import whole_table
-from slimpyomo.kernels.tree.propagation import restrict
 from slimpyomo.kernels.tree.table import all_rows
-from slimpyomo.models.parts.domains import total_ranges
-from slimpyomo.models.parts.logistic import Logistic, free_scale_error
+from slimpyomo.models.parts.logistic import free_scale_error
 from slimpyomo.solvers.base import Solver
 
 _FIRST_EFFORT, _NEARBY_EFFORT = 3, 40
@@ -23,9 +22,8 @@ _EFFORT_BEFORE_WIDENING, _PROBING_EFFORT, _PROBED_SUBSETS = 200, 300, 60
 _REJECTIONS_BEFORE_LEVELS = 1000
 
 
-def solve_risk(search: Search, solver: Solver, method: str) -> None:
+def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     formulation = search.snapshot.formulation
-    assert isinstance(formulation, Logistic)
     if method == "minlp" and search.snapshot.nonlinear_loss is None:
         raise InputError("method='minlp' needs the row loss_is_logistic as it was built. Restore it, or use 'auto'.")
     if formulation.is_scale_free and not search.snapshot.is_standard:
@@ -42,25 +40,24 @@ def solve_risk(search: Search, solver: Solver, method: str) -> None:
         _take_least_multiple(search)
         return
     textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
-    tangents = None if method == "minlp" else Tangents(search, heuristics)
+    tangents = None if method == "minlp" else LogisticCuts(search, heuristics)
 
     def finish(box: Floats) -> bool:
         return solve_box(search, solver, box, textbook, tangents)
 
     if method == "auto" and search.snapshot.is_standard:
         _screen(search, heuristics, finish)
-    if not search.is_over:
-        bound_loss(search, formulation)
+    search.bound_loss()
     if not search.is_over:
         finish(search.root)
         heuristics.swap()
 
 
-def _take_least_multiple(search: Search) -> None:
+def _take_least_multiple(search: ScoreSearch) -> None:
     """Under a free scale the multiples of a card tie. Keep the smallest that the model accepts."""
     if search.best is None:
         return
-    points = search.best.values[search.snapshot.card_columns]
+    points = search.best.candidate
     divisor = int(np.gcd.reduce(points.astype(np.int64)))
     for multiple in range(1, divisor):
         smaller = search.judge.complete(points / divisor * multiple)
@@ -69,11 +66,11 @@ def _take_least_multiple(search: Search) -> None:
             return
 
 
-def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -> None:
+def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:
     if search.is_over:
         return
     table = search.table
-    tree = Tree("logistic", table, (all_rows(table), whole_table(table), heuristics.scales, search.layout))
+    tree = Tree("logistic", table, (all_rows(table), heuristics.loss.strips, heuristics.scales, search.layout))
     frontier = Frontier.at_root(search, tree, finish)
     frontier.run(_FIRST_EFFORT, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open:
@@ -96,7 +93,7 @@ def _screen(search: Search, heuristics: RiskHeuristics, finish: Finish | None) -
     frontier.run()
 
 
-def _search_nearby(search: Search, heuristics: RiskHeuristics, tree: Tree) -> None:
+def _search_nearby(search: ScoreSearch, heuristics: RiskHeuristics, tree: Tree) -> None:
     """Search the cards that keep all of the best one's features, all but one, or all but two, while that helps."""
     dropped = 0
     while search.best is not None and dropped <= 2 and not search.is_over:
@@ -107,10 +104,4 @@ def _search_nearby(search: Search, heuristics: RiskHeuristics, tree: Tree) -> No
         dropped = min(dropped + 1, 1 if search.objective < before else 3)
 
 
-def bound_loss(search: Search, formulation: Logistic) -> None:
-    """Bound the loss by the scores that each row can reach with the allowed number of features."""
-    root, layout, data = search.root, search.layout, search.snapshot.data
-    totals = total_ranges(data.merged.X, root[:, : layout.intercept].T, search.most_features(root))
-    least, greatest = formulation.loss_bounds(data, *(totals + root[:, [layout.intercept]]))
-    possible = restrict(search.rows, root, layout.loss, least, greatest)
-    search.raise_bound(search.least_objective(root) if possible else np.inf)
+RISK_SCORES = score_family("logistic", LogisticLoss, _solve)

@@ -1,19 +1,19 @@
 """Heuristics for risk scores: a beam over subsets, rounding, coordinate descent and swaps."""
 
 from itertools import combinations, count, islice, takewhile
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
 from slimpyomo.drivers.scores.logistic.ranking import Ranking
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.logistic.newton import LOSS, TARGET, Fit, Scales, fit_box
+from slimpyomo.kernels.logistic.newton import LOSS, TARGET, Fit, fit_box
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, propagate, restrict
 from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
-from slimpyomo.models.parts.logistic import Logistic
 
 SAMPLE_ROWS = 10_000
 NARROW_BEAM, WIDE_BEAM = 3, 10
@@ -48,11 +48,14 @@ def subsample(table: Table, rows: int, seed: int) -> Table:
 class RiskHeuristics:
     """Proposes cards to a search. On large data it looks at a sample, and polishes on all rows."""
 
-    def __init__(self, search: Search) -> None:
-        formulation = search.snapshot.formulation
-        assert isinstance(formulation, Logistic)
-        self.search, self.layout, table = search, search.layout, search.table
-        self.scales, self.is_free = Scales(formulation.least_scale, formulation.most_scale), formulation.is_scale_free
+    def __init__(self, search: ScoreSearch) -> None:
+        self.search, self.layout, self.loss, table = (
+            search,
+            search.layout,
+            cast(LogisticLoss, search.loss),
+            search.table,
+        )
+        self.scales, self.is_free = self.loss.scales, self.loss.formulation.is_scale_free
         self._ranking = Ranking(subsample(table, SAMPLE_ROWS, search.settings.seed), self.scales)
         merges_well = table.two_valued.all() and len(table.positive) <= 5 * SAMPLE_ROWS
         self.sample = table if merges_well else self._ranking.table
@@ -79,11 +82,11 @@ class RiskHeuristics:
         search, reached = self.search, np.inf
         while search.best is not None and search.objective < reached and not search.is_over:
             reached = search.objective
-            points = search.best.values[search.snapshot.card_columns]
+            points = search.best.candidate
             card = search.snapshot.card(points)
             self._try_neighbours(np.append(points[:-1], [card.intercept, card.scale]))
         if search.best is not None and self.sample is not search.table and not (self.is_free or search.is_over):
-            self.polish(search.best.values[search.snapshot.card_columns])
+            self.polish(search.best.candidate)
 
     def widen(self) -> None:
         """Try the neighbours of the best subsets fitted so far, improving or not: a better one may be swaps away."""
@@ -119,6 +122,7 @@ class RiskHeuristics:
         """Run coordinate descent from a whole card, on all rows, and offer where it ends."""
         features = np.flatnonzero(points[:-1])
         if points.tobytes() not in self._polished and (box := self._only(features)) is not None:
+            self._polished.add(points.tobytes())
             view, points = self._view(self.search.table, features), points.copy()
             on_view = points[view.features]
             descend(view, self.link, self.search.rows, box, on_view, self.layout.loss)

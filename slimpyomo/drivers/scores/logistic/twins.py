@@ -9,13 +9,13 @@ from collections import defaultdict
 import numpy as np
 from scipy import sparse
 
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.models.parts.logistic import Logistic, unbinding_intercept
 
 
-def earlier_twins(search: Search) -> Ints:
+def earlier_twins(search: ScoreSearch) -> Ints:
     """Return, for each feature, the last one before it that it can be exchanged with, or -1."""
     earlier = np.full(search.layout.intercept, -1, np.int64)
     groups = [group for group in _twins(search.snapshot.data.merged.X) if len(group) > 1]
@@ -53,7 +53,7 @@ def _twins(X: Floats) -> list[list[tuple[int, int]]]:
 class _Treatment:
     """What the objective, the blocks' rows and the bounds say of each variable."""
 
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: ScoreSearch) -> None:
         self.search, self.snapshot, self.layout = search, search.snapshot, search.layout
         assert isinstance(self.snapshot.formulation, Logistic)
         self.formulation = self.snapshot.formulation
@@ -79,9 +79,9 @@ class _Treatment:
     def has_free_intercept(self) -> bool:
         """Say whether the intercept can make up for exchanging a column with its complement."""
         search, b, formulation = self.search, self.layout.intercept, self.formulation
-        if formulation.is_scale_free:
+        if formulation.intercepts is None:
             return True
-        if self.columns[:, [b]].nnz or formulation.domains[b].gaps:
+        if self.columns[:, [b]].nnz or formulation.intercepts.gaps:
             return False
         low, high = self.snapshot.box[:, b]
         if formulation.default_intercept and (low, high) == formulation.built_bounds[self.snapshot.variables[b]]:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from slimpyomo.drivers.cuts.master import Cuts
 from slimpyomo.drivers.scores.boxes import solve_box
-from slimpyomo.drivers.scores.search import Search
-from slimpyomo.drivers.scores.zero_one.start import ErrorHeuristics
+from slimpyomo.drivers.scores.search import ScoreSearch
+from slimpyomo.drivers.scores.zero_one.start import ZeroOneHeuristics
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH
 from slimpyomo.solvers.base import Row, Solver
@@ -14,10 +15,10 @@ MOST_CELLS = 150
 _SECONDS_A_SUBSET = 5.0
 
 
-class Polisher:
+class Polisher(Cuts):
     """Solves subsets to the end, and keeps a cut that covers each, so that no solver searches it again."""
 
-    def __init__(self, search: Search, heuristics: ErrorHeuristics) -> None:
+    def __init__(self, search: ScoreSearch, heuristics: ZeroOneHeuristics) -> None:
         self.search, self.heuristics = search, heuristics
         self.selected = np.arange(search.layout.selected, search.layout.size)
         self.covers: dict[bytes, list[Row]] = {}
@@ -34,19 +35,16 @@ class Polisher:
 
     def initial(self, box: Floats) -> list[Row]:
         if self.search.best is not None:
-            self.at_card(self.search.best.values[self.search.snapshot.card_columns])
+            self.at_point(self.search.best.candidate, self.search.best.values)
         return [cut for cuts in self.covers.values() for cut in cuts]
 
-    def at_card(self, points: Floats) -> list[Row]:
-        on = points[:-1] != 0
+    def at_point(self, point: Floats, values: Floats) -> list[Row]:
+        on = point[:-1] != 0
         if on.tobytes() not in self.covers and not self.search.is_over:
-            self.heuristics.polish(points)
+            self.heuristics.polish(point)
             if (box := self.search.box_of_subset(on)) is not None:
                 self.polish(adapter("scip"), box)  # the chosen solver is busy with the whole model
         return self.covers.get(on.tobytes(), [])
-
-    def around_card(self, points: Floats, box: Floats) -> list[Row]:
-        return []
 
     def at_fraction(self, values: Floats) -> list[Row]:
         """Return the covers that a node violates, and the loss that cards must now stay under."""

@@ -6,11 +6,13 @@ import numpy as np
 
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.scores.boxes import solve_box
+from slimpyomo.drivers.scores.family import score_family
+from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.drivers.scores.screening import Frontier
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.drivers.scores.zero_one.cover import MOST_CELLS, Polisher
-from slimpyomo.drivers.scores.zero_one.start import ErrorHeuristics
+from slimpyomo.drivers.scores.zero_one.start import ZeroOneHeuristics
 from slimpyomo.drivers.scores.zero_one.tracks import read_tracks
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH
@@ -25,7 +27,11 @@ _LEAST_TIE_SECONDS = 5.0
 _TIE_WIDTH = 1e-12
 
 
-def solve_errors(search: Search, solver: Solver, method: str) -> None:
+class ZeroOneLoss(Loss):
+    counting_row = "loss_counts_mistakes"
+
+
+def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     """Minimize the objective; then, among equally good cards, any second loss, the size, and the points."""
     _minimize(search, solver, method)
     if search.best is None or search.settings.gap == math.inf:
@@ -37,49 +43,51 @@ def solve_errors(search: Search, solver: Solver, method: str) -> None:
         cost[column] = 1.0
         stage = _choose_among_ties(search, stage, cost, search.clock, column)
         _minimize(stage, solver, method)
-        search.is_tie_open = stage.bound < stage.cutoff
+        search.is_tie_open = not stage.is_proved
     cost = np.zeros(len(snapshot.cost))
     magnitudes = [snapshot.column_of[magnitude] for magnitude in model.magnitude.values()]
     cost[magnitudes], cost[snapshot.layout.size] = 1.0, 1.0 + search.root[HIGH, magnitudes].sum()
     clock = search.clock.share(max(_LEAST_TIE_SECONDS, search.clock.elapsed))
     last = _choose_among_ties(search, stage, cost, clock, snapshot.layout.loss)
     _divide_points(last)
-    if stage.bound >= stage.cutoff and not last.is_over:
+    if stage.is_proved and not last.is_over:
         _minimize(last, solver, method, anneal=False)
         _divide_points(last)
-    search.is_smallest = stage is search and search.bound >= search.cutoff and last.bound >= last.cutoff
+    search.is_smallest = stage is search and search.is_proved and last.is_proved
     for chosen in (stage.best, last.best):
-        completion = None if chosen is None else search.judge.complete(chosen.values[snapshot.card_columns])
+        completion = None if chosen is None else search.judge.complete(chosen.candidate)
         if completion is not None and completion.objective <= search.objective + _TIE_WIDTH:
             search.best = completion
 
 
-def _choose_among_ties(search: Search, before: Search, cost: Floats, clock: Clock, loss_column: int) -> Search:
+def _choose_among_ties(
+    search: ScoreSearch, before: ScoreSearch, cost: Floats, clock: Clock, loss_column: int
+) -> ScoreSearch:
     """Start a search by another cost among the cards that do as well as the best of the one before."""
     assert before.best is not None
     snapshot = before.snapshot.then_minimizing(cost, before.objective + TIE_BREAK / 20)
-    stage = Search(
+    stage = ScoreSearch(
         snapshot, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
     )
-    stage.layout, stage.table, stage.steps = stage.layout._replace(loss=loss_column), search.table, search.steps
-    stage.offer(before.best.values[snapshot.card_columns])
+    stage.layout, stage.steps = stage.layout._replace(loss=loss_column), search.steps
+    stage.offer(before.best.candidate)
     return stage
 
 
-def _divide_points(search: Search) -> None:
+def _divide_points(search: ScoreSearch) -> None:
     """Offer the best card with its points divided by their common factor, at the intercepts nearest the old cut."""
     if search.best is not None:
-        card = search.best.values[search.snapshot.card_columns]
+        card = search.best.candidate
         if (factor := math.gcd(*map(int, card[:-1]))) > 1:
             for rounded in (np.ceil, np.floor):
                 search.offer(np.append(card[:-1] / factor, rounded(card[-1] / factor)))
 
 
-def _minimize(search: Search, solver: Solver, method: str, anneal: bool = True) -> None:
-    if search.bound >= search.cutoff or (search.best is not None and search.is_over):
+def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = True) -> None:
+    if search.is_proved or (search.best is not None and search.is_over):
         return
     tracks = read_tracks(search)
-    heuristics = ErrorHeuristics(search, tracks)
+    heuristics = ZeroOneHeuristics(search, tracks)
     if anneal:
         heuristics.start()
         search.find_any_card()
@@ -89,11 +97,12 @@ def _minimize(search: Search, solver: Solver, method: str, anneal: bool = True) 
         _screen(search, solver, tracks, polisher, heuristics if anneal else None)
     elif anneal:
         heuristics.anneal(min(_LONGEST_WALK_SECONDS, 1e-4 * len(search.table.positive)))
+    search.bound_loss()
     if not search.is_over:
         solve_box(search, solver, search.root, "mip", polisher if search.snapshot.is_standard else None)
 
 
-def _frontier(search: Search, solver: Solver, tracks: Tracks, polisher: Polisher) -> Frontier:
+def _frontier(search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Polisher) -> Frontier:
     table, every_row = search.table, np.arange(len(search.table.positive), dtype=np.int64)
     contrast = table.positive * table.negative.sum() - table.negative * table.positive.sum()
     merit = np.abs(table.columns @ contrast) / (table.spread + 1e-12)
@@ -106,7 +115,7 @@ def _frontier(search: Search, solver: Solver, tracks: Tracks, polisher: Polisher
 
 
 def _screen(
-    search: Search, solver: Solver, tracks: Tracks, polisher: Polisher, heuristics: ErrorHeuristics | None
+    search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Polisher, heuristics: ZeroOneHeuristics | None
 ) -> None:
     """Alternate the tree with annealing, which gets most of the time while the tree looks out of reach.
 
@@ -130,3 +139,6 @@ def _screen(
             heuristics.anneal(seconds)
         seconds = min(2 * seconds, _LONGEST_WALK_SECONDS / (4 if within_reach else 1))
         slices = min(2 * slices, 1000) if within_reach else 100
+
+
+ZERO_ONE_SCORES = score_family("zero_one", ZeroOneLoss, _solve)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from slimpyomo.drivers.scores.logistic.start import SAMPLE_ROWS, subsample
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, restrict
 from slimpyomo.kernels.zero_one.annealing import Landscape, improve
@@ -19,10 +19,10 @@ _NO_DICE, _NO_SLACKS = np.zeros((0, 6)), np.zeros(0)
 _HOT, _COLD = 0.15, 0.02  # temperatures, in standard errors of the loss
 
 
-class ErrorHeuristics:
+class ZeroOneHeuristics:
     """Proposes cards to a search. Its effort is counted in moves, so the cards do not depend on the machine."""
 
-    def __init__(self, search: Search, tracks: Tracks) -> None:
+    def __init__(self, search: ScoreSearch, tracks: Tracks) -> None:
         self.search, self.layout, self.tracks = search, search.layout, tracks
         self.land = Landscape.build(search.table, tracks)
         self.random = np.random.default_rng(search.settings.seed)
@@ -33,14 +33,14 @@ class ErrorHeuristics:
     def start(self) -> None:
         cards = [np.zeros(self.layout.intercept + 1), *self._rounded_fits()]
         if self.search.best is not None:
-            cards.append(self.search.best.values[self.search.snapshot.card_columns])
+            cards.append(self.search.best.candidate)
         distinct = {card.tobytes(): card for card in map(self._nearest_allowed, cards) if card is not None}
         self._walk([(card, 0, 0) for card in distinct.values()])
 
     def anneal(self, seconds: float) -> None:
         """Walk from the best few cards so far, each for about so long."""
         if self.search.best is not None:
-            self._keep(self.search.objective, self.search.best.values[self.search.snapshot.card_columns])
+            self._keep(self.search.objective, self.search.best.candidate)
         ranked = [card for _, card in sorted(self.pool.values(), key=lambda entry: entry[0])]
         if ranked and not self.search.is_over:
             picks = [0, *self.random.integers(min(len(ranked), 3 * _WALKS), size=_WALKS - 1)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slimpyomo.drivers.scores.search import Search
+from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
 from slimpyomo.kernels.zero_one.zones import Tracks
@@ -10,7 +10,7 @@ from slimpyomo.kernels.zero_one.zones import Tracks
 _MOST_LIMITS = 48  # leaving a row out only weakens the bound
 
 
-def read_tracks(search: Search) -> Tracks:
+def read_tracks(search: ScoreSearch) -> Tracks:
     """Restate each side of each row over indicators as: costs by zone, summed over the data, at most a cap.
 
     The row's other variables are given their most helpful values. The formulation's own row that holds up

@@ -1,6 +1,8 @@
-"""Checklists, ORs and decision lists: scores on 0/1 features with special points (Ustun, 2017, Table 2.2).
+r"""A decision list (Ustun, 2017, Table 2.2, corrected): SLIM on 0/1 features, with
 
-Each takes `c0`, `constraints` and `positive_weight` as `slim_ip` does.
+    points_j in {0, +-2, +-4, ..., +-2^length},  no two of one magnitude,  intercept in {0, 1}
+
+It takes `c0`, `constraints` and `positive_weight` as `slim_ip` does.
 """
 
 from collections.abc import Iterable
@@ -10,35 +12,12 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.models.parts.domains import Values, read_points, require_dataset
-from slimpyomo.models.parts.score import BlockRule
-from slimpyomo.models.parts.zero_one import count_mistakes, require_features, zero_one_model
+from slimpyomo.models.parts.blocks import BlockRule, finish
+from slimpyomo.models.parts.domains import read_domain, require_conditions
+from slimpyomo.models.parts.zero_one import ZeroOne
+from slimpyomo.models.slim_binary import binary_slim
 
 _LONGEST_LIST = 12
-
-
-def checklist_ip(
-    data: Dataset,
-    *,
-    c0: float | None = None,
-    constraints: Iterable[BlockRule] | None = (),
-    positive_weight: float | str = 1.0,
-) -> pyo.ConcreteModel:
-    """Build the model of an M-of-N checklist: each item is worth one point, and the intercept is 1 - M."""
-    model = _boolean_model("Checklist", data, (0, 1), (1 - len(require_dataset(data).features), 0))
-    return count_mistakes(model, "checklist", positive_weight, c0, constraints)
-
-
-def any_of_ip(
-    data: Dataset,
-    *,
-    c0: float | None = None,
-    constraints: Iterable[BlockRule] | None = (),
-    positive_weight: float | str = 1.0,
-) -> pyo.ConcreteModel:
-    """Build the model of an OR of conditions: a checklist on which one item is enough."""
-    model = _boolean_model("Any of", data, (0, 1), (0, 0))
-    return count_mistakes(model, "any", positive_weight, c0, constraints)
 
 
 def decision_list_ip(
@@ -56,7 +35,10 @@ def decision_list_ip(
     """
     weights = [2**rank for rank in range(1, whole_number(length, "length", 1, _LONGEST_LIST) + 1)]
     values, top = [*weights, *(-weight for weight in weights)], weights[-1]
-    model = _boolean_model("Decision list", data, {0, *values}, (0, 1))
+    require_conditions(data, "Binarize it first.")
+    zero_one = ZeroOne("list", data, positive_weight, c0)
+    points, intercept = read_domain({0, *values}, "points"), (0, 1)
+    model = binary_slim("Decision list", data, dict.fromkeys(data.features, points), intercept, zero_one)
     model.entry = pyo.Var(model.FEATURES, values, within=pyo.Binary)
 
     @model.Constraint(model.FEATURES)
@@ -80,10 +62,4 @@ def decision_list_ip(
     def an_entry_needs_a_long_enough_list(m: Any, j: str, value: int) -> Any:
         return (abs(value).bit_length() - 1) * m.entry[j, value] <= m.size
 
-    return count_mistakes(model, "list", positive_weight, c0, constraints)
-
-
-def _boolean_model(name: str, data: Dataset, points: Values, intercept: Values) -> pyo.ConcreteModel:
-    domains = read_points(data, points, default=(0, 1))
-    require_features(data, lambda x: (x == 0) | (x == 1), "0 or 1", "Binarize it first.")
-    return zero_one_model(name, data, domains, intercept, margin=1)
+    return finish(model, zero_one, constraints)

@@ -1,18 +1,21 @@
 """`heavy_set`: the simple region of a raw table whose rows weigh most (Dash, 2023)."""
 
-from typing import Any, cast
+import math
+from typing import Any
 
 from sklearn.base import clone
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import as_frame
+from slimpyomo.drivers.core.family import read_settings, running
+from slimpyomo.drivers.core.search import DEFAULT_GAP
+from slimpyomo.drivers.regions.family import REGIONS, RegionSearch, scope_of
 from slimpyomo.drivers.regions.result import HeavySet
-from slimpyomo.drivers.regions.search import search_region
-from slimpyomo.drivers.scores.search import DEFAULT_GAP
-from slimpyomo.drivers.solve import read_settings, running, solve
-from slimpyomo.errors import InputError
+from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.kernels.warm_up import warm_up
-from slimpyomo.models.conjunctions import Region, region_model
+from slimpyomo.models.max_average import max_average_ip
+from slimpyomo.models.max_sum import max_sum_ip
+from slimpyomo.models.parts.region import Region
 from slimpyomo.solvers.registry import find_solver
 
 _LEAST_SHARE = 0.05
@@ -28,7 +31,7 @@ def heavy_set(
     max_size: float | None = None,
     binarizer: Binarizer | None = None,
     method: str = "auto",
-    solver: str = "scip",
+    solver: Any = "scip",
     time_limit: float | None = 60,
     n_jobs: int | None = None,
 ) -> HeavySet:
@@ -63,16 +66,26 @@ def heavy_set(
         raise InputError(f"method must be 'auto' or 'mip', not {method!r}.")
     if not isinstance(binarizer, Binarizer | None):
         raise InputError(f"binarizer must be a Binarizer, not {binarizer!r}.")
-    find_solver(solver)
+    adapter = find_solver(solver)
     settings, frame = read_settings(time_limit, n_jobs, 0, DEFAULT_GAP), as_frame(X)
     cutter = Binarizer(9, strategy="quantile", complements=True) if binarizer is None else clone(binarizer)
     lines = cutter.fit(frame).transform(frame)
     if objective == "average" and min_size is None:
         min_size = _LEAST_SHARE
-    region = Region(objective, lines, weights, max_conditions, (min_size, max_size))
+    terms: dict[str, Any] = {"max_conditions": max_conditions, "min_size": min_size, "max_size": max_size}
+    model = (max_sum_ip if objective == "sum" else max_average_ip)(lines, weights, **terms) if method == "mip" else None
+    region = (
+        Region(objective, lines, weights, max_conditions, (min_size, max_size)) if model is None else model.formulation
+    )
     region.cuts, region.columns = cutter.cuts_, cutter.columns_
-    if method == "mip":
-        return cast(HeavySet, solve(region_model(region), solver, method, time_limit, n_jobs=n_jobs))
+    if model is not None:
+        return REGIONS.solve(model, adapter, method, settings, time_limit, verbose=False)
     warm_up("rules", silent=False)
     with running(time_limit) as clock:
-        return search_region(region, settings, clock)
+        search = RegionSearch(None, settings, clock, region=region)
+        search.search_compiled()
+    if search.best is not None:
+        return search.result()
+    if search.bound == math.inf:
+        raise InfeasibleError(f"No region has {scope_of(region)}. Widen the limits.")
+    raise clock.no_solution("a region within the limits", "the limits on its size")

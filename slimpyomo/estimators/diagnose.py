@@ -11,9 +11,9 @@ import pandas as pd
 
 from slimpyomo.data.checks import positive_number
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row, row_name
-from slimpyomo.drivers.regions.heavy import heavy_set
 from slimpyomo.drivers.regions.result import HeavySet
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.estimators.heavy import heavy_set
 
 
 class _Output(NamedTuple):

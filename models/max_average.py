@@ -1,0 +1,59 @@
+r"""The conjunction whose rows have the greatest mean weight (Dash, 2023).
+
+    maximize    average
+    subject to  the rows of max_sum_ip
+                sum_u c_u inside_u = sum_u n_u share_u,   share_u = average * inside_u
+
+The product is linearized between the least and the greatest c_u / n_u, so weights may have either sign.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.models.parts.blocks import BlockRule, finish
+from slimpyomo.models.parts.expressions import weighted_sum
+from slimpyomo.models.parts.region import Region, add_conjunction
+
+
+def max_average_ip(
+    X: Any,
+    weights: Any,
+    *,
+    min_size: float,
+    max_conditions: int = 3,
+    max_size: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+) -> pyo.ConcreteModel:
+    """Build the model of the conjunction whose rows have the greatest mean weight. See `max_sum_ip`."""
+    region = Region("average", X, weights, max_conditions, (min_size, max_size))
+    low, high = float((region.weights / region.counts).min()), float((region.weights / region.counts).max())
+
+    model = pyo.ConcreteModel("Best conjunction by average")
+    add_conjunction(model, region)
+    model.average = pyo.Var(bounds=(low, high))
+    model.share = pyo.Var(range(len(region.counts)), bounds=(min(low, 0), max(high, 0)))
+
+    @model.Constraint()
+    def region_size(m: Any) -> Any:
+        return region.least, weighted_sum(region.counts.tolist(), m.inside.values()), region.most
+
+    @model.ConstraintList()
+    def share_is_product(m: Any) -> Any:
+        for share, inside in zip(m.share.values(), m.inside.values(), strict=True):
+            yield share >= low * inside
+            yield share <= high * inside
+            yield share >= m.average - high * (1 - inside)
+            yield share <= m.average - low * (1 - inside)
+
+    @model.Constraint()
+    def shares_add_up(m: Any) -> Any:
+        total = weighted_sum(region.weights.tolist(), m.inside.values())
+        return total == weighted_sum(region.counts.tolist(), m.share.values())
+
+    @model.Objective(sense=pyo.maximize)
+    def objective(m: Any) -> Any:
+        return m.average
+
+    return finish(model, region, constraints)

@@ -1,0 +1,44 @@
+r"""The conjunction whose rows have the greatest total weight (Dash, 2023).
+
+maximize    sum_u c_u inside_u
+subject to  inside_u = 1 exactly when row u meets every selected condition
+            min_size <= sum_u n_u inside_u <= max_size
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.models.parts.blocks import BlockRule, finish
+from slimpyomo.models.parts.expressions import weighted_sum
+from slimpyomo.models.parts.region import Region, add_conjunction
+
+
+def max_sum_ip(
+    X: Any,
+    weights: Any,
+    *,
+    max_conditions: int = 3,
+    min_size: float | None = None,
+    max_size: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+) -> pyo.ConcreteModel:
+    """Build the model of the conjunction whose rows have the greatest total weight. See `heavy_set`.
+
+    `X` is a table of 0/1 conditions, or a Dataset of them. Blocks can read the selection, and `inside[row]`.
+    """
+    region = Region("sum", X, weights, max_conditions, (min_size, max_size))
+
+    model = pyo.ConcreteModel("Best conjunction by sum")
+    add_conjunction(model, region)
+
+    @model.Constraint()
+    def region_size(m: Any) -> Any:
+        return region.least, weighted_sum(region.counts.tolist(), m.inside.values()), region.most
+
+    @model.Objective(sense=pyo.maximize)
+    def objective(m: Any) -> Any:
+        return weighted_sum(region.weights.tolist(), m.inside.values())
+
+    return finish(model, region, constraints)

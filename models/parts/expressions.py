@@ -1,0 +1,69 @@
+"""Building Pyomo expressions quickly, and looking inside them."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from pyomo.core.expr import EqualityExpression, LinearExpression, MonomialTermExpression, NotEqualExpression
+from pyomo.core.expr.boolean_value import BooleanValue
+from pyomo.core.expr.relational_expr import RelationalExpression
+from pyomo.repn import generate_standard_repn
+
+from slimpyomo.errors import InputError
+
+BOOLEAN_REMEDY = (
+    "Python itself answers == and != between Booleans. Write a.equivalent_to(b) for a == b, a.xor(b) for a != b, "
+    "and a or ~a for a == True or False."
+)
+
+
+def weighted_sum(coefficients: Iterable[float], variables: Iterable[Any]) -> LinearExpression:
+    """Build a long linear sum quickly, without its zero terms."""
+    terms = zip(coefficients, variables, strict=True)
+    return LinearExpression([MonomialTermExpression((float(c), v)) for c, v in terms if c])
+
+
+def nodes_of(expression: Any) -> Iterator[Any]:
+    """Yield an expression and all of its parts, down to variables and numbers."""
+    waiting = [expression]
+    while waiting:
+        yield (node := waiting.pop())
+        if hasattr(node, "is_expression_type") and node.is_expression_type():
+            waiting += node.args
+
+
+def is_relation(thing: Any) -> bool:
+    """Say whether this is an equation or an inequality in Pyomo."""
+    return isinstance(thing, RelationalExpression)
+
+
+def is_statement(thing: Any) -> bool:
+    """Say whether this is a Pyomo expression that is true or false: a relation, or logic."""
+    return isinstance(thing, BooleanValue)
+
+
+def differences_in(relation: Any) -> list[tuple[Any, str]]:
+    """Restate a relation as expressions that are "<= 0", "< 0", "== 0" or "!= 0". A range gives two."""
+    if isinstance(relation, EqualityExpression | NotEqualExpression):
+        return [(relation.arg(0) - relation.arg(1), "== 0" if isinstance(relation, EqualityExpression) else "!= 0")]
+    strict = relation.strict if relation.nargs() == 3 else (relation.strict,)
+    pairs = zip(pairwise(relation.args), strict, strict=True)
+    return [(a - b, "< 0" if is_strict else "<= 0") for (a, b), is_strict in pairs if a is not None and b is not None]
+
+
+def linear_form(expression: Any, where: Any) -> Any:
+    """Return Pyomo's standard form of an expression that has to be linear."""
+    try:
+        form = generate_standard_repn(expression, quadratic=False)
+    except (ValueError, TypeError, AttributeError, ArithmeticError) as error:
+        raise InputError(
+            f"{where} cannot be evaluated ({error}). Give parameters values, and put logic in a LogicalConstraint."
+        ) from error
+    if not form.is_linear():
+        raise InputError(
+            f"{where} is not linear. Use binary variables, a LogicalConstraint or a LazyConstraint instead."
+        )
+    if not np.isfinite(form.constant + sum(form.linear_coefs)):
+        raise InputError(f"{where} has a coefficient that is not a finite number. Check the values that went into it.")
+    return form

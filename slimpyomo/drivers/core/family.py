@@ -1,0 +1,89 @@
+"""The steps of every solve: read, search, and then verify or explain."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+import joblib
+import pyomo.environ as pyo
+
+from slimpyomo.data.checks import number, whole_number
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.conflict import explain_conflict
+from slimpyomo.drivers.core.progress import progress_display
+from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.search import Search, Settings
+from slimpyomo.errors import InputError
+from slimpyomo.kernels.process import one_blas_thread
+from slimpyomo.kernels.warm_up import warm_up
+from slimpyomo.linear.linearize import Linearized
+from slimpyomo.models.parts.variables import keeping_variables
+from slimpyomo.solvers.base import Solver
+
+
+class Family(NamedTuple):
+    """What differs between scores, rule sets, regions and a user's own models."""
+
+    kernels: str  # the folder of compiled code that it needs
+    read: Callable[[Linearized], Reading]
+    search: type[Search]
+    run: Callable[[Any, Solver, str], None]  # takes the search, the solver and the method
+    certify: Callable[[Any], Any]  # verifies the search's best, and returns the result
+    noun: str
+    limits: str  # what the factory was given
+    verifying: float = 0.0  # the time to leave for it, in readings of the model
+
+    def solve(
+        self,
+        model: pyo.ConcreteModel,
+        solver: Solver,
+        method: str,
+        settings: Settings,
+        time_limit: float | None,
+        verbose: bool | None,
+    ) -> Any:
+        def run(search: Search) -> Search:
+            if search.bound < math.inf:
+                self.run(search, solver, method)
+            return search
+
+        def is_infeasible(reading: Reading) -> bool | None:
+            search = run(self.search(reading, settings._replace(gap=math.inf), clock))
+            return True if search.bound == math.inf else False if search.best is not None else None
+
+        warm_up(self.kernels, silent=self.kernels == "tree" or (verbose is not None and not verbose))
+        with running(time_limit) as clock, ExitStack() as stack:
+            reading = self.read(Linearized(model))
+            # Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution.
+            stack.enter_context(keeping_variables(model, only_on_error=True))
+            clock.time_limit -= min(self.verifying * clock.elapsed, clock.time_limit / 2)
+            with progress_display(verbose) as show:
+                search = run(self.search(reading, settings, clock, show))
+                if search.best is not None:
+                    return self.certify(search)
+            if search.bound == math.inf:
+                raise explain_conflict(reading, is_infeasible, self.noun, self.limits)
+            raise clock.no_solution(f"a {self.noun} that the model allows")
+
+
+def read_settings(time_limit: float | None, n_jobs: int | None, seed: int, gap: float) -> Settings:
+    if time_limit is not None and time_limit != math.inf:
+        number(time_limit, "time_limit", low=0)
+    return Settings(number(gap, "gap", 0, 1), whole_number(seed, "seed", 0, 2**30), _threads(n_jobs))
+
+
+@contextmanager
+def running(time_limit: float | None) -> Iterator[Clock]:
+    """Start the clock, catch Ctrl-C, and keep BLAS to one thread."""
+    clock = Clock(time_limit)
+    with clock.catching_interrupts(), one_blas_thread:
+        yield clock
+
+
+def _threads(n_jobs: int | None) -> int:
+    if n_jobs is None:
+        return int(joblib.cpu_count())
+    if whole_number(n_jobs, "n_jobs") == 0:
+        raise InputError("n_jobs cannot be 0. Give a number of threads, or -1 for all cores.")
+    return int(n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs))

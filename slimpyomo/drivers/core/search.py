@@ -1,0 +1,120 @@
+"""The state of one solve: the best candidate, the bound, and their history."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.judge import Completion, Judge
+from slimpyomo.drivers.result import ABSOLUTE_GAP, TracePoint
+from slimpyomo.errors import VerificationError
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.solvers.base import Row
+
+DEFAULT_GAP = 1e-6
+
+
+class Settings(NamedTuple):
+    gap: float
+    seed: int
+    threads: int
+    shards: int | None = None
+
+
+class Search:
+    """Every route improves one of these. A candidate counts only once the judge has accepted it."""
+
+    resolution = ABSOLUTE_GAP  # objectives that are closer than this are equal
+    step = 0.0  # every objective is a multiple of this, unless it is 0
+
+    def __init__(
+        self, reading: Any, settings: Settings, clock: Clock, show: Callable[[TracePoint], None] = lambda point: None
+    ) -> None:
+        self.reading, self.settings, self.clock = reading, settings, clock
+        self.judge = Judge(reading)
+        self.best: Completion | None = None
+        self.bound = -math.inf  # infinite once it is proved that there is no candidate
+        self.bound_source = ""
+        self.searched = 0.0
+        self.is_tie_open = False  # a second loss has yet to be proved least
+        self.steps: list[str] = []
+        self.tangents: list[tuple[Floats, Row]] = []  # each with the point that it touches
+        self.trace: list[TracePoint] = []
+        self._show, self._shown_at = show, -math.inf
+
+    @property
+    def objective(self) -> float:
+        return math.inf if self.best is None else self.best.objective
+
+    @property
+    def gap_to_close(self) -> float:
+        return self.settings.gap
+
+    @property
+    def cutoff(self) -> float:
+        """The objective below which a candidate is still worth finding."""
+        if self.best is None or self.settings.gap == math.inf:
+            return math.inf if self.best is None else -math.inf
+        return self.objective - max(self.resolution / 2, 0.999 * self.gap_to_close * abs(self.objective))
+
+    @property
+    def is_proved(self) -> bool:
+        return self.is_enough(self.bound)
+
+    @property
+    def is_over(self) -> bool:
+        return self.is_proved or self.clock.expired
+
+    def is_enough(self, bound: float) -> bool:
+        """Say whether nothing at this bound or above is worth finding."""
+        bound = self.rounded(bound)
+        return bound >= self.cutoff or (self.best is not None and self.gap_at(bound) <= self.gap_to_close)
+
+    def gap_at(self, bound: float) -> float:
+        if self.objective - bound <= self.resolution:
+            return 0.0
+        return (self.objective - bound) / abs(self.objective) if self.objective not in (0, math.inf) else math.inf
+
+    def rounded(self, bound: float) -> float:
+        return self.step * math.ceil(bound / self.step - 1e-6) if self.step and math.isfinite(bound) else bound
+
+    def complete(self, candidate: Any) -> Completion | None:
+        return self.judge.complete(candidate)
+
+    def is_better(self, completion: Completion) -> bool:
+        return completion.objective < self.objective - 1e-4 * self.resolution
+
+    def offer(self, candidate: Any) -> bool:
+        """Show a candidate to the judge, and return whether it is the new best."""
+        completion = self.complete(candidate)
+        if completion is None or not self.is_better(completion):
+            return False
+        self.best = completion
+        self.raise_bound(self.bound)
+        self.report(always=True)
+        return True
+
+    def raise_bound(self, bound: float, source: str = "") -> None:
+        """Take a lower bound on every candidate's objective. One that a known candidate refutes ends the solve."""
+        if (bound := self.rounded(bound)) > self.bound:
+            self.bound, self.bound_source = bound, source or self.bound_source
+        if self.bound > self.objective + DEFAULT_GAP * abs(self.objective) + self.resolution:
+            raise VerificationError(
+                f"A bound of {self.bound:.9g} was claimed, but a verified card attains {self.objective:.9g}. "
+                "Rescale very large features, weights or rows, or try another solver."
+            )
+        self.report()
+
+    def note_step(self, step: str) -> None:
+        if step not in self.steps:
+            self.steps.append(step)
+
+    def report(self, always: bool = False) -> None:
+        seconds = self.clock.elapsed
+        if always or seconds >= self._shown_at + 0.1:
+            loss, bound = math.inf if self.best is None else self.best.loss, min(self.bound, self.objective)
+            point = TracePoint(seconds, loss, self.objective, bound, self.gap_at(bound), self.searched)
+            if not self.trace or point[1:] != self.trace[-1][1:]:
+                self.trace.append(point)
+            self._shown_at = seconds
+            self._show(point)

@@ -1,0 +1,45 @@
+"""The cutting plane algorithm (Ustun, 2017, Algorithm 4), for any MIP solver."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.drivers.core.family import read_settings
+from slimpyomo.drivers.core.search import DEFAULT_GAP
+from slimpyomo.drivers.cuts.master import Master
+from slimpyomo.drivers.cuts.own_model import CutResult, oracle_family
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.solvers.registry import find_solver
+
+
+def run_cpa(master: Master) -> bool:
+    """Solve the surrogate, cut off its solution, and repeat. Return whether nothing in it can beat the best."""
+    while True:
+        outcome = master.solve()  # steps 2 and 5 to 9: the optimum is a lower bound, its true objective an upper one
+        if not outcome.finished or master.search.is_enough(outcome.bound):  # steps 1 and 10
+            return master.is_exhausted(outcome)
+        if not master.cut_off(outcome.solutions):  # steps 3 and 4
+            return master.is_exhausted(outcome)
+
+
+def cpa(
+    model: pyo.ConcreteModel,
+    *,
+    loss: Any,
+    variables: Iterable[Any],
+    oracle: Callable[[Floats], tuple[float, Any]],
+    solver: Any = "scip",
+    time_limit: float | None = 60,
+    gap: float = DEFAULT_GAP,
+    seed: int = 0,
+    verbose: bool | None = None,
+    solver_options: Mapping[str, Any] | None = None,
+) -> CutResult:
+    """Do what `lcpa` does, on any MIP solver: solve the model anew after each round of cuts.
+
+    The parameters, the result and the errors are those of `lcpa`. Each round is a whole search, so it stalls sooner.
+    """
+    settings = read_settings(time_limit, 1, seed, gap)
+    family = oracle_family(run_cpa, loss, variables, oracle)
+    return family.solve(model, find_solver(solver, settings.seed, solver_options), "cpa", settings, time_limit, verbose)

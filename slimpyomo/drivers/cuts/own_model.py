@@ -1,0 +1,209 @@
+"""A user's own model and oracle, as a family that the core can solve."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.core.base.var import VarData
+
+from slimpyomo.cards.layout import Section
+from slimpyomo.drivers.core.family import Family
+from slimpyomo.drivers.core.reading import Reading, refuse_rewarded_loss
+from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
+from slimpyomo.drivers.core.verify import added_cuts, certificate, verify
+from slimpyomo.drivers.cuts.master import Master
+from slimpyomo.drivers.cuts.oracle import Oracle
+from slimpyomo.drivers.cuts.tangents import Tangents, Touch
+from slimpyomo.drivers.result import AddedCut, LossResult
+from slimpyomo.errors import InputError
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.tree.propagation import HIGH, LOW
+from slimpyomo.linear.linearize import Linearized
+from slimpyomo.models.parts.variables import foreign_variable_error, is_in
+from slimpyomo.solvers.base import Row, Solver
+
+# A solver sees the loss and the objective at about this size, so that its tolerances are far below the gap.
+_SIZE_FOR_SOLVERS = 300.0
+_STEEPEST = 100.0  # the highest loss at which a tangent is taken, in usual losses above what the solver claims
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CutResult(LossResult):
+    """The certificate of `lcpa` or `cpa`. The solution is in the model's variables.
+
+    The attributes are those of `Result`, less the card. `loss` is the oracle's. A maximized objective is negated.
+    """
+
+    cuts: tuple[AddedCut, ...]
+
+    def __repr__(self) -> str:
+        return (
+            f"<CutResult: {self.status}, objective {self.objective:.6g}, gap {self.gap:.2%}, {len(self.cuts):,} cuts>"
+        )
+
+    def _sections(self) -> list[Section]:
+        return [
+            f"Cutting planes: {len(self.cuts):,} cuts",
+            self._certificate("solution", "Loss"),
+            *self.notes,
+            "The bound holds if the loss is convex.",
+        ]
+
+
+@dataclass(eq=False)
+class _OracleReading(Reading):
+    """The oracle's variables come first, and then the loss."""
+
+    oracle: Oracle
+
+    def key(self, candidate: Floats) -> bytes:
+        return candidate.tobytes()
+
+    def settle(self, candidate: Floats) -> tuple[float, list[tuple[Any, Any]]]:
+        loss = self.oracle.touch(candidate).loss
+        return loss, [(slice(0, len(candidate) + 1), np.append(candidate, loss))]
+
+
+class _GentleTangents(Tangents):
+    """A loss such as Poisson's can be 1e20 in a corner, where its tangent would ruin a solver's arithmetic."""
+
+    def __init__(self, search: Search, reach: Floats) -> None:
+        super().__init__(search, search.reading.oracle.touch, np.arange(reach.shape[1]), reach.shape[1], reach)
+        self.lowest = self.touch(np.clip(0.0, *reach))
+        self.size = (
+            max(
+                abs(self.lowest.loss),
+                float(np.abs(self.lowest.gradient * np.minimum(1, reach[HIGH] - reach[LOW])).max()),
+            )
+            or 1.0
+        )
+
+    def at_point(self, point: Floats, values: Floats) -> list[Row]:
+        return super().at_point(self._short_of(point, values[self.loss]).point, values)
+
+    def at_fraction(self, values: Floats) -> list[Row]:
+        touch = self._short_of(np.clip(values[self.point], *self.reach), values[self.loss])
+        return [self.cut(touch)] if self.is_worthwhile(touch, values) else []
+
+    def _short_of(self, point: Floats, claimed: float) -> Touch:
+        """Step back towards the lowest point seen, to a loss that is moderate, but still above the claimed one.
+
+        The loss rises from there to the point, so the tangent there does too, and cuts off the claim.
+        """
+        touch, near = self.touch(point), self.lowest.point
+        self.lowest = min(self.lowest, touch, key=lambda touch: touch.loss)
+        level = max(claimed, self.lowest.loss)
+        margin = self.size + level - self.lowest.loss
+        for _ in range(60):
+            if touch.loss <= level + _STEEPEST * margin:
+                break
+            if (middle := self.touch((near + touch.point) / 2)).loss > level + margin:
+                touch = middle
+            else:
+                near = middle.point
+        return touch
+
+
+class _OracleMaster(Master):
+    def exclude(self, values: Floats) -> bool:
+        reading, point = self.search.reading, self.point_in(values)
+        if (true := reading.oracle.touch(point).loss) < (claimed := values[len(point)]) - DEFAULT_GAP * abs(
+            claimed
+        ) - 1e-9:
+            raise InputError(
+                f"A bound or a row holds {reading.variables[len(point)].name} at {claimed:.6g}, where the oracle gives "
+                f"{true:.6g}. The loss may be limited from above only: remove that, or let it be negative."
+            )
+        return bool(reading.integer[self.point].all()) and super().exclude(values)
+
+
+def oracle_family(
+    algorithm: Callable[[Master], bool], loss: Any, variables: Iterable[Any], oracle: Callable[[Floats], Any]
+) -> Family:
+    listed = list(_variables_in(variables))
+    if not isinstance(loss, VarData) or not listed or len({*map(id, listed), id(loss)}) <= len(listed):
+        raise InputError("loss must be one Pyomo variable, and variables must list at least one other, each once.")
+    if not callable(oracle):
+        raise InputError(f"oracle must be a function that returns the loss and its gradient, not {oracle!r}.")
+
+    def read(source: Linearized) -> Reading:
+        for variable in (*listed, loss):
+            if not is_in(source.original, variable):
+                raise foreign_variable_error("The call", variable)
+        if source.lazy:
+            raise InputError(
+                f"{source.lazy[0].name} is a LazyConstraint, which needs a card. Write it as rows, or use solve."
+            )
+        reading = _OracleReading.read(source, map(source.copy_of, (*listed, loss)), oracle=Oracle(oracle, len(listed)))
+        refuse_rewarded_loss(loss, reading.cost[len(listed)], may_have_floor=True)
+        return reading
+
+    return Family("tree", read, Search, partial(_run, algorithm), _certify, "solution", "the bounds of the variables")
+
+
+def _variables_in(given: Any) -> Iterator[Any]:
+    if isinstance(given, VarData):
+        yield given
+    elif isinstance(given, Iterable) and not isinstance(given, str):
+        for part in given.values() if isinstance(given, pyo.Var | Mapping) else given:
+            yield from _variables_in(part)
+    else:
+        raise InputError(
+            f"variables must list Pyomo variables, and {given!s:.80} is none. Give it a variable and a row of its own."
+        )
+
+
+def _run(algorithm: Callable[[Master], bool], search: Search, solver: Solver, method: str) -> None:
+    search.note_step(f"{method} on {solver.name}")
+    if (box := _finite_box(search.reading)) is None:
+        search.raise_bound(math.inf)
+        return
+    program, count = search.reading.with_box(box), search.reading.oracle.count
+    tangents = _GentleTangents(search, box[:, :count])
+    cuts, weight = [tangents.cut(tangents.lowest)], program.cost[count]
+    search.resolution *= min(1.0, tangents.size * (weight or 1.0))
+    whole = program.integer[:count]
+    for values in tangents.on_relaxation(program, box, cuts, is_root=True):
+        search.offer(np.clip(np.where(whole, np.round(values[:count]), values[:count]), *tangents.reach) + 0.0)
+    size = max(abs(tangents.lowest.loss), tangents.size / _STEEPEST)
+    objective = weight * size or (
+        abs(search.bound) if size / _STEEPEST < abs(search.bound) < math.inf else min(size, 1.0)
+    )
+    magnification, units = _SIZE_FOR_SOLVERS / objective, {count: _SIZE_FOR_SOLVERS / size}
+    master = _OracleMaster(
+        search, solver, program, tangents.point, magnification, cuts=tangents, loss_units=units, bound_source=""
+    )
+    master.add(cuts)
+    algorithm(master)
+
+
+def _finite_box(reading: _OracleReading) -> Floats | None:
+    """Return the box with the ends that the rows give to the oracle's variables, or None if the rows allow nothing."""
+    box = reading.box.copy()
+    for side, column in np.argwhere(np.isinf(box[:, : reading.oracle.count])).tolist():
+        sign = 1.0 if side == LOW else -1.0
+        try:
+            bound = reading.minimize(sign * np.eye(1, box.shape[1], column)[0], box, whole=False).bound
+        except InputError:
+            bound = -math.inf
+        if bound == -math.inf:
+            raise InputError(f"{reading.variables[column].name} has no finite range, which cuts need. Give it bounds.")
+        if bound == math.inf:
+            return None
+        box[side, column] = sign * (math.ceil(bound - 1e-6) if reading.integer[column] else bound - 1e-9 * abs(bound))
+    return None if reading.tightened(box) is None else box
+
+
+def _certify(search: Search) -> CutResult:
+    best, reading = search.best, search.reading
+    assert best is not None
+    reach = cast(Floats, _finite_box(reading))[:, : len(best.candidate)]
+    # A wrong gradient can end the search before any two answers disagree, so ask around the solution too.
+    for step in np.vstack([np.eye(len(best.candidate)), -np.eye(len(best.candidate))]):
+        reading.oracle.touch(np.clip(best.candidate + step, *reach))
+    verify(search, best.values)
+    return CutResult(**certificate(search, best.loss), cuts=added_cuts(search))

@@ -1,0 +1,72 @@
+"""Scores as a family: the best card is checked against the data, and its gap put in terms of loss and size."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from slimpyomo.cards.bands import count_totals
+from slimpyomo.drivers.core.family import Family
+from slimpyomo.drivers.core.verify import added_cuts, certificate, require, verify
+from slimpyomo.drivers.result import Result
+from slimpyomo.drivers.scores.loss import Loss
+from slimpyomo.drivers.scores.search import ScoreSearch
+from slimpyomo.drivers.scores.snapshot import read_score
+from slimpyomo.solvers.base import Solver
+
+
+def score_family(kernels: str, loss: type[Loss], run: Callable[[ScoreSearch, Solver, str], None]) -> Family:
+    return Family(kernels, partial(read_score, loss), ScoreSearch, run, _certify, "card", "the ranges of the points")
+
+
+def _certify(search: ScoreSearch) -> Result:
+    snapshot, best = search.snapshot, search.best
+    assert best is not None
+    data, card = snapshot.data, snapshot.card(best.candidate)
+    totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
+    loss = snapshot.formulation.loss_at(data, totals + card.intercept, card.scale)
+    values = best.values.copy()
+    values[snapshot.layout.intercept] = card.intercept
+    require(
+        math.isclose(loss, values[snapshot.layout.loss], rel_tol=1e-12, abs_tol=1e-12) or not snapshot.loss_is_true,
+        "the loss",
+    )
+    # The algebraic loss can overflow, and has just been checked against the data.
+    verify(
+        search, values, unchecked=None if snapshot.nonlinear_loss is None else snapshot.source.original.loss_is_logistic
+    )
+
+    columns = zip(data.features, data.merged.X.T, strict=True)
+    numeric = tuple(name for name, values in columns if name in card.points and not np.isin(values, (0, 1)).all())
+    least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
+    return Result(
+        **certificate(search, loss, snapshot.formulation.remarks(data, totals + card.intercept)),
+        scorecard=replace(card, bands=count_totals(data, totals, -card.intercept), numeric=numeric),
+        least_loss=least_loss,
+        least_size=least_size,
+        cuts=added_cuts(search),
+    )
+
+
+def _meaning_of(search: ScoreSearch, bound: float, loss: float) -> tuple[float, int]:
+    """Return the least loss of any card, and the least size of any whose loss is at most this.
+
+    Each is the bound, less the most that all the other terms of the objective can add.
+    """
+    snapshot, layout = search.snapshot, search.snapshot.layout
+    box = np.hstack([search.root, snapshot.box[:, snapshot.width :]])
+    most = np.zeros(len(snapshot.cost))
+    priced = np.flatnonzero(snapshot.cost)
+    most[priced] = (snapshot.cost[priced] * box[:, priced]).max(axis=0)
+    most[layout.loss] = 0.0
+    spare, weight, price = bound - snapshot.offset - most.sum(), snapshot.cost[layout.loss], snapshot.cost[layout.size]
+    least_loss = max(0.0, spare / weight) if weight > 0 and snapshot.loss_is_true else 0.0
+    if step := snapshot.formulation.loss_step(snapshot.data):
+        least_loss = step * math.ceil(least_loss / step - 1e-7)
+    sizes = (spare + most[layout.size] - weight * loss - 1e-12) / price if price > 0 else 0.0
+    if search.is_smallest and search.best is not None and set(priced) <= {layout.loss, layout.size} and price >= 0:
+        sizes = search.best.values[layout.size]
+    return min(float(least_loss), loss), math.ceil(max(search.root[0, layout.size], sizes))

@@ -1,0 +1,63 @@
+"""Tangents of the logistic loss, with the thesis's rounding and polishing along the way."""
+
+import numpy as np
+
+from slimpyomo.drivers.cuts.tangents import Tangents
+from slimpyomo.drivers.scores.logistic.start import RiskHeuristics
+from slimpyomo.drivers.scores.search import ScoreSearch
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.tree.propagation import HIGH, LOW
+from slimpyomo.solvers.base import Row
+
+_MOST_CUTS_A_CARD = 20
+_FRACTIONS_BETWEEN_ROUNDINGS = 100
+
+
+class LogisticCuts(Tangents):
+    def __init__(self, search: ScoreSearch, heuristics: RiskHeuristics) -> None:
+        self.scores, self.heuristics, self.logistic, self._fractions = search, heuristics, heuristics.loss, 0
+        card = search.snapshot.card_columns
+        super().__init__(search, self.logistic.touch, np.arange(card.stop), search.layout.loss, search.root[:, card])
+
+    def initial(self, box: Floats) -> list[Row]:
+        search = self.scores
+        cuts = [self.cut(self.touch(self.logistic.fit(box, np.zeros(len(self.point)))[0]))]
+        if (best := search.best) is not None:
+            cuts += [*self.at_point(best.candidate, best.values), *self.around_point(best.candidate, box)]
+        for values in self.on_relaxation(search.plain, box, cuts, box is search.root):
+            self.heuristics.round(values[self.point])
+        return cuts
+
+    def at_point(self, point: Floats, values: Floats) -> list[Row]:
+        """Also polish the card, if it is within a tenth of the best."""
+        if self.search.best is None or self.logistic.value(point) < 1.1 * self.search.best.loss:
+            self.heuristics.polish(point)
+        return super().at_point(point, values)
+
+    def around_point(self, point: Floats, box: Floats) -> list[Row]:
+        """Return cuts that save CPA rounds, by ruling out other points on the same features all at once.
+
+        A tangent at the least loss over a box keeps the solver out of all of it, if that loss is too high.
+        Otherwise the box is split.
+        """
+        used = np.append(point[:-1] != 0, True)
+        cuts: list[Row] = []
+        boxes = [np.where(used, box[:, self.point], 0.0)]
+        while boxes and len(cuts) < _MOST_CUTS_A_CARD and not self.search.is_over:
+            part = boxes.pop()
+            least_at, bound = self.logistic.fit(part, point)
+            fractions = np.abs(least_at - np.round(least_at))
+            if bound >= self.search.cutoff - self.scores.least_costs or fractions.max() < 1e-6:
+                cuts.append(self.cut(self.touch(least_at)))
+                continue
+            j = fractions[:-1].argmax() if fractions[:-1].max() >= 1e-6 else -1
+            below, above = part.copy(), part.copy()
+            below[HIGH, j], above[LOW, j] = np.floor(least_at[j]), np.ceil(least_at[j])
+            boxes += [below, above]
+        return cuts
+
+    def at_fraction(self, values: Floats) -> list[Row]:
+        self._fractions += 1
+        if self._fractions % _FRACTIONS_BETWEEN_ROUNDINGS == 0:
+            self.heuristics.round(values[self.point])
+        return super().at_fraction(values)

@@ -1,0 +1,45 @@
+"""The logistic loss: beside its value and bounds, it has tangent planes and a fit over real points."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from slimpyomo.drivers.cuts.tangents import Touch
+from slimpyomo.drivers.scores.loss import Loss
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.logistic.newton import BOUND, TARGET, Scales, fit_box
+from slimpyomo.kernels.logistic.strips import Strips, sorted_into_runs, whole_table
+from slimpyomo.kernels.tree.table import Table
+from slimpyomo.models.parts.logistic import Logistic
+
+
+class LogisticLoss(Loss):
+    formulation: Logistic
+    is_searched_to_zero = True
+
+    @cached_property
+    def table(self) -> Table:
+        return sorted_into_runs(super().table)
+
+    @cached_property
+    def strips(self) -> Strips:
+        return whole_table(self.table)
+
+    @property
+    def scales(self) -> Scales:
+        return Scales(self.formulation.least_scale, self.formulation.most_scale)
+
+    def touch(self, points: Floats) -> Touch:
+        """Return the loss and its gradient at real points and intercept, under a fixed scale."""
+        table, scale = self.table, self.formulation.scale
+        log_odds = scale * (points[:-1] @ table.columns + points[-1])
+        loss = float(table.positive @ np.logaddexp(0, -log_odds) + table.negative @ np.logaddexp(0, log_odds))
+        slopes = table.negative * expit(log_odds) - table.positive * expit(-log_odds)
+        return Touch(points.copy(), loss, scale * np.append(table.columns @ slopes, slopes.sum()))
+
+    def fit(self, box: Floats, start: Floats) -> tuple[Floats, float]:
+        """Return where the loss is least in a box, and a bound on it there."""
+        box, guess = np.ascontiguousarray(box), np.append(start, self.formulation.scale)
+        fit = fit_box(self.strips, self.scales, box, guess, np.inf, 1e-8, self.table.halt)
+        return fit.vectors[TARGET, :-1], fit.figures[BOUND]

@@ -1,0 +1,42 @@
+"""A score's loss as one object. The search uses it without asking which it is."""
+
+import math
+from functools import cached_property
+from typing import ClassVar
+
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.tree.table import Table
+from slimpyomo.models.parts.domains import total_ranges, totals_of
+from slimpyomo.models.parts.formulation import ScoreFormulation
+
+
+class Loss:
+    """A formulation's loss on its data: the value at a card, bounds over a box, and the rows as kernels read them."""
+
+    counting_row: ClassVar[str | None] = None  # the model's row that ties `loss` to the cards, if the search needs it
+    is_searched_to_zero: ClassVar[bool] = False  # whether ties are broken by a price, and not by a second search
+
+    def __init__(self, formulation: ScoreFormulation, data: Dataset) -> None:
+        self.formulation, self.data = formulation, data
+        self._last: tuple[bytes | None, float] = None, math.inf
+
+    @cached_property
+    def table(self) -> Table:
+        """The distinct rows, in the data's order, which the indicators follow."""
+        rows, whole = self.data.merged, self.data.sample_weight.sum()
+        return Table.build(rows.X.T, rows.positive / whole, rows.negative / whole)
+
+    def scores(self, points: Floats) -> Floats:
+        """Return total + intercept for each distinct row."""
+        return totals_of(self.data.merged.X, points[:-1]) + points[-1]
+
+    def value(self, points: Floats) -> float:
+        if (key := points.tobytes()) != self._last[0]:
+            self._last = key, self.formulation.loss(self.data, self.scores(points))
+        return self._last[1]
+
+    def bounds(self, box: Floats, most_features: int) -> tuple[float, float]:
+        """Return the least and the greatest loss over a box of points and intercept (Proposition 6.7)."""
+        totals = total_ranges(self.data.merged.X, box[:, :-1].T, most_features)
+        return self.formulation.loss_bounds(self.data, *(totals + box[:, [-1]]))

@@ -1,0 +1,48 @@
+"""Kernels still run where Numba's internals have changed, and where it is switched off."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+UNTESTED = "numba.version_info = numba.version_info._replace(short=(9, 0))"
+SOLVES = """
+import slimpyomo as sp
+from tests.restrictions import FAMILIES, assert_optimal
+for family in ("risk", "free", "slim", "rules", "max-average"):
+    assert_optimal(family, FAMILIES[family].build([]), "auto", lambda on: True)
+"""
+KERNELS = """
+import numpy as np
+from slimpyomo.kernels import compile
+from slimpyomo.kernels.tree.table import Table, all_rows, merge
+assert (compile.options_for("compact", True, True) == {}) == IS_PLAIN
+table = Table.build(np.array([[0.0, 0, 1, 1], [0, 1, 0, 1]]), np.arange(4.0), np.ones(4))
+assert merge(table, all_rows(table), np.arange(1)).positive.tolist() == [1, 5]
+"""
+
+
+def test_a_small_solve_works_without_the_compiler():
+    subprocess.run(
+        [sys.executable, "-W", "error::RuntimeWarning", "-c", SOLVES],
+        env=os.environ | {"NUMBA_DISABLE_JIT": "1"},
+        check=True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "is_plain"),
+    [
+        ("del numba.core.typed_passes.NativeLowering", True),
+        ("numba.core.codegen.JITCodeLibrary = type('JITCodeLibrary', (), {})", True),
+        (UNTESTED, False),
+        (
+            f"{UNTESTED}; numba.core.compiler_machinery.register_pass = lambda **_: lambda kind: kind",
+            True,
+        ),
+    ],
+)
+def test_changed_internals_leave_the_public_api(change, is_plain, tmp_path):
+    script = f"import numba, numba.core.typed_passes\n{change}\nIS_PLAIN = {is_plain}{KERNELS}"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)
