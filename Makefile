@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/pip install
 LOWEST := build/lowest
 
-.PHONY: demo test lint docs notebooks lowest
+.PHONY: demo test bounds lint docs notebooks lowest
 
 demo: $(VENV)/.with-
 	@$(BIN)/slimpyomo demo
@@ -12,6 +12,11 @@ demo: $(VENV)/.with-
 test: $(VENV)/.with-test
 	$(BIN)/python -m tests.compile
 	$(BIN)/pytest -q -n auto
+
+# Runs the kernels' tests, and small solves of every family, with every array index checked.
+bounds: $(VENV)/.with-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --ignore tests/kernels/test_compile.py tests/kernels tests/drivers/test_twins.py \
+		tests/drivers/test_no_constraint_is_lost.py -k "not constraint_is_lost or (blocks_on_features and auto)"
 
 lint: $(VENV)/.with-lint
 	$(BIN)/ruff check .

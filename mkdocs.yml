@@ -22,6 +22,7 @@ nav:
       - models.md
       - blocks.md
       - writing-blocks.md
+      - own-loss.md
       - solving.md
       - certificates.md
   - Reference:

@@ -151,10 +151,10 @@ def _warn_of_slips(column: RawColumn, shares: dict[str, float]) -> None:
         warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
     first_like: dict[str, str] = {}
     for value in shares:
-        twin = first_like.setdefault("".join(unicodedata.normalize("NFKC", value).lower().split()).rstrip("."), value)
-        if twin != value:
+        alike = first_like.setdefault("".join(unicodedata.normalize("NFKC", value).lower().split()).rstrip("."), value)
+        if alike != value:
             message = (
-                f"has both {twin!r} and {value!r}, which count as two categories. Spell them alike if they are one"
+                f"has both {alike!r} and {value!r}, which count as two categories. Spell them alike if they are one"
             )
             warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
             return

@@ -85,7 +85,7 @@ def write_report(
         subtitle=heading if title else None,
         card=card,
         card_parts=card_parts,
-        is_narrow=isinstance(card, Scorecard) and not isinstance(card, Scorecard) and is_questionnaire(card),
+        is_narrow=isinstance(card, Scorecard) and not is_questionnaire(card),
         calculator=describe_calculator(card),
         certificate=result and result._sections()[len(card.sections()) :],
         constraints=_constraints(model),

@@ -92,3 +92,10 @@ print(sum(view_of.stats.cache_hits.values()))
     hits = [subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) for _ in range(2)]
     assert hits == ["0\n", "1\n"]
     assert list(tmp_path.rglob("*view_of*.nbc"))
+
+
+@pytest.mark.skipif(os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="for `make bounds`")
+def test_bounds_checks_reach_the_kernels_that_others_call():
+    rows = Rows.build(np.ones(3), sparse.csr_array(np.ones((1, 3))), np.array([[0.0], [1.0]]), np.ones(3, np.bool_))
+    with pytest.raises(IndexError):
+        propagate(rows, np.zeros((2, 2)))
