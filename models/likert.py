@@ -1,6 +1,6 @@
 r"""A screening scale from a questionnaire (Ustun, 2017, Definition 8.1).
 
-    minimize    loss + c0 * sum_k asked_k
+    minimize    loss + any ridge + c0 * sum_k asked_k
     subject to  loss >= the logistic loss of total + intercept, as in RiskSLIM
                 total = sum of points_j over the steps j that an answer reaches, with points_j >= 0
                 asked_k >= selected_j for each step j of question k,  sum_k asked_k <= max_questions
@@ -39,6 +39,7 @@ def likert_minlp(
     max_questions: int | None = None,
     reverse: Iterable[str] = (),
     levels: Levels = None,
+    ridge: float = 0.0,
 ) -> pyo.ConcreteModel:
     """Build the model of a scale that gives each answer to a few questions its points, for `slimpyomo.solve`.
 
@@ -53,7 +54,7 @@ def likert_minlp(
         For each step, as in `riskslim_mip`; never negative.
     c0 : float, optional
         The price of a question.
-    intercept, constraints, scale, loss
+    intercept, constraints, scale, loss, ridge
         As in `riskslim_mip`.
     max_questions : int, optional
         It becomes the block ``model.max_questions``.
@@ -72,7 +73,7 @@ def likert_minlp(
         positive=data.classes[1],
         sources={name: cut.column for name, cut in cuts.items()},
     )
-    model = model_on_steps(steps, max_questions, points, intercept, c0, scale, loss)
+    model = model_on_steps(steps, max_questions, points, intercept, c0, scale, loss, ridge)
     model.formulation.cuts, model.formulation.columns = cuts, data.features
     return attach(model, constraints)
 
@@ -85,13 +86,14 @@ def model_on_steps(
     c0: float | None,
     scale: Scale,
     loss: str,
+    ridge: float,
 ) -> pyo.ConcreteModel:
     """Build the model on answers that are already cut into steps."""
     domains, price = read_points(steps, points, default=(0, 5)), read_price(c0)
     for step, domain in domains.items():
         if domain.low < 0:
             raise InputError(f"The step {step!r} may not get negative points. To score low answers, use reverse.")
-    logistic = read_logistic(steps, domains, intercept, scale, loss)
+    logistic = read_logistic(steps, domains, intercept, scale, loss, ridge)
 
     model = pyo.ConcreteModel("Likert scale")
     add_selection(model, steps)
@@ -99,6 +101,7 @@ def model_on_steps(
     model.intercept = logistic.intercept_variable()
     model.loss = pyo.Var(within=pyo.NonNegativeReals)
     link_points(model, domains, logistic.intercepts)
+    penalized_loss = logistic.add_ridge(model)
 
     if loss == "exact":
 
@@ -108,7 +111,7 @@ def model_on_steps(
 
     @model.Objective()
     def objective(m: Any) -> Any:
-        return m.loss + price * pyo.quicksum(m.asked.values())
+        return penalized_loss + price * pyo.quicksum(m.asked.values())
 
     finish(model, logistic, ())
     if max_questions is not None:  # a block like the user's own, which can be switched off or named in a conflict

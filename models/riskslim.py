@@ -1,6 +1,6 @@
 r"""RiskSLIM: the risk score of least logistic loss (Ustun, 2017, Definition 6.3).
 
-    minimize    loss + c0 * size
+    minimize    loss + ridge / (2 sum_i w_i) * sum_j (scale * points_j)^2 + c0 * size
     subject to  loss >= sum_i w_i log(1 + exp(-y_i * scale * (x_i . points + intercept))) / sum_i w_i
                 size = sum_j selected_j,  selected_j = 1 exactly when points_j != 0
                 points and intercept whole numbers in their domains
@@ -35,6 +35,7 @@ def riskslim_mip(
     constraints: Iterable[BlockRule] | None = (),
     scale: Scale = 1.0,
     loss: str = "cuts",
+    ridge: float = 0.0,
 ) -> pyo.ConcreteModel:
     """Build the model of a risk score, for `slimpyomo.solve`.
 
@@ -57,9 +58,12 @@ def riskslim_mip(
         With "cuts", no row ties `loss` to the points: `solve` does that. Handed straight to a solver,
         such a model is only the surrogate, and its optimum means nothing. With "exact", the loss is
         stated algebraically, which makes a true MINLP that suits small data only.
+    ridge : float
+        Shrinks the log-odds of the points, as a normal prior with a variance of 1 / ridge would. It is part of the
+        certified objective, but not of ``result.loss``.
     """
     domains, price = read_points(data, points, default=(-5, 5)), read_price(c0)
-    logistic = read_logistic(data, domains, intercept, scale, loss)
+    logistic = read_logistic(data, domains, intercept, scale, loss, ridge)
 
     model = pyo.ConcreteModel("RiskSLIM")
     add_selection(model, data)
@@ -67,6 +71,7 @@ def riskslim_mip(
     model.intercept = logistic.intercept_variable()
     model.loss = pyo.Var(within=pyo.NonNegativeReals)
     link_points(model, domains, logistic.intercepts)
+    penalized_loss = logistic.add_ridge(model)
 
     if loss == "exact":
 
@@ -76,6 +81,6 @@ def riskslim_mip(
 
     @model.Objective()
     def objective(m: Any) -> Any:
-        return m.loss + price * m.size
+        return penalized_loss + price * m.size
 
     return finish(model, logistic, constraints)

@@ -9,7 +9,7 @@ import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.base.block import ScalarBlock
 from pyomo.core.base.component import ActiveComponent, Component, ComponentData
-from pyomo.core.expr.numvalue import NumericValue
+from pyomo.core.expr.numvalue import NumericValue, is_potentially_variable
 from pyomo.core.pyomoobject import PyomoObject
 
 from slimpyomo.errors import InputError
@@ -51,7 +51,7 @@ def unattached_in(returned: Any) -> Iterator[Any]:
         if returned.parent_block() is None:
             yield returned
     elif isinstance(returned, Mapping | list | Iterator | np.ndarray) or (
-        isinstance(returned, tuple) and not _is_range(returned)
+        isinstance(returned, tuple) and not is_range(returned)
     ):
         for part in returned.values() if isinstance(returned, Mapping) else returned:
             yield from unattached_in(part)
@@ -59,9 +59,11 @@ def unattached_in(returned: Any) -> Iterator[Any]:
         yield returned
 
 
-def _is_range(parts: tuple[Any, ...]) -> bool:
+def is_range(parts: Any) -> bool:
     """Say whether this is Pyomo's (low, body, high)."""
-    return len(parts) == 3 and isinstance(parts[1], NumericValue) and not any(map(is_statement, parts))
+    if not isinstance(parts, tuple) or len(parts) != 3 or not isinstance(parts[1], NumericValue):
+        return False
+    return not any(is_statement(end) or isinstance(end, str) or is_potentially_variable(end) for end in parts[::2])
 
 
 def _add_block(parent: Any, block_rule: BlockRule) -> None:

@@ -59,25 +59,25 @@ class Formulation:
 class ScoreFormulation(Formulation, ABC):
     """What `loss` means in the model of a score."""
 
+    ridge = 0.0  # for each unit of weight. With one, the objective holds `penalized_loss` in place of `loss`.
     second_loss: str | None = None  # a variable to minimize among the cards of least objective
 
     @abstractmethod
-    def loss(self, data: Dataset, scores: Floats) -> float:
+    def loss(self, data: Dataset, scores: Floats, scale: float) -> float:
         """Return the weighted mean loss, given total + intercept for each distinct row."""
 
     @abstractmethod
     def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
         """Return the loss if every row had its best score, and if it had its worst."""
 
-    def link(self, data: Dataset, scores: Floats) -> tuple[float, float]:
-        """Return the scale that goes with these scores, and what to add to their intercept."""
+    def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
+        """Return the scale that goes with the scores of these points, and what to add to their intercept."""
         return self.scale, 0.0
 
-    def loss_at(self, data: Dataset, scores: Floats, scale: float) -> float:
-        """Return the loss of a finished card, which has its own scale and intercept."""
-        return self.loss(data, scores)
+    def penalty(self, points: Floats, scale: float) -> float:
+        return 0.5 * self.ridge * scale**2 * float(points @ points)
 
-    def remarks(self, data: Dataset, scores: Floats) -> list[str]:
+    def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:
         """Return sentences to print with the certificate of a card that has these scores."""
         return []
 
@@ -102,3 +102,13 @@ def formulation_of(model: Any) -> Formulation:
     if not isinstance(formulation, Formulation):
         raise InputError("This is not a slimpyomo model. Build it with a factory from slimpyomo.models.")
     return formulation
+
+
+def losses_of(model: pyo.ConcreteModel) -> list[Any]:
+    """Return the factory's variables that rows only hold above their true values."""
+    built = (
+        model.formulation.built_bounds
+        if isinstance(getattr(model, "formulation", None), Formulation)
+        else pyo.ComponentMap()
+    )
+    return [loss for loss in map(model.component, ("loss", "penalized_loss")) if loss is not None and loss in built]

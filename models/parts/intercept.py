@@ -9,7 +9,7 @@ from pyomo.repn import generate_standard_repn
 
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.expressions import differences_in, is_relation, nodes_of
-from slimpyomo.models.parts.formulation import ALL_BLOCKS
+from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.indicators import widen_intercept
 from slimpyomo.models.parts.logistic import free_scale_error
 
@@ -18,10 +18,15 @@ def refuse_ties_to_free_intercept(model: pyo.ConcreteModel) -> None:
     formulation, intercept = model.formulation, model.intercept
     if intercept.fixed or intercept.bounds != (None, None) or not intercept.is_continuous():
         raise free_scale_error("Restricting the intercept")
+    # A ridge shrinks the scale, so a card whose plain loss is too high might pass at another one.
+    held = [intercept, *([model.loss] if formulation.ridge else [])]
+    if formulation.ridge and model.loss.ub is not None:
+        raise free_scale_error("A limit on the loss, under a ridge,")
     kinds = (pyo.Constraint, pyo.LogicalConstraint, pyo.Expression, pyo.Objective)
     for part in model.component_data_objects(kinds, active=True, descend_into=ALL_BLOCKS):
-        if not formulation.is_as_built(part) and _holds(part.expr, intercept):
-            raise free_scale_error(f"{part.name}, which holds the intercept,")
+        for variable in () if formulation.is_as_built(part) else held:
+            if _holds(part.expr, variable):
+                raise free_scale_error(f"{part.name}, which holds the {variable.name},")
 
 
 def cover_block_rows(model: pyo.ConcreteModel) -> None:
@@ -42,7 +47,9 @@ def _cover(model: pyo.ConcreteModel, row: Any, difference: Any, test: str) -> No
     form = generate_standard_repn(difference, quadratic=False)
     terms = pyo.ComponentMap(zip(form.linear_vars, form.linear_coefs, strict=True))
     slope = terms.pop(model.intercept, 0)
-    if not slope or not form.is_linear() or terms.get(model.loss, 0) < 0:  # a cut on the loss excludes no card
+    if (
+        not slope or not form.is_linear() or any(terms.get(loss, 0) < 0 for loss in losses_of(model))
+    ):  # a cut on the loss excludes no card
         return
     rest = compute_bounds_on_expr(form.constant + sum(c * v for v, c in terms.items()))
     if rest == (None, None) or (test == "== 0" and None in rest):

@@ -10,7 +10,7 @@ import pyomo.environ as pyo
 from pyomo.core.base.var import ScalarVar
 from scipy.special import expit
 
-from slimpyomo.data.checks import positive_number
+from slimpyomo.data.checks import number, positive_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
@@ -43,6 +43,17 @@ class Logistic(ScoreFormulation):
             FittedIntercept() if self.intercepts is None else pyo.Var(within=pyo.Integers, bounds=self.intercepts.ends)
         )
 
+    def add_ridge(self, model: pyo.ConcreteModel) -> Any:
+        """Return what the objective holds: `loss`, or with a ridge, a new variable `penalized_loss`."""
+        if not self.ridge:
+            return model.loss
+        model.penalized_loss = pyo.Var(within=pyo.NonNegativeReals)
+        model.penalty_is_not_negative = pyo.Constraint(expr=model.penalized_loss >= model.loss)
+        if self.methods == ("minlp",):
+            squares = pyo.quicksum((self.scale * points) ** 2 for points in model.points.values())
+            model.penalty_is_ridge = pyo.Constraint(expr=model.penalized_loss >= model.loss + self.ridge / 2 * squares)
+        return model.penalized_loss
+
     def loss_expression(self, model: pyo.ConcreteModel) -> Any:
         """Return the mean loss in the model's points and intercept."""
         rows, whole = model.data.merged, float(model.data.sample_weight.sum())
@@ -53,11 +64,7 @@ class Logistic(ScoreFormulation):
             if weight
         )
 
-    def loss(self, data: Dataset, scores: Floats) -> float:
-        scale, shift = self.link(data, scores)
-        return self.loss_at(data, scores + shift, scale)
-
-    def loss_at(self, data: Dataset, scores: Floats, scale: float) -> float:
+    def loss(self, data: Dataset, scores: Floats, scale: float) -> float:
         return _mean_loss(data.merged.positive, data.merged.negative, scale * scores, scale * scores)
 
     def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
@@ -82,15 +89,15 @@ class FreeLogistic(Logistic):
         self.most_scale = MOST_SCALE / float(ranges[ranges > 0].min(initial=1.0))
         self.methods = ()
 
-    def link(self, data: Dataset, scores: Floats) -> tuple[float, float]:
+    def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
         totals, place = np.unique(scores, return_inverse=True)
         positive, negative = (np.bincount(place, weights).astype(np.float64) for weights in data.merged[1:3])
         kept = positive + negative > 0
-        return _best_link(totals[kept], positive[kept], negative[kept], self.least_scale, self.most_scale)
+        scales, stiffness = (self.least_scale, self.most_scale), 2 * self.penalty(points, 1.0)
+        return _best_link(totals[kept], positive[kept], negative[kept], *scales, stiffness)
 
-    def remarks(self, data: Dataset, scores: Floats) -> list[str]:
+    def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:
         covered = f"The certificate covers every real intercept, and every scale up to {self.most_scale:.6g}."
-        scale = self.link(data, scores)[0]
         if scale == self.most_scale:
             covered += " This card is at that cap, as its totals all but separate the classes: its risks are too sure."
         if scale <= 1e3 * self.least_scale:
@@ -117,16 +124,16 @@ class FittedIntercept(ScalarVar):
             raise free_scale_error("A LazyConstraint that reads model.intercept")
         return self._value
 
-    def __call__(self, exception: Any = None) -> float | None:
-        return self.value
-
     @value.setter
     def value(self, value: float | None) -> None:
         self.set_value(value)
 
+    def __call__(self, exception: Any = None) -> float | None:
+        return self.value
+
 
 def read_logistic(
-    data: Dataset, domains: Mapping[str, Domain], intercept: Values | None, scale: Scale, loss: str
+    data: Dataset, domains: Mapping[str, Domain], intercept: Values | None, scale: Scale, loss: str, ridge: float
 ) -> Logistic:
     """Return the loss that a factory's arguments ask for."""
     if loss not in ("cuts", "exact"):
@@ -145,6 +152,7 @@ def read_logistic(
             logistic.intercepts = unbinding_intercept(data, totals, logistic.scale)
         else:
             logistic.intercepts = read_domain(intercept, "intercept")
+    logistic.ridge = number(ridge, "ridge", low=0) / float(data.sample_weight.sum())
     logistic.domains = [domains[j] for j in data.features]
     return logistic
 
@@ -156,8 +164,12 @@ def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:
     return Domain(math.floor(-totals.max()) - margin, math.ceil(-totals.min()) + margin)
 
 
+class FreeScaleError(InputError):
+    """Something in the model needs a fixed scale."""
+
+
 def free_scale_error(what: str) -> InputError:
-    return InputError(
+    return FreeScaleError(
         f"{what} needs a fixed scale: under scale='free' the intercept and the risks are fitted after the points. "
         "Fix the scale, as in scale=1, or at the scale of the card that is best without it."
     )
@@ -168,17 +180,19 @@ def _mean_loss(positive: Floats, negative: Floats, of_positives: Floats, of_nega
     return float(loss / (positive.sum() + negative.sum()))
 
 
-def _best_link(totals: Floats, positive: Floats, negative: Floats, least: float, most: float) -> tuple[float, float]:
-    """Return the scale and the intercept of least loss, by damped Newton steps on a line through the totals."""
+def _best_link(
+    totals: Floats, positive: Floats, negative: Floats, least: float, most: float, stiffness: float
+) -> tuple[float, float]:
+    """Return the scale and the intercept of least loss + stiffness * scale^2 / 2, by damped Newton steps."""
     height = math.log(positive.sum() / negative.sum())
     if len(totals) == 1:
-        return 1.0, height - float(totals[0])
+        return (scale := least if stiffness else 1.0), height / scale - float(totals[0])
 
     def loss_of(scale: float, height: float) -> float:
         log_odds = height + scale * (totals - centre)
-        return _mean_loss(positive, negative, log_odds, log_odds)
+        return _mean_loss(positive, negative, log_odds, log_odds) + stiffness * scale**2 / 2
 
-    scale, centre = least, float(totals.mean())
+    scale, centre, spring = least, float(totals.mean()), stiffness * (positive.sum() + negative.sum())
     loss = loss_of(scale, height)
     for _ in range(_MOST_STEPS):
         log_odds = height + scale * (totals - centre)
@@ -186,7 +200,7 @@ def _best_link(totals: Floats, positive: Floats, negative: Floats, least: float,
         slope, curvature = negative * risk - positive * safety, (positive + negative) * risk * safety + 1e-200
         shift = float(curvature @ (totals - centre) / curvature.sum())  # which uncouples the two steps
         centre, height = centre + shift, height + scale * shift
-        growth = -(slope @ (totals - centre)) / (curvature @ (totals - centre) ** 2)
+        growth = -(slope @ (totals - centre) + spring * scale) / (curvature @ (totals - centre) ** 2 + spring)
         growth, rise = min(max(growth, least - scale), most - scale), -slope.sum() / curvature.sum()
         while not (reached := loss_of(scale + growth, height + rise)) <= loss + 1e-16 and abs(rise) + abs(growth) > 0:
             growth, rise = (growth / 4, rise / 4) if abs(rise) + abs(growth) / scale > 1e-13 else (0.0, 0.0)

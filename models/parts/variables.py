@@ -38,3 +38,10 @@ def foreign_variable_error(where: Any, variable: Any) -> InputError:
     return InputError(
         f"{where} holds {variable.name}, which is not in the model being solved. Take variables from block.model()."
     )
+
+
+def bounds_of(variable: Any) -> tuple[Any, Any]:
+    try:
+        return variable.bounds
+    except ValueError as error:
+        raise InputError(f"A bound of {variable.name} is no number ({error}). Give every parameter a value.") from error

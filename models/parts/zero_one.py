@@ -67,7 +67,7 @@ class ZeroOne(ScoreFormulation):
         def selected_has_magnitude(m: Any, j: str) -> Any:
             return m.magnitude[j] >= m.selected[j]
 
-    def loss(self, data: Dataset, scores: Floats) -> float:
+    def loss(self, data: Dataset, scores: Floats, scale: float) -> float:
         return self._loss_by_class(data, scores, scores)
 
     def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
@@ -82,7 +82,7 @@ class ZeroOne(ScoreFormulation):
     def loss_step(self, data: Dataset) -> float:
         return loss_unit(data, self.positive_weight)
 
-    def remarks(self, data: Dataset, scores: Floats) -> list[str]:
+    def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:
         missed, alarms = mistakes(data, scores, 0.0, 0.0)
         counted = sum(mistakes(data, scores, self.positives_above, self.negatives_up_to))
         remarks = [describe_errors(data, missed, alarms)]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from slimpyomo.cards import files, layout, markup, sql
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.score import Score
-from slimpyomo.data.columns import Floats, as_frame, numeric_column, plain
+from slimpyomo.data.columns import Floats, as_frame, as_rows, numeric_column, plain
 from slimpyomo.data.cuts import Cut
 from slimpyomo.errors import InputError, list_some
 
@@ -134,7 +134,7 @@ class Card(ABC):
         )
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        frame = as_frame(X)
+        frame = as_frame(X := as_rows(X))
         if not hasattr(X, "columns"):
             names = self.columns or self.inputs
             if frame.shape[1] != len(names):

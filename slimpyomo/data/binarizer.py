@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +12,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from slimpyomo.data.checks import number, whole_number
-from slimpyomo.data.columns import as_frame, one_per_row
+from slimpyomo.data.columns import as_frame, as_rows, one_per_row, plain
 from slimpyomo.data.cuts import Cut, parse_line
 from slimpyomo.data.dataset import read_weights
-from slimpyomo.data.lines import Cutter, Unusable
+from slimpyomo.data.lines import Cutter, Declared, Unusable
 from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError, list_some, suggest
 
@@ -33,11 +33,12 @@ class Binarizer(TransformerMixin, BaseEstimator):
     ----------
     max_cuts : int
         The most thresholds in a numeric column.
-    strategy : {"auto", "outcome", "quantile"}
-        Where thresholds go. "auto" is "outcome" if `fit` gets two labels, and "quantile" otherwise.
+    strategy : {"auto", "outcome", "quantile", "balanced"}
+        Where thresholds go. "auto" is "outcome" if `fit` gets two labels, and "quantile" otherwise. "balanced" takes
+        quantiles under which both labels weigh the same, and adds the best cut for the outcome.
     cuts : mapping, optional
-        Your own lines by column, in place of learnt ones. A number is a threshold, text is a category,
-        and a `Cut` is itself: ``{"age": [40, 65], "smoking": ["current"]}``.
+        Your own lines by column, in place of learnt ones. A number is a threshold, text is a category or an
+        ordered column's threshold, a list is a group, and a `Cut` is itself: ``{"age": [40, 65], "pet": ["cat"]}``.
     categorical : list of str
         Columns whose numbers are codes.
     exclude : list of str
@@ -50,6 +51,14 @@ class Binarizer(TransformerMixin, BaseEstimator):
         The least share of the weight that earns a category its own line.
     complements : bool
         Whether each line also gets its opposite, for cards whose points cannot be negative.
+    ordered : mapping, optional
+        The levels of columns of ordered categories, from low to high. An ordered dtype needs no entry.
+    special : mapping, optional
+        By column, codes such as 999 for "not asked". Each gets a line of its own, and meets no other.
+    group_categories : bool
+        Whether to add lines for groups of categories with like outcomes, such as "purpose in {car, repairs}".
+    min_rows : float
+        The least weight on each side of a learnt line.
 
     Attributes
     ----------
@@ -63,6 +72,10 @@ class Binarizer(TransformerMixin, BaseEstimator):
         The training columns. Those of an array are x0, x1, and so on.
     """
 
+    ordered: Any = None  # these four for a pickle from before they were parameters
+    special: Any = None
+    group_categories, min_rows = False, 0.0
+
     def __init__(
         self,
         max_cuts: int = 3,
@@ -75,6 +88,10 @@ class Binarizer(TransformerMixin, BaseEstimator):
         missing: str = "error",
         min_share: float = 0.01,
         complements: bool = False,
+        ordered: Mapping[str, Sequence[Any]] | None = None,
+        special: Mapping[str, Any] | None = None,
+        group_categories: bool = False,
+        min_rows: float = 0,
     ) -> None:
         self.max_cuts = max_cuts
         self.strategy = strategy
@@ -85,6 +102,10 @@ class Binarizer(TransformerMixin, BaseEstimator):
         self.missing = missing
         self.min_share = min_share
         self.complements = complements
+        self.ordered = ordered
+        self.special = special
+        self.group_categories = group_categories
+        self.min_rows = min_rows
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the lines. Weight 2 is the row twice, and weight 0 is the row left out."""
@@ -94,32 +115,40 @@ class Binarizer(TransformerMixin, BaseEstimator):
         if len(columns) - len(excluded) > MOST_COLUMNS:
             raise InputError(f"X has {len(columns):,} columns, and the limit is {MOST_COLUMNS:,}. Choose among them.")
         categorical = _columns_named(self.categorical, columns, "categorical")
-        own = _own_cuts(self.cuts, columns)
+        ordered, special = _by_column(self.ordered, columns, "ordered"), _by_column(self.special, columns, "special")
+        own = _own_cuts(
+            self.cuts, columns, {*ordered, *(name for name in columns if getattr(frame[name].dtype, "ordered", False))}
+        )
         extra = [cut for name in as_names(self.keep) if name not in columns and (cut := parse_line(name, columns))]
         whole = [name for name in as_names(self.keep) if name in columns or not parse_line(name, columns)]
-        kept = {*_columns_named(whole, columns, "keep"), *own, *(cut.column for cut in extra)}
+        kept = {*_columns_named(whole, columns, "keep"), *own, *ordered, *(cut.column for cut in extra)}
         counted, cutter = self._cutter(len(frame), y, sample_weight)
 
         cuts: dict[str, Cut] = {}
         dropped: dict[str, str] = {}
         first_with: dict[bytes, str] = {}
+        taken = set(columns)
         for name in (name for name in columns if name not in excluded):
             column = RawColumn(name, frame[name] if counted.all() else frame[name][counted])
             try:
-                lines = cutter.lines(
-                    column,
-                    own=own.get(name),
-                    extra=[cut for cut in extra if cut.column == name],
-                    categorical=name in categorical,
-                    kept=name in kept,
+                added = [cut for cut in extra if cut.column == name]
+                declared = Declared(
+                    own.get(name),
+                    added,
+                    name in categorical,
+                    name in kept,
+                    ordered.get(name, ()),
+                    special.get(name, ()),
                 )
+                lines = cutter.lines(column, declared)
                 fingerprint = _fingerprint(column, lines)
                 if name not in kept and first_with.setdefault(fingerprint, name) != name:
                     raise Unusable(f"it repeats {first_with[fingerprint]!r}")
             except Unusable as reason:
                 dropped[name] = str(reason)
                 continue
-            cuts |= _named(lines, taken={*cuts, *columns})
+            taken.update(named := _named(lines, taken))
+            cuts |= named
             _check_size(len(cuts), len(frame))
 
         notes = "; ".join(f"{name!r} ({reason})" for name, reason in list(dropped.items())[:10])
@@ -148,14 +177,25 @@ class Binarizer(TransformerMixin, BaseEstimator):
             if column is None or column.name != cut.column:
                 column = RawColumn(cut.column, frame[cut.column])
             lines[:, j] = cut.holds(column)
-        if isinstance(X, pd.DataFrame):
-            return pd.DataFrame(lines, index=X.index, columns=list(self.cuts_), copy=False)
+        if isinstance(X, pd.DataFrame | pd.Series | Mapping):
+            return pd.DataFrame(lines, index=frame.index, columns=list(self.cuts_), copy=False)
         return lines
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the names of the lines."""
+        """Return the names of the lines. `input_features` names the columns of an array, or repeats a frame's."""
         check_is_fitted(self, "cuts_")
-        return np.array(list(self.cuts_), dtype=object)
+        given = self.columns_ if input_features is None else tuple(map(str, input_features))
+        if hasattr(self, "feature_names_in_") and given != self.columns_:
+            raise InputError("input_features is not equal to feature_names_in_. Pass the training columns, or none.")
+        if len(given) != len(self.columns_):
+            raise InputError(
+                f"input_features should have length equal to "
+                f"number of features ({len(self.columns_)}), got {len(given)}."
+            )
+        names = dict(zip(self.columns_, given, strict=True))
+        return np.array(
+            [names[cut.column] + line.removeprefix(cut.column) for line, cut in self.cuts_.items()], dtype=object
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -165,19 +205,30 @@ class Binarizer(TransformerMixin, BaseEstimator):
 
     def _cutter(self, rows: int, y: Any, sample_weight: Any) -> tuple[Flags, Cutter]:
         """Check the settings, and return them with the rows that have weight."""
-        if self.strategy not in ("auto", "outcome", "quantile"):
-            raise InputError(f"strategy must be 'auto', 'outcome' or 'quantile', not {self.strategy!r}.")
+        if self.strategy not in ("auto", "outcome", "quantile", "balanced"):
+            raise InputError(f"strategy must be 'auto', 'outcome', 'quantile' or 'balanced', not {self.strategy!r}.")
         if self.missing not in ("error", "zero"):
             raise InputError(f"missing must be 'error' or 'zero', not {self.missing!r}.")
         weights = read_weights(sample_weight, rows)
         counted, outcome = weights > 0, None
-        if y is not None and self.strategy != "quantile":
+        if y is not None:
             codes, labels = pd.factorize(one_per_row(y, rows, "y")[counted], use_na_sentinel=False)
             outcome = codes == 1 if len(labels) == 2 else None
-        if self.strategy == "outcome" and outcome is None:
-            raise InputError("strategy='outcome' needs a y with two labels. Pass one, or use strategy='quantile'.")
+        if outcome is None and (self.strategy in ("outcome", "balanced") or self.group_categories):
+            option = "group_categories=True" if self.group_categories else f"strategy={self.strategy!r}"
+            raise InputError(f"{option} needs a y with two labels. Pass one, or use strategy='quantile' alone.")
         max_cuts, min_share = whole_number(self.max_cuts, "max_cuts", 1, 100), number(self.min_share, "min_share", 0, 1)
-        return counted, Cutter(weights[counted], outcome, max_cuts, min_share, self.missing, bool(self.complements))
+        return counted, Cutter(
+            weights[counted],
+            outcome,
+            self.strategy,
+            max_cuts,
+            min_share,
+            number(self.min_rows, "min_rows", low=0),
+            bool(self.group_categories),
+            self.missing,
+            bool(self.complements),
+        )
 
 
 def training_frame(estimator: Any, X: Any) -> pd.DataFrame:
@@ -194,7 +245,7 @@ def training_frame(estimator: Any, X: Any) -> pd.DataFrame:
 
 def named_frame(estimator: Any, X: Any, columns: tuple[str, ...]) -> pd.DataFrame:
     """Return new rows as a frame. An array must have the training columns, in order."""
-    frame = _checked_frame(X)
+    frame = _checked_frame(X := as_rows(X))
     positional = not hasattr(X, "columns") or not (hasattr(estimator, "feature_names_in_") or {*columns} & {*frame})
     if positional and frame.shape[1] != len(columns):
         raise InputError(
@@ -230,27 +281,45 @@ def _columns_named(given: Any, columns: tuple[str, ...], what: str) -> set[str]:
     return set(names)
 
 
-def _own_cuts(given: Mapping[str, Any] | None, columns: tuple[str, ...]) -> dict[str, list[Cut]]:
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping):
-        raise InputError(f"cuts must map columns to their cuts, such as {{'age': [40, 65]}}, not {given!r}.")
-    _columns_named(given, columns, "cuts")
-    own: dict[str, list[Cut]] = {}
-    for name, values in given.items():
-        listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-        own[str(name)] = [
-            value if isinstance(value, Cut) else Cut(str(name), "=" if isinstance(value, str) else ">=", value)
-            for value in listed
-        ]
-        if any(cut.column != str(name) for cut in own[str(name)]):
+def _by_column(given: Any, columns: tuple[str, ...], what: str) -> dict[str, tuple[Any, ...]]:
+    """Read a mapping from columns to lists, in which one value may be given bare."""
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{what} must map columns to lists, such as {{'stage': [1, 2]}}, not {given!r}.")
+    _columns_named(given, columns, what)
+    if what == "ordered" and any(
+        isinstance(levels, str | Set) or not isinstance(levels, Iterable) for levels in (given or {}).values()
+    ):
+        raise InputError("ordered must give each column a list of its levels, from low to high.")
+    return {
+        str(name): tuple(
+            map(plain, values if isinstance(values, Iterable) and not isinstance(values, str) else [values])
+        )
+        for name, values in (given or {}).items()
+    }
+
+
+def _own_cuts(given: Any, columns: tuple[str, ...], ordered: Collection[str]) -> dict[str, list[Cut]]:
+    def as_cut(name: str, value: Any) -> Cut:
+        test = (
+            "in"
+            if isinstance(value, list | tuple | Set)
+            else "="
+            if isinstance(value, str) and name not in ordered
+            else ">="
+        )
+        cut = value if isinstance(value, Cut) else Cut(name, test, value)
+        if cut.column != name:
             raise InputError(f"cuts[{name!r}] holds a cut of another column. List it under its own.")
-    return own
+        return cut
+
+    return {
+        name: [as_cut(name, value) for value in values] for name, values in _by_column(given, columns, "cuts").items()
+    }
 
 
 def _fingerprint(column: RawColumn, lines: list[Cut]) -> bytes:
     """Return a digest that two columns share if their numbers rank the rows alike, or they give the same lines."""
-    if any(cut.test == ">=" for cut in lines):
+    if any(cut.test == ">=" and not (cut.order or cut.special) for cut in lines):
         ranks = np.unique(column.numbers, return_inverse=True)[1]
         return hashlib.sha256(np.where(column.missing, -1, ranks).tobytes()).digest()
     return b"".join(sorted(hashlib.sha256(np.packbits(cut.holds(column)).tobytes()).digest() for cut in lines))
@@ -258,7 +327,7 @@ def _fingerprint(column: RawColumn, lines: list[Cut]) -> bytes:
 
 def _named(lines: list[Cut], taken: set[str]) -> dict[str, Cut]:
     """Name a column's lines. A 0/1 column is a line already, and keeps its name."""
-    if len(lines) == 1 and (lines[0].test, lines[0].value, lines[0].known) == ("=", 1, (0, 1)):
+    if len(lines) == 1 and (lines[0].test, lines[0].value, lines[0].known) == ("=", 1, (0, 1)) and not lines[0].special:
         return {lines[0].column: lines[0]}
     for cut in lines:
         if str(cut) in taken:

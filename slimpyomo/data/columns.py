@@ -1,6 +1,7 @@
 """Reading a user's frame or array, one numeric column at a time."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,15 @@ def as_frame(X: Any) -> pd.DataFrame:
     if names != list(X.columns):
         X = X.copy(deep=False)
         X.columns = names
+    return X
+
+
+def as_rows(X: Any) -> Any:
+    """Return one row, given as a dict or as a Series by column name, as a frame. Other input is returned as it is."""
+    if isinstance(X, pd.Series) and all(isinstance(name, str) for name in X.index):
+        return pd.DataFrame([X.to_dict()], index=[0 if X.name is None else X.name])
+    if isinstance(X, Mapping) and not hasattr(X, "toarray"):
+        return pd.DataFrame([dict(X)] if all(np.ndim(value) == 0 for value in X.values()) else dict(X))
     return X
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, plain
-from slimpyomo.data.raw import MISSING_WORDS, NUMBER, Flags, RawColumn, category_key
+from slimpyomo.data.raw import MISSING_WORDS, NUMBER, Flags, RawColumn, category_key, spelling
 from slimpyomo.errors import InputError, list_some
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
@@ -23,10 +23,11 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
     "=": operator.eq,
     "!=": operator.ne,
 }
+_GROUP_TESTS = ("in", "not in")
 _GAP_TESTS = {"missing": "is missing", "present": "is not missing"}
-_OPPOSITES = {">=": "<", ">": "<=", "=": "!=", "missing": "present"}
+_OPPOSITES = {">=": "<", ">": "<=", "=": "!=", "in": "not in", "missing": "present"}
 _OPPOSITES |= {opposite: test for test, opposite in _OPPOSITES.items()}
-_AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is (not )?missing")
+_AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is (not )?missing| (in|not in) \{(.+)\}")
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class Cut:
     Attributes
     ----------
     column : str
-    test : {">=", ">", "<=", "<", "=", "!=", "missing", "present"}
-    value : number, str or None
-        Text is a category, compared without regard to case or outer spaces. The last two tests take no value.
+    test : {">=", ">", "<=", "<", "=", "!=", "in", "not in", "missing", "present"}
+    value : number, str, list or None
+        Text is a category, compared without regard to case or outer spaces. "in" and "not in" take a list of
+        categories, and the last two tests take no value.
     if_missing : {"error", "zero"}
         What a missing value does to a comparison.
     known : tuple
@@ -46,57 +48,102 @@ class Cut:
     scale : tuple
         For a step of a questionnaire, the possible answers from low to high. ">=" and "<=" then go by that
         order, and any other answer is an error.
+    order : tuple
+        For ordered categories, the levels from low to high, to the same effect. A `Binarizer` fills it in.
+    special : tuple
+        Codes that stand for no value, such as 999 for "not asked". One meets only a test of "=" or "!=" on a code.
     """
 
     column: str
     test: str
-    value: float | str | None = None
+    value: Any = None
     if_missing: str = "error"
     known: tuple[float | str, ...] = ()
     scale: tuple[float | str, ...] = ()
+    order: tuple[float | str, ...] = ()
+    special: tuple[float | str, ...] = ()
 
     def __post_init__(self) -> None:
-        tests = [*_COMPARISONS, *_GAP_TESTS]
+        tests = [*_COMPARISONS, *_GROUP_TESTS, *_GAP_TESTS]
         if not isinstance(self.column, str):
             raise InputError(f"A cut's column must be a name, not {self.column!r}.")
         if self.test not in tests:
             raise InputError(f"A cut cannot test {self.test!r}. Choose from {list_some(tests)}.")
         if self.if_missing not in ("error", "zero"):
             raise InputError(f"A cut's if_missing must be 'error' or 'zero', not {self.if_missing!r}.")
-        for name in ("known", "scale"):
+        for name in ("known", "scale", "order", "special"):
             if not isinstance(values := getattr(self, name), list | tuple):
                 raise InputError(f"A cut's {name} values must be a list, not {values!r}.")
             object.__setattr__(self, name, tuple(map(plain, values)))
-        object.__setattr__(self, "value", plain(self.value))
-        if self.scale:
-            self._check_scale()
+        object.__setattr__(self, "value", self._group() if self.test in _GROUP_TESTS else plain(self.value))
+        for code in (code for code in self.special if not isinstance(code, str)):
+            number(code, f"Each special code of {self.column!r}")
+        if self.levels:
+            self._check_levels()
         elif not self.compares:
             if self.value is not None:
                 raise InputError(f"The test {self.test!r} takes no value, but got {self.value!r}.")
-        elif not (isinstance(self.value, str) and self.test in ("=", "!=")):
-            for value in (self.value, *self.known):
+        elif not self.reads_text:
+            for value in (*self.values, *self.known):
                 number(value, f"The value in a cut of {self.column!r}")
 
-    def _check_scale(self) -> None:
-        keys = [category_key(level) for level in self.scale]
-        if not all(isinstance(level, str) for level in self.scale):
-            for level in self.scale:
+    def _group(self) -> tuple[Any, ...]:
+        if (
+            isinstance(self.value, str)
+            or not isinstance(self.value, Iterable)
+            or not (group := list(map(plain, self.value)))
+        ):
+            raise InputError(f"The test {self.test!r} takes a list of categories, not {self.value!r}.")
+        is_text = any(isinstance(value, str) for value in group)
+        return tuple(
+            sorted(set(map(spelling, group)), key=category_key)
+            if is_text
+            else sorted({number(v, "Each category") for v in group})
+        )
+
+    def _check_levels(self) -> None:
+        keys = [category_key(level) for level in self.levels]
+        if not all(isinstance(level, str) for level in self.levels):
+            for level in self.levels:
                 number(level, f"Each level of {self.column!r}, unless all are text,")
         if len(set(keys)) < len(keys) or set(keys) & set(MISSING_WORDS):
             raise InputError(
-                f"The levels of {self.column!r} repeat, or one means 'missing': {self.scale!r}. Rename it."
+                f"The levels of {self.column!r} repeat, or one means 'missing': {self.levels!r}. Rename it."
             )
-        if self.test not in (">=", "<=") or self.value not in self.scale:
+        if self.test not in (">=", "<=", *([] if self.scale else [">", "<"])) or self.value not in self.levels:
             raise InputError(f"A step of {self.column!r} must test '>=' or '<=' against one of its levels.")
+
+    @property
+    def levels(self) -> tuple[float | str, ...]:
+        """The order that the line goes by, if it is not that of numbers."""
+        return self.scale or self.order
+
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """The value that the line tests, or those of its group."""
+        return self.value if self.test in _GROUP_TESTS else (self.value,) * self.compares
+
+    @property
+    def is_threshold(self) -> bool:
+        return self.test[0] in "<>"
+
+    @property
+    def reads_text(self) -> bool:
+        return any(isinstance(value, str) for value in self.values)
+
+    @property
+    def tests_a_code(self) -> bool:
+        """Whether this is the line of a special code, or its opposite."""
+        return self.test in ("=", "!=") and category_key(self.value) in map(category_key, self.special)
 
     @property
     def compares(self) -> bool:
         """Whether the line tests the value, and not just whether there is one."""
-        return self.test in _COMPARISONS
+        return self.test not in _GAP_TESTS
 
     def reached_by(self) -> list[bool]:
-        """Say, for each level of the scale, whether it reaches this step."""
-        return _COMPARISONS[self.test](np.arange(len(self.scale)), self.scale.index(self.value or 0)).tolist()
+        """Say, for each of the levels, whether it meets this line."""
+        return _COMPARISONS[self.test](np.arange(len(self.levels)), self.levels.index(self.value)).tolist()
 
     def opposite(self) -> "Cut":
         """Return the line that holds where this one does not. A missing value meets neither of two comparisons."""
@@ -105,64 +152,81 @@ class Cut:
     def __str__(self) -> str:
         if not self.compares:
             return f"{self.column} {_GAP_TESTS[self.test]}"
-        value = self.value if isinstance(self.value, str) else repr(self.value).removesuffix(".0")
-        return f"{self.column} {self.test} {value}"
+        values = ", ".join(map(written, self.values))
+        return f"{self.column} {self.test} {f'{{{values}}}' if self.test in _GROUP_TESTS else values}"
 
     def __call__(self, raw: pd.Series) -> Floats:
         return self.holds(RawColumn(self.column, raw)).astype(np.float64)
 
     def holds(self, column: RawColumn) -> Flags:
-        if self.scale:
-            return self._step_holds(column)
         if not self.compares:
             return column.missing if self.test == "missing" else ~column.missing
         if self.if_missing == "error" and column.missing.any():
+            row = column.first_row(column.missing)
             raise InputError(
-                f"Column {self.column!r} has a missing value (NaN) in row {column.first_row(column.missing)}, and had "
+                f"Question {self.column!r} was skipped (NaN) in row {row}. "
+                "Fill it in, or fit LikertClassifier with skipped='zero' to give such answers no points."
+                if self.scale
+                else f"Column {self.column!r} has a missing value (NaN) in row {row}, and had "
                 "none in training. Fill it in, or fit with missing='zero' to give such rows no points for it."
             )
-        compare = _COMPARISONS[self.test]
-        if isinstance(self.value, str):
-            codes = column.levels[0]
-            holds = compare(column.keys, category_key(self.value))[codes]
-            known = {*map(category_key, self.known), *MISSING_WORDS}
-            new = np.array([key not in known for key in column.keys])[codes]
-        else:
-            holds = compare(column.numbers, self.value)
-            new = ~np.isin(column.numbers, self.known) & ~column.missing
-        if self.known and new.any():
+        if self.tests_a_code:
+            return (column.is_among(self.values) == (self.test == "=")) & ~column.missing
+        column = column.without(self.special)
+        if self.levels:
+            return np.array([*self.reached_by(), False])[self.ranks(column)]
+        if self.is_threshold:
+            if self.reads_text:
+                raise InputError(
+                    f"The line {str(self)!r} needs the order of its categories. Give it to a Binarizer, as ordered=."
+                )
+            return _COMPARISONS[self.test](column.numbers, self.value) & ~column.missing
+        if not self.reads_text:
+            _ = column.numbers  # which refuses text
+        if self.known and (new := ~column.is_among(self.known) & ~column.missing).any():
             warnings.warn(
                 f"Column {self.column!r} has values that were not in training, first in row {column.first_row(new)}: "
                 f"{list_some(column.series[new].drop_duplicates().tolist(), 4)}. They match no category on the card.",
                 stacklevel=2,
             )
-        return holds & ~column.missing
+        return (column.is_among(self.values) == (self.test in ("=", "in"))) & ~column.missing
 
-    def _step_holds(self, column: RawColumn) -> Flags:
-        if isinstance(self.value, str):
-            rank = pd.Index([category_key(level) for level in self.scale]).get_indexer(column.keys)[column.levels[0]]
+    def ranks(self, column: RawColumn) -> np.ndarray:
+        """Return each row's place among the levels, or -1 where it is missing."""
+        if self.reads_text:
+            rank = pd.Index([category_key(level) for level in self.levels]).get_indexer(column.keys)[column.levels[0]]
         else:
-            rank = pd.Index(self.scale, dtype=float).get_indexer(column.readable_numbers)
-        if self.if_missing == "error" and column.missing.any():
-            raise InputError(
-                f"Question {self.column!r} was skipped (NaN) in row {column.first_row(column.missing)}. "
-                "Fill it in, or fit LikertClassifier with skipped='zero' to give such answers no points."
-            )
+            rank = pd.Index(self.levels, dtype=float).get_indexer(column.readable_numbers)
         if (outside := (rank < 0) & ~column.missing).any():
-            raise InputError(
-                f"Question {self.column!r} has the answer {plain(column.series.iloc[int(outside.argmax())])!r} in row "
-                f"{column.first_row(outside)}, outside its scale: {list_some(self.scale, 21)}. "
-                "Correct it, or declare the levels when fitting."
+            what, it = (
+                (f"Question {self.column!r} has the answer", "scale")
+                if self.scale
+                else (f"Column {self.column!r} has", "order")
             )
-        return np.array([*self.reached_by(), False])[rank]
+            raise InputError(
+                f"{what} {plain(column.series.iloc[int(outside.argmax())])!r} in row {column.first_row(outside)}, "
+                f"outside its {it}: {list_some(self.levels, 21)}. Correct it, or declare the levels when fitting."
+            )
+        return rank
+
+
+def written(value: Any) -> str:
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
 def parse_line(text: str, columns: Iterable[str]) -> Cut | None:
-    """Read a line such as "age >= 65", "sex = F" or "bmi is missing", if it tests one of these columns."""
+    """Read a line such as "age >= 65", "sex = F", "state in {NY, NJ}" or "bmi is missing" of one of these columns."""
     for column in sorted(filter(text.startswith, columns), key=len, reverse=True):
         if match := _AFTER_THE_COLUMN.fullmatch(text, len(column)):
-            test, value, negation = match.groups()
-            if test is None:
+            test, value, negation, group_test, group = match.groups()
+            if test is None and group_test is None:
                 return Cut(column, "present" if negation else "missing")
-            return Cut(column, test, float(value) if NUMBER.fullmatch(category_key(value)) else value.strip())
+            words = [word.strip() for word in ([value] if test else group.split(","))]
+            # A number that is not written as we would write it, such as 12.10, may be a code.
+            are_numbers = all(
+                NUMBER.fullmatch(word.lower()) and (test not in (None, "=", "!=") or written(float(word)) == word)
+                for word in words
+            )
+            values = list(map(float, words)) if are_numbers else words
+            return Cut(column, test or group_test, values[0] if test else values)
     return None

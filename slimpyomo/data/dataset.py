@@ -167,12 +167,24 @@ def read_weights(weights: Any, rows: int) -> Floats:
     return values
 
 
+def fill_unweighted(labels: pd.Series, weights: Floats | None) -> pd.Series:
+    """Give any label to the rows that have none and no weight either."""
+    is_missing = labels.isna().to_numpy()
+    if weights is None or is_missing.all() or not (is_ignored := is_missing & (weights == 0)).any():
+        return labels
+    return (
+        labels.iloc[np.where(is_ignored, is_missing.argmin(), np.arange(len(labels)))]
+        .set_axis(labels.index)
+        .infer_objects()
+    )
+
+
 def read_outcome(
     y: Any, rows: int, positive: Any, sample_weight: Any
 ) -> tuple[tuple[Any, Any], NDArray[np.bool_], Floats]:
     """Return the negative and the positive label, whether each row is positive, and its weight."""
-    classes, is_positive = _read_labels(one_per_row(y, rows, "y"), positive)
-    weights = read_weights(sample_weight, rows)
+    labels, weights = one_per_row(y, rows, "y"), read_weights(sample_weight, rows)
+    classes, is_positive = _read_labels(fill_unweighted(labels, weights), positive)
     for label, members in zip(classes, (~is_positive, is_positive), strict=True):
         if not weights[members].any():
             raise InputError(

@@ -1,33 +1,48 @@
 """Choosing the lines of one raw column."""
 
-import datetime
-import re
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from slimpyomo.data.columns import Floats
+from slimpyomo.data.columns import Floats, plain
 from slimpyomo.data.cuts import Cut
-from slimpyomo.data.raw import Flags, RawColumn, as_number, category_key, spelling
+from slimpyomo.data.groups import nested_groups
+from slimpyomo.data.kinds import (
+    holds_codes,
+    holds_dates,
+    holds_formatted_numbers,
+    holds_numbers,
+    is_identifier,
+    warn_of_slips,
+)
+from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, as_number, category_key, spelling
 from slimpyomo.data.thresholds import Candidates
 from slimpyomo.errors import InputError, list_some, suggest
 
 MOST_CATEGORIES = 10_000
 MOST_CATEGORY_LINES = 20
+_LEAST_ROWS_TO_GROUP, _MOST_CATEGORIES_TO_GROUP = 5, 100
 
 _AFFIRMATIVE = ("yes", "y", "true", "t", "present", "positive", "pos", "abnormal")
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3,9})\3(\d{4}|\d\d))([t ]\d\d?:\d\d.*)?")
-_FORMATTED = re.compile(r"-?[$€£¥]? ?\d[\d,.\s]*(%|[$€£¥]| [a-z/]{1,6})?")
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|mrn)|id[\W_].*|index|unnamed: \d+)|.*[a-z](Id|ID)")
 
 
 class Unusable(Exception):
     """The column gives no line, for the reason given."""
+
+
+class Declared(NamedTuple):
+    """What the user has said of one column."""
+
+    own: Sequence[Cut] | None = None  # in place of learnt cuts
+    extra: Sequence[Cut] = ()
+    categorical: bool = False
+    kept: bool = False
+    order: tuple[Any, ...] = ()
+    special: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,60 +51,106 @@ class Cutter:
 
     weights: Floats
     outcome: Flags | None
+    strategy: str
     max_cuts: int
     min_share: float
+    min_rows: float
+    groups: bool
     if_missing: str
     complements: bool
 
-    def lines(
-        self, column: RawColumn, *, own: Sequence[Cut] | None, extra: Sequence[Cut], categorical: bool, kept: bool
-    ) -> list[Cut]:
-        """Return the user's `own` cuts or else learnt ones, then the `extra` ones, "missing" and opposites."""
-        present = ~column.missing
-        if not present.any():
+    def lines(self, column: RawColumn, declared: Declared) -> list[Cut]:
+        """Return the user's own cuts or else learnt ones, then the extra ones, codes, "missing" and opposites."""
+        if column.missing.all():
             raise Unusable("it is empty")
-        if _holds_dates(column):
-            raise Unusable("it holds dates or times; derive a number from it, such as an age in years")
-        numeric = _holds_numbers(column, strict=not categorical and own is None)
-        if own is None and not (numeric or categorical) and _holds_formatted_numbers(column):
-            raise Unusable("it holds numbers with commas, units or symbols; convert them to plain numbers")
-        if own is None and not (kept or categorical) and _is_identifier(column, numeric):
-            raise Unusable("it looks like an identifier or free text")
-        given = [*(own or ()), *extra]
-        distinct = len(pd.unique(column.numbers[present])) if numeric else 0
-        by_category = not numeric or categorical or distinct <= 2
-        shares = self._shares(column, numeric) if by_category else {}
-        if not (numeric or categorical) and own is None:
-            _warn_of_slips(column, shares)
-        cuts = [_as_spelt(cut, shares, numeric) for cut in given]
-        if own is None:
-            cuts = [*(self._categories(column, shares) if by_category else self._thresholds(column)), *cuts]
-        if not present.all():
+        special, plain_column = declared.special, column.without(declared.special)
+        order = _order_of(plain_column, declared)
+        cuts, shares = self._value_lines(plain_column, declared, order) if not plain_column.missing.all() else ([], {})
+        cuts += [Cut(column.name, "=", code) for code in special if self._is_backed(column.is_among([code]), 0.0)]
+        if self._is_backed(column.missing, self.min_rows):
             cuts.append(Cut(column.name, "missing"))
         if self.complements:
-            cuts += [_opposite(cut, shares) for cut in cuts]
+            cuts += [_opposite(cut, {} if special else shares) for cut in cuts]
         if not cuts:
-            rare = f"no category holds {self.min_share:.3g} of the rows"
-            raise Unusable("it was given no cuts" if own is not None else "it is constant" if len(shares) < 2 else rare)
+            rare = (
+                "no line has enough rows on each side"
+                if self.min_rows
+                else f"no category holds {self.min_share:.3g} of the rows"
+            )
+            is_constant = len(set(plain_column.keys[plain_column.levels[0][~plain_column.missing]])) < 2
+            raise Unusable(
+                "it was given no cuts" if declared.own is not None else "it is constant" if is_constant else rare
+            )
         if len(shares) > MOST_CATEGORIES:
             raise InputError(
                 f"Column {column.name!r} has {len(shares):,} categories, and the limit is {MOST_CATEGORIES:,}. "
                 "Group them, or leave the column out."
             )
-        if_missing, known = self.if_missing if present.all() else "zero", tuple(shares)
-        return list(
-            dict.fromkeys(
-                replace(cut, if_missing=if_missing, known=known if cut.test in ("=", "!=") else ()) for cut in cuts
-            )
-        )
 
-    def _thresholds(self, column: RawColumn) -> list[Cut]:
+        def settled(cut: Cut) -> Cut:
+            cut = replace(
+                cut, if_missing="zero" if column.missing.any() else self.if_missing, special=special * cut.compares
+            )
+            return replace(
+                cut, known=tuple(shares) if cut.compares and not (cut.is_threshold or cut.tests_a_code) else ()
+            )
+
+        return list(dict.fromkeys(map(settled, cuts)))
+
+    def _value_lines(
+        self, column: RawColumn, declared: Declared, order: tuple[Any, ...]
+    ) -> tuple[list[Cut], dict[Any, float]]:
+        """Return the lines on a column's values, and the share of each value if they are categories."""
+        own, is_learnt = declared.own, declared.own is None
+        if not order and holds_dates(column):
+            raise Unusable("it holds dates or times; derive a number from it, such as an age in years")
+        is_named = declared.categorical or bool(order)  # its values are names, even if they look like numbers
+        numeric = (
+            not order
+            and holds_numbers(column, strict=is_learnt and not is_named)
+            and not (is_named and holds_codes(column))
+        )
+        if is_learnt and not (numeric or is_named) and holds_formatted_numbers(column):
+            raise Unusable("it holds numbers with commas, units or symbols; convert them to plain numbers")
+        if is_learnt and not (declared.kept or is_named) and is_identifier(column, numeric):
+            raise Unusable("it looks like an identifier or free text")
+        values = pd.unique(column.numbers[~column.missing]) if numeric else ()
+        is_a_pair = len(values) <= 2 and (self.strategy != "balanced" or len(values) < 2 or set(values) == {0, 1})
+        by_category = not order and (not numeric or declared.categorical or is_a_pair)
+        shares = self._shares(column, numeric) if by_category else {}
+        if is_learnt and not (numeric or is_named):
+            warn_of_slips(column, shares)
+        given = [_as_spelt(cut, shares, numeric, declared.special, order) for cut in (*(own or ()), *declared.extra)]
+        learnt = (
+            []
+            if not is_learnt
+            else self._categories(column, shares)
+            if by_category
+            else self._thresholds(column, order)
+        )
+        return [*learnt, *given], shares
+
+    def _is_backed(self, rows: Flags, least: float) -> bool:
+        weight = self.weights[rows].sum()
+        return bool(rows.any() and min(weight, self.weights.sum() - weight) >= least - 1e-9)
+
+    def _thresholds(self, column: RawColumn, order: tuple[Any, ...]) -> list[Cut]:
         present = ~column.missing
         weights = self.weights[present]
         positive = None if self.outcome is None else weights * self.outcome[present]
-        candidates = Candidates(column.numbers[present], weights, positive)
-        choose = candidates.by_quantile if positive is None else candidates.by_outcome
-        return [Cut(column.name, ">=", value) for value in choose(self.max_cuts)]
+        values = Cut(column.name, ">=", order[0], order=order).ranks(column) if order else column.numbers
+        candidates = Candidates(
+            values[present].astype(np.float64), weights, positive, self.min_rows, are_ranks=bool(order)
+        )
+        choose = (
+            candidates.by_quantile
+            if positive is None or self.strategy == "quantile"
+            else candidates.by_balance
+            if self.strategy == "balanced"
+            else candidates.by_outcome
+        )
+        chosen = choose(self.max_cuts) if len(candidates.values) else []
+        return [Cut(column.name, ">=", order[int(value)] if order else value, order=order) for value in chosen]
 
     def _shares(self, column: RawColumn, numeric: bool) -> dict[Any, float]:
         """Return each category's share of the weight, in sort order and under its commonest spelling."""
@@ -109,12 +170,26 @@ class Cutter:
         return {spelt[key]: totals[key] for key in sorted(totals)}
 
     def _categories(self, column: RawColumn, shares: dict[Any, float]) -> list[Cut]:
-        values = list(shares)
+        values, least = list(shares), self.min_rows / self.weights.sum() - 1e-12
         if len(values) == 2:
-            return [Cut(column.name, "=", marked_value(values))]
-        common = [value for value in values if shares[value] >= self.min_share - 1e-12 and len(values) > 1]
+            return [Cut(column.name, "=", marked_value(values))] * bool(min(shares.values()) >= least)
+        common = [v for v in values if max(self.min_share - 1e-12, least) <= shares[v] <= 1 - least and len(values) > 1]
         commonest = sorted(common, key=lambda value: -round(shares[value], 12))[:MOST_CATEGORY_LINES]
-        return [Cut(column.name, "=", value) for value in common if value in commonest]
+        return [
+            *(Cut(column.name, "=", value) for value in common if value in commonest),
+            *self._groups(column, shares),
+        ]
+
+    def _groups(self, column: RawColumn, shares: dict[Any, float]) -> list[Cut]:
+        """A category with too few rows joins no group, and so counts with the ones that were never seen."""
+        values = [value for value, share in shares.items() if share * self.weights.sum() >= _LEAST_ROWS_TO_GROUP - 1e-9]
+        if not self.groups or self.outcome is None or not 2 < len(values) <= _MOST_CATEGORIES_TO_GROUP:
+            return []
+        members = np.array([column.is_among([value]) for value in values])
+        groups = nested_groups(
+            members @ self.weights, members @ (self.weights * self.outcome), self.max_cuts, self.min_rows
+        )
+        return [Cut(column.name, "in", [values[k] for k in group]) for group in groups]
 
 
 def marked_value(pair: Sequence[Any]) -> Any:
@@ -128,80 +203,37 @@ def _opposite(cut: Cut, shares: dict[Any, float]) -> Cut:
     return cut.opposite()
 
 
-def _as_spelt(cut: Cut, shares: dict[Any, float], numeric: bool) -> Cut:
-    """Write the value of a user's cut as the column does."""
-    if cut.test not in ("=", "!="):
+def _order_of(column: RawColumn, declared: Declared) -> tuple[Any, ...]:
+    """Return the declared levels or an ordered dtype's, less codes and gaps. Numbers that rise need none."""
+    dtype, levels = column.series.dtype, declared.order
+    if not levels and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered and not declared.categorical:
+        levels = tuple(dtype.categories.tolist())
+    no_values = {*MISSING_WORDS, *map(category_key, declared.special)}
+    levels = tuple(level for level in map(plain, levels) if category_key(level) not in no_values)
+    if not all(isinstance(level, int | float) for level in levels):
+        return tuple(map(spelling, levels))
+    return () if list(levels) == sorted(levels) and not declared.order else levels
+
+
+def _as_spelt(
+    cut: Cut, shares: dict[Any, float], numeric: bool, special: tuple[Any, ...], order: tuple[Any, ...]
+) -> Cut:
+    """Write the values of a user's cut as the column does."""
+    if not cut.compares or replace(cut, special=special).tests_a_code:
         return cut
-    if numeric:
-        value = as_number(cut.value)
-        if np.isnan(value):
-            raise InputError(f"The line {str(cut)!r} tests text, but the column holds numbers. Test a number.")
-        return replace(cut, value=value)
-    spelt = {category_key(value): value for value in shares}
-    if spelt and category_key(cut.value) not in spelt:
-        warnings.warn(f"No training row has the category in {str(cut)!r}. {suggest(cut.value, shares)}", stacklevel=5)
-    return replace(cut, value=spelt.get(category_key(cut.value), spelling(cut.value)))
-
-
-def _warn_of_slips(column: RawColumn, shares: dict[str, float]) -> None:
-    """Point out categories that may be typing errors: they are taken as they stand."""
-    words = [value for value in shares if np.isnan(as_number(value))]
-    if len(shares) - len(words) > max(2, len(words)):
-        message = f"is read as categories, not numbers, because it also holds {list_some(words, 4)}"
-        warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
-    first_like: dict[str, str] = {}
-    for value in shares:
-        alike = first_like.setdefault("".join(unicodedata.normalize("NFKC", value).lower().split()).rstrip("."), value)
-        if alike != value:
-            message = (
-                f"has both {alike!r} and {value!r}, which count as two categories. Spell them alike if they are one"
-            )
-            warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
-            return
-
-
-def _holds_dates(column: RawColumn) -> bool:
-    kind = column.series.dtype.kind
-    if kind in "biufmM":
-        return kind in "mM"
-    levels = column.levels[1]
-    return all(
-        isinstance(levels[k], datetime.date | datetime.time | datetime.timedelta | pd.Period)
-        or _DATE.fullmatch(column.keys[k])
-        for k in pd.unique(column.levels[0][~column.missing])
-    )
-
-
-def _holds_numbers(column: RawColumn, strict: bool) -> bool:
-    """Tell numbers from categories. Many different numbers with a little text among them are a fault in the data."""
-    values = column.readable_numbers[~column.missing]
-    readable = values[~np.isnan(values)]
-    if len(readable) == len(values):
-        return True
-    different = len(pd.unique(readable))
-    other_text = len(pd.unique(column.levels[0][~column.missing & np.isnan(column.readable_numbers)]))
-    if strict and different > max(10, other_text) and not _ID_NAME.fullmatch(column.name):
-        try:
-            _ = column.numbers
-        except InputError as error:
-            raise InputError(f"{error} If its values are codes, name the column as categorical.") from None
-    return False
-
-
-def _holds_formatted_numbers(column: RawColumn) -> bool:
-    return sum(bool(_FORMATTED.fullmatch(key)) for key in column.keys) > max(10, 0.9 * len(column.keys))
-
-
-def _is_identifier(column: RawColumn, numeric: bool) -> bool:
-    present = ~column.missing
-    rows, named = int(present.sum()), bool(_ID_NAME.fullmatch(column.name))
-    if not numeric:
-        codes = column.levels[0][present]
-        once = int((np.bincount(codes) == 1).sum())
-        return (once >= 20 and once > rows / 2) or (named and once == rows > 2)
-    values = column.numbers[present]
-    if not (values == np.round(values)).all():
-        return False
-    distinct = len(pd.unique(values))
-    is_row_number = distinct == rows > 100 and np.ptp(values) < 1.5 * rows
-    return bool(is_row_number or (named and distinct >= max(3, min(20, rows))))
+    spelt = {category_key(value): value for value in order or shares}
+    if cut.is_threshold and order:
+        if category_key(cut.value) not in spelt:
+            raise InputError(f"The line {str(cut)!r} names no level of its column. Choose from {list_some(order, 21)}.")
+        return replace(cut, value=spelt[category_key(cut.value)], order=order)
+    if cut.is_threshold:
+        return cut
+    if numeric and np.isnan(list(map(as_number, cut.values))).any():
+        raise InputError(f"The line {str(cut)!r} tests text, but the column holds numbers. Test a number.")
+    for value in (value for value in cut.values if spelt and not numeric and category_key(value) not in spelt):
+        warnings.warn(
+            f"No training row has the category in {str(cut)!r}. {suggest(value, map(spelling, spelt.values()))}",
+            stacklevel=6,
+        )
+    values = [as_number(value) if numeric else spelt.get(category_key(value), spelling(value)) for value in cut.values]
+    return replace(cut, value=values if isinstance(cut.value, tuple) else values[0])

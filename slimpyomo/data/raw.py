@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -56,6 +57,7 @@ class RawColumn:
         self.name = name
         self.series = series.sparse.to_dense() if isinstance(series.dtype, pd.SparseDtype) else series
         self._is_numeric = series.dtype.kind in "biuf"
+        self._without: dict[tuple[Any, ...], RawColumn] = {}
 
     @cached_property
     def levels(self) -> tuple[NDArray[np.intp], list[Any]]:
@@ -104,6 +106,19 @@ class RawColumn:
                 f"{row_name(self.series, row)}. Write a plain finite number there, or leave it empty."
             )
         return values
+
+    def is_among(self, values: Sequence[Any]) -> Flags:
+        """Say which rows hold one of these values. Text is matched as a category, and a number as a number."""
+        words = {category_key(value) for value in values if isinstance(value, str)}
+        numbers = [value for value in values if not isinstance(value, str)]
+        among = np.isin(self.readable_numbers, numbers) if numbers else np.zeros(len(self.series), np.bool_)
+        return among | np.array([key in words for key in self.keys])[self.levels[0]] if words else among
+
+    def without(self, codes: tuple[Any, ...]) -> "RawColumn":
+        """Return the column with these special codes made missing."""
+        if codes and codes not in self._without:
+            self._without[codes] = RawColumn(self.name, self.series.mask(self.is_among(codes)))
+        return self._without[codes] if codes else self
 
     def first_row(self, among: Flags) -> str:
         return row_name(self.series, int(among.argmax()))

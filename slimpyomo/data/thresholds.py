@@ -3,6 +3,7 @@
 import math
 from decimal import Decimal
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
@@ -12,6 +13,8 @@ from slimpyomo.data.columns import Floats
 _MOST_CANDIDATES = 200
 _MOST_GRADES = 10
 _LEAST_SHARE_BETWEEN_CUTS = 0.02
+_LEAST_SHARE_OF_A_CLASS = 0.1  # which lets a rare outcome have a narrower band
+_MOSTLY = 0.5  # the share of a column that makes it mostly one value
 _SLACK = 1e-9  # so that rounding in sums of weights settles no tie
 
 
@@ -27,32 +30,71 @@ def roundest(low: float, high: float) -> tuple[float, float]:
     return high, 0.0
 
 
+def _without_the_mode(shares: Floats) -> Floats:
+    others = np.where(np.arange(len(shares)) == shares.argmax(), 0.0, shares)
+    return others / others.sum() if others.any() else shares
+
+
 class Candidates:
     """Round thresholds spread over a column, each with the share of the weight that lies below it."""
 
-    def __init__(self, values: Floats, weights: Floats, positive: Floats | None) -> None:
+    def __init__(
+        self, values: Floats, weights: Floats, positive: Floats | None, least: float = 0.0, are_ranks: bool = False
+    ) -> None:
+        """Each side of a threshold needs a weight of `least`."""
         distinct, place = np.unique(values, return_inverse=True)
-        below = np.concatenate([[0], np.bincount(place, weights).cumsum()]) / weights.sum()
+        by_value = np.bincount(place, weights) / weights.sum()
+        events = by_value if positive is None else np.bincount(place, positive) / weights.sum()
+        others = _without_the_mode(by_value) if by_value.max() > _MOSTLY else by_value
         marks = distinct
         if len(distinct) > _MOST_CANDIDATES:
-            at = np.searchsorted(below[1:-1], np.linspace(0, 1, _MOST_CANDIDATES + 1) - _SLACK)
-            marks = distinct[np.unique(at)]
+            grid = np.linspace(0, 1, _MOST_CANDIDATES + 1) - _SLACK
+            marks = distinct[
+                np.unique(
+                    np.r_[0, np.searchsorted(others.cumsum()[:-1], grid), by_value.argmax() * (others is not by_value)]
+                )
+            ]
         self.values, self.steps = np.array([roundest(*gap) for gap in pairwise(marks.tolist())]).reshape(-1, 2).T
-        if len(distinct) <= _MOST_GRADES and (distinct == distinct.round()).all():
-            self.values = distinct[1:]  # a grade is best cut at a value that it takes
-        ends = np.r_[0, np.searchsorted(distinct, self.values), len(distinct)]
-        self._share = below[ends]
-        if positive is not None:
-            self._positive = np.concatenate([[0], np.bincount(place, positive).cumsum()])[ends] / weights.sum()
+        if are_ranks or (len(distinct) <= _MOST_GRADES and (distinct == distinct.round()).all()):
+            self.values = marks[1:]  # a grade is best cut at a value that it takes
+            self.steps = self.steps * (not are_ranks)
+        ends: Any = np.searchsorted(distinct, self.values)
+        below = by_value.cumsum()[ends - 1] * weights.sum()
+        is_backed = np.minimum(below, weights.sum() - below) >= least - _SLACK
+        self.values, self.steps, ends = (
+            self.values[is_backed],
+            self.steps[is_backed],
+            np.r_[0, ends[is_backed], len(distinct)],
+        )
+        self._share, self._positive, self._others = (
+            np.r_[0, part.cumsum()][ends] for part in (by_value, events, others)
+        )
 
     def by_quantile(self, count: int) -> list[float]:
-        """Take the roundest candidate near each quantile."""
+        """Take the roundest candidate near each quantile. Those that one value swallows go to the other values."""
+        chosen = self._near_quantiles(self._share, count)
+        if not np.array_equal(self._others, self._share):
+            chosen |= self._near_quantiles(self._others, count - len(chosen))
+        return self.values[sorted(chosen)].tolist()
+
+    def by_balance(self, count: int) -> list[float]:
+        """Take quantiles under which both classes weigh the same, so that a rare outcome gets cuts where it occurs.
+
+        One value never swallows more than its share of the cuts, and the cut that best splits the outcome is added.
+        """
+        parts = [part / part[-1] for part in (self._positive, self._share - self._positive) if part[-1] > _SLACK]
+        steps = np.diff(np.mean(parts, axis=0))
+        capped = np.minimum(steps, max(2 / (count + 1), np.sort(steps)[-2]))
+        chosen = self._near_quantiles(np.r_[0, capped.cumsum()] / capped.sum(), count)
+        return sorted({*self.values[sorted(chosen)].tolist(), *self.by_outcome(1)})
+
+    def _near_quantiles(self, share: Floats, count: int) -> set[int]:
         chosen = set()
         for quantile in np.arange(1, count + 1) / (count + 1):
-            distance = np.abs(self._share[1:-1] - quantile)
+            distance = np.abs(share[1:-1] - quantile)
             near = distance <= distance.min() + 0.1 / (count + 1) + _SLACK
             chosen.add(self._roundest_of(np.flatnonzero(near), distance[near]))
-        return self.values[sorted(chosen)].tolist()
+        return chosen
 
     def by_outcome(self, count: int) -> list[float]:
         """Add the cut that most lowers the outcome's entropy, or a rounder one that does nearly as well, and repeat."""
@@ -63,8 +105,7 @@ class Candidates:
             low, high = edges[after - 1], edges[after]
             left_over = self._entropy(low, places) + self._entropy(places, high)
             gain = self._entropy(low, high) - left_over
-            smaller = np.minimum(self._share[places] - self._share[low], self._share[high] - self._share[places])
-            allowed = (smaller >= _LEAST_SHARE_BETWEEN_CUTS - _SLACK) & (gain > _SLACK)
+            allowed = self._is_wide_enough(low, places) & self._is_wide_enough(places, high) & (gain > _SLACK)
             if not allowed.any():
                 if len(edges) > 2:
                     break
@@ -76,6 +117,11 @@ class Candidates:
             good = allowed & (gain >= gain[best] - price - _SLACK)
             edges = np.sort([*edges, 1 + self._roundest_of(np.flatnonzero(good), -gain[good])])
         return self.values[edges[1:-1] - 1].tolist()
+
+    def _is_wide_enough(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        rare = self._positive if self._positive[-1] < 0.5 else self._share - self._positive
+        is_wide = self._share[high] - self._share[low] >= _LEAST_SHARE_BETWEEN_CUTS - _SLACK
+        return is_wide | (rare[high] - rare[low] >= _LEAST_SHARE_OF_A_CLASS * rare[-1] - _SLACK)
 
     def _roundest_of(self, among: np.ndarray, fault: Floats) -> int:
         return int(among[np.lexsort((fault.round(9), -self.steps[among]))[0]])

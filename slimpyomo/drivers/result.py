@@ -66,7 +66,7 @@ class LossResult(Certified):
     def _summary(self, card: object) -> str:
         return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, gap {self.gap:.2%}, {card!r}>"
 
-    def _certificate(self, noun: str, loss: str = "Training loss") -> layout.Grid:
+    def _certificate(self, noun: str, loss: str = "Training loss", penalty: float = 0.0) -> layout.Grid:
         if self.status != "optimal":
             verdict = f"{_ENDINGS[self.status]}, so a better {noun} may exist"
         elif self.gap > 1e-6:
@@ -75,6 +75,7 @@ class LossResult(Certified):
             verdict = f"no {noun} that the model allows has a lower objective"
         facts = [
             [loss, f"{self.loss:.6f}"],
+            *([["Ridge penalty", f"{penalty:.6f}"]] if penalty else []),
             ["Objective", f"{self.objective:.6f}"],
             ["Lower bound", f"{self.lower_bound:.6f}"],
             ["Gap", f"{self.gap:.2%}"],
@@ -95,7 +96,9 @@ class Result(LossResult):
     loss : float
         The weighted mean training loss, recomputed from the card.
     objective : float
-        The loss plus prices and block costs.
+        The loss plus any penalty, prices and block costs.
+    penalty : float
+        The ridge's part of the objective.
     lower_bound : float
         At most the objective of every card that the model allows.
     gap : float
@@ -119,9 +122,12 @@ class Result(LossResult):
     least_loss: float
     least_size: int
     cuts: tuple[AddedCut, ...]
+    penalty: float = 0.0
 
     def explain_gap(self) -> str:
         """Say what the bound leaves open, in loss, errors and features."""
+        if self.penalty:
+            return f"Another allowed card could lower the objective by at most {self.objective - self.lower_bound:.6g}."
         spare, size = self.loss - self.least_loss, len(self.scorecard.points)
         rows = sum(band.weight for band in self.scorecard.bands)
         errors = "" if self.scorecard.kind == "risk" else f", or {spare * rows:,.6g} weighted errors"
@@ -140,7 +146,7 @@ class Result(LossResult):
     def _sections(self) -> list[layout.Section]:
         return [
             *self.scorecard.sections(),
-            self._certificate("card"),
+            self._certificate("card", penalty=self.penalty),
             *self.notes,
             *([] if self.status == "optimal" else [self.explain_gap()]),
             SCOPE,

@@ -28,7 +28,7 @@ class LikertClassifier(RiskClassifier):
     Parameters
     ----------
     max_questions : int or None
-    reverse, levels, points, c0, scale
+    reverse, levels, points, c0, scale, ridge
         As in `likert_minlp`. Declare `levels` if new rows may hold an answer that no training row gave.
     skipped : {"error", "zero", "drop"}
         A skipped answer is an error; or earns no points, in fitting and prediction alike; or keeps its row out
@@ -46,6 +46,7 @@ class LikertClassifier(RiskClassifier):
         points: Points = (0, 5),
         c0: float | None = None,
         scale: Scale = 1.0,
+        ridge: float = 0.0,
         positive: Any = None,
         solver: str = "scip",
         time_limit: float | None = 60,
@@ -60,6 +61,7 @@ class LikertClassifier(RiskClassifier):
         self.points = points
         self.c0 = c0
         self.scale = scale
+        self.ridge = ridge
         self.positive = positive
         self.solver = solver
         self.time_limit = time_limit
@@ -76,7 +78,9 @@ class LikertClassifier(RiskClassifier):
         return Steps(self.levels, as_names(self.reverse), "zero" if self.skipped == "zero" else "error", groups)
 
     def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        return attach(model_on_steps(data, self.max_questions, points, None, self.c0, self.scale, "cuts"), blocks)
+        return attach(
+            model_on_steps(data, self.max_questions, points, None, self.c0, self.scale, "cuts", self.ridge), blocks
+        )
 
 
 class Steps:

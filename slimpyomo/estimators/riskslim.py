@@ -18,6 +18,8 @@ from slimpyomo.models.parts.logistic import Scale
 class RiskClassifier(CardClassifier):
     """A classifier whose card predicts a risk."""
 
+    ridge: Any = 0.0  # for a pickle from before there was one
+
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each label, in the order of `classes_`."""
         frame = self._frame(X)
@@ -34,7 +36,7 @@ class RiskSLIMClassifier(RiskClassifier):
         The most lines on the card.
     constraints : list of blocks
         They may name columns ("age") or lines ("age >= 65"). A column named as `groups` stays off the card.
-    points, c0, scale
+    points, c0, scale, ridge
         As in `riskslim_mip`.
     binarizer : Binarizer, optional
         How to cut the columns. A copy is fitted.
@@ -61,6 +63,7 @@ class RiskSLIMClassifier(RiskClassifier):
         points: Points = (-5, 5),
         c0: float | None = None,
         scale: Scale = 1.0,
+        ridge: float = 0.0,
         binarizer: Binarizer | None = None,
         positive: Any = None,
         solver: str = "scip",
@@ -73,6 +76,7 @@ class RiskSLIMClassifier(RiskClassifier):
         self.points = points
         self.c0 = c0
         self.scale = scale
+        self.ridge = ridge
         self.binarizer = binarizer
         self.positive = positive
         self.solver = solver
@@ -81,4 +85,4 @@ class RiskSLIMClassifier(RiskClassifier):
         self.verbose = verbose
 
     def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        return riskslim_mip(data, points=points, c0=self.c0, scale=self.scale, constraints=blocks)
+        return riskslim_mip(data, points=points, c0=self.c0, scale=self.scale, ridge=self.ridge, constraints=blocks)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from slimpyomo.data.columns import Floats, as_frame, one_per_row, plain, row_name
-from slimpyomo.data.dataset import read_weights
+from slimpyomo.data.dataset import fill_unweighted, read_weights
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.errors import InputError, suggest
 
@@ -31,12 +31,12 @@ class Sample:
         frame = as_frame(X)
         if not len(frame):
             raise InputError("X has no rows. Pass some.")
-        labels = one_per_row(y, len(frame), "y").set_axis(frame.index)
+        weight = None if sample_weight is None else read_weights(sample_weight, len(frame))
+        labels = fill_unweighted(one_per_row(y, len(frame), "y"), weight).set_axis(frame.index)
         if labels.isna().any():
             row = row_name(labels, int(labels.isna().to_numpy().argmax()))
             raise InputError(f"The label of row {row} is missing. Drop the rows without a label.")
         table = X if isinstance(X, pd.DataFrame) else frame if hasattr(X, "columns") else frame.to_numpy()
-        weight = None if sample_weight is None else read_weights(sample_weight, len(frame))
         name = groups if isinstance(groups, str) else getattr(groups, "name", None)
         return cls(table, labels, weight, _read_groups(groups, frame), frame.index, None if name is None else str(name))
 

@@ -128,14 +128,18 @@ class Linearized:
         return objectives[0], total
 
     def priced_blocks(self) -> list[Any]:
+        """Return the blocks whose `cost` joins the objective. A hand-written model has to count its costs itself."""
         blocks = self.model.block_data_objects(active=True)
         priced = [block for block in blocks if getattr(block, "cost", None) is not None and block is not self.model]
-        if priced and not self.formulation.kind:  # by hand, a cost may be anything, or be counted already
-            in_use = parts_in_use(self.model, self.formulation)
-            return [
-                block for block in priced if isinstance(block.cost, ScalarExpression) and id(block.cost) not in in_use
-            ]
-        return priced
+        if self.formulation.kind or not priced:
+            return priced
+        in_use = parts_in_use(self.model, self.formulation)
+        for block in priced:
+            if isinstance(block.cost, ScalarExpression) and id(block.cost) not in in_use:
+                raise InputError(
+                    f"{block.cost.name} is in no row and not in the objective. Add it to one, or rename it."
+                )
+        return []
 
     def _write_logic(self, statement: Any) -> None:
         with self._crediting(self.owner(statement)):
@@ -146,6 +150,10 @@ class Linearized:
         def active(kind: Any, within: Any = ALL_BLOCKS) -> list[Any]:
             return list(self.model.component_data_objects(kind, active=True, descend_into=within))
 
+        for row in (
+            row for disjunct in active(Disjunct) for row in disjunct.component_data_objects(pyo.Constraint, active=True)
+        ):
+            linear_form(row.body, row)  # so that a fault is named as the user knows it
         # The rows of a disjunct still follow from its indicator when its disjunction is switched off.
         listed = {id(disjunct) for disjunction in active(Disjunction) for disjunct in disjunction.disjuncts}
         for disjunct in active(Disjunct):

@@ -66,7 +66,7 @@ class Program:
         return matrix[np.isfinite(caps)], caps[np.isfinite(caps)]
 
     def broken_rows(self, values: Floats, tolerance: float = ROW_TOLERANCE) -> Flags:
-        activity, allowance = self.matrix @ values, tolerance + 1e-14 * (self._magnitudes @ np.abs(values))
+        activity, allowance = self.matrix @ values, tolerance + 1e-13 * (self._magnitudes @ np.abs(values))
         return ~((activity >= self.sides[LOW] - allowance) & (activity <= self.sides[HIGH] + allowance))
 
     def tightened(self, box: Floats) -> Floats | None:

@@ -168,7 +168,9 @@ class _LazyRows(pyscipopt.Conshdlr):
     def consenfolp(self, *_: Any) -> dict[str, Any]:
         return {"result": self.solver.guard.call(self._enforce, fallback=SCIP_RESULT.CUTOFF)}
 
-    consenfops = consenfolp
+    def consenfops(self, *_: Any) -> dict[str, Any]:
+        """Where the LP has failed, a cut would not move the solution, so SCIP is told to branch."""
+        return self.conscheck(None, None)
 
     def conssepalp(self, *_: Any) -> dict[str, Any]:
         return {"result": self.solver.guard.call(self._separate, fallback=SCIP_RESULT.DIDNOTRUN)}

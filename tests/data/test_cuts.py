@@ -40,7 +40,15 @@ def test_a_new_category_warns_and_matches_nothing():
 
 @pytest.mark.parametrize(
     "fields",
-    [("x", "~", 1), ("x", ">=", "a"), ("x", ">=", None), ("x", "missing", 1), (3, ">=", 1), ("x", "=", "a", "skip")],
+    [
+        ("x", "~", 1),
+        ("x", "in", "a"),
+        ("x", "in", []),
+        ("x", ">=", None),
+        ("x", "missing", 1),
+        (3, ">=", 1),
+        ("x", "=", "a", "skip"),
+    ],
 )
 def test_a_malformed_cut_is_refused(fields):
     with pytest.raises(sp.InputError):

@@ -179,6 +179,11 @@ def test_a_faulty_oracle_gives_no_result(algorithm, solver, after, answer, error
             sp.InfeasibleError,
             "'few', 'more'",
         ),
+        (
+            lambda m: (m.w.setub(None), m.add_component("far", pyo.Constraint(expr=m.w[0] >= 5))),
+            sp.InfeasibleError,
+            "'far'",
+        ),
         (lambda m: m.L.setub(-50), sp.InfeasibleError, "No solution"),
     ],
 )
@@ -222,3 +227,33 @@ def test_our_methods_and_the_public_functions_are_one_algorithm(small, method, m
     assert_proved(public, ours.objective)
     assert len(kinds) == 1
     assert set(calls) == kinds
+
+
+def bowl(centre, domain, reach):
+    model = pyo.ConcreteModel()
+    model.w, model.L = pyo.Var(range(2), within=domain, bounds=(-reach, reach)), pyo.Var()
+    model.goal = pyo.Objective(expr=model.L)
+    return model, lambda w: (((w - centre) ** 2).sum(), 2 * (w - centre))
+
+
+@every_route
+@pytest.mark.parametrize(("centre", "best"), [(300.3, 0.18), (300, 0)])
+def test_an_optimum_far_below_the_loss_at_zero(algorithm, solver, centre, best):
+    assert_proved(run(algorithm, *bowl(centre, pyo.Integers, 1000), solver), best + 1e-13)
+
+
+@every_route
+def test_real_variables_at_a_limit_on_the_loss(algorithm, solver):
+    model, oracle = bowl(1, pyo.Reals, 3)
+    model.L.setub(1)
+    model.goal.set_value(sum(model.w.values()))
+    assert_proved(run(algorithm, model, oracle, solver), 2 - np.sqrt(2))
+
+
+@every_route
+def test_an_objective_variable_in_the_millions(algorithm, solver):
+    model, oracle = sparse_model(), problem("huber", scale=100)
+    model.V = pyo.Var()
+    model.defined = pyo.Constraint(expr=1e5 * model.L == model.V)
+    model.goal.set_value(model.V)
+    assert_proved(run(algorithm, model, oracle, solver), 1e5 * least(oracle))

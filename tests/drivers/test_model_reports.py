@@ -215,3 +215,15 @@ def test_a_gap_of_zero_meets_a_stated_floor(method):
     assert result.status == "optimal"
     assert 0 < result.gap < 1e-6
     assert "up to 1e-06 counts as optimal" in str(result)
+
+
+def test_looking_at_what_a_rule_returns_leaves_the_model_alone():
+    def closes_over_the_model(block):
+        model.spare = pyo.Var(bounds=(0, 0))
+        return model.rows.add(model.selected["a"] <= model.spare)
+
+    model = risk_model()
+    model.rows = pyo.ConstraintList()
+    model.mine = pyo.Block(rule=closes_over_the_model)
+    assert_optimal("risk", model, "auto", lambda on: not on("a"))
+    assert len(model.rows) == 1

@@ -3,6 +3,8 @@
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from pyomo import kernel
+from pyomo.gdp import Disjunct, Disjunction
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
@@ -69,6 +71,7 @@ EDITS = {
     "bound": lambda m: m.selected["a"].setub(0.5),
     "boolean": lambda m: m.used["a"].fix(False),
     "negation": lambda m: m.add_component("mine", pyo.LogicalConstraint(expr=~m.used["a"])),
+    "tiny": lambda m: m.add_component("mine", pyo.Constraint(expr=1e-10 * m.selected["a"] <= 0)),
     "source": lambda m: m.asked["a"].fix(0),
 }
 from_factories = pytest.mark.parametrize(("family", "method"), [route for route in ROUTES if route[0] != "own"])
@@ -95,14 +98,22 @@ def test_a_cost_is_charged_or_refused(family, method):
         block.inner.cost = pyo.Expression(expr=0.5 * block.model().selected["a"])
 
     model = FAMILIES[family].build([priced])
-    if family in ("max-sum", "max-average", "pricing"):
-        with pytest.raises(sp.InputError, match="inner has a cost"):
+    if family in ("max-sum", "max-average", "pricing", "own"):
+        with pytest.raises(sp.InputError, match=r"inner( has a |\.)cost"):
             solved(family, model, method)
     else:
         assert_optimal(family, model, method, lambda on: True, cost=lambda on: 0.5 * on("a"))
 
 
 ANOTHER = FAMILIES["risk"].build([])
+
+
+ANOTHER.one, ANOTHER.other = Disjunct(), Disjunct()
+
+
+def _unset(model):
+    model.unset = pyo.Param(mutable=True)
+    return model.unset
 
 
 def _replace_a_variable(model):
@@ -124,6 +135,13 @@ def _replace_a_variable(model):
         (lambda m: m.add_component("mine", pyo.Objective(expr=m.size)), "2 active objectives"),
         (lambda m: setattr(m, "mine", c.MaxSize(1)), "mine holds a constraint as a plain attribute"),
         (lambda m: setattr(m.selected["a"], "domain", pyo.UnitInterval), r"selected\[a\] was built for whole"),
+        (lambda m: setattr(m, "mine", kernel.constraint(m.size <= 1)), "mine holds a constraint"),
+        (lambda m: setattr(m, "mine", (0, m.size, 1)), "mine holds a constraint"),
+        (lambda m: setattr(m, "_mine", {"rows": [m.size <= 1]}), "_mine holds a constraint"),
+        (lambda m: m.add_component("mine", pyo.Block(rule=lambda _: [sp.LazyConstraint(bool)])), "rule of mine"),
+        (lambda m: m.add_component("mine", pyo.Block(rule=lambda _, *, n=[1]: m.size <= n.pop())), "rule of mine"),
+        (lambda m: m.add_component("mine", Disjunction(expr=[ANOTHER.one, ANOTHER.other])), "mine holds one"),
+        (lambda m: m.size.setub(_unset(m)), "bound of size is no number"),
         (lambda m: m.size.setub(9), "size was built for"),
         (_replace_a_variable, "removed or replaced"),
     ],

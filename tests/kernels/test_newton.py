@@ -68,7 +68,7 @@ def test_the_plane_of_any_step_lies_below_the_loss(seed):
 
 
 @pytest.mark.parametrize("seed", range(24))
-@pytest.mark.parametrize("scales", [Scales(0.7, 0.7), Scales(1e-12, 20.0)], ids=["fixed", "free"])
+@pytest.mark.parametrize("scales", [Scales(*ends, ridge) for ends in ((0.7, 0.7), (1e-12, 20.0)) for ridge in (0.0, 0.003, 0.5)], ids=str)
 def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed, scales):
     """Even seeds are separable."""
     X, table = random_table(seed, 6, binary=seed % 4 < 2)
@@ -76,15 +76,19 @@ def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed, scales):
     box = np.sort(np.random.default_rng(seed).integers(-5, 6, (2, 7)), axis=0) * 1.0
     converged = fit_box(strips, scales, box, np.zeros(8), np.inf, 0.0, RUNNING)
     *points, scale = converged.vectors[BASE]
-    assert converged.figures[LOSS] == pytest.approx(loss_of(X, table, scale * np.array(points)), rel=1e-9, abs=1e-13)
+
+    def penalized(coefficients):
+        return loss_of(X, table, coefficients) + scales.ridge / 2 * coefficients[:6] @ coefficients[:6]
+
+    assert converged.figures[LOSS] == pytest.approx(penalized(scale * np.array(points)), rel=1e-9, abs=1e-13)
     assert scales.least <= scale <= scales.most
     assert ((box[0] <= points) & (points <= box[1]))[: 7 - is_free].all()
 
     def loss(card):
-        return loss_of(X, table, np.append(card[7] * card[:6], card[6] * (1 if is_free else card[7])))
+        return penalized(np.append(card[7] * card[:6], card[6] * (1 if is_free else card[7])))
 
-    bounds = [*box.T[:6], (None, None) if is_free else box[:, 6], scales]
-    starts = [np.append(box.mean(axis=0), np.clip(start, *scales)) for start in (0.01, 1.0)]
+    bounds = [*box.T[:6], (None, None) if is_free else box[:, 6], scales[:2]]
+    starts = [np.append(box.mean(axis=0), np.clip(start, *scales[:2])) for start in (0.01, 1.0)]
     reference = min(
         converged.figures[LOSS], *(optimize.minimize(loss, s, bounds=bounds, tol=1e-14).fun for s in starts)
     )

@@ -49,7 +49,10 @@ class Family(NamedTuple):
             return search
 
         def is_infeasible(reading: Reading) -> bool | None:
-            search = run(self.search(reading, settings._replace(gap=math.inf), clock))
+            try:
+                search = run(self.search(reading, settings._replace(gap=math.inf), clock))
+            except InputError:  # without a block, a variable or the objective may lose its bounds
+                return False
             return True if search.bound == math.inf else False if search.best is not None else None
 
         warm_up(self.kernels, silent=self.kernels == "tree" or (verbose is not None and not verbose))

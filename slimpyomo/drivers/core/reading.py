@@ -16,9 +16,9 @@ from slimpyomo.kernels.process import paused_collector
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.expressions import linear_form
-from slimpyomo.models.parts.formulation import ALL_BLOCKS
+from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.lazy import LazyConstraint
-from slimpyomo.models.parts.variables import foreign_variable_error, is_in
+from slimpyomo.models.parts.variables import bounds_of, foreign_variable_error, is_in
 from slimpyomo.solvers.program import Program, stack_rows
 
 
@@ -80,8 +80,8 @@ class Reading(Program):
         program = Program(
             cost, float(form.constant), *stacked(rows), _box(source, variables, column_of, integer), integer
         )
-        if formulation.kind not in ("", "region"):
-            refuse_rewarded_loss(model.loss, cost[column_of[model.loss]], may_have_floor=False)
+        for loss in losses_of(model):
+            refuse_rewarded_loss(loss, cost[column_of[loss]], may_have_floor=False)
         owners = [None if formulation.is_as_built(row) else source.owner(row) for row in rows]
         cuts, names = program.with_rows(*stacked(loss_cuts)), [row.name for row in loss_cuts]
         fields: list[Any] = [*vars(program).values(), source, variables, column_of, objective, owners, source.lazy]
@@ -144,25 +144,23 @@ def linear_terms(row: Any, where: Any) -> tuple[Sequence[Any], Sequence[float], 
             f"{where} has a side that is no number ({error}). Give every parameter a finite value."
         ) from error
     form = linear_form(body, where)
-    return (
-        form.linear_vars,
-        form.linear_coefs,
+    terms = [
         -np.inf if low is None else low - form.constant,
         np.inf if high is None else high - form.constant,
-    )
+        *form.linear_coefs,
+    ]
+    if 0 < (size := sum(map(abs, form.linear_coefs))) < 1e-3:  # a row in tiny units would vanish in the tolerances
+        terms = [term / size for term in terms]
+    return form.linear_vars, terms[2:], terms[0], terms[1]
 
 
 def holds_loss_up(source: Linearized, terms: Any, where: Any, may_be_cut: bool) -> bool:
     """Say whether a row could be met by overstating the loss. Raise if so, unless it has the shape of a cut."""
-    (variables, coefficients, low, high), built = terms, source.formulation.built_bounds
-    loss = source.model.component("loss")
-    weight = (
-        sum(c for v, c in zip(variables, coefficients, strict=True) if source.copy_of(v) is loss)
-        if loss in built
-        else 0
-    )
-    if not weight or (low == -np.inf if weight > 0 else high == np.inf):
+    (variables, coefficients, low, high), losses = terms, set(map(id, losses_of(source.model)))
+    weights = [c for v, c in zip(variables, coefficients, strict=True) if id(source.copy_of(v)) in losses]
+    if not any(low > -np.inf if weight > 0 else high < np.inf for weight in weights):
         return False
+    built = source.formulation.built_bounds
     if not may_be_cut or np.isfinite([low, high]).all() or not all(variable in built for variable in variables):
         raise floor_error(where)
     return True
@@ -204,7 +202,7 @@ def _box(source: Linearized, variables: Sequence[Any], column_of: pyo.ComponentM
 
 
 def _range_of(variable: Any) -> tuple[float, float]:
-    low, high = variable.bounds
+    low, high = bounds_of(variable)
     low, high = -np.inf if low is None else low, np.inf if high is None else high
     if not variable.is_integer() and not variable.is_continuous():
         raise InputError(f"{variable.name} has a domain that is neither whole nor real numbers. Use one of those.")

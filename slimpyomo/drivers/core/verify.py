@@ -1,7 +1,7 @@
 """The one verifier: check the best candidate against the user's own Pyomo model, and only then certify it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from operator import attrgetter
 from typing import Any
@@ -21,7 +21,7 @@ _TOLERANCE = 1e-7
 _FLOOR_NOTE = f"Solvers' tolerances put a floor under the gap, so one of up to {DEFAULT_GAP:g} counts as optimal."
 
 
-def verify(search: Search, values: Floats, unchecked: Any = None) -> None:
+def verify(search: Search, values: Floats, unchecked: Sequence[Any] = ()) -> None:
     """Load the best values, and evaluate Pyomo's own expressions, so that a fault in reading them cannot hide."""
     reading, tolerance = search.reading, 1e-3 * search.resolution
     reading.load(values)
@@ -63,7 +63,7 @@ def added_cuts(search: Search) -> tuple[AddedCut, ...]:
     )
 
 
-def _check_block(block: Any, unchecked: Any) -> None:
+def _check_block(block: Any, unchecked: Sequence[Any]) -> None:
     for variable in block.component_data_objects(pyo.Var, active=True):
         if (value := variable.value) is not None:
             require(
@@ -73,7 +73,7 @@ def _check_block(block: Any, unchecked: Any) -> None:
         binary = boolean.get_associated_binary()
         require(binary is None or None in (binary.value, boolean.value) or binary.value == boolean.value, boolean)
     for row in block.component_data_objects(pyo.Constraint, active=True):
-        require(row is unchecked or _holds(row), row)
+        require(any(row is other for other in unchecked) or _holds(row), row)
     for statement in block.component_data_objects(pyo.LogicalConstraint, active=True):
         require(bool(_evaluated(statement.expr)), statement)
     for disjunction in block.component_data_objects(Disjunction, active=True):

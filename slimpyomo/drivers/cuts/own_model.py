@@ -25,10 +25,12 @@ from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.variables import foreign_variable_error, is_in
 from slimpyomo.solvers.base import Row, Solver
+from slimpyomo.solvers.program import Program
 
 # A solver sees the loss and the objective at about this size, so that its tolerances are far below the gap.
 _SIZE_FOR_SOLVERS = 300.0
-_STEEPEST = 100.0  # the highest loss at which a tangent is taken, in usual losses above what the solver claims
+_MOST_ZOOMS = 4
+_STEEPEST = 10.0  # the highest loss at which a tangent is taken, in usual losses above what the solver claims
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -82,6 +84,17 @@ class _GentleTangents(Tangents):
             or 1.0
         )
 
+    def gentle_cuts(self) -> list[Row]:
+        """Return the tangents so far that are not too steep for a loss of the present size."""
+        touches = [self.lowest, *(self.touch(point) for point, _ in self.search.tangents)]
+        self.search.tangents, self._at_points = [], {}
+        gentle = {
+            touch.point.tobytes(): touch
+            for touch in touches
+            if touch.loss <= self.lowest.loss + 10 * _STEEPEST * self.size
+        }
+        return list(map(self.cut, gentle.values()))
+
     def at_point(self, point: Floats, values: Floats) -> list[Row]:
         return super().at_point(self._short_of(point, values[self.loss]).point, values)
 
@@ -109,16 +122,36 @@ class _GentleTangents(Tangents):
 
 
 class _OracleMaster(Master):
+    def __init__(self, search: Search, solver: Solver, program: Program, tangents: _GentleTangents) -> None:
+        size, loss = tangents.size, tangents.loss
+        objective = program.cost[loss] * size or (
+            abs(search.bound) if size / 100 < abs(search.bound) < math.inf else min(size, 1.0)
+        )
+        units = {loss: _SIZE_FOR_SOLVERS / size}
+        super().__init__(
+            search,
+            solver,
+            program,
+            tangents.point,
+            _SIZE_FOR_SOLVERS / objective,
+            cuts=tangents,
+            loss_units=units,
+            bound_source="",
+        )
+        self.add(tangents.gentle_cuts())
+
     def exclude(self, values: Floats) -> bool:
         reading, point = self.search.reading, self.point_in(values)
-        if (true := reading.oracle.touch(point).loss) < (claimed := values[len(point)]) - DEFAULT_GAP * abs(
-            claimed
-        ) - 1e-9:
+        touch, claimed, is_real = reading.oracle.touch(point), values[len(point)], ~reading.integer[self.point]
+        if touch.loss < claimed - DEFAULT_GAP * abs(claimed) - 1e-9:
             raise InputError(
                 f"A bound or a row holds {reading.variables[len(point)].name} at {claimed:.6g}, where the oracle gives "
-                f"{true:.6g}. The loss may be limited from above only: remove that, or let it be negative."
+                f"{touch.loss:.6g}. The loss may be limited from above only: remove that, or let it be negative."
             )
-        return bool(reading.integer[self.point].all()) and super().exclude(values)
+        if (slopes := touch.gradient * is_real).any():  # cuts approach a limit on the loss from outside, so step in
+            fall = 2 * abs(touch.loss - claimed) + 1e-9 * abs(claimed)
+            self.offer(np.append(point - fall * slopes / (slopes @ slopes), claimed))
+        return not is_real.any() and super().exclude(values)
 
 
 def oracle_family(
@@ -163,22 +196,17 @@ def _run(algorithm: Callable[[Master], bool], search: Search, solver: Solver, me
         search.raise_bound(math.inf)
         return
     program, count = search.reading.with_box(box), search.reading.oracle.count
-    tangents = _GentleTangents(search, box[:, :count])
-    cuts, weight = [tangents.cut(tangents.lowest)], program.cost[count]
-    search.resolution *= min(1.0, tangents.size * (weight or 1.0))
-    whole = program.integer[:count]
-    for values in tangents.on_relaxation(program, box, cuts, is_root=True):
+    tangents, whole = _GentleTangents(search, box[:, :count]), program.integer[:count]
+    search.resolution *= min(1.0, tangents.size * (program.cost[count] or 1.0))
+    for values in tangents.on_relaxation(program, box, [tangents.cut(tangents.lowest)], is_root=True):
         search.offer(np.clip(np.where(whole, np.round(values[:count]), values[:count]), *tangents.reach) + 0.0)
-    size = max(abs(tangents.lowest.loss), tangents.size / _STEEPEST)
-    objective = weight * size or (
-        abs(search.bound) if size / _STEEPEST < abs(search.bound) < math.inf else min(size, 1.0)
-    )
-    magnification, units = _SIZE_FOR_SOLVERS / objective, {count: _SIZE_FOR_SOLVERS / size}
-    master = _OracleMaster(
-        search, solver, program, tangents.point, magnification, cuts=tangents, loss_units=units, bound_source=""
-    )
-    master.add(cuts)
-    algorithm(master)
+    # The size of the best loss is not known beforehand. If it is far smaller, the bound is too coarse, so zoom in.
+    tangents.size = max(abs(tangents.lowest.loss), tangents.size / 100)
+    for _ in range(_MOST_ZOOMS):
+        algorithm(_OracleMaster(search, solver, program, tangents))
+        if search.is_over or search.best is None or abs(search.best.loss) > tangents.size / 3:
+            return
+        tangents.size = max(abs(search.best.loss), tangents.size / 1000)
 
 
 def _finite_box(reading: _OracleReading) -> Floats | None:
@@ -204,6 +232,7 @@ def _certify(search: Search) -> CutResult:
     reach = cast(Floats, _finite_box(reading))[:, : len(best.candidate)]
     # A wrong gradient can end the search before any two answers disagree, so ask around the solution too.
     for step in np.vstack([np.eye(len(best.candidate)), -np.eye(len(best.candidate))]):
-        reading.oracle.touch(np.clip(best.candidate + step, *reach))
+        if search.is_proved or not search.clock.expired:
+            reading.oracle.touch(np.clip(best.candidate + step, *reach))
     verify(search, best.values)
     return CutResult(**certificate(search, best.loss), cuts=added_cuts(search))

@@ -43,7 +43,7 @@ class _BoxMaster(Master):
         self, search: ScoreSearch, solver: Solver, mip: Mip, strictly: bool, cuts: Cuts | None, **terms: Any
     ) -> None:
         self.scores, self.mip, self.strictly, layout = search, mip, strictly, search.layout
-        units = dict.fromkeys((search.snapshot.layout.loss, layout.loss), _MAGNIFICATION)
+        units = dict.fromkeys((search.snapshot.layout.loss, search.snapshot.plain_loss, layout.loss), _MAGNIFICATION)
         in_cuts = () if cuts is None or cuts.carries_the_objective else range(layout.selected, layout.size)
         point = np.arange(layout.intercept + 1)
         super().__init__(
@@ -93,7 +93,7 @@ def solve_box(
         search, solver, mip, is_mip, cuts, clock=search.clock.share(seconds), bound_source="" if is_root else None
     )
     master.add(master.restated(first_cuts))
-    if method == "minlp":
-        master.surrogate.add_nonlinear_row(snapshot.nonlinear_loss, snapshot.variables)
+    for row in snapshot.nonlinear_rows if method == "minlp" else ():
+        master.surrogate.add_nonlinear_row(row, snapshot.variables)
     has_missing_rows = cuts is not None or bool(snapshot.lazy)
     return (run_lcpa if solver.lazy_cuts and method in ("lcpa", "mip") and has_missing_rows else run_cpa)(master)

@@ -15,6 +15,7 @@ from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.snapshot import read_score
+from slimpyomo.kernels.tree.propagation import LOW
 from slimpyomo.solvers.base import Solver
 
 
@@ -27,24 +28,24 @@ def _certify(search: ScoreSearch) -> Result:
     assert best is not None
     data, card = snapshot.data, snapshot.card(best.candidate)
     totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
-    loss = snapshot.formulation.loss_at(data, totals + card.intercept, card.scale)
+    loss = snapshot.formulation.loss(data, totals + card.intercept, card.scale)
+    penalty = snapshot.formulation.penalty(np.array(list(card.points.values()), np.float64), card.scale)
     values = best.values.copy()
     values[snapshot.layout.intercept] = card.intercept
+    stated = values[[snapshot.plain_loss, snapshot.layout.loss]]
     require(
-        math.isclose(loss, values[snapshot.layout.loss], rel_tol=1e-12, abs_tol=1e-12) or not snapshot.loss_is_true,
-        "the loss",
+        np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not snapshot.loss_is_true, "the loss"
     )
     # The algebraic loss can overflow, and has just been checked against the data.
-    verify(
-        search, values, unchecked=None if snapshot.nonlinear_loss is None else snapshot.source.original.loss_is_logistic
-    )
+    verify(search, values, unchecked=[snapshot.source.original.component(row.name) for row in snapshot.nonlinear_rows])
 
     columns = zip(data.features, data.merged.X.T, strict=True)
     numeric = tuple(name for name, values in columns if name in card.points and not np.isin(values, (0, 1)).all())
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
     return Result(
-        **certificate(search, loss, snapshot.formulation.remarks(data, totals + card.intercept)),
+        **certificate(search, loss, snapshot.formulation.remarks(data, totals + card.intercept, card.scale)),
         scorecard=replace(card, bands=count_totals(data, totals, -card.intercept), numeric=numeric),
+        penalty=penalty,
         least_loss=least_loss,
         least_size=least_size,
         cuts=added_cuts(search),
@@ -57,6 +58,8 @@ def _meaning_of(search: ScoreSearch, bound: float, loss: float) -> tuple[float, 
     Each is the bound, less the most that all the other terms of the objective can add.
     """
     snapshot, layout = search.snapshot, search.snapshot.layout
+    if snapshot.formulation.ridge:  # a card may owe all of its objective to its penalty
+        return 0.0, math.ceil(search.root[LOW, layout.size])
     box = np.hstack([search.root, snapshot.box[:, snapshot.width :]])
     most = np.zeros(len(snapshot.cost))
     priced = np.flatnonzero(snapshot.cost)

@@ -4,6 +4,8 @@ import math
 from functools import cached_property
 from typing import ClassVar
 
+import numpy as np
+
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.table import Table
@@ -19,7 +21,7 @@ class Loss:
 
     def __init__(self, formulation: ScoreFormulation, data: Dataset) -> None:
         self.formulation, self.data = formulation, data
-        self._last: tuple[bytes | None, float] = None, math.inf
+        self._last: tuple[bytes | None, tuple[float, float]] = None, (math.inf, 0.0)
 
     @cached_property
     def table(self) -> Table:
@@ -32,11 +34,22 @@ class Loss:
         return totals_of(self.data.merged.X, points[:-1]) + points[-1]
 
     def value(self, points: Floats) -> float:
+        """Return the loss of a card as the objective holds it, with any penalty."""
+        return sum(self.parts(points))
+
+    def parts(self, points: Floats) -> tuple[float, float]:
+        """Return the plain loss of a card, and its penalty."""
         if (key := points.tobytes()) != self._last[0]:
-            self._last = key, self.formulation.loss(self.data, self.scores(points))
+            formulation, scores = self.formulation, self.scores(points)
+            scale, shift = formulation.link(self.data, scores, points[:-1])
+            self._last = (
+                key,
+                (formulation.loss(self.data, scores + shift, scale), formulation.penalty(points[:-1], scale)),
+            )
         return self._last[1]
 
     def bounds(self, box: Floats, most_features: int) -> tuple[float, float]:
         """Return the least and the greatest loss over a box of points and intercept (Proposition 6.7)."""
         totals = total_ranges(self.data.merged.X, box[:, :-1].T, most_features)
-        return self.formulation.loss_bounds(self.data, *(totals + box[:, [-1]]))
+        least, greatest = self.formulation.loss_bounds(self.data, *(totals + box[:, [-1]]))
+        return least, greatest + self.formulation.penalty(np.abs(box[:, :-1]).max(axis=0), self.formulation.scale)

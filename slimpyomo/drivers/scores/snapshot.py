@@ -17,7 +17,7 @@ from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.linear.linearize import Linearized
-from slimpyomo.models.parts.formulation import ScoreFormulation
+from slimpyomo.models.parts.formulation import ScoreFormulation, losses_of
 from slimpyomo.models.parts.indicators import indicators_of
 from slimpyomo.models.parts.logistic import free_scale_error
 
@@ -52,7 +52,7 @@ class Snapshot(Reading):
     loss: Loss
     layout: Layout
     flagged: Flagged
-    nonlinear_loss: Any | None
+    nonlinear_rows: list[Any]  # the loss and its penalty, where the model states them
     loss_is_true: bool  # False if an edit has cut a 0-1 `loss` loose from the mistakes
     is_standard: bool  # the formulation's own rows and objective are as it built them
 
@@ -68,6 +68,11 @@ class Snapshot(Reading):
     def card_columns(self) -> slice:
         """The points and the intercept."""
         return slice(0, self.layout.intercept + 1)
+
+    @property
+    def plain_loss(self) -> int:
+        """The column of the loss without any penalty. That in `layout` has it."""
+        return int(self.column_of[self.source.model.loss])
 
     @property
     def width(self) -> int:
@@ -86,7 +91,7 @@ class Snapshot(Reading):
         )
 
     def card(self, points: Floats) -> Scorecard:
-        scale, shift = self.formulation.link(self.data, self.loss.scores(points))
+        scale, shift = self.formulation.link(self.data, self.loss.scores(points), points[:-1])
         return self._card(Scorecard, points, points[-1] + shift, scale)
 
     def _card(self, kind: type[Scorecard], points: Floats, intercept: float, scale: float) -> Scorecard:
@@ -106,12 +111,12 @@ class Snapshot(Reading):
         return used.tobytes() + candidate[used].tobytes()
 
     def settle(self, candidate: Floats) -> tuple[float, list[tuple[Any, Any]]]:
-        loss, settled = self.loss.value(candidate), list[tuple[Any, Any]]([(self.card_columns, candidate)])
+        (loss, penalty), settled = self.loss.parts(candidate), list[tuple[Any, Any]]([(self.card_columns, candidate)])
         if len(self.flagged.row):
             settled.append(
                 (slice(self.width, None), self.loss.scores(candidate)[self.flagged.row] > self.flagged.threshold)
             )
-        return loss, settled + [(self.layout.loss, loss)] * self.loss_is_true
+        return loss, settled + [(self.plain_loss, loss), (self.layout.loss, loss + penalty)] * self.loss_is_true
 
     @contextmanager
     def shown(self, candidate: Floats) -> Iterator[Scorecard]:
@@ -127,22 +132,24 @@ def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
     model, formulation = source.model, source.formulation
     edited = {id(row.parent_block()) for row in formulation.edited_core()}
     indicators = [block for block in indicators_of(model) if id(block) not in edited]
-    exact, counter = model.component("loss_is_logistic"), kind.counting_row and model.component(kind.counting_row)
-    exact = exact if formulation.is_as_built(exact) else None
+    exact = [
+        row for row in map(model.component, ("loss_is_logistic", "penalty_is_ridge")) if formulation.is_as_built(row)
+    ]
+    counter = kind.counting_row and model.component(kind.counting_row)
     flagged = Flagged(
         np.concatenate([np.zeros(0, np.int64), *(block.rows for block in indicators)]),
         np.repeat([block.threshold for block in indicators], [len(block.rows) for block in indicators]),
     )
-    fixed = (model.points, model.intercept, model.selected, model.size, model.loss, model.asked)
+    fixed = (model.points, model.intercept, model.selected, model.size, losses_of(model)[-1], model.asked)
     snapshot = Snapshot.read(
         source,
         chain(*(component.values() for component in fixed)),
         last=chain(*(block.on.values() for block in indicators)),
-        implied=chain([exact], *(block.component_data_objects(pyo.Constraint) for block in indicators)),
+        implied=chain(exact, *(block.component_data_objects(pyo.Constraint) for block in indicators)),
         loss=kind(formulation, model.data),
         layout=_layout(model),
         flagged=flagged,
-        nonlinear_loss=exact,
+        nonlinear_rows=exact,
         loss_is_true=not kind.counting_row
         or (formulation.is_as_built(counter) and len(indicators) == len(indicators_of(model))),
         is_standard=not edited,

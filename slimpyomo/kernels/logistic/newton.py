@@ -1,7 +1,8 @@
 """The least logistic loss over a box of real points, and a bound on it that holds whether or not the steps converge.
 
 Log-odds are scale * (total + intercept). The loss is convex in the coefficients, scale * points. Where the scale is
-free, so is the intercept. A guess lists the points, the intercept and the scale.
+free, so is the intercept. The loss here includes any ridge: half of it times the squares of the other coefficients.
+A guess lists the points, the intercept and the scale.
 """
 
 from typing import NamedTuple
@@ -28,7 +29,7 @@ GRADIENT = 3
 TARGET = 4  # the guess at which the model is least
 SLOPE = 5  # the model's gradient there
 PLANE = 6  # the slopes of the plane that gave the bound
-_STEP, _START, _SLOPES, _LEVEL, _ROWS = range(7, 12)
+_STEP, _START, _SLOPES, _LEVEL, _TILTED, _ROWS = range(7, 13)
 
 # The entries of `Fit.figures`
 LOSS = 0  # at the base
@@ -42,6 +43,7 @@ STEPS = 5  # since the box was entered
 class Scales(NamedTuple):
     least: float
     most: float
+    ridge: float = 0.0
 
 
 class Goal(NamedTuple):
@@ -106,9 +108,44 @@ def _fill_step(v: Floats) -> float:
 
 
 @inner
+def _better_scale(v: Floats, scales: Scales, slopes: Floats, scale: float) -> float:
+    """Take a Newton step towards the scale at which a plane plus the ridge is least on scale * box."""
+    pull = stiffness = 0.0
+    for a in range(len(slopes) - 1):
+        wanted = -slopes[a] / (scales.ridge * scale)
+        held = clip(wanted, v[LOW, a], v[HIGH, a])
+        if held != wanted:
+            pull -= slopes[a] * held
+            stiffness += scales.ridge * held * held
+    return clip(pull / stiffness, scales.least, scales.most) if stiffness > 0 else scale
+
+
+@inner
+def _add_ridge(v: Floats, scales: Scales, slopes: Floats) -> float:
+    """Fill `_TILTED` with a plane's slopes plus those of a tangent to the ridge, and return the tangent's height.
+
+    Any tangent lies below the ridge. This one touches it where the sum is least, so nothing is lost by it.
+    """
+    scale, before, height, steps = v[TARGET, -1], 0.0, 0.0, 0
+    while is_free(scales) and scale != before and steps < 8:  # the sum is piecewise quadratic in the scale
+        before, steps = scale, steps + 1
+        scale = _better_scale(v, scales, slopes, before)
+    for a in range(len(slopes) - 1):
+        wanted = -slopes[a] / scales.ridge
+        touched = clip(wanted, scale * v[LOW, a], scale * v[HIGH, a])
+        v[_TILTED, a] = 0.0 if touched == wanted else slopes[a] + scales.ridge * touched
+        height -= 0.5 * scales.ridge * touched * touched
+    v[_TILTED, len(slopes) - 1] = slopes[-1]
+    return height
+
+
+@inner
 def _take_plane(fit: Fit, scales: Scales, height: float, slopes: Floats) -> None:
     """Bound the loss by the least value that a plane below it takes on scale * box, if that is the best bound yet."""
     least = 0.0
+    if scales.ridge > 0:
+        height += _add_ridge(fit.vectors, scales, slopes)
+        slopes = fit.vectors[_TILTED, :-1]
     for a in range(len(slopes)):
         if slopes[a] != 0:
             least += slopes[a] * fit.vectors[LOW if slopes[a] > 0 else HIGH, a]
@@ -151,6 +188,9 @@ def _scan(fit: Fit, strips: Strips, scales: Scales, is_step: bool) -> None:
         fit.figures[LOSS] = height
         height -= dot(slopes, step)
     _take_planes(fit, scales, strips.class_sums, height, slopes)
+    if not is_step and scales.ridge > 0:
+        fit.figures[LOSS] += 0.5 * scales.ridge * dot(step[:-1], step)
+        accumulate(slopes[:-1], scales.ridge, step)
     fit.figures[WORK] += scan_work(len(fit.doubts), count * strips.varying)
 
 
@@ -188,6 +228,8 @@ def _fill_hessian(fit: Fit, strips: Strips, scales: Scales, damping: float, halt
         moving[a] = can_descend(v[GRADIENT], v[BASE], v, a) or (is_free(scales) and v[BASE, a] != 0)
         count += moving[a] > 0
     fill_hessian(strips, moving, fit.doubts, damping, fit.hessian, halt)
+    for a in range(len(moving) - 1):
+        fit.hessian[a, a] += scales.ridge * moving[a]
     fit.figures[WORK] += hessian_work(len(fit.doubts), count * strips.varying)
 
 

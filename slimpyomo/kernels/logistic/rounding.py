@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import accumulate, add_multiple, clip, copy, fill
+from slimpyomo.kernels.arithmetic import accumulate, add_multiple, clip, copy, dot, fill
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.compile import entry, inner, kernel
 from slimpyomo.kernels.logistic.loss import loss_and_slopes
@@ -25,13 +25,14 @@ class Link(NamedTuple):
 
     scale: float
     lookup: Floats
+    ridge: float
 
     @classmethod
-    def build(cls, scale: float, whole_numbers: bool) -> "Link":
+    def build(cls, scale: float, whole_numbers: bool, ridge: float = 0.0) -> "Link":
         reach = int(np.ceil(40 / scale))
         if not whole_numbers or reach > _LARGEST_LOOKUP:
-            return cls(scale, np.empty(0))
-        return cls(scale, np.logaddexp(0, scale * np.arange(-reach, reach + 1)))
+            return cls(scale, np.empty(0), ridge)
+        return cls(scale, np.logaddexp(0, scale * np.arange(-reach, reach + 1)), ridge)
 
 
 @inner
@@ -118,6 +119,11 @@ def _other_costs(view: View, rows: Rows, box: Floats, points: Floats, loss_colum
     return least_objective(rows, trial)
 
 
+@inner
+def _penalty(link: Link, points: Floats) -> float:
+    return 0.5 * link.ridge * link.scale * link.scale * dot(points[:-1], points)
+
+
 @entry
 def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, loss_column: int) -> float:
     """Move one point at a time, each with a nudge of the intercept, while the objective falls. Return it."""
@@ -125,7 +131,7 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
     totals, trial, last = work[0], work[1], len(points) - 1
     _fill_totals(view, points, totals)
     costs = _other_costs(view, rows, box, points, loss_column)
-    value = whole_card_loss(view, link, totals, work[2:]) + costs
+    value = whole_card_loss(view, link, totals, work[2:]) + _penalty(link, points) + costs
     for _ in range(_MOST_MOVES):
         start = value
         for a in range(len(points)):
@@ -140,7 +146,7 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
                         copy(moved, points)
                         moved[a] += step
                         moved[last] += nudge
-                        reached = loss + _other_costs(view, rows, box, moved, loss_column)
+                        reached = loss + _penalty(link, moved) + _other_costs(view, rows, box, moved, loss_column)
                         if reached < value - 1e-12:
                             value = reached
                             copy(best, moved)

@@ -9,7 +9,7 @@ from slimpyomo.kernels.logistic.tree import explore
 from slimpyomo.kernels.tree import samples
 from slimpyomo.kernels.tree.samples import BOX, CELLS, LAYOUT, POINTS, ROWS, STACK, TABLE
 
-_SCALES = Scales(1.0, 1.0)
+_SCALES = Scales(1.0, 1.0, 0.0)
 
 
 def call_first() -> None:

@@ -61,6 +61,19 @@ def _wake_rows(rows: Rows, pending: Flags, column: int) -> None:
         pending[rows.column_row[k]] = True
 
 
+@inner
+def _bound_endless(
+    rows: Rows, column: int, weight: float, slack: float, tolerance: float, box: Floats, pending: Flags
+) -> bool:
+    """One variable can help a row without end, so the row limits no other, but it limits this one on its other side."""
+    side, sign = (HIGH, 1.0) if weight > 0 else (LOW, -1.0)
+    reach = np.floor((slack + tolerance) / abs(weight)) if rows.integer[column] else slack / abs(weight)
+    if reach < sign * box[side, column] - 1e-12:
+        box[side, column] = sign * reach
+        _wake_rows(rows, pending, column)
+    return True
+
+
 @inline
 def _tighten(rows: Rows, row: int, sign: float, limit: float, box: Floats, pending: Flags) -> bool:
     """Apply sign * (row of A) . x <= limit to the box, and return whether any point may still satisfy it.
@@ -68,14 +81,21 @@ def _tighten(rows: Rows, row: int, sign: float, limit: float, box: Floats, pendi
     With every variable at its most helpful bound the row has some slack. No single variable can move
     from that bound by more than the slack allows.
     """
-    slack, magnitude = limit, 0.0
+    slack, magnitude, endless = limit, 0.0, -1
     for k in range(rows.start[row], rows.start[row + 1]):
         weight = sign * rows.value[k]
         term = weight * box[LOW if weight > 0 else HIGH, rows.column[k]]
-        slack -= term
-        magnitude += abs(term)
+        if term > -np.inf:
+            slack -= term
+            magnitude += abs(term)
+        elif endless < 0:
+            endless = k
+        else:
+            return True
     slack += _ROUNDING * magnitude
     tolerance = ROW_TOLERANCE if row > 0 else 0.0
+    if endless >= 0:
+        return _bound_endless(rows, rows.column[endless], sign * rows.value[endless], slack, tolerance, box, pending)
     if slack < -tolerance:
         return False
     for k in range(rows.start[row], rows.start[row + 1]):

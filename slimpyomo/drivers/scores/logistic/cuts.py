@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from slimpyomo.drivers.cuts.master import Cuts
 from slimpyomo.drivers.cuts.tangents import Tangents
 from slimpyomo.drivers.scores.logistic.start import RiskHeuristics
 from slimpyomo.drivers.scores.search import ScoreSearch
@@ -18,6 +19,13 @@ class LogisticCuts(Tangents):
         self.scores, self.heuristics, self.logistic, self._fractions = search, heuristics, heuristics.loss, 0
         card = search.snapshot.card_columns
         super().__init__(search, self.logistic.touch, np.arange(card.stop), search.layout.loss, search.root[:, card])
+        # Under a ridge the plain loss needs planes of its own, if a block or the objective speaks of it.
+        snapshot, plain = search.snapshot, search.snapshot.plain_loss
+        is_used = snapshot.cost[plain] or snapshot.box[HIGH, plain] < np.inf or snapshot.matrix[:, [plain]].nnz > 1
+        needs_planes = plain != self.loss and (is_used or snapshot.lazy or not snapshot.is_standard)
+        self._plain = (
+            Tangents(search, self.logistic.touch_plain, self.point, plain, self.reach) if needs_planes else Cuts()
+        )
 
     def initial(self, box: Floats) -> list[Row]:
         search = self.scores
@@ -30,9 +38,9 @@ class LogisticCuts(Tangents):
 
     def at_point(self, point: Floats, values: Floats) -> list[Row]:
         """Also polish the card, if it is within a tenth of the best."""
-        if self.search.best is None or self.logistic.value(point) < 1.1 * self.search.best.loss:
+        if self.search.best is None or self.logistic.parts(point)[0] < 1.1 * self.search.best.loss:
             self.heuristics.polish(point)
-        return super().at_point(point, values)
+        return [*super().at_point(point, values), *self._plain.at_point(point, values)]
 
     def around_point(self, point: Floats, box: Floats) -> list[Row]:
         """Return cuts that save CPA rounds, by ruling out other points on the same features all at once.
@@ -60,4 +68,4 @@ class LogisticCuts(Tangents):
         self._fractions += 1
         if self._fractions % _FRACTIONS_BETWEEN_ROUNDINGS == 0:
             self.heuristics.round(values[self.point])
-        return super().at_fraction(values)
+        return [*super().at_fraction(values), *self._plain.at_fraction(values)]

@@ -28,10 +28,15 @@ class LogisticLoss(Loss):
 
     @property
     def scales(self) -> Scales:
-        return Scales(self.formulation.least_scale, self.formulation.most_scale)
+        return Scales(self.formulation.least_scale, self.formulation.most_scale, self.formulation.ridge)
 
     def touch(self, points: Floats) -> Touch:
-        """Return the loss and its gradient at real points and intercept, under a fixed scale."""
+        """Return the penalized loss and its gradient at real points and intercept, under a fixed scale."""
+        (_, loss, gradient), scale = self.touch_plain(points), self.formulation.scale
+        gradient[:-1] += self.formulation.ridge * scale**2 * points[:-1]
+        return Touch(points.copy(), loss + self.formulation.penalty(points[:-1], scale), gradient)
+
+    def touch_plain(self, points: Floats) -> Touch:
         table, scale = self.table, self.formulation.scale
         log_odds = scale * (points[:-1] @ table.columns + points[-1])
         loss = float(table.positive @ np.logaddexp(0, -log_odds) + table.negative @ np.logaddexp(0, log_odds))

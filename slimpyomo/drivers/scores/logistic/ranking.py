@@ -29,7 +29,10 @@ class Ranking:
             scale * (self.columns @ (weight * risk - table.positive)),
         )
         explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap, rcond=1e-10)[0]
-        stiffness = np.maximum(self.squares @ curvature - (overlap * explained).sum(axis=0), 1e-12)
+        stiffness = (
+            np.maximum(self.squares @ curvature - (overlap * explained).sum(axis=0), 1e-12)
+            + self.scales.ridge * scale**2
+        )
         step, reach = np.abs(slope) / stiffness, box[:, : len(slope)]
         if self.scales.least == self.scales.most:
             step = np.maximum(1, np.round(step))

@@ -24,8 +24,8 @@ _REJECTIONS_BEFORE_LEVELS = 1000
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     formulation = search.snapshot.formulation
-    if method == "minlp" and search.snapshot.nonlinear_loss is None:
-        raise InputError("method='minlp' needs the row loss_is_logistic as it was built. Restore it, or use 'auto'.")
+    if method == "minlp" and len(search.snapshot.nonlinear_rows) < 1 + (formulation.ridge > 0):
+        raise InputError("method='minlp' needs loss_is_logistic, and any ridge, as built. Restore them, or use 'auto'.")
     if formulation.is_scale_free and not search.snapshot.is_standard:
         raise free_scale_error("A model whose objective or own rows were changed")
     if method == "auto" and search.snapshot.is_standard:

@@ -60,7 +60,7 @@ class RiskHeuristics:
         merges_well = table.two_valued.all() and len(table.positive) <= 5 * SAMPLE_ROWS
         self.sample = table if merges_well else self._ranking.table
         is_whole = not self.is_free and all((column == np.floor(column)).all() for column in table.columns)
-        self.link = Link.build(self.scales.least, is_whole)
+        self.link = Link.build(self.scales.least, is_whole, self.scales.ridge)
         layout, features = self.layout, np.arange(self.layout.intercept)
         # Where the number of sources is what binds, a whole source is added or dropped at a time.
         self._switch = (
