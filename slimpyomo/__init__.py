@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from slimpyomo.estimators.diagnose import where_different, where_varied, where_wrong
     from slimpyomo.estimators.heavy import heavy_set
     from slimpyomo.estimators.likert import LikertClassifier
+    from slimpyomo.estimators.risk_score import RiskScoreClassifier
     from slimpyomo.estimators.riskslim import RiskSLIMClassifier
     from slimpyomo.estimators.rule_set import RuleSetClassifier
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
@@ -54,6 +55,7 @@ _HOMES = {
     "LikertClassifier": "estimators.likert",
     "Result": "drivers.result",
     "RiskSLIMClassifier": "estimators.riskslim",
+    "RiskScoreClassifier": "estimators.risk_score",
     "RuleResult": "drivers.rules.result",
     "RuleSet": "cards.rule_set",
     "RuleSetClassifier": "estimators.rule_set",
@@ -88,6 +90,7 @@ __all__ = [
     "NoSolutionError",
     "Result",
     "RiskSLIMClassifier",
+    "RiskScoreClassifier",
     "RuleResult",
     "RuleSet",
     "RuleSetClassifier",

@@ -126,6 +126,8 @@ class Card(ABC):
             raise InputError(f"outcome must be a name, not {self.outcome!r}.")
         vars(self).update(own)
         features = set(self.features)
+        for cut in (self.cuts[name] for name in features & self.cuts.keys()):
+            cut.require_order()
         vars(self).update(
             classes=tuple(plain(label) for label in self.classes),
             columns=checked_names(self.columns, "columns"),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.data.cuts import Cut
+from slimpyomo.data.cuts import Cut, in_words
 from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError
 
@@ -82,8 +82,8 @@ def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str, width: float = math
             phrases[condition] = name if holds else f"NOT ({name})"
             continue
         cut = cut if holds else cut.opposite()
-        phrases[condition] = str(cut)
-        if joint == "AND" and cut.test[0] in "<>" and not cut.scale:
+        phrases[condition] = in_words(str(cut), {str(cut): cut})
+        if joint == "AND" and cut.is_threshold and not cut.levels:
             bounds.setdefault(cut.column, {})[cut.test[0]] = condition, cut
     for (first, low), (second, high) in ((ends[">"], ends["<"]) for ends in bounds.values() if len(ends) == 2):
         least = str(low).removeprefix(f"{low.column} {low.test} ")
@@ -101,10 +101,11 @@ def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str, width: float = math
 def possible_patterns(cuts: Sequence[Cut]) -> list[tuple[bool, ...]]:
     """Return the ways in which one column can meet its cuts, by trying a value of every sort that they tell apart."""
     cuts = [replace(cut, known=()) for cut in cuts]
-    categories = [cut.value for cut in cuts if isinstance(cut.value, str)]
-    numbers = [cut.value for cut in cuts if isinstance(cut.value, int | float)]
+    values = [value for cut in cuts for value in (*cut.values, *cut.special)]
+    categories = [value for value in values if isinstance(value, str)]
+    numbers = [value for value in values if not isinstance(value, str)]
     nearby = [math.nextafter(value, side) for value in numbers for side in (-math.inf, math.inf)]
-    levels, patterns = [level for cut in cuts for level in cut.scale], []
+    levels, patterns = [level for cut in cuts for level in cut.levels], []
     for value in dict.fromkeys([*levels, *categories, *numbers, *nearby, "other " + "".join(categories), None]):
         column = RawColumn(cuts[0].column, pd.Series([value], dtype=object))
         with suppress(InputError):  # the column cannot hold this value
@@ -114,7 +115,7 @@ def possible_patterns(cuts: Sequence[Cut]) -> list[tuple[bool, ...]]:
 
 def _has_exact_opposite(cut: Cut) -> bool:
     """A missing value that is let through meets neither "age >= 40" nor "age < 40"."""
-    return not cut.compares or (cut.if_missing == "error" and not cut.scale)
+    return not cut.compares or (cut.if_missing == "error" and not cut.scale and not cut.special)
 
 
 def _is_list(value: Any) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from slimpyomo.errors import InputError
 
-FORMAT, VERSION = "slimpyomo-card", 1
+FORMAT, VERSION = "slimpyomo-card", 2
 
 FilePath = str | os.PathLike[str]
 
@@ -41,8 +41,15 @@ def write_card(path: FilePath, card: Any) -> None:
     fields = asdict(card)
     for name in fields.keys() & {"bands", "coverage"}:
         fields[name] = [counts._asdict() for counts in fields[name]]
+    fields["counts"] = {column: counts._asdict() for column, counts in fields.get("counts", {}).items()}
+    # A card that needs nothing new is saved as version 1, whose readers pass over `counts`.
+    cuts = fields["cuts"].values()
+    version = VERSION if any(cut["order"] or cut["special"] or cut["test"].endswith("in") for cut in cuts) else 1
+    for holder, name in [(fields, "counts"), *((cut, name) for cut in cuts for name in ("order", "special"))]:
+        if not holder[name]:
+            del holder[name]
     try:
-        text = json.dumps({"format": FORMAT, "version": VERSION} | fields, indent=1, ensure_ascii=False)
+        text = json.dumps({"format": FORMAT, "version": version} | fields, indent=1, ensure_ascii=False)
     except TypeError as error:
         raise InputError(f"Cannot save this card: {error}. Use text, numbers or booleans as labels.") from error
     write_atomically(path, text + "\n")

@@ -3,7 +3,7 @@
 import html
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rich.cells import cell_len
 
@@ -67,3 +67,12 @@ def _grid_as_html(grid: Grid) -> str:
 
     body = "".join(f"<tr>{row(cells, 'td')}</tr>" for cells in grid.rows)
     return f"<table><thead><tr>{row(grid.header, 'th')}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def percent_risk(risk: Any) -> str:
+    """Write a predicted risk, which is never nil or certain."""
+    return "<0.1%" if risk < 0.001 else ">99.9%" if risk > 0.999 else f"{risk:.1%}"
+
+
+def percent_seen(share: float) -> str:
+    return "0%" if share <= 0 else "100%" if share >= 1 - 1e-12 else percent_risk(share)

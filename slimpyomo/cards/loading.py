@@ -1,10 +1,12 @@
 """From a saved file to a card, with every field checked."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from slimpyomo.cards import files
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.card import are_plain
+from slimpyomo.cards.column_bands import ColumnCounts
 from slimpyomo.cards.rule_set import Coverage, RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number, positive_number, whole_number
@@ -25,6 +27,7 @@ def load(path: files.FilePath) -> Scorecard | RuleSet:
         if fields["kind"] in RuleSet.KINDS:
             coverage = tuple(_checked_coverage(Coverage(**counts)) for counts in fields["coverage"])
             return RuleSet(fields["rules"], coverage=coverage, **common)
+        common["counts"] = {column: _checked_counts(**counts) for column, counts in fields.get("counts", {}).items()}
         return Scorecard(
             fields["points"], fields["intercept"], scale=fields["scale"], numeric=fields["numeric"], **common
         )
@@ -47,6 +50,16 @@ def _checked_band(band: Band) -> Band:
     number(band.high, "A band's high", low=band.low)
     number(band.positive_weight, "A band's positive_weight", 0, positive_number(band.weight, "A band's weight"))
     return band
+
+
+def _checked_counts(is_whole: bool, bands: Mapping[str, Any]) -> ColumnCounts:
+    checked = {}
+    for label, counts in bands.items():
+        if not isinstance(counts, list) or len(counts) != 2:
+            raise InputError(f"the counts of the band {label!r} are {counts!r}")
+        rows = whole_number(counts[0], "A band's rows", low=0)
+        checked[label] = rows, whole_number(counts[1], "A band's events", 0, rows)
+    return ColumnCounts(bool(is_whole), checked)
 
 
 def _checked_coverage(coverage: Coverage) -> Coverage:

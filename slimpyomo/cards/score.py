@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from slimpyomo.cards.bands import Band
+from slimpyomo.cards.column_bands import ColumnCounts
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 
@@ -21,6 +22,7 @@ class Score(Protocol):
     intercept: float
     scale: float
     numeric: tuple[str, ...]
+    counts: Mapping[str, ColumnCounts]
 
     @property
     def features(self) -> tuple[str, ...]: ...

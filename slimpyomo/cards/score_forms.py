@@ -1,6 +1,7 @@
 """What a printed score says, in the form of its kind."""
 
 import math
+from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import heading
-from slimpyomo.cards.layout import Grid, Section
+from slimpyomo.cards.column_bands import bands_of
+from slimpyomo.cards.layout import Grid, Section, percent_risk, percent_seen
 from slimpyomo.cards.score import Score
+from slimpyomo.data.cuts import Cut, in_words
 from slimpyomo.data.raw import spelling
 
 _MOST_PRINTED_TOTALS = 30
@@ -34,20 +37,67 @@ def ordered_lines(card: Score) -> list[tuple[str, int]]:
     return sorted(lines, key=lambda line: -abs(line[1]) if card.kind == "list" else -line[1])
 
 
+def cuts_by_column(card: Score) -> dict[str, dict[str, Cut]]:
+    """Return the lines of each raw column, the column with the most points at stake first."""
+    columns: dict[str, dict[str, Cut]] = {}
+    for name in filter(card.cuts.__contains__, card.points):
+        columns.setdefault(card.cuts[name].column, {})[name] = card.cuts[name]
+    return dict(sorted(columns.items(), key=lambda column: -sum(abs(card.points[name]) for name in column[1])))
+
+
 def _points(card: Score, use: str) -> list[Section]:
-    lines = [[name, f"{points:+d}"] for name, points in ordered_lines(card)]
-    return [
-        Grid(["Item", "Points"], lines, labels=1) if lines else "No items.",
-        f"Total: each item's points times its value (yes is 1, no is 0), added up.\n{use}",
+    if not card.cuts:
+        lines = [[name, f"{points:+d}"] for name, points in ordered_lines(card)]
+        return [
+            Grid(["Item", "Points"], lines, labels=1),
+            f"Total: each item's points times its value (yes is 1, no is 0), added up.\n{use}",
+        ]
+    rows = [row for column, cuts in cuts_by_column(card).items() for row in _band_rows(card, column, cuts)]
+    rows += [
+        [name, "each unit" if name in card.numeric else "yes", f"{points:+d}", "", ""]
+        for name, points in ordered_lines(card)
+        if name not in card.cuts
     ]
+    width = 5 if any(row[3] for row in rows) else 3
+    needed = [
+        column
+        for column, cuts in cuts_by_column(card).items()
+        if any(cut.compares and cut.if_missing == "error" for cut in cuts.values())
+    ]
+    needed += [name for name in card.points if name not in card.cuts]
+    gaps = "any item" if len(needed) == len(card.inputs) else " or ".join(needed)
+    return [
+        Grid(["Item", "Value", "Points", "Rows", "Events"][:width], [row[:width] for row in rows], labels=2),
+        "\n".join(
+            [
+                "Total: the points of the items, added up.",
+                *[f"There is no total if {gaps} is missing."] * bool(needed),
+                use,
+            ]
+        ),
+    ]
+
+
+def _band_rows(card: Score, column: str, cuts: Mapping[str, Cut]) -> list[list[str]]:
+    """Counts are shown only if they were made for just these bands."""
+    exact, counts = bands_of(list(cuts.values())), card.counts.get(column)
+    if counts is not None and {band.label for band in exact} | {"missing"} != set(counts.bands):
+        counts = None
+    rows: list[list[str]] = []
+    for band, shown in zip(exact, bands_of(list(cuts.values()), counts is not None and counts.is_whole), strict=True):
+        points = sum(card.points[name] for name, is_met in zip(cuts, band.met, strict=True) if is_met)
+        figures = ["", ""] if counts is None else [f"{count:,}" for count in counts.bands[band.label]]
+        rows.append(["" if rows else column, shown.label, f"{points:+d}" if points else "0", *figures])
+    return rows
 
 
 def _risk_score(card: Score) -> list[Section]:
     # Enough digits that the printed formula is within 0.02 percentage points of the card's own risk.
     intercept = round(abs(card.intercept), max(0, math.ceil(math.log10(card.scale)) + 4))
-    total = f"total {'-' if card.intercept < 0 else '+'} {intercept:.12g}"
-    log_odds = f"({total})" if card.scale == 1 else f"{card.scale:.4g} * ({total})"
-    formula = f"Risk = 1 / (1 + exp(-{log_odds}))"
+    total = f"(total {'-' if card.intercept < 0 else '+'} {intercept:.12g})" if intercept else "total"
+    formula = f"Risk = 1 / (1 + exp(-{total if card.scale == 1 else f'{card.scale:.4g} * {total}'}))"
+    if not card.points:
+        return [f"No items. Every row has a risk of {percent_risk(card.risk(0))}."]
     if is_questionnaire(card):
         return [*_answer_grids(card), f"Total: the points of the answers, added up.\n{formula}", *_risk_row(card)]
     return _points(card, formula)
@@ -84,6 +134,8 @@ def _risk_row(card: Score) -> list[Section]:
 
 
 def _score(card: Score) -> list[Section]:
+    if not card.points:
+        return [f"No items. Always predict {card.classes[card.intercept > 0]!r}."]
     return _points(card, f"Predict {card.classes[1]!r} if the total is above {0 - card.intercept:.10g}.")
 
 
@@ -92,12 +144,18 @@ def _checklist(card: Score) -> list[Section]:
     if needed > len(card.points):
         return [f"Always predict {card.classes[0]!r}."]
     enough = "any of these holds" if needed == 1 else f"at least {needed} of these {len(card.points)} hold"
-    return [f"Predict {card.classes[1]!r} if {enough}:", Grid(["Item"], [[name] for name in card.points], labels=1)]
+    return [
+        f"Predict {card.classes[1]!r} if {enough}:",
+        Grid(["Item"], [[in_words(name, card.cuts)] for name in card.points], labels=1),
+    ]
 
 
 def _decision_list(card: Score) -> list[Section]:
     entries = ordered_lines(card)
-    rows = [["else if" if k else "if", name, repr(card.classes[p > 0])] for k, (name, p) in enumerate(entries)]
+    rows = [
+        ["else if" if k else "if", in_words(name, card.cuts), repr(card.classes[p > 0])]
+        for k, (name, p) in enumerate(entries)
+    ]
     rows.append(["else" if entries else "always", "", repr(card.classes[card.intercept > 0])])
     return [Grid(["", "Item", "Predict"], rows, labels=3)]
 
@@ -117,7 +175,7 @@ def _counts(card: Score) -> Grid:
 
     def outcome(band: Band) -> str:
         if card.kind == "risk":
-            return span(f"{card.risk(band.low):.1%}", f"{card.risk(band.high):.1%}")
+            return span(percent_risk(card.risk(band.low)), percent_risk(card.risk(band.high)))
         return repr(card.classes[bool(band.high + card.intercept > 0)])
 
     rows = [
@@ -125,7 +183,7 @@ def _counts(card: Score) -> Grid:
             span(f"{band.low + 0:.6g}", f"{band.high + 0:.6g}"),
             outcome(band),
             f"{band.rows:,}",
-            f"{band.positive_weight / band.weight:.1%}",
+            percent_seen(band.positive_weight / band.weight),
         ]
         for band in coarsen(card.bands, _MOST_PRINTED_TOTALS, -card.intercept)
     ]

@@ -1,7 +1,7 @@
 """A score that is added up by hand."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,12 @@ from slimpyomo.cards import layout, score_forms, sql
 from slimpyomo.cards.as_rules import boolean_rules
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.card import Card, checked_names
+from slimpyomo.cards.column_bands import ColumnCounts, count_bands
 from slimpyomo.cards.reasons import additions, rank_reasons
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.checks import number, positive_number, whole_number
 from slimpyomo.data.columns import Floats
+from slimpyomo.data.raw import Flags, RawColumn
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +46,8 @@ class Scorecard(Card):
         For features that were cut from a raw column, how.
     bands : tuple
         The counts behind `risk_table`.
+    counts : dict
+        By raw column, the training rows and events in each band of its values.
     """
 
     KINDS = ("risk", "score", "checklist", "any", "list")
@@ -53,6 +57,10 @@ class Scorecard(Card):
     scale: float = field(default=1.0, kw_only=True)
     kind: str = field(default="risk", kw_only=True)
     numeric: tuple[str, ...] = field(default=(), kw_only=True)
+    counts: Mapping[str, ColumnCounts] = field(default_factory=dict, kw_only=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"counts": {}} | state)  # which a pickle may be too old to have
 
     def __post_init__(self) -> None:
         points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
@@ -119,6 +127,17 @@ class Scorecard(Card):
         frame = self._frame(X)
         added = additions(self, {name: self._line(frame, name) for name in self.points})
         return rank_reasons(added, frame.index, top)
+
+    def _counted_on(self, raw: pd.DataFrame, is_event: Flags) -> "Scorecard":
+        """Return the card with `counts` from these raw rows."""
+        columns = {} if score_forms.is_questionnaire(self) else score_forms.cuts_by_column(self)
+        return replace(
+            self,
+            counts={
+                name: count_bands(list(cuts.values()), RawColumn(name, raw[name]), is_event)
+                for name, cuts in columns.items()
+            },
+        )
 
     def rules(self) -> RuleSet:
         """Return the shortest AND/OR rules that predict as this card does. Its items must be yes/no."""

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple, Protocol
 
@@ -108,20 +108,27 @@ def _margin(boundary: float) -> str:
 def _line(name: str, cut: Cut | None, syntax: _Dialect) -> str:
     if cut is None:
         return _name(f"number in {name}")
-    missing = _name(f"gap in {cut.column}")
+    missing, text, number = (_name(f"{part} {cut.column}") for part in ("gap in", "text of", "number in"))
     if not cut.compares:
         return f"CAST({'' if cut.test == 'missing' else 'NOT '}{missing} AS INTEGER)"
-    if cut.scale:
-        text, number = _name(f"text of {cut.column}"), _name(f"number in {cut.column}")
-        tests = [syntax.equals(text, v) if isinstance(v, str) else f"{number} = {_literal(v)}" for v in cut.scale]
-        cases = " ".join(f"WHEN {test} THEN {int(on)}" for test, on in zip(tests, cut.reached_by(), strict=True))
-        holds = f"CASE {cases} END"
-    elif isinstance(cut.value, str):
-        holds = syntax.equals(_name(f"text of {cut.column}"), cut.value)
-        holds = holds if cut.test == "=" else f"NOT ({holds})"
+
+    def is_among(values: Iterable[Any]) -> str:
+        return " OR ".join(
+            syntax.equals(text, v) if isinstance(v, str) else f"{number} = {_literal(v)}" for v in values
+        )
+
+    cases = f"WHEN {missing} THEN {0 if cut.if_missing == 'zero' else 'NULL'}"
+    if cut.tests_a_code:
+        return f"CASE {cases} WHEN {is_among(cut.values)} THEN {int(cut.test == '=')} ELSE {int(cut.test != '=')} END"
+    cases += f" WHEN {is_among(cut.special)} THEN 0" * bool(cut.special)
+    if cut.levels:
+        steps = zip(cut.levels, cut.reached_by(), strict=True)
+        holds = f"CASE {' '.join(f'WHEN {is_among([level])} THEN {int(on)}' for level, on in steps)} END"
+    elif cut.is_threshold:
+        holds = f"{number} {cut.test} {_literal(cut.value)}"
     else:
-        holds = f"{_name(f'number in {cut.column}')} {cut.test} {_literal(cut.value)}"
-    return f"CASE WHEN {missing} THEN {0 if cut.if_missing == 'zero' else 'NULL'} ELSE CAST({holds} AS INTEGER) END"
+        holds = is_among(cut.values) if cut.test in ("=", "in") else f"NOT ({is_among(cut.values)})"
+    return f"CASE {cases} ELSE CAST({holds} AS INTEGER) END"
 
 
 def _reading(card: Queried, syntax: _Dialect) -> str:
@@ -130,15 +137,14 @@ def _reading(card: Queried, syntax: _Dialect) -> str:
     for column in card.inputs:
         raw, text = f"source.{_name(column)}", _name(f"text of {column}")
         cuts = [cut for cut in card.cuts.values() if cut.column == column]
-        categories = [category_key(v) for cut in cuts for v in (cut.value, *cut.scale) if isinstance(v, str)]
+        tested = [value for cut in cuts for value in (*cut.values, *cut.levels, *cut.special)]
+        categories = [category_key(value) for value in tested if isinstance(value, str)]
         spelt = syntax.spelling.format(raw=raw) if any(map(NUMBER.fullmatch, categories)) else raw
         texts.append(f"LOWER(TRIM(COALESCE(CAST({spelt} AS TEXT), ''), spaces)) AS {text}")
         values.append(f"{text} IN ({', '.join(map(_literal, MISSING_WORDS))}) AS {_name(f'gap in {column}')}")
         if categories:
             values.append(text)
-        if (column in card.features and column not in card.cuts) or any(
-            not isinstance(c.value, str | None) for c in cuts
-        ):
+        if (column in card.features and column not in card.cuts) or len(categories) < len(tested):
             values.append(
                 f"CASE WHEN {text} = 'true' THEN 1 WHEN {text} = 'false' THEN 0\n"
                 f"          {syntax.number.format(raw=raw, text=text)} END AS {_name(f'number in {column}')}"

@@ -7,12 +7,11 @@ import slimpyomo as sp
 
 
 def run(options: argparse.Namespace) -> None:
-    from slimpyomo.constraints import MaxCutsPerSource, MaxSize
-    from slimpyomo.data.examples import breast_cancer
-    from slimpyomo.models import riskslim_mip
+    from sklearn.datasets import load_breast_cancer
 
-    data, cuts = breast_cancer()
-    result = sp.solve(riskslim_mip(data, constraints=[MaxSize(4), MaxCutsPerSource(1)]))
-    print(f"Wisconsin breast cancer data: {len(data)} biopsies, {len(cuts)} quartile cuts of its measurements.\n")
+    X, benign = load_breast_cancer(return_X_y=True, as_frame=True)
+    y = benign.map({0: "malignant", 1: "benign"}).rename("biopsy")
+    result = sp.RiskScoreClassifier(max_size=4).fit(X, y).result_
+    print(f"Wisconsin breast cancer data (Wolberg, Street and Mangasarian): {len(X)} biopsies.\n")
     print(result)
     print(f"Solved in {result.seconds:.1f} s.", file=sys.stderr)

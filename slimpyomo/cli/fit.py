@@ -13,6 +13,7 @@ from slimpyomo.cli.files import add_table_arguments, check_outputs
 
 _LEAST_SECONDS_A_FOLD = 1.0
 _ESTIMATORS = {
+    "auto": "RiskScoreClassifier",
     "risk": "RiskSLIMClassifier",
     "slim": "SLIMClassifier",
     "checklist": "ChecklistClassifier",
@@ -21,9 +22,10 @@ _ESTIMATORS = {
 }
 # The options that only some models take.
 _MODELS_WITH = {
-    "max_size": "risk, slim, checklist or likert. For rules, use --max-complexity",
+    "max_size": "auto, risk, slim, checklist or likert. For rules, use --max-complexity",
     "positive_weight": "slim, checklist or rules. For a risk score, use --weight",
     "scale": "risk or likert",
+    "ridge": "auto, risk or likert",
     **dict.fromkeys(("reverse", "levels", "skipped"), "likert"),
     **dict.fromkeys(("max_complexity", "max_conditions", "form"), "rules"),
 }
@@ -38,10 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--weight", metavar="COL", help="a column of row weights")
     add("--ignore", **names, help="columns to keep off the card")
     add("--categorical", **names, help="columns whose numbers are codes")
-    add("--max-cuts", type=int, metavar="N", help="the most thresholds in a numeric column (default: 3; for rules, 9)")
+    lists: dict[str, Any] = {"action": "append", "nargs": "+", "default": []}
+    add("--ordered", **lists, metavar="COL LEVEL", help="a column, then its levels from low to high; may be repeated")
+    add("--special", **lists, metavar="COL CODE", help="a column, then codes such as 999; may be repeated")
+    add("--group-categories", action="store_true", default=None, help="offer groups of categories, as auto does")
+    add("--max-cuts", type=int, metavar="N", help="thresholds in a column (default: 3; for auto and rules, 9 or more)")
     add("--missing", choices=["error", "zero"], help="for a later gap in a column that has none now (default: error)")
     add = parser.add_argument_group("the model").add_argument
-    add("--model", choices=list(_ESTIMATORS), default="risk", help="the kind of card (default: risk)")
+    add("--model", choices=list(_ESTIMATORS), default="risk", help="auto does best on new rows (default: risk)")
     add("--max-size", type=int, metavar="K", help="the most lines or questions (default: 5)")
     add(
         "--positive-weight",
@@ -52,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--scale", type=_number_or_word, metavar="S", help="risk, likert: the log-odds of a point, or free (default: 1)"
     )
+    add("--ridge", type=_number_or_word, metavar="R", help="auto, risk, likert: shrinkage (default: auto, or 0)")
     add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
     add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
@@ -76,6 +83,12 @@ def run(options: argparse.Namespace) -> None:
     check_outputs([options.out, options.report], [options.file, options.constraints])
     estimator = _estimator(options)
     X, y, weights = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
+    if (
+        options.model == "auto"
+        and estimator.binarizer.get_params() == estimator._default_binarizer().get_params()
+        and options.max_cuts is None
+    ):
+        estimator.set_params(binarizer=None)  # so that it chooses the number of cuts
     deadline = time.perf_counter() + options.time_limit
     estimator.set_params(positive=positive_label(options.positive, y)).fit(X, y, sample_weight=weights)
     result = estimator.result_
@@ -122,7 +135,7 @@ def _estimator(options: argparse.Namespace) -> Any:
     )
     default = estimator._default_binarizer()
     blocks, binarizer = read_blocks(options.constraints, default) if options.constraints else ([], default)
-    cutting = _given(max_cuts=options.max_cuts, missing=options.missing)
+    cutting = _given(max_cuts=options.max_cuts, missing=options.missing, group_categories=options.group_categories)
     settings = _given(
         **{name: getattr(options, name) for name in _MODELS_WITH}
         | {"reverse": options.reverse or None, "levels": options.levels and _numbers_or_words(options.levels)}
@@ -131,7 +144,13 @@ def _estimator(options: argparse.Namespace) -> Any:
         settings["max_questions"] = settings.pop("max_size")
     if "binarizer" in estimator.get_params():
         estimator.set_params(binarizer=binarizer.set_params(**cutting))
-    elif cutting or options.categorical or binarizer.get_params() != sp.Binarizer().get_params():
+    elif (
+        cutting
+        or options.categorical
+        or options.ordered
+        or options.special
+        or binarizer.get_params() != sp.Binarizer().get_params()
+    ):
         raise sp.InputError(
             "--model likert cuts every answer, so it takes no options on cuts. See --levels, --skipped."
         )

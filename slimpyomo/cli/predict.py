@@ -41,7 +41,7 @@ def run(options: argparse.Namespace) -> None:
     cuts = [card.cuts.get(line) or sp.Cut(line, ">", 0) for line in card.features]
     sheet = read_table(options.file, card.inputs, sheet=options.sheet, encoding=options.encoding, verbatim=True)
     found = {name: find_column(name, sheet.cells.columns, "The card needs") for name in card.inputs}
-    numbers = {found[cut.column] for cut in cuts if isinstance(cut.value, int | float)}
+    numbers = {found[cut.column] for cut in cuts if cut.compares and not cut.reads_text}
     values = values_of(sheet, set(found.values()), options.decimal, text={*found.values()} - numbers, numbers=numbers)
     X = pd.DataFrame({name: values[column] for name, column in found.items()}, index=sheet.cells.index)
 

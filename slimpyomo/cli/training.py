@@ -9,7 +9,8 @@ import pandas as pd
 from slimpyomo.cli.formats import values_of
 from slimpyomo.cli.tables import find_column, read_table
 from slimpyomo.data.binarizer import Binarizer, as_names
-from slimpyomo.data.raw import RawColumn, as_number, category_key, spelling
+from slimpyomo.data.dataset import fill_unweighted
+from slimpyomo.data.raw import NUMBER, RawColumn, as_number, category_key, spelling
 from slimpyomo.errors import InputError, list_some
 
 
@@ -27,12 +28,36 @@ def training_data(
     if target in weight:
         raise InputError(f"{target!r} cannot be both the target and the weight. Name another column.")
     codes = [*as_names(binarizer.categorical), *named("categorical")]
-    binarizer.set_params(categorical=codes)
+    binarizer.set_params(categorical=codes or ())
+    for option in ("ordered", "special"):
+        for name, *values in getattr(options, option):
+            if not values:
+                raise InputError(f"--{option} takes a column and then its values, as in --{option} {name} 1 2.")
+            given = {
+                find_column(name, sheet.cells.columns, f"--{option} names"): _as_typed(values, option == "ordered")
+            }
+            binarizer.set_params(**{option: (getattr(binarizer, option) or {}) | given})
     used = [name for name in sheet.cells.columns if name not in ignored or name in (target, *weight)]
-    X = values_of(sheet, used, options.decimal, text=codes)
+    X = values_of(
+        sheet,
+        used,
+        options.decimal,
+        text=[
+            *codes,
+            *(name for name, levels in (binarizer.ordered or {}).items() if all(isinstance(v, str) for v in levels)),
+        ],
+    )
     weights = pd.Series(RawColumn(weight[0], X.pop(weight[0])).numbers, index=X.index) if weight else None
-    y = _labels(X.pop(target))
+    y = _labels(fill_unweighted(X.pop(target), None if weights is None else weights.to_numpy()))
     return X, y, weights
+
+
+def _as_typed(words: list[str], all_alike: bool) -> list[Any]:
+    """Read words that are plain numbers as numbers; if they must be `all_alike`, only if all of them are."""
+    numbers = [float(word) if NUMBER.fullmatch(word) else None for word in words]
+    if all_alike and None in numbers:
+        return list(words)
+    return [word if number is None else number for word, number in zip(words, numbers, strict=True)]
 
 
 def _labels(series: pd.Series) -> pd.Series:

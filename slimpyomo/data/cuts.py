@@ -3,7 +3,7 @@
 import operator
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -176,10 +176,7 @@ class Cut:
         if self.levels:
             return np.array([*self.reached_by(), False])[self.ranks(column)]
         if self.is_threshold:
-            if self.reads_text:
-                raise InputError(
-                    f"The line {str(self)!r} needs the order of its categories. Give it to a Binarizer, as ordered=."
-                )
+            self.require_order()
             return _COMPARISONS[self.test](column.numbers, self.value) & ~column.missing
         if not self.reads_text:
             _ = column.numbers  # which refuses text
@@ -190,6 +187,13 @@ class Cut:
                 stacklevel=2,
             )
         return (column.is_among(self.values) == (self.test in ("=", "in"))) & ~column.missing
+
+    def require_order(self) -> None:
+        if self.is_threshold and self.reads_text and not self.levels:
+            raise InputError(
+                f"The line {str(self)!r} needs the order of its categories. "
+                "Give it as order=, or to a Binarizer as ordered=."
+            )
 
     def ranks(self, column: RawColumn) -> np.ndarray:
         """Return each row's place among the levels, or -1 where it is missing."""
@@ -230,3 +234,16 @@ def parse_line(text: str, columns: Iterable[str]) -> Cut | None:
             values = list(map(float, words)) if are_numbers else words
             return Cut(column, test or group_test, values[0] if test else values)
     return None
+
+
+def in_words(line: str, cuts: Mapping[str, Cut]) -> str:
+    """Return a line's name, unless a category that looks like a comparison garbles it, as in "size = <=20"."""
+    cut = cuts.get(line)
+    if (
+        cut is None
+        or line != str(cut)
+        or cut.test not in ("=", "!=")
+        or not str(cut.value).startswith(tuple("<>=!\u2264\u2265"))
+    ):
+        return line
+    return f'{cut.column} is {"not " * (cut.test == "!=")}"{cut.value}"'

@@ -75,6 +75,8 @@ class Dataset(Features):
     merged : MergedRows
     """
 
+    raw: pd.DataFrame | None = None  # the table that an estimator has cut the features from
+
     def __init__(
         self,
         X: Any,

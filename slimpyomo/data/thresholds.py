@@ -1,8 +1,5 @@
 """Where to cut a numeric column: at round numbers, near its quantiles or where the outcome changes."""
 
-import math
-from decimal import Decimal
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,19 +12,23 @@ _MOST_GRADES = 10
 _LEAST_SHARE_BETWEEN_CUTS = 0.02
 _LEAST_SHARE_OF_A_CLASS = 0.1  # which lets a rare outcome have a narrower band
 _MOSTLY = 0.5  # the share of a column that makes it mostly one value
+_CLEAR_GAIN = 3.0  # in log-likelihood: twenty times as likely
 _SLACK = 1e-9  # so that rounding in sums of weights settles no tie
 
 
-def roundest(low: float, high: float) -> tuple[float, float]:
-    """Return the roundest number above `low` and at most `high`, and the step of which it is a multiple."""
-    top = Decimal(repr(high))
-    first = math.floor(math.log10(max(abs(low), abs(high)))) + 1
-    for exponent in range(first, first - 18, -1):
-        for step in (Decimal(1).scaleb(exponent), Decimal(5).scaleb(exponent - 1)):
-            value = float(math.floor(top / step) * step)
-            if low < value <= high:
-                return value, float(step)
-    return high, 0.0
+def roundest(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
+    """Return the roundest number above each low and at most its high, and the step of which it is a multiple."""
+    first = np.floor(np.log10(np.maximum(np.abs(lows), np.abs(highs)))) + 1
+    exponents, digits = first[:, None] - (np.arange(36) + 1) // 2, np.tile([1.0, 5.0], 18)
+    with np.errstate(all="ignore"):
+        # Powers of ten above 1 are exact, so a whole number times or over one is the float nearest the decimal.
+        up, down = 10.0 ** np.maximum(exponents, 0), 10.0 ** np.maximum(-exponents, 0)
+        multiples = np.round(highs[:, None] * down / (digits * up))
+        multiples -= multiples * digits * up / down > highs[:, None]
+        values = multiples * digits * up / down + 0.0
+    fits = (lows[:, None] < values) & (values <= highs[:, None])
+    at = np.arange(len(lows)), fits.argmax(axis=1)
+    return np.where(fits[at], values[at], highs), np.where(fits[at], (digits * up / down)[at], 0.0)
 
 
 def _without_the_mode(shares: Floats) -> Floats:
@@ -43,6 +44,7 @@ class Candidates:
     ) -> None:
         """Each side of a threshold needs a weight of `least`."""
         distinct, place = np.unique(values, return_inverse=True)
+        self._weight = weights.sum()
         by_value = np.bincount(place, weights) / weights.sum()
         events = by_value if positive is None else np.bincount(place, positive) / weights.sum()
         others = _without_the_mode(by_value) if by_value.max() > _MOSTLY else by_value
@@ -54,7 +56,7 @@ class Candidates:
                     np.r_[0, np.searchsorted(others.cumsum()[:-1], grid), by_value.argmax() * (others is not by_value)]
                 )
             ]
-        self.values, self.steps = np.array([roundest(*gap) for gap in pairwise(marks.tolist())]).reshape(-1, 2).T
+        self.values, self.steps = roundest(marks[:-1], marks[1:])
         if are_ranks or (len(distinct) <= _MOST_GRADES and (distinct == distinct.round()).all()):
             self.values = marks[1:]  # a grade is best cut at a value that it takes
             self.steps = self.steps * (not are_ranks)
@@ -80,13 +82,17 @@ class Candidates:
     def by_balance(self, count: int) -> list[float]:
         """Take quantiles under which both classes weigh the same, so that a rare outcome gets cuts where it occurs.
 
-        One value never swallows more than its share of the cuts, and the cut that best splits the outcome is added.
+        One value never swallows more than its share of the cuts. The cut that best splits the outcome is added only if
+        it clearly beats them all, as at a sharp boundary: on few rows it is mostly luck.
         """
         parts = [part / part[-1] for part in (self._positive, self._share - self._positive) if part[-1] > _SLACK]
         steps = np.diff(np.mean(parts, axis=0))
         capped = np.minimum(steps, max(2 / (count + 1), np.sort(steps)[-2]))
         chosen = self._near_quantiles(np.r_[0, capped.cumsum()] / capped.sum(), count)
-        return sorted({*self.values[sorted(chosen)].tolist(), *self.by_outcome(1)})
+        places = np.arange(1, len(self._share) - 1)
+        left_over = self._weight * (self._entropy(0 * places, places) + self._entropy(places, 0 * places - 1))
+        is_sharp = left_over.min() < left_over[list(chosen)].min() - _CLEAR_GAIN
+        return sorted({*self.values[sorted(chosen)].tolist(), *(self.by_outcome(1) if is_sharp else ())})
 
     def _near_quantiles(self, share: Floats, count: int) -> set[int]:
         chosen = set()

@@ -1,11 +1,11 @@
 """What the estimators share: cut the table, build a model, solve it, and keep a card that reads raw rows."""
 
 import math
-import time
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,36 @@ from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import parse_line
 from slimpyomo.data.dataset import Dataset, read_outcome
+from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
+from slimpyomo.estimators.encoded_labels import codes_under_cross_val_predict
 from slimpyomo.models.parts.blocks import BlockRule
+
+
+class Training(NamedTuple):
+    """What `fit` was given, once it is checked."""
+
+    frame: pd.DataFrame
+    y: Any
+    positive: Any
+    is_positive: np.ndarray
+    weights: Floats
+    blocks: list[BlockRule]
+    named: list[str]  # the columns and lines that blocks and points speak of
+
+
+@dataclass
+class Problem:
+    """The same in terms of lines, as a factory takes it."""
+
+    data: Dataset
+    binarizer: Binarizer
+    blocks: list[BlockRule]
+    points: Any
+    lineless: dict[str, str]  # why some columns that blocks name have no line
 
 
 class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -42,25 +67,24 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
     _needs_complements = False
 
     @abstractmethod
-    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+    def _model(self, problem: Problem) -> pyo.ConcreteModel:
         """Build the formulation on the lines."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the cuts, then find the best card on them. Warn if time runs out before it is proved."""
-        started = time.perf_counter()
-        model, binarizer, lineless = self._build(X, y, sample_weight)
-        seconds = self.time_limit
-        if seconds is not None and seconds != math.inf:
-            seconds = max(seconds - (time.perf_counter() - started), number(seconds, "time_limit", low=0) / 4)
+        if self.time_limit is not None and self.time_limit != math.inf:
+            number(self.time_limit, "time_limit", low=0)
+        clock = Clock(self.time_limit)
+        problem = self._read(X, y, sample_weight)
         try:
-            result: Any = solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose)
+            result = self._solve(problem, clock)
         except InfeasibleError as error:
-            notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in lineless.items())
+            notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in problem.lineless.items())
             raise InfeasibleError(f"{error}{notes}", error.blocks) from None
 
-        self.binarizer_, self.result_ = binarizer, result
+        self.binarizer_, self.result_ = problem.binarizer, result
         self._keep_card(result)
-        classes = model.data.classes
+        classes = problem.data.classes
         mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
         self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
         if wants_more_time(result):
@@ -77,42 +101,71 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         Its cards read raw rows. The estimator itself is left as it is.
         """
-        return clone(self)._build(X, y, sample_weight)[0]
+        copy = clone(self)
+        return copy._finished_model(copy._read(X, y, sample_weight))
 
-    def _build(self, X: Any, y: Any, sample_weight: Any) -> tuple[pyo.ConcreteModel, Binarizer, dict[str, str]]:
-        """Return the model, the fitted binarizer, and why some columns that blocks name have no line."""
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Problem:
         frame = training_frame(self, X)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if not isinstance(y, pd.Series) and np.asarray(y).shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        classes, is_positive, weights = read_outcome(y, len(frame), self.positive, sample_weight)
-        blocks = _listed(self.constraints)
-        points, groups = getattr(self, "points", None), group_columns(blocks, frame)
+        classes, is_positive, weights = read_outcome(y, len(frame), self._positive_in(y), sample_weight)
+        blocks, points = _listed(self.constraints), getattr(self, "points", None)
+        groups = group_columns(blocks, frame)
         named = [*names_in(blocks), *(as_names(points) if isinstance(points, Mapping) else ())]
         weights = weights * self._counted_rows(frame.drop(columns=groups))
-        binarizer = self._binarizer(frame, named, groups).fit(frame, is_positive, weights)
+        training = Training(frame, y, classes[1], is_positive, weights, blocks, named)
+        binarizer = self._fitted_binarizer(self._binarizer(frame, named, groups), training)
+        return self._problem(training, binarizer, _training_lines(binarizer, frame, weights))
 
+    def _fitted_binarizer(self, binarizer: Binarizer, training: Training) -> Binarizer:
+        return binarizer.fit(training.frame, training.is_positive, training.weights)
+
+    def _problem(self, training: Training, binarizer: Binarizer, lines: pd.DataFrame) -> Problem:
         # A named column that gave no line stands in the model as a line that cannot be selected.
         lineless = {
             name: binarizer.dropped_.get(column, "it is kept off the card")
-            for name in named
-            if (column := _column_of(name, frame)) is not None and column not in binarizer.sources_.values()
+            for name in training.named
+            if (column := column_of(name, training.frame)) is not None and column not in binarizer.sources_.values()
         }
-        lines = _training_lines(binarizer, frame, weights)
-        for name in lineless:
-            lines[name] = np.uint8(0)
-        data = Dataset(lines, y, sample_weight=weights, positive=classes[1], sources=binarizer.sources_)
-        del lines
-        blocks = [restate(block, frame, binarizer) for block in blocks]
+        lines = lines.assign(**dict.fromkeys(lineless, np.uint8(0))) if lineless else lines
+        data = Dataset(
+            lines, training.y, sample_weight=training.weights, positive=training.positive, sources=binarizer.sources_
+        )
+        data.raw = training.frame
+        blocks, points = (
+            [restate(block, training.frame, binarizer) for block in training.blocks],
+            getattr(self, "points", None),
+        )
         if isinstance(points, Mapping):
             points = {line_name(name, binarizer): values for name, values in points.items()}
         size = getattr(self, "max_size", None)
-        model = self._model(data, blocks if size is None else [MaxSize(size), *blocks], points)
-        model.formulation.cuts, model.formulation.columns = binarizer.cuts_, binarizer.columns_
-        for name in lineless:
+        return Problem(data, binarizer, blocks if size is None else [MaxSize(size), *blocks], points, lineless)
+
+    def _finished_model(self, problem: Problem) -> pyo.ConcreteModel:
+        model = self._model(problem)
+        model.formulation.cuts, model.formulation.columns = problem.binarizer.cuts_, problem.binarizer.columns_
+        for name in problem.lineless:
             model.selected[name].fix(0)
-        return model, binarizer, lineless
+        return model
+
+    def _solve(self, problem: Problem, clock: Clock) -> Any:
+        model = self._finished_model(problem)
+        seconds = max(clock.remaining, clock.time_limit / 4)
+        return solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose)
+
+    def _positive_in(self, y: Any) -> Any:
+        """Return the positive label, as this y spells it."""
+        codes = getattr(self, "_label_codes", {})
+        return codes[self.positive] if self.positive in codes and set(np.unique(y)) <= {0, 1} else self.positive
+
+    def __sklearn_clone__(self) -> Self:
+        copy = super().__sklearn_clone__()
+        codes = getattr(self, "_label_codes", None) or (self.positive is not None and codes_under_cross_val_predict())
+        if codes and self.positive in codes:
+            copy._label_codes = codes
+        return copy
 
     def _counted_rows(self, frame: pd.DataFrame) -> Any:
         """Return a mask of the rows to learn from, or True for all."""
@@ -163,7 +216,7 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         binarizer = self._default_binarizer() if self.binarizer is None else clone(self.binarizer)
         return binarizer.set_params(
             exclude=[*as_names(binarizer.exclude), *groups],
-            keep=[*as_names(binarizer.keep), *(name for name in named if _column_of(name, frame) is not None)],
+            keep=[*as_names(binarizer.keep), *(name for name in named if column_of(name, frame) is not None)],
             complements=binarizer.complements or self._needs_complements,
         )
 
@@ -188,7 +241,7 @@ def _training_lines(binarizer: Binarizer, frame: pd.DataFrame, weights: Floats) 
     return binarizer.transform(frame)
 
 
-def _column_of(name: str, frame: pd.DataFrame) -> str | None:
+def column_of(name: str, frame: pd.DataFrame) -> str | None:
     if name in frame.columns:
         return name
     cut = parse_line(name, frame.columns)

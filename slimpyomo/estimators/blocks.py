@@ -61,7 +61,8 @@ def line_name(name: Any, binarizer: Binarizer) -> Any:
     wanted = None if is_known else parse_line(name, binarizer.columns_)
     if wanted is not None:
         for line, cut in binarizer.cuts_.items():
-            same = category_key(cut.value) == category_key(wanted.value) or cut.value == as_number(wanted.value)
+            asked = set(map(category_key if cut.reads_text else as_number, wanted.values))
+            same = asked == set(map(category_key if cut.reads_text else as_number, cut.values))
             if same and (cut.column, cut.test) == (wanted.column, wanted.test):
                 return line
     return name
@@ -106,7 +107,7 @@ def _cut_row(row: Any, binarizer: Binarizer) -> dict[str, Any]:
 
 
 def _signs_of_lines(signs: Signs, binarizer: Binarizer) -> Signs:
-    """A column's sign is that of a rise in its value: it flips for "age < 40", and leaves "age is missing" free."""
+    """A column's sign is that of a rise in its value: it flips for "age < 40", and leaves gaps and codes free."""
     sides: tuple[list[str], list[str]] = ([], [])
     for side, names in enumerate((signs.positive, signs.negative)):
         for name in names:
@@ -114,7 +115,7 @@ def _signs_of_lines(signs: Signs, binarizer: Binarizer) -> Signs:
             if not lines:
                 sides[side].append(name)
             for line, cut in lines.items():
-                if cut.compares:
+                if cut.compares and not cut.tests_a_code:
                     is_lower = cut.test == "=" and len(cut.known) == 2 and cut.value != marked_value(cut.known)
-                    sides[side ^ (cut.test in ("<", "<=", "!=") or is_lower)].append(line)
+                    sides[side ^ (cut.test in ("<", "<=", "!=", "not in") or is_lower)].append(line)
     return Signs(*sides)

@@ -31,6 +31,7 @@ class Sketcher:
         self, lines: np.ndarray, positive: Floats, negative: Floats, ridge: float, one_way: np.ndarray
     ) -> None:
         self.lines, self.positive, self.negative, self.ridge, self.one_way = lines, positive, negative, ridge, one_way
+        self.allowed = np.ones(len(lines), np.bool_)
 
     def sketch(self, size: int) -> Sketch:
         """Add the best line until there are enough, then try to replace each in turn."""
@@ -38,14 +39,15 @@ class Sketcher:
         for _ in range(min(size, len(self.lines))):
             best = self.extended(best) or best
         for line in best.lines[:-1]:
-            kept = [k for k, other in enumerate(best.lines) if other != line]
-            rest = Sketch(tuple(best.lines[k] for k in kept), best.coefficients[[0, *(k + 1 for k in kept)]], math.inf)
-            swapped = self.extended(self._fitted(rest.lines, rest.coefficients)[0])
+            swapped = self.extended(self.refitted(best, tuple(other for other in best.lines if other != line)))
             best = swapped if swapped and swapped.objective < best.objective else best
         return best
 
+    def refitted(self, sketch: Sketch, kept: tuple[int, ...]) -> Sketch:
+        return self._fitted(kept, sketch.coefficients[[0, *(1 + sketch.lines.index(line) for line in kept)]])[0]
+
     def extended(self, base: Sketch) -> Sketch | None:
-        gains = self.gains(base)
+        gains = self.gains(base) * self.allowed
         tried = [j for j in np.argsort(-gains.round(9), kind="stable")[:_TRIED].tolist() if gains[j] > 0]
         fits = self._fitted(base.lines, base.coefficients, tried) if tried else []
         return min(filter(self._keeps_one_way, fits), key=lambda fit: round(fit.objective, 9), default=None)

@@ -9,10 +9,10 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.binarizer import as_names
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
+from slimpyomo.estimators.base import Problem
 from slimpyomo.estimators.riskslim import RiskClassifier
 from slimpyomo.models.likert import model_on_steps
 from slimpyomo.models.parts.blocks import BlockRule, attach
@@ -77,9 +77,12 @@ class LikertClassifier(RiskClassifier):
     def _binarizer(self, frame: pd.DataFrame, named: list[str], groups: list[str]) -> Any:
         return Steps(self.levels, as_names(self.reverse), "zero" if self.skipped == "zero" else "error", groups)
 
-    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+    def _model(self, problem: Problem) -> pyo.ConcreteModel:
         return attach(
-            model_on_steps(data, self.max_questions, points, None, self.c0, self.scale, "cuts", self.ridge), blocks
+            model_on_steps(
+                problem.data, self.max_questions, problem.points, None, self.c0, self.scale, "cuts", self.ridge
+            ),
+            problem.blocks,
         )
 
 

@@ -1,14 +1,18 @@
 """A risk score from a raw table."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
 
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.estimators.base import CardClassifier
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.estimators.base import CardClassifier, Problem
 from slimpyomo.models import riskslim_mip
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
@@ -21,10 +25,18 @@ class RiskClassifier(CardClassifier):
     ridge: Any = 0.0  # for a pickle from before there was one
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each label, in the order of `classes_`."""
+        """Return the probability of each label, in the order of `classes_`. The predicted label's is the larger."""
         frame = self._frame(X)
-        probabilities = self.scorecard_.predict_proba(frame)
-        return probabilities if self._positive_is_last else probabilities[:, ::-1]
+        total = self.scorecard_.total(frame)
+        risk, above, below = self.scorecard_.risk(total), 0.5 + 2e-16, 0.5 - (0 if self._positive_is_last else 2e-16)
+        risk = np.where(total > self.scorecard_.boundary, np.maximum(risk, above), np.minimum(risk, below))
+        return np.column_stack([1 - risk, risk] if self._positive_is_last else [risk, 1 - risk])
+
+    def _solve(self, problem: Problem, clock: Clock) -> Any:
+        result = super()._solve(problem, clock)
+        if not result.penalty:
+            _warn_of_separation(result.scorecard, problem.data)
+        return result
 
 
 class RiskSLIMClassifier(RiskClassifier):
@@ -84,5 +96,28 @@ class RiskSLIMClassifier(RiskClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        return riskslim_mip(data, points=points, c0=self.c0, scale=self.scale, ridge=self.ridge, constraints=blocks)
+    def _model(self, problem: Problem) -> pyo.ConcreteModel:
+        return riskslim_mip(
+            problem.data,
+            points=problem.points,
+            c0=self.c0,
+            scale=self.scale,
+            ridge=self.ridge,
+            constraints=problem.blocks,
+        )
+
+
+def _warn_of_separation(card: Scorecard, data: Dataset) -> None:
+    """Without a ridge, nothing but the range of the points holds back a line that has only one label on a side."""
+    rows = np.bincount(data.merged.index, data.sample_weight > 0)
+    for line, points in card.points.items():
+        holds = data.merged.X[:, data.features.index(line)] == 1
+        for side, verb, is_safe in ((holds, "meet", points < 0), (~holds, "do not meet", points > 0)):
+            if rows[side].sum() and not (data.merged.positive if is_safe else data.merged.negative)[side].any():
+                warnings.warn(
+                    f"All {rows[side].sum():,.0f} rows (of {rows.sum():,.0f}) that {verb} {line!r} are "
+                    f"{data.classes[not is_safe]!r}, so its {points:+d} points make the card too sure. "
+                    "Set ridge=1, or use RiskScoreClassifier.",
+                    stacklevel=4,
+                )
+                break

@@ -7,9 +7,8 @@ import pyomo.environ as pyo
 
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.binarizer import Binarizer
-from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
-from slimpyomo.estimators.base import CardClassifier
+from slimpyomo.estimators.base import CardClassifier, Problem
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
 from slimpyomo.models.parts.blocks import BlockRule
 
@@ -86,15 +85,15 @@ class RuleSetClassifier(CardClassifier):
     def _default_binarizer(self) -> Binarizer:
         return Binarizer(9, strategy="quantile")
 
-    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
+    def _model(self, problem: Problem) -> pyo.ConcreteModel:
         if self.loss not in list(_FACTORIES):
             raise InputError(f"loss must be '0-1' or 'hamming', not {self.loss!r}.")
         return _FACTORIES[self.loss](
-            data,
+            problem.data,
             max_complexity=self.max_complexity,
             max_conditions=self.max_conditions,
             form=self.form,
             c0=self.c0,
             positive_weight=self.positive_weight,
-            constraints=blocks,
+            constraints=problem.blocks,
         )

@@ -6,8 +6,7 @@ from typing import Any
 import pyomo.environ as pyo
 
 from slimpyomo.data.binarizer import Binarizer
-from slimpyomo.data.dataset import Dataset
-from slimpyomo.estimators.base import CardClassifier
+from slimpyomo.estimators.base import CardClassifier, Problem
 from slimpyomo.models import checklist_ip, slim_binary_ip
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
@@ -51,8 +50,14 @@ class SLIMClassifier(CardClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        return slim_binary_ip(data, points=points, c0=self.c0, positive_weight=self.positive_weight, constraints=blocks)
+    def _model(self, problem: Problem) -> pyo.ConcreteModel:
+        return slim_binary_ip(
+            problem.data,
+            points=problem.points,
+            c0=self.c0,
+            positive_weight=self.positive_weight,
+            constraints=problem.blocks,
+        )
 
 
 class ChecklistClassifier(CardClassifier):
@@ -95,5 +100,5 @@ class ChecklistClassifier(CardClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _model(self, data: Dataset, blocks: list[BlockRule], points: Any) -> pyo.ConcreteModel:
-        return checklist_ip(data, c0=self.c0, positive_weight=self.positive_weight, constraints=blocks)
+    def _model(self, problem: Problem) -> pyo.ConcreteModel:
+        return checklist_ip(problem.data, c0=self.c0, positive_weight=self.positive_weight, constraints=problem.blocks)

@@ -6,10 +6,11 @@ from typing import Any
 from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.conditions import possible_patterns
+from slimpyomo.cards.layout import percent_seen
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.score_forms import ordered_lines
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.data.cuts import Cut
+from slimpyomo.data.cuts import Cut, in_words, written
 
 _MOST_BANDS = 30
 
@@ -40,7 +41,7 @@ def shows_totals(card: Card) -> bool:
 
 def _of_points(card: Scorecard, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     lines: list[dict[str, Any]] = [
-        {"name": name, "points": points, "place": places[name], "ticked": name not in card.numeric}
+        {"name": in_words(name, card.cuts), "points": points, "place": places[name], "ticked": name not in card.numeric}
         for name, points in ordered_lines(card)
     ]
     # The points are in the card's order, so that the sum rounds as it does in `total`.
@@ -57,7 +58,7 @@ def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any
         {"text": text, "conditions": [[places[name], holds] for name, holds in rule]}
         for rule, text in zip(card.rules, card.rule_table()["rule"], strict=True)
     ]
-    return [{"name": name, "place": places[name], "ticked": True} for name in names], {
+    return [{"name": in_words(name, card.cuts), "place": places[name], "ticked": True} for name in names], {
         "rules": rules,
         "kind": card.kind,
     }
@@ -66,7 +67,7 @@ def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any
 def _band(band: Band, card: Card) -> dict[str, Any]:
     totals = "this total" if band.low == band.high else f"a total from {band.low:.6g} to {band.high:.6g}"
     rows = f"{band.rows:,} training row{'s' * (band.rows != 1)}"
-    remark = f"{rows} had {totals}; {band.positive_weight / band.weight:.1%} were {card.classes[1]!r}."
+    remark = f"{rows} had {totals}; {percent_seen(band.positive_weight / band.weight)} were {card.classes[1]!r}."
     return {"low": band.low, "high": band.high, "remark": remark}
 
 
@@ -79,6 +80,10 @@ def _notes(card: Card) -> list[str]:
         has_item = any(cut.test == "missing" for cut in card.cuts.values())
         but = " but an 'is missing' item" if has_item else ""
         notes.append(f"If one of these is unknown, tick nothing for it{but}: {', '.join(optional)}.")
+    for column, codes in {cut.column: cut.special for cut in tests if cut.special}.items():
+        notes.append(f"For {column}, {' or '.join(map(written, codes))} is a code, and meets no item but its own.")
+    for column, order in {cut.column: cut.order for cut in tests if cut.order}.items():
+        notes.append(f"The order of {column}: {', '.join(map(written, order))}.")
     if needed:
         notes.append(f"These must be known: {', '.join(c for c in card.inputs if c in needed)}.")
     return notes

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
@@ -70,7 +71,8 @@ def _fit(fit: Fit, sample: Sample, workers: int) -> tuple[Any, list[tuple[type[W
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
-            estimator.fit(train.X, train.y, **weights)
+            with config_context(enable_metadata_routing=False):  # the weights are addressed to their step by name
+                estimator.fit(train.X, train.y, **weights)
         except SlimPyomoError as error:
             error.args = (f"In {fit.name}: {error}",)
             raise

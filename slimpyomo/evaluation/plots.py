@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from slimpyomo.cards.card import positive_outcome
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.score_forms import ordered_lines
+from slimpyomo.data.cuts import in_words
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
 from slimpyomo.evaluation.measures import TITLES, auc, calibration_groups, weights_by, wilson
@@ -31,7 +32,9 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     ax = _axes(ax)
     bars = ax.barh(range(len(lines)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
     ax.bar_label(bars, [f"{value:+d}" for value in points], padding=3)
-    ax.set_yticks(range(len(lines)), [textwrap.fill(name, 32) for name, _ in lines], parse_math=False)
+    ax.set_yticks(
+        range(len(lines)), [textwrap.fill(in_words(name, card.cuts), 32) for name, _ in lines], parse_math=False
+    )
     ax.set_xlabel(f"Points towards {positive_outcome(card)}", parse_math=False)
     ax.axvline(0, color="0.2", linewidth=1)
     ax.use_sticky_edges = False

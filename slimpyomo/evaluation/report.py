@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from slimpyomo.cards import files, layout
 from slimpyomo.cards.card import Card
+from slimpyomo.cards.layout import percent_risk
 from slimpyomo.cards.score_forms import is_questionnaire
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.errors import InputError
@@ -142,12 +143,16 @@ def _thresholds(source: Card | Evaluation) -> layout.Grid:
         table = table.iloc[np.unique(np.searchsorted(1 - table["flagged"], steps).clip(max=len(table) - 1))]
     rows = [
         [
-            "" if np.isnan(value) else format(value + 0, ".10g" if name == "total" else ".1%")
+            ""
+            if np.isnan(value)
+            else percent_risk(value)
+            if name == "risk"
+            else format(value + 0, ".10g" if name == "total" else ".1%")
             for name, value in line.items()
         ]
         for line in table.to_dict("records")
     ]
-    rows = [next(alike) for _, alike in groupby(rows, key=lambda row: row[0])]  # tiny risks all print as 0.0%
+    rows = [next(alike) for _, alike in groupby(rows, key=lambda row: row[0])]  # tiny risks all print alike
     cutoff, *others = (_HEADINGS.get(name, name.capitalize()) for name in table)
     return layout.Grid([f"{cutoff} of at least", *others], rows)
 

@@ -42,7 +42,7 @@ def test_each_line_means_what_its_name_says():
     [(36.2, 41, 40), (-3, 2, 0), (0.00123, 0.00161, 0.0015), (0.1, 0.3, 0.3), (-7.31, -7.22, -7.3), (5, 6, 6)],
 )
 def test_the_roundest_number_in_a_gap(low, high, expected):
-    assert roundest(low, high)[0] == expected
+    assert roundest(np.array([low]), np.array([high]))[0] == [expected]
 
 
 def test_quantile_cuts_are_short_and_near_the_quartiles_at_any_scale():

@@ -41,6 +41,8 @@ def _certify(search: ScoreSearch) -> Result:
 
     columns = zip(data.features, data.merged.X.T, strict=True)
     numeric = tuple(name for name, values in columns if name in card.points and not np.isin(values, (0, 1)).all())
+    if data.raw is not None:
+        card = card._counted_on(data.raw.loc[data.sample_weight > 0, list(card.inputs)], data.y[data.sample_weight > 0])
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
     return Result(
         **certificate(search, loss, snapshot.formulation.remarks(data, totals + card.intercept, card.scale)),

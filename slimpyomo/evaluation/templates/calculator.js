@@ -2,7 +2,7 @@
 const model = JSON.parse(document.getElementById("model").textContent);
 const form = document.querySelector("#calculator form");
 const inputs = Array.from({ length: model.items }, (_, place) => document.getElementById(`item-${place}`));
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const percent = (risk) => (risk < 0.001 ? "<0.1%" : risk > 0.999 ? ">99.9%" : `${(100 * risk).toFixed(1)}%`);
 
 function write(id, text) {
   const output = document.getElementById(id);

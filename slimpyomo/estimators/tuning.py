@@ -1,0 +1,123 @@
+"""What `RiskScoreClassifier` chooses from the training rows: the ridge, the lines, their directions and any scale.
+
+Nothing here is random or timed, so the same rows give the same choices, and weight 2 is the row twice.
+"""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import isotonic_regression
+from scipy.special import chdtrc, xlogy
+
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.dataset import MergedRows
+from slimpyomo.data.raw import Flags
+from slimpyomo.estimators.greedy import Sketcher
+
+_MOST_ROWS, _LARGEST_SKETCH = 30_000, 10
+# The effects on a card are the best of many, and overstate what new rows will show. The prior halves them.
+_SHRINKAGE = 2.0
+_LEAST_RIDGE, _MOST_RIDGE = 1e-3, 100.0
+_LEVEL = 0.001  # of the tests for a turn in a column's effect
+
+
+class Tuner:
+    """Sketches cards of `size` lines on merged rows, whose weights count `unit` to a row."""
+
+    def __init__(self, rows: MergedRows, cuts: Sequence[Cut], size: int | None, unit: float) -> None:
+        stride = math.ceil(len(rows.X) / _MOST_ROWS)
+        self.lines, self.cuts, self.unit = np.ascontiguousarray(rows.X[::stride].T, np.float32), cuts, unit
+        self.positive, self.negative = (stride / unit * side[::stride] for side in (rows.positive, rows.negative))
+        self.size = max(1, min(_LARGEST_SKETCH if size is None else size, _LARGEST_SKETCH))
+        # By line: a number for its column, if it is one of several thresholds that rise with it, and else -1.
+        self.one_way = np.where(
+            [cut.test[0] == ">" for cut in cuts], pd.factorize(np.array([cut.column for cut in cuts], object))[0], -1
+        )
+
+    def ridge(self) -> float:
+        """Return the precision of a normal prior as wide as the sketch's effects, once they are halved."""
+
+        def implied_by(ridge: float) -> float:
+            effects = self._sketcher(ridge).sketch(self.size).coefficients[1:]
+            return float(
+                np.clip(_SHRINKAGE**2 * max(len(effects), 1) / (effects @ effects + 1e-9), _LEAST_RIDGE, _MOST_RIDGE)
+            )
+
+        ridge = implied_by(1.0)
+        if ridge < 1:  # the first sketch was shrunk too much to show how strong the effects are
+            ridge = min(ridge, implied_by(ridge))
+        return float(f"{ridge * self.unit:.2g}")
+
+    def allow_turns(self, ridge: float) -> None:
+        """Free the columns whose effect clearly turns: alone, or in a sketch beside the others."""
+        columns = np.unique(self.one_way[self.one_way >= 0])
+        self.one_way[np.isin(self.one_way, [column for column in columns if self._turns_alone(column)])] = -1
+        strict = self._sketcher(ridge / self.unit).sketch(self.size)
+        free = self._sketcher(ridge / self.unit, np.full(len(self.cuts), -1)).sketch(self.size)
+        if strict.objective - free.objective > -math.log(_LEVEL):
+            turns = self.one_way[list(free.lines)], free.coefficients[1:] > 0
+            self.one_way[np.isin(self.one_way, np.intersect1d(turns[0][turns[1]], turns[0][~turns[1]]))] = -1
+
+    def merits(self, ridge: float, among: Flags) -> Floats:
+        """Return each line's gain alone or in place of one or two of a sketch's lines, as a share of the best.
+
+        The sketch is drawn from `among`.
+        """
+        sketcher = self._sketcher(ridge / self.unit)
+        sketcher.allowed = among
+        best = sketcher.sketch(self.size)
+        kept = [
+            best.lines,
+            (),
+            *(lines for less in (1, 2) for lines in combinations(best.lines, max(len(best.lines) - less, 0))),
+        ]
+        gains = np.array([sketcher.gains(sketcher.refitted(best, lines)) for lines in kept[:40]])
+        merits = (gains / (gains[:, among].max(axis=1, keepdims=True, initial=0) + 1e-9)).max(axis=0)
+        merits[list(best.lines)] = np.inf
+        return merits.round(6)
+
+    def scale(self, ridge: float, most_points: int) -> float:
+        """Return the scale, to two digits, at which a sketch loses least by rounding to whole points."""
+        sketch = self._sketcher(ridge / self.unit).sketch(self.size)
+        largest = float(np.abs(sketch.coefficients[1:]).max(initial=0.0)) or 1.0
+
+        def loss_at(scale: float) -> float:
+            effects = scale * np.round(sketch.coefficients[1:] / scale)
+            shift = (sketch.coefficients[1:] - effects) @ np.average(
+                self.lines[list(sketch.lines)], axis=1, weights=self.positive + self.negative
+            )
+            intercept = scale * round((sketch.coefficients[0] + shift) / scale)
+            return sketch._replace(coefficients=np.r_[intercept, effects]).loss(
+                self.lines, self.positive, self.negative
+            )
+
+        # The upper points are left spare, for the blocks may call for larger effects.
+        return min(
+            (float(f"{largest / top:.2g}") for top in np.linspace(0.7, 0.95, 11) * max(most_points, 1)), key=loss_at
+        )
+
+    def _sketcher(self, ridge: float, one_way: np.ndarray | None = None) -> Sketcher:
+        return Sketcher(self.lines, self.positive, self.negative, ridge, self.one_way if one_way is None else one_way)
+
+    def _turns_alone(self, column: int) -> bool:
+        """Test the event rates between a column's thresholds against the best rising or falling ones."""
+        band = self.lines[self.one_way == column].sum(axis=0).astype(np.int64)
+        events, weights = (np.bincount(band, by) for by in (self.positive, self.positive + self.negative))
+        events, weights = events[weights > 0], weights[weights > 0]
+
+        def likelihood(rates: Floats) -> float:
+            return float(
+                (xlogy(events, rates) + xlogy(np.maximum(weights - events, 0), 1 - rates.clip(max=1 - 1e-12))).sum()
+            )
+
+        monotone = max(
+            likelihood(isotonic_regression(events / weights, weights=weights, increasing=way).x)
+            for way in (True, False)
+        )
+        return len(weights) > 2 and bool(
+            chdtrc(len(weights) - 2, max(2 * (likelihood(events / weights) - monotone), 0)) < _LEVEL
+        )
