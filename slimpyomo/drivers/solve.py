@@ -103,11 +103,7 @@ def _check_method(method: str, formulation: Formulation, solver: Solver) -> None
             f"method={method!r} cannot search a free scale. Use method='auto', or fix the scale, as in scale=1."
         )
     if method not in allowed:
-        hint = (
-            " 'minlp' is for loss='exact', and 'lcpa' and 'cpa' are for loss='cuts'."
-            if formulation.kind == "risk"
-            else ""
-        )
+        hint = " 'minlp' is for loss='exact', and 'lcpa' and 'cpa' are for loss='cuts'." * (formulation.kind == "risk")
         raise InputError(f"method={method!r} cannot solve this model. Choose from {list_some(allowed)}.{hint}")
     if method == "lcpa" and not solver.lazy_cuts:
         raise InputError(f"method='lcpa' needs lazy cuts, which {solver.name} lacks. Use 'cpa', or solver='scip'.")

@@ -98,10 +98,8 @@ class Reading(Program):
 
     def without(self, blocks: Collection[str]) -> Self:
         kept = np.flatnonzero([owner not in blocks for owner in self.owners])
-        owners, lazy = (
-            [self.owners[row] for row in kept.tolist()],
-            [b for b in self.lazy if self.source.owner(b) not in blocks],
-        )
+        owners = [self.owners[row] for row in kept.tolist()]
+        lazy = [rule for rule in self.lazy if self.source.owner(rule) not in blocks]
         return replace(
             self, matrix=self.matrix[kept], sides=self.sides[:, kept], owners=owners, lazy=lazy, dropped=blocks
         )

@@ -76,23 +76,15 @@ class _GentleTangents(Tangents):
     def __init__(self, search: Search, reach: Floats) -> None:
         super().__init__(search, search.reading.oracle.touch, np.arange(reach.shape[1]), reach.shape[1], reach)
         self.lowest = self.touch(np.clip(0.0, *reach))
-        self.size = (
-            max(
-                abs(self.lowest.loss),
-                float(np.abs(self.lowest.gradient * np.minimum(1, reach[HIGH] - reach[LOW])).max()),
-            )
-            or 1.0
-        )
+        changes = np.abs(self.lowest.gradient * np.minimum(1, reach[HIGH] - reach[LOW]))
+        self.size = max(abs(self.lowest.loss), float(changes.max())) or 1.0
 
     def gentle_cuts(self) -> list[Row]:
         """Return the tangents so far that are not too steep for a loss of the present size."""
         touches = [self.lowest, *(self.touch(point) for point, _ in self.search.tangents)]
         self.search.tangents, self._at_points = [], {}
-        gentle = {
-            touch.point.tobytes(): touch
-            for touch in touches
-            if touch.loss <= self.lowest.loss + 10 * _STEEPEST * self.size
-        }
+        most = self.lowest.loss + 10 * _STEEPEST * self.size
+        gentle = {touch.point.tobytes(): touch for touch in touches if touch.loss <= most}
         return list(map(self.cut, gentle.values()))
 
     def at_point(self, point: Floats, values: Floats) -> list[Row]:
@@ -127,16 +119,9 @@ class _OracleMaster(Master):
         objective = program.cost[loss] * size or (
             abs(search.bound) if size / 100 < abs(search.bound) < math.inf else min(size, 1.0)
         )
-        units = {loss: _SIZE_FOR_SOLVERS / size}
+        unit, units = _SIZE_FOR_SOLVERS / objective, {loss: _SIZE_FOR_SOLVERS / size}
         super().__init__(
-            search,
-            solver,
-            program,
-            tangents.point,
-            _SIZE_FOR_SOLVERS / objective,
-            cuts=tangents,
-            loss_units=units,
-            bound_source="",
+            search, solver, program, tangents.point, unit, cuts=tangents, loss_units=units, bound_source=""
         )
         self.add(tangents.gentle_cuts())
 

@@ -80,11 +80,8 @@ class RegionSearch(Search):
             verify(self, self.best.values)
         inside, value, shared = region.holds[:, rule].all(axis=1), region.value(rule), certificate(self, self.best.loss)
         require(abs(value + self.objective) <= self.resolution, "its value")
-        size, rows, total = (
-            int(region.counts[inside].sum()),
-            int(region.counts.sum()),
-            float(region.weights[inside].sum()),
-        )
+        size, rows = int(region.counts[inside].sum()), int(region.counts.sum())
+        total = float(region.weights[inside].sum())
         sign = -1 if region.goal == "reduced cost" else 1
         return HeavySet(
             conditions=tuple(region.features[j] for j in rule),
@@ -138,11 +135,8 @@ def _solve(search: RegionSearch, solver: Solver, method: str) -> None:
         return
     search.note_step(f"IP ({solver.name})")
     program, selected = reading.in_full().tightened_in_whole_numbers(), np.arange(len(region.features))
-    run_cpa(
-        _RegionMaster(
-            search, solver, program, selected, (1e3 if region.goal == "average" else 1) / search.unit, bound_source=""
-        )
-    )
+    magnification = (1e3 if region.goal == "average" else 1) / search.unit
+    run_cpa(_RegionMaster(search, solver, program, selected, magnification, bound_source=""))
 
 
 def _as_rule_set(region: Region, rule: Rule) -> RuleSet:

@@ -42,10 +42,8 @@ class Loss:
         if (key := points.tobytes()) != self._last[0]:
             formulation, scores = self.formulation, self.scores(points)
             scale, shift = formulation.link(self.data, scores, points[:-1])
-            self._last = (
-                key,
-                (formulation.loss(self.data, scores + shift, scale), formulation.penalty(points[:-1], scale)),
-            )
+            loss = formulation.loss(self.data, scores + shift, scale)
+            self._last = key, (loss, formulation.penalty(points[:-1], scale))
         return self._last[1]
 
     def bounds(self, box: Floats, most_features: int) -> tuple[float, float]:

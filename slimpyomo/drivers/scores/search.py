@@ -45,10 +45,8 @@ class ScoreSearch(Search):
         if width < len(whole.cost) and self._plain[0] is not whole:
             kept = np.flatnonzero(np.diff(whole.matrix[:, width:].indptr) == 0)
             rows = whole.matrix[kept][:, :width], whole.sides[:, kept]
-            self._plain = (
-                whole,
-                Program(whole.cost[:width], self.offset, *rows, whole.box[:, :width], whole.integer[:width]),
-            )
+            plain = Program(whole.cost[:width], self.offset, *rows, whole.box[:, :width], whole.integer[:width])
+            self._plain = whole, plain
         return self._plain[1] if width < len(whole.cost) else whole
 
     @property

@@ -6,10 +6,10 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
-from slimpyomo.drivers.scores.logistic.ranking import Ranking
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.logistic.newton import LOSS, TARGET, Fit, fit_box
+from slimpyomo.kernels.logistic.ranking import Ranking
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, propagate, restrict
@@ -49,12 +49,8 @@ class RiskHeuristics:
     """Proposes cards to a search. On large data it looks at a sample, and polishes on all rows."""
 
     def __init__(self, search: ScoreSearch) -> None:
-        self.search, self.layout, self.loss, table = (
-            search,
-            search.layout,
-            cast(LogisticLoss, search.loss),
-            search.table,
-        )
+        self.search, self.layout, table = search, search.layout, search.table
+        self.loss = cast(LogisticLoss, search.loss)
         self.scales, self.is_free = self.loss.scales, self.loss.formulation.is_scale_free
         self._ranking = Ranking(subsample(table, SAMPLE_ROWS, search.settings.seed), self.scales)
         merges_well = table.two_valued.all() and len(table.positive) <= 5 * SAMPLE_ROWS
@@ -242,10 +238,7 @@ class RiskHeuristics:
         """Return the root box with all other features at zero, or None if the rows refuse that."""
         box = self.search.root.copy()
         others = np.setdiff1d(np.arange(self.layout.intercept), features)
-        box[LOW, others], box[HIGH, others] = (
-            np.maximum(box[LOW, others], 0),
-            np.minimum(box[HIGH, others], 0),
-        )
+        box[LOW, others], box[HIGH, others] = np.maximum(box[LOW, others], 0), np.minimum(box[HIGH, others], 0)
         return box if propagate(self.search.rows, box) else None
 
     def _forced(self, box: Floats) -> Ints:

@@ -24,15 +24,11 @@ class Ranking:
         inside = np.vstack([table.columns[features], np.ones(len(table.positive))])
         risk, weight = expit(scale * (guess[[*features, -2]] @ inside)), table.positive + table.negative
         curvature = scale**2 * weight * risk * (1 - risk)
-        overlap, slope = (
-            (inside * curvature) @ self.columns.T,
-            scale * (self.columns @ (weight * risk - table.positive)),
-        )
+        overlap = (inside * curvature) @ self.columns.T
+        slope = scale * (self.columns @ (weight * risk - table.positive))
         explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap, rcond=1e-10)[0]
-        stiffness = (
-            np.maximum(self.squares @ curvature - (overlap * explained).sum(axis=0), 1e-12)
-            + self.scales.ridge * scale**2
-        )
+        stiffness = np.maximum(self.squares @ curvature - (overlap * explained).sum(axis=0), 1e-12)
+        stiffness += self.scales.ridge * scale**2
         step, reach = np.abs(slope) / stiffness, box[:, : len(slope)]
         if self.scales.least == self.scales.most:
             step = np.maximum(1, np.round(step))
