@@ -300,13 +300,9 @@ def _by_column(given: Any, columns: tuple[str, ...], what: str) -> dict[str, tup
 
 def _own_cuts(given: Any, columns: tuple[str, ...], ordered: Collection[str]) -> dict[str, list[Cut]]:
     def as_cut(name: str, value: Any) -> Cut:
-        test = (
-            "in"
-            if isinstance(value, list | tuple | Set)
-            else "="
-            if isinstance(value, str) and name not in ordered
-            else ">="
-        )
+        if isinstance(value, list | tuple | Set):
+            return Cut(name, "in", value)
+        test = "=" if isinstance(value, str) and name not in ordered else ">="
         cut = value if isinstance(value, Cut) else Cut(name, test, value)
         if cut.column != name:
             raise InputError(f"cuts[{name!r}] holds a cut of another column. List it under its own.")

@@ -191,8 +191,8 @@ class Cut:
     def require_order(self) -> None:
         if self.is_threshold and self.reads_text and not self.levels:
             raise InputError(
-                f"The line {str(self)!r} needs the order of its categories. "
-                "Give it as order=, or to a Binarizer as ordered=."
+                f"The line {str(self)!r} needs a finite number, or the order of its categories. "
+                "Give that as order=, or to a Binarizer as ordered=."
             )
 
     def ranks(self, column: RawColumn) -> np.ndarray:

@@ -121,13 +121,9 @@ class Cutter:
         if is_learnt and not (numeric or is_named):
             warn_of_slips(column, shares)
         given = [_as_spelt(cut, shares, numeric, declared.special, order) for cut in (*(own or ()), *declared.extra)]
-        learnt = (
-            []
-            if not is_learnt
-            else self._categories(column, shares)
-            if by_category
-            else self._thresholds(column, order)
-        )
+        if not is_learnt:
+            return given, shares
+        learnt = self._categories(column, shares) if by_category else self._thresholds(column, order)
         return [*learnt, *given], shares
 
     def _is_backed(self, rows: Flags, least: float) -> bool:
@@ -142,13 +138,8 @@ class Cutter:
         candidates = Candidates(
             values[present].astype(np.float64), weights, positive, self.min_rows, are_ranks=bool(order)
         )
-        choose = (
-            candidates.by_quantile
-            if positive is None or self.strategy == "quantile"
-            else candidates.by_balance
-            if self.strategy == "balanced"
-            else candidates.by_outcome
-        )
+        ways = {"quantile": candidates.by_quantile, "balanced": candidates.by_balance}
+        choose = candidates.by_quantile if positive is None else ways.get(self.strategy, candidates.by_outcome)
         chosen = choose(self.max_cuts) if len(candidates.values) else []
         return [Cut(column.name, ">=", order[int(value)] if order else value, order=order) for value in chosen]
 
@@ -227,6 +218,7 @@ def _as_spelt(
             raise InputError(f"The line {str(cut)!r} names no level of its column. Choose from {list_some(order, 21)}.")
         return replace(cut, value=spelt[category_key(cut.value)], order=order)
     if cut.is_threshold:
+        cut.require_order()
         return cut
     if numeric and np.isnan(list(map(as_number, cut.values))).any():
         raise InputError(f"The line {str(cut)!r} tests text, but the column holds numbers. Test a number.")

@@ -63,11 +63,8 @@ class Candidates:
         ends: Any = np.searchsorted(distinct, self.values)
         below = by_value.cumsum()[ends - 1] * weights.sum()
         is_backed = np.minimum(below, weights.sum() - below) >= least - _SLACK
-        self.values, self.steps, ends = (
-            self.values[is_backed],
-            self.steps[is_backed],
-            np.r_[0, ends[is_backed], len(distinct)],
-        )
+        self.values, self.steps = self.values[is_backed], self.steps[is_backed]
+        ends = np.r_[0, ends[is_backed], len(distinct)]
         self._share, self._positive, self._others = (
             np.r_[0, part.cumsum()][ends] for part in (by_value, events, others)
         )

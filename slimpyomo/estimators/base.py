@@ -134,10 +134,8 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             lines, training.y, sample_weight=training.weights, positive=training.positive, sources=binarizer.sources_
         )
         data.raw = training.frame
-        blocks, points = (
-            [restate(block, training.frame, binarizer) for block in training.blocks],
-            getattr(self, "points", None),
-        )
+        blocks = [restate(block, training.frame, binarizer) for block in training.blocks]
+        points = getattr(self, "points", None)
         if isinstance(points, Mapping):
             points = {line_name(name, binarizer): values for name, values in points.items()}
         size = getattr(self, "max_size", None)

@@ -86,18 +86,15 @@ class RiskScoreClassifier(RiskClassifier):
         return Binarizer(_FEWEST_CUTS, strategy="balanced", group_categories=True)
 
     def _fitted_binarizer(self, binarizer: Binarizer, training: Training) -> Binarizer:
-        weights, (rows, columns) = training.weights / _unit_of(training.weights), training.frame.shape
+        unit, (rows, columns) = _unit_of(training.weights), training.frame.shape
+        weights = training.weights / unit
         if self.binarizer is None:
             # As for a histogram, the best number of bins grows with the cube root of the rows: here the rarer class's.
-            wanted = np.clip(
-                round(min(weights @ training.is_positive, weights @ ~training.is_positive) ** (1 / 3)),
-                _FEWEST_CUTS,
-                _MOST_CUTS,
-            )
+            rarer = min(weights @ training.is_positive, weights @ ~training.is_positive)
+            wanted = np.clip(round(rarer ** (1 / 3)), _FEWEST_CUTS, _MOST_CUTS)
             binarizer.set_params(max_cuts=int(max(1, min(wanted, min(MOST_LINES, MOST_CELLS // rows) // columns - 2))))
-        if not binarizer.min_rows:
-            binarizer.set_params(min_rows=min(_LEAST_ROWS, weights.sum() / 10) * _unit_of(training.weights))
-        return super()._fitted_binarizer(binarizer, training)
+        least = number(binarizer.min_rows, "min_rows", low=0) / unit or min(_LEAST_ROWS, float(weights.sum()) / 10)
+        return super()._fitted_binarizer(binarizer.set_params(min_rows=least), training._replace(weights=weights))
 
     def _problem(self, training: Training, binarizer: Binarizer, lines: pd.DataFrame) -> Problem:
         if isinstance(self.ridge, str) and self.ridge != "auto":

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+import slimpyomo as sp
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
@@ -75,3 +76,38 @@ def card_of_kind(kind, names=("fever", "cough", "rash")):
     bands = (Band(0, 0, 10, 10.0, 1.0), Band(1, 1, 8, 8.0, 6.0))
     card = Scorecard(dict(zip(names, points, strict=True)), intercept, kind=kind, classes=("no", "yes"))
     return replace(card, bands=bands)
+
+
+GRADES, INCOME = ("low", "<mid", "High", "top"), {"special": (999, "refused"), "if_missing": "zero"}
+_NEW_CUTS = [
+    sp.Cut("grade", ">=", "High", order=GRADES, special=("unknown",)),
+    sp.Cut("grade", "<", "<mid", order=GRADES, special=("unknown",)),
+    sp.Cut("grade", "=", "unknown", special=("unknown",)),
+    sp.Cut("income", ">=", 500, **INCOME),
+    sp.Cut("income", "<", 100, **INCOME),
+    sp.Cut("income", "=", 999, **INCOME),
+    sp.Cut("income", "!=", "refused", **INCOME),
+    sp.Cut("purpose", "in", ["repairs", "Car", "o'clock"], if_missing="zero"),
+    sp.Cut("purpose", "not in", ["car", "tv"], if_missing="zero"),
+    sp.Cut("ward", "in", [3, 12]),
+    sp.Cut("rank", ">", 2, order=(3, 2, 1)),
+]
+NEW_CUTS = sp.Scorecard(
+    {str(cut): 2**k for k, cut in enumerate(_NEW_CUTS)}, -900, scale=0.004, cuts={str(cut): cut for cut in _NEW_CUTS}
+)
+
+
+def rows_for_new_cuts(count):
+    """Return raw rows, and their totals on `NEW_CUTS` as worked out from each value."""
+    points = {
+        "grade": {"low": 2, " LOW": 2, "<mid": 0, "high": 1, "top": 1, "Unknown": 4},
+        "income": {"50": 16 + 64, "100": 64, "959": 8 + 64, "999": 32 + 64, "999.0": 32 + 64, "Refused": 0, None: 0},
+        "purpose": {"car": 128, "REPAIRS": 128 + 256, "o'clock": 128 + 256, "tv": 0, "boat": 256, "NA": 0},
+        "ward": {3: 512, 12: 512, 4: 0},
+        "rank": {1: 1024, 2: 0, 3: 0},
+    }
+    random = np.random.default_rng(0)
+    drawn = {
+        name: [list(values)[k] for k in random.integers(len(values), size=count)] for name, values in points.items()
+    }
+    return pd.DataFrame(drawn), np.sum([[points[name][value] for value in drawn[name]] for name in points], axis=0)

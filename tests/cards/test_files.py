@@ -75,7 +75,7 @@ def test_loading_runs_no_code(path, tmp_path):
         (VERSION_1.read_bytes()[:400], "damaged: it is not valid JSON"),
         (b"[" * 200_000, "damaged"),
         (b"[1]", "not a slimpyomo card"),
-        (json.dumps(FIELDS | {"version": 2}).encode(), "newer card format 2.*Upgrade"),
+        (json.dumps(FIELDS | {"version": 3}).encode(), "newer card format 3.*Upgrade"),
     ],
     ids=["empty", "cut short", "nested", "other JSON", "newer"],
 )

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from slimpyomo.cards import layout, markup
+from slimpyomo.cards import markup
 from slimpyomo.cards.scorecard import Scorecard
 from tests.cards.examples import AWKWARD_NAMES, card_of_kind
 
@@ -26,7 +26,7 @@ def test_markdown_renders_as_the_printed_card(kind):
     page = rendered(card.to_markdown())
     expected = [
         part if isinstance(part, str) else "".join(cell for row in (part.header, *part.rows) for cell in row)
-        for part in layout.sections(card)
+        for part in card.sections()
     ]
     assert [squeezed("".join(block.itertext())) for block in page] == list(map(squeezed, expected))
     assert {node.tag for node in page.iter()} <= {"body", "h3", "p", "br", "table", "thead", "tbody", "tr", "th", "td"}

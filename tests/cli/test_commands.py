@@ -41,6 +41,37 @@ def test_fit_prints_and_saves_the_card_that_the_estimator_finds(run):
     assert "Searched" in output.err
 
 
+def test_the_automatic_model_is_the_estimators(run):
+    assert run(*FIT, "--model", "auto").out == f"{sp.RiskScoreClassifier(3, n_jobs=1).fit(X, y).result_}\n"
+
+
+@pytest.mark.parametrize("model", ["auto", "risk", "slim"])
+def test_orders_codes_and_groups_from_fit_to_predict(run, model):
+    stage = pd.cut(X.age, [0, 40, 60, 99], labels=["early", "mid", "late"]).astype(str)
+    table = X.drop(columns=["age", "smoking"]).assign(stage=stage, income=X.income.mask(X.smoking == "current", 999))
+    table.join(y).to_csv("t.csv", index=False)
+    run(
+        *FIT,
+        "--model",
+        model,
+        "--ordered",
+        "Stage",
+        "early",
+        "mid",
+        "late",
+        "--special",
+        "income",
+        "999",
+        "--group-categories",
+    )
+    card = sp.load("card.json")
+    assert {"stage >= late", "income = 999"} <= set(card.points)
+    assert (
+        pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv").out))["card_total"].tolist()
+        == card.total(table).tolist()
+    )
+
+
 def test_column_options(run):
     table = X.assign(w=np.arange(len(X)) % 3, sick=np.where(y == "yes", 1, 2), stage=(X.age >= 60) * 2 + X.age % 2)
     table.to_csv("t.csv", index=False)

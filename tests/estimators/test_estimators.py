@@ -20,7 +20,7 @@ X, y = patients()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([make(2, n_jobs=1) for make in (*ESTIMATORS, sp.RuleSetClassifier)])
+@parametrize_with_checks([make(2, n_jobs=1) for make in (*ESTIMATORS, sp.RuleSetClassifier, sp.RiskScoreClassifier)])
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 

@@ -23,12 +23,22 @@ def model():
     return fit(*patients())
 
 
+def is_in_band(raw, band):
+    if band in ("missing", "any value"):
+        return raw.isna() == (band == "missing")
+    if match := re.fullmatch(r"(?:(\S+) to )?under (\S+)", band):
+        return raw.between(float(match[1] or "-inf"), float(match[2]), inclusive="left")
+    if match := re.fullmatch(r"(\S+) (?:or more|to (\S+))", band):
+        return raw.between(float(match[1]), float(match[2] or "inf"))
+    return raw.isin(band.split(", "))
+
+
 def add_up_by_hand(printed, X):
     """Return each row's risk from the printed text alone."""
-    total = np.zeros(len(X))
-    for column, test, value, points in re.findall(r"^  (\w+) (>=|=|is) (\S+) +([+-]\d+)$", printed, re.MULTILINE):
-        raw = X[column]
-        total += int(points) * (raw.isna() if test == "is" else raw == value if test == "=" else raw >= float(value))
+    total, column = np.zeros(len(X)), None
+    for item, band, points in re.findall(r"^  (\w*) +(\S.*?) +([+-]\d+|0) +\d+ +\d+$", printed, re.MULTILINE):
+        column = item or column
+        total += int(points) * is_in_band(X[column], band)
     intercept = int(re.search(r"exp\(-\(total (. \d+)\)", printed)[1].replace(" ", ""))
     return 1 / (1 + np.exp(-(total + intercept)))
 

@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
+from slimpyomo.cards.layout import percent_risk
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints import AtMost
 from slimpyomo.evaluation import cross_validate, evaluate, write_report
 from slimpyomo.models import riskslim_mip
-from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, card_of_kind, rows_for_every_cut
+from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, NEW_CUTS, card_of_kind, rows_for_every_cut, rows_for_new_cuts
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
 
 X, y = clinic(300)
@@ -72,8 +73,10 @@ def assert_calculator_agrees(page, card, rows):
     cases = pd.DataFrame({name: lines[name] if name in lines else rows[name] for name in card.points}).astype(float)
     totals, risks, predictions = zip(*page.evaluate(_FILL_IN, cases.to_dict("records")), strict=True)
     assert list(map(float, totals)) == card.total(rows).tolist()
-    assert list(predictions) == card.predict(rows).tolist()
-    assert list(risks) == [f"{risk:.1%}" if card.kind == "risk" else None for risk in card.predict_proba(rows)[:, 1]]
+    assert list(predictions) == list(map(str, card.predict(rows)))
+    assert list(risks) == [
+        percent_risk(risk) if card.kind == "risk" else None for risk in card.predict_proba(rows)[:, 1]
+    ]
 
 
 def test_the_calculator_agrees_with_predict_on_every_row(open_report):
@@ -101,11 +104,17 @@ def test_a_rule_set_has_a_calculator_that_names_the_deciding_rules(open_report, 
     card, rows = sp.RuleSet(rules, kind=kind, cuts=EVERY_CUT.cuts, classes=EVERY_CUT.classes), rows_for_every_cut(100)
     page = open_report(card)
     cases = pd.DataFrame({name: cut(rows[cut.column]) for name, cut in card.cuts.items()}).join(rows["=1+1"])
-    assert [answer[2] for answer in page.evaluate(_FILL_IN, cases.to_dict("records"))] == card.predict(rows).tolist()
+    assert [answer[2] for answer in page.evaluate(_FILL_IN, cases.to_dict("records"))] == list(
+        map(str, card.predict(rows))
+    )
     covered = card.covers(rows)
     last = cases[covered.iloc[:, -1]].tail(1)
     page.evaluate(_FILL_IN, last.to_dict("records"))
     assert [rule in page.inner_text("#remark") for rule in covered] == covered.loc[last.index[0]].tolist()
+
+
+def test_the_calculator_agrees_on_orders_codes_and_groups(open_report):
+    assert_calculator_agrees(open_report(NEW_CUTS), NEW_CUTS, rows_for_new_cuts(300)[0])
 
 
 def test_the_calculator_starts_from_a_possible_row(open_report):
@@ -156,7 +165,7 @@ def test_a_fitted_estimator_is_reported_in_full(open_report, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
     if shutil.which("pdftotext"):
         printed = subprocess.run(["pdftotext", "-", "-"], input=page.pdf(), capture_output=True, check=True).stdout
-        assert all(text.encode() in printed for text in [*estimator.scorecard_.points, "optimal", "Missing"])
+        assert all(text.encode() in printed for text in [*estimator.scorecard_.inputs, "or more", "optimal", "Missing"])
 
 
 def test_a_result_on_numbers_gets_fields_for_them(open_report):
