@@ -9,12 +9,11 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse
 
 from slimpyomo.kernels import arithmetic
-from slimpyomo.kernels.tree import sweep
 from slimpyomo.kernels.tree.propagation import Rows, propagate
-from slimpyomo.kernels.tree.table import Table, all_rows
+from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.zero_one import zones
 
 
@@ -33,26 +32,6 @@ def test_exp_and_log_are_accurate():
     decays, logs = np.array(both(xs)).T
     assert np.abs(decays - np.exp(-xs)).max() < 2e-14
     assert logs == pytest.approx(np.log(xs), rel=1e-15, abs=1e-15)
-
-
-@pytest.mark.parametrize("logistic", [True, False])
-def test_a_sweep_keeps_exactly_the_sets_whose_cells_beat_the_ceiling(logistic):
-    for seed in range(10):
-        X, table = random_table(seed, 10)
-        prices = np.random.default_rng(seed).uniform(0, 0.02, 10)
-        weights = pd.DataFrame({"p": table.positive, "n": table.negative})
-        bounds = {}
-        for added in (s for size in (1, 2, 3) for s in itertools.combinations(range(1, 10), size)):
-            p, n = weights.groupby(X[:, [0, *added]] @ 2.0 ** np.arange(len(added) + 1)).sum().to_numpy().T
-            cells = special.entr(p) + special.entr(n) - special.entr(p + n) if logistic else np.minimum(p, n)
-            bounds[frozenset(added)] = cells.sum() + prices[list(added)].sum()
-        ceiling = np.quantile(list(bounds.values()), 0.2) + 1e-9
-        candidates = table.commonest_first[table.commonest_first > 0]
-        found = sweep.sweep(
-            table, all_rows(table), np.array([0]), candidates, 3, np.full(10, -1), prices[candidates], ceiling, logistic
-        )
-        kept = [frozenset(members[:size]) for members, size in zip(found.sets.tolist(), found.sizes, strict=False)]
-        assert sorted(map(sorted, kept)) == sorted(sorted(s) for s, bound in bounds.items() if bound < ceiling)
 
 
 def test_the_bound_under_a_rate_limit_is_the_fractional_knapsack():

@@ -45,7 +45,7 @@ class Plan(NamedTuple):
 def plan_without_fit(table: Table, support: Support, cells: int, varying: float, node: Floats) -> Plan:
     """Sweep at once if that costs about as much as a Newton step, or if the node is a piece of a long sweep."""
     columns = len(support.possible) * varying
-    work = sweep_work(table, support, cells) if len(support.candidates) > support.slots else np.inf
+    work = sweep_work(table, support, cells, table.unit) if len(support.candidates) > support.slots else np.inf
     steps = work / (scan_work(cells, columns) + hessian_work(cells, columns))
     sweeps = steps < np.inf and (steps <= _SWEEP_BEFORE_FIT or node[NOTES, IN_SWEEP] != 0)
     return Plan(sweeps, work, steps, variable(-1), variable(1) > 0)

@@ -7,8 +7,8 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import clip, dot, fill
 from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.cholesky import factorize, solve_factored, solve_lower
 from slimpyomo.kernels.compile import inline, inner, kernel, variable
-from slimpyomo.kernels.logistic.box_qp import factorize, solve_factored, solve_lower
 from slimpyomo.kernels.logistic.newton import PREDICTED, SLOPE, TARGET, WORK, Fit, Scales, is_free
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH, LOW

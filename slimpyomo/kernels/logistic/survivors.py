@@ -19,7 +19,7 @@ from slimpyomo.kernels.logistic.newton import (
     refine,
 )
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
-from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss
+from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss, unit_to_pack
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
 from slimpyomo.kernels.tree.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.tree.table import Cells, Table
@@ -104,6 +104,8 @@ def branch_on_survivors(
         prices,
         room,
         variable(1) > 0,
+        scales.ridge,
+        unit_to_pack(table, support, len(cells.row)),
     )
     if not survivors.complete:
         return -1, survivors.work

@@ -122,7 +122,9 @@ def _is_worth_merging(table: Table, merged: _Merged, all_cells: int, support: Su
     """Rows are merged again once a good part of the features is gone, or before a long sweep."""
     width, cells = len(support.possible), len(merged.cells.row)
     before = merged.too_wide if 2 * cells > all_cells else len(merged.features)
-    return width < _NARROWER * before or (width < before and 1000.0 * cells < sweep_work(table, support, cells) < 1e8)
+    return width < _NARROWER * before or (
+        width < before and 1000.0 * cells < sweep_work(table, support, cells, table.unit) < 1e8
+    )
 
 
 @kernel

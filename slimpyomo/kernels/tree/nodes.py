@@ -180,8 +180,11 @@ def subsets_left(support: Support) -> float:
 
 
 @inner
-def sweep_work(table: Table, support: Support, rows: int) -> float:
-    """Estimate the nanoseconds that a sweep over so many rows takes; infinite where it does not apply."""
+def sweep_work(table: Table, support: Support, rows: int, unit: float) -> float:
+    """Estimate the nanoseconds that a sweep over so many rows takes; infinite where it does not apply.
+
+    It may pack the rows if their weights have a `unit` above 0.
+    """
     width, slots, cells = len(support.candidates), support.slots, 1.0
     for j in support.possible:
         if not table.two_valued[j]:
@@ -192,5 +195,16 @@ def sweep_work(table: Table, support: Support, rows: int) -> float:
         return np.inf
     # Most splits are on the candidate that comes last but one in a set, so on about this one.
     density = table.density[support.candidates[(slots - 1) * width // (slots + 1)]]
-    splits = subsets_left(support) * (slots / (width - slots + 1) if 2 * slots <= width else 2.0)
-    return rows * 50.0 + 12.0 * splits * rows * density + subsets_left(support) * cells * (1 << slots)
+    subsets = subsets_left(support)
+    tallying = 12.0 * rows * density * subsets * (slots / (width - slots + 1) if 2 * slots <= width else 2.0)
+    if unit > 0 and slots > 1:
+        words = 1 / (64 * unit)
+        packed = 2.0 * width * (words + 0.2 * rows) + subsets * (1 << (slots - 2)) * (0.12 * words + 5.0 * cells)
+        tallying = packed if packed < tallying and words * (width + (1 << slots)) < 1e6 else tallying
+    return rows * 50.0 + tallying + subsets * cells * (1 << slots)
+
+
+@inner
+def unit_to_pack(table: Table, support: Support, rows: int) -> float:
+    """Return the table's unit if a sweep is quicker on packed rows, and else 0."""
+    return table.unit * (sweep_work(table, support, rows, table.unit) < sweep_work(table, support, rows, 0.0))

@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 from slimpyomo.kernels.arithmetic import add_multiple, copy, fill, log
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import entry, inline, inner, kernel, simd, variable
+from slimpyomo.kernels.tree.additive import EMPTY, additive_on, raise_to_additive
 from slimpyomo.kernels.tree.incidence import Incidence, incidence_of, list_candidates
+from slimpyomo.kernels.tree.packed import pack, tally_packed
 from slimpyomo.kernels.tree.table import Cells, Table, View, group_rows
 
-_EMPTY = 1e-14  # a weight that is only the residue of subtractions
 _SURVIVOR_CELLS = 1 << 18
 
 
@@ -77,7 +78,7 @@ def _most_removed(lost: Floats, weights: Floats, additions: int) -> None:
 
 @inline
 def _is_mixed(tally: Floats) -> bool:
-    return bool(tally[0, -1] > _EMPTY and tally[1, -1] > _EMPTY)
+    return bool(tally[0, -1] > EMPTY and tally[1, -1] > EMPTY)
 
 
 @inner
@@ -119,22 +120,28 @@ def _tally_row(tally: Floats, listed: NDArray[np.int32], k: int, positive: float
 
 
 @inner
-def _split(cells: Cells, has: Incidence, cell_of: Ints, chosen: int, parents: Floats, children: Floats) -> int:
-    """Split each parent cell on a candidate, and count the terms. Its rows move to the second half of `children`."""
-    count, later = len(parents), chosen + 1
-    terms = count * (parents.shape[2] - later + 24) // 3
-    for cell in range(count):
+def _tally_listed(cells: Cells, has: Incidence, cell_of: Ints, chosen: int, having: Floats) -> int:
+    """Tally the part of each cell that has the chosen candidate, and count the terms. Its rows move to new cells."""
+    later, terms = chosen + 1, 0
+    for cell in range(len(having)):
         for label in range(2):
-            fill(children[count + cell, label, later:], 0.0)
+            fill(having[cell, label, later:], 0.0)
     for k in range(has.start[chosen], has.start[later]):
         i, rest = has.places[k, 0], variable(has.places[k, 1])
-        cell_of[i] += count
-        terms += _tally_row(children[cell_of[i]], has.candidate, rest, cells.positive[i], cells.negative[i]) - rest + 4
+        terms += _tally_row(having[cell_of[i]], has.candidate, rest, cells.positive[i], cells.negative[i]) - rest + 4
+        cell_of[i] += len(having)
+    return terms
+
+
+@inner
+def _tally_the_rest(later: int, parents: Floats, children: Floats) -> int:
+    """Fill the first half of `children` with what the second leaves of the parents, and count the terms."""
+    count = len(parents)
     for cell in range(count):
         for label in range(2):
             having = children[count + cell, label, later:]
             add_multiple(children[cell, label, later:], parents[cell, label, later:], -1.0, having)
-    return terms
+    return count * (parents.shape[2] - later + 24) // 3
 
 
 @inner
@@ -168,15 +175,22 @@ def sweep(
     prices: Floats,
     ceiling: float,
     logistic: bool,
+    ridge: float,
+    unit: float,
 ) -> Survivors:
     """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling.
 
     The candidates come commonest first. A set is left out if it has a feature, but lacks an earlier candidate
-    that this feature `needs`.
+    that this feature `needs`. A logistic set that fills all slots must also pass the additive bound, under the ridge.
+    With a `unit` above 0, of which all weights are multiples, rows are tallied as bits.
     """
     width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
     members = group_rows(table, cells.row, forced, cell_of)
-    count, has = len(members), incidence_of(list_candidates(table, cells.row, candidates), width, slots > 1)
+    count, listed = len(members), list_candidates(table, cells.row, candidates)
+    has, packed = (
+        incidence_of(listed, width, slots > 1 and unit == 0),
+        pack(cells, listed, cell_of, count, width, slots, unit),
+    )
     capacity = _SURVIVOR_CELLS // (count << slots) + 1
     sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
     weights, rooms = np.empty((capacity, 2, count << slots)), np.empty(capacity)
@@ -188,6 +202,7 @@ def sweep(
     for i in range(len(cell_of)):
         k = _tally_row(tallies[cell_of[i]], has.candidate, k, cells.positive[i], cells.negative[i])
     bounds, lost = np.empty((slots, 2, width)), np.empty(2 * width)
+    additive = additive_on(table, members[: count * logistic], forced, candidates, slots - 1, ridge)
     following, room = np.empty(slots, np.int64), np.empty(slots)
     found, depth, entering, work = 0, 0, True, 2000.0 + 15.0 * len(cell_of) + 4.0 * len(has.candidate)
     following[0], room[0] = 0, ceiling
@@ -198,6 +213,8 @@ def sweep(
             for kind in range(2 if additions > 0 else 1):
                 copy(bounds[depth, kind], prices)
                 work += 7.0 * _add_bounds(level, c, kind * additions, room[depth], bounds[depth, kind], lost, logistic)
+            if logistic and additions == 0:
+                work += 2.0 * raise_to_additive(additive, level, c, prices, room[depth], bounds[depth, 0])
             entering = False
         while c < width and bounds[depth, 1 if additions > 0 else 0, c] >= room[depth]:
             c += 1
@@ -217,7 +234,12 @@ def sweep(
             _copy_split_weights(level, c, weights[found])
             found += 1
         if additions > 0 and c + 1 < width:
-            work += 1.5 * _split(cells, has, cell_of, c, level, tallies[first_cell + len(level) :])
+            children = tallies[first_cell + len(level) : first_cell + 3 * len(level)]
+            if unit > 0:
+                work += 1.5 * tally_packed(packed, depth, c, level, children[len(level) :])
+            else:
+                work += 1.5 * _tally_listed(cells, has, cell_of, c, children[len(level) :])
+            work += 1.5 * _tally_the_rest(c + 1, level, children)
             depth += 1
             following[depth], room[depth], entering = c + 1, room[depth - 1] - prices[c], True
     return Survivors(depth < 0, members, sets, sizes[:found], rooms, weights, work)
@@ -230,7 +252,7 @@ def view_of_survivor(table: Table, forced: Ints, survivors: Survivors, k: int) -
     occupied, filled = np.empty(count << survivors.sizes[k], np.int64), 0
     for cell in range(len(occupied)):
         occupied[filled] = cell
-        filled += weights[0, cell] + weights[1, cell] > _EMPTY
+        filled += weights[0, cell] + weights[1, cell] > EMPTY
     features, columns, by_label = (
         np.empty(size + 1, np.int64),
         np.empty((size + 1, filled)),
@@ -247,5 +269,5 @@ def view_of_survivor(table: Table, forced: Ints, survivors: Survivors, k: int) -
             columns[a, i] = table.levels[features[a], (splits >> (a - len(forced))) & 1]
         columns[size, i] = 1.0
         for label in range(2):
-            by_label[label, i] = weights[label, occupied[i]] if weights[label, occupied[i]] > _EMPTY else 0.0
+            by_label[label, i] = weights[label, occupied[i]] if weights[label, occupied[i]] > EMPTY else 0.0
     return View(features, columns, by_label[0], by_label[1])

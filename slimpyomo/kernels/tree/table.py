@@ -28,6 +28,7 @@ class Table(NamedTuple):
     spread: Floats  # standard deviations
     density: Floats  # by feature: the share of rows with its rare value, or 1 if it has more than two
     commonest_first: Ints  # features, by density
+    unit: float  # of which every weight is a multiple, or 0
     halt: Flags  # set by another thread to end a long kernel early
 
     @classmethod
@@ -65,8 +66,15 @@ class Table(NamedTuple):
             spread,
             density,
             order.astype(np.int64),
+            _unit_of(np.concatenate([positive, negative])),
             np.zeros(1, np.bool_),
         )
+
+
+def _unit_of(weights: Floats) -> float:
+    unit = float(weights[weights > 0].min(initial=1.0))
+    is_whole = weights.sum() < 1e9 * unit and np.allclose(weights, unit * np.round(weights / unit), rtol=1e-13, atol=0)
+    return unit * bool(is_whole)
 
 
 def _rare_rows(column: Floats, weight: Floats) -> Flags | None:

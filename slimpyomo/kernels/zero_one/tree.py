@@ -106,6 +106,8 @@ def _branch_on_subsets(
         prices,
         ceiling,
         variable(0) > 0,
+        0.0,
+        0.0,
     )
     return branch_on_sets(rows, layout, support, survivors, stack, top) if survivors.complete else -1
 
@@ -138,7 +140,7 @@ def explore(
             continue
         support = support_of(table, layout, node)
         if len(support.candidates) > 0:
-            work, height = sweep_work(table, support, len(merged.cells.row)), -1
+            work, height = sweep_work(table, support, len(merged.cells.row), 0.0), -1
             if work < _LARGEST_SWEEP:
                 budget -= work
                 height = _branch_on_subsets(table, rows, layout, support, tracks.floor, merged, stack, top)
