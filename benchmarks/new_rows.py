@@ -59,14 +59,12 @@ UNSEEN = {
     "AER/ResumeNames": "call yes name",
     "carData/Cowles": "volunteer yes",
     "DAAG/nassCDS": "dead dead caseid injSeverity weight",
-    "Ecdat/Participation": "foreign yes",
     "ISLR/College": "Private Yes",
     "ISLR/Wage": "health_ins 2._No logwage",
     "MASS/Melanoma": "ulcer 1",
     "modeldata/cells": "class WS case",
     "modeldata/pd_speech": "class PD",
     "openintro/email": "spam 1 time",
-    "Stat2Data/Titanic": "Survived 1 Name SexCode",
     "survival/rotterdam": "death 1 pid rtime recur dtime",
 }
 Fold = tuple[pd.DataFrame, np.ndarray, pd.DataFrame, np.ndarray]

@@ -178,8 +178,8 @@ def no_zig_zags(lines: list[str], block: Any) -> None:
 
 
 def _unit_of(weights: Floats) -> float:
-    """Return the weight that counts as one row: 1, unless the weights were scaled down, as to a sum of 1."""
-    return min(1.0, float(weights[weights > 0].mean()))
+    """Return the weight that counts as one row. Whole weights are counts; others add up to Kish's effective rows."""
+    return 1.0 if (weights == weights.round()).all() else float(weights @ weights / weights.sum())
 
 
 def _promising(tuner: Tuner, ridge: float, is_named: Flags, every_column: bool) -> Flags:

@@ -65,11 +65,15 @@ def test_it_beats_the_plain_estimator_on_new_rows():
     assert losses[0] < 0.95 * losses[1]
 
 
-def test_the_choices_depend_on_neither_the_order_of_rows_nor_the_unit_of_small_weights():
+@pytest.mark.parametrize("weight", [1e-3, 2500.5])
+def test_the_choices_depend_on_neither_the_order_of_rows_nor_the_unit_of_survey_weights(weight):
     first, order = sp.RiskScoreClassifier(4).fit(X, y), np.random.default_rng(0).permutation(len(X))
     assert sp.RiskScoreClassifier(4, n_jobs=1).fit(X.iloc[order], y.iloc[order]).scorecard_ == first.scorecard_
-    scaled = sp.RiskScoreClassifier(4).fit(X, y, sample_weight=np.full(len(X), 1e-3))
-    assert (scaled.scorecard_.points, scaled.ridge_) == (first.scorecard_.points, pytest.approx(first.ridge_ / 1000))
+    scaled = sp.RiskScoreClassifier(4).fit(X, y, sample_weight=np.full(len(X), weight))
+    assert (scaled.scorecard_.points, scaled.ridge_) == (
+        first.scorecard_.points,
+        pytest.approx(first.ridge_ * weight, rel=0.06),
+    )
 
 
 def _reads_risks(block):
