@@ -42,11 +42,8 @@ def pack(
     cells: Cells, listed: NDArray[np.int32], cell_of: Ints, count: int, width: int, slots: int, unit: float
 ) -> Packed:
     """Pack the rows of `count` cells, from their lists of candidates. With a unit of 0, pack nothing."""
-    rows, starts, filled = (
-        len(cell_of) if unit > 0 else 0,
-        np.empty(2 * count + 1, np.int64),
-        np.empty(2 * count, np.int64),
-    )
+    rows = len(cell_of) if unit > 0 else 0
+    starts, filled = np.empty(2 * count + 1, np.int64), np.empty(2 * count, np.int64)
     for stretch in range(2 * count):
         filled[stretch] = 0
     for i in range(rows):
@@ -86,11 +83,8 @@ def tally_packed(packed: Packed, depth: int, chosen: int, parents: Floats, havin
     """Tally the part of each parent cell that has the chosen candidate. Count the terms, as a sweep does."""
     bits, masks, starts, patterns, terms = packed.bits, packed.masks, packed.starts, 1 << depth, 0
     for pattern in range(patterns):
-        whole, lacks, has = (
-            masks[patterns - 1 + pattern],
-            masks[2 * patterns - 1 + pattern],
-            masks[3 * patterns - 1 + pattern],
-        )
+        place = patterns - 1 + pattern
+        whole, lacks, has = masks[place], masks[place + patterns], masks[place + 2 * patterns]
         for word in range(len(whole)):
             lacks[word], has[word] = whole[word] & ~bits[chosen, word], whole[word] & bits[chosen, word]
         for stretch in range(len(starts) - 1):

@@ -187,10 +187,8 @@ def sweep(
     width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
     members = group_rows(table, cells.row, forced, cell_of)
     count, listed = len(members), list_candidates(table, cells.row, candidates)
-    has, packed = (
-        incidence_of(listed, width, slots > 1 and unit == 0),
-        pack(cells, listed, cell_of, count, width, slots, unit),
-    )
+    has = incidence_of(listed, width, slots > 1 and unit == 0)
+    packed = pack(cells, listed, cell_of, count, width, slots, unit)
     capacity = _SURVIVOR_CELLS // (count << slots) + 1
     sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
     weights, rooms = np.empty((capacity, 2, count << slots)), np.empty(capacity)
