@@ -3,10 +3,16 @@
 from functools import cache, partial
 
 import pyomo.environ as pyo
+from pyomo.core.base.matrix_constraint import MatrixConstraint
 from pyomo.gdp import Disjunct, Disjunction
 
 from slimpyomo.errors import InputError
-from slimpyomo.linear.strays import RESTRICTIONS, refuse_dropped_returns, refuse_loose_statements
+from slimpyomo.linear.strays import (
+    RESTRICTIONS,
+    refuse_dropped_returns,
+    refuse_loose_statements,
+    refuse_returning_actions,
+)
 from slimpyomo.models.parts.expressions import nodes_of
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, Formulation
 from slimpyomo.models.parts.lazy import is_lazy
@@ -31,15 +37,17 @@ _STATEMENTS = (pyo.Constraint, pyo.LogicalConstraint, pyo.Objective)
 def audit(model: pyo.ConcreteModel, formulation: Formulation) -> None:
     """Raise an InputError unless every active component is one that the reader honours."""
     for component in model.component_objects(active=True, descend_into=ALL_BLOCKS):
-        if component.ctype not in (*_READ, *_PASSIVE):
+        if component.ctype not in (*_READ, *_PASSIVE) or isinstance(component, MatrixConstraint):
+            kind = MatrixConstraint if isinstance(component, MatrixConstraint) else component.ctype
             remedy = " For a Piecewise, choose pw_repn='INC'." * (component.ctype is pyo.SOSConstraint)
             raise InputError(
-                f"{component.name} is a {component.ctype.__name__}, which slimpyomo cannot read. "
+                f"{component.name} is a {kind.__name__}, which slimpyomo cannot read. "
                 f"Write it with linear rows, Pyomo logic or a Disjunction.{remedy}"
             )
     blocks = list(model.block_data_objects(active=True, descend_into=ALL_BLOCKS))
     refuse_loose_statements(model, blocks, cache(partial(parts_in_use, model, formulation)))
     refuse_dropped_returns(model, blocks)
+    refuse_returning_actions(model)
     _refuse_unsound_disjuncts(model)
     _refuse_widening(model, formulation)
 

@@ -5,6 +5,7 @@ import dis
 import inspect
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -73,6 +74,20 @@ def refuse_dropped_returns(model: pyo.ConcreteModel, blocks: list[Any]) -> None:
             )
 
 
+def refuse_returning_actions(model: pyo.ConcreteModel) -> None:
+    """A BuildAction drops what its rule returns, as a block does."""
+    for action in model.component_objects(pyo.BuildAction, descend_into=ALL_BLOCKS):
+        if not _may_return(action._rule):
+            continue
+        model.clone(memo=(copies := dict[Any, Any]()))
+        again, block, is_dropped = _aimed_at(copies, action._rule), copies[id(action.parent_block())], False
+        with suppress(Exception), keeping_variables(model), LoggingIntercept(module="pyomo"):  # it may not run twice
+            indices = [at if isinstance(at, tuple) else (at,) * action.is_indexed() for at in action.index_set()]
+            is_dropped = any(is_statement(again(block, *index)) for index in indices)
+        if is_dropped:
+            raise InputError(f"The rule of {action.name} returns a constraint, which Pyomo drops. Use a Constraint.")
+
+
 def _aimed_at(copies: dict[Any, Any], function: Any) -> Any:
     """Return the function with its outer and global names bound to the copy, so that it leaves the model alone."""
     if not inspect.isfunction(function):
@@ -88,9 +103,9 @@ def _aimed_at(copies: dict[Any, Any], function: Any) -> Any:
     return aimed
 
 
-def _may_return(initializer: Any) -> bool:
+def _may_return(rule: Any) -> bool:
     """Say whether a block's rule has a `return` of anything but None or a block that it was given."""
-    function = getattr(initializer, "_fcn", None)
+    function = getattr(rule, "_fcn", rule)
     while isinstance(function, partial):
         function = function.func
     if not callable(function):

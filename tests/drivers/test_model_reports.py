@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from pyomo.core.base.matrix_constraint import MatrixConstraint
 from pyomo.gdp import Disjunct, Disjunction
 
 import slimpyomo as sp
@@ -227,3 +228,20 @@ def test_looking_at_what_a_rule_returns_leaves_the_model_alone():
     model.mine = pyo.Block(rule=closes_over_the_model)
     assert_optimal("risk", model, "auto", lambda on: not on("a"))
     assert len(model.rows) == 1
+
+
+@pytest.mark.parametrize("index", [(), (["a", "b"],)])
+def test_a_build_action_may_act_but_not_return_a_constraint(index):
+    model = risk_model()
+    model.acts = pyo.BuildAction(*index, rule=lambda m, j="a": m.points["a"].fix(0))
+    assert_optimal("risk", model, "auto", lambda on: not on("a"))
+    model.returns = pyo.BuildAction(*index, rule=lambda m, j="b": m.selected[j] == 0)
+    with pytest.raises(sp.InputError, match="rule of returns returns a constraint"):
+        sp.solve(model)
+
+
+def test_a_matrix_constraint_is_refused():
+    model = risk_model()
+    model.rows = MatrixConstraint([1.0], [0], [0, 1], [None], [0.0], [model.selected["a"]])
+    with pytest.raises(sp.InputError, match="rows is a MatrixConstraint"):
+        sp.solve(model)
