@@ -117,7 +117,7 @@ def _warn_of_separation(card: Scorecard, data: Dataset) -> None:
                 warnings.warn(
                     f"All {rows[side].sum():,.0f} rows (of {rows.sum():,.0f}) that {verb} {line!r} are "
                     f"{data.classes[not is_safe]!r}, so its {points:+d} points make the card too sure. "
-                    "Set ridge=1, or use RiskScoreClassifier.",
+                    "Set ridge=1 to shrink them.",
                     stacklevel=4,
                 )
                 break

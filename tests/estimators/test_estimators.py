@@ -96,7 +96,7 @@ def test_an_unproved_fit_warns_with_its_gap():
     with pytest.warns(ConvergenceWarning) as caught:
         model = sp.RiskSLIMClassifier(8, time_limit=0.5, n_jobs=1).fit(noise, random.random(300) < 0.5)
     assert model.result_.gap > 0
-    assert f"gap of {model.result_.gap:.2%}" in str(caught[0].message)
+    assert f"gap of {model.result_.gap:.2%}" in str(caught.pop(ConvergenceWarning).message)
 
 
 def test_a_row_without_weight_may_hold_anything():
