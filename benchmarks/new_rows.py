@@ -32,7 +32,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import slimpyomo as sp
 
-# The label's column, its positive value, and any columns that give the answer away or name the row.
+# The label's column, its positive value, and columns that give the answer away, name the row or mix words and numbers.
 CHOSEN_ON = {
     "adult.csv.gz": "income >50K",
     "bank_additional_full.csv.gz": "y yes",
@@ -56,7 +56,7 @@ CHOSEN_ON = {
     "Stat2Data/ICU": "Survive 0 ID",
 }
 UNSEEN = {
-    "AER/ResumeNames": "call yes name",
+    "AER/ResumeNames": "call yes name minimum",
     "carData/Cowles": "volunteer yes",
     "DAAG/nassCDS": "dead dead caseid injSeverity weight",
     "ISLR/College": "Private Yes",
