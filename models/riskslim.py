@@ -18,10 +18,7 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
 from slimpyomo.models.parts.domains import Points, Values, read_points
 from slimpyomo.models.parts.formulation import read_price
-from slimpyomo.models.parts.logistic import (
-    Scale,
-    read_logistic,
-)
+from slimpyomo.models.parts.logistic import Scale, read_logistic
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection
 

@@ -37,9 +37,9 @@ _STATEMENTS = (pyo.Constraint, pyo.LogicalConstraint, pyo.Objective)
 def audit(model: pyo.ConcreteModel, formulation: Formulation) -> None:
     """Raise an InputError unless every active component is one that the reader honours."""
     for component in model.component_objects(active=True, descend_into=ALL_BLOCKS):
-        if component.ctype not in (*_READ, *_PASSIVE) or isinstance(component, MatrixConstraint):
-            kind = MatrixConstraint if isinstance(component, MatrixConstraint) else component.ctype
-            remedy = " For a Piecewise, choose pw_repn='INC'." * (component.ctype is pyo.SOSConstraint)
+        kind = MatrixConstraint if isinstance(component, MatrixConstraint) else component.ctype
+        if kind not in (*_READ, *_PASSIVE):
+            remedy = " For a Piecewise, choose pw_repn='INC'." * (kind is pyo.SOSConstraint)
             raise InputError(
                 f"{component.name} is a {kind.__name__}, which slimpyomo cannot read. "
                 f"Write it with linear rows, Pyomo logic or a Disjunction.{remedy}"
