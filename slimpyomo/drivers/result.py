@@ -1,10 +1,11 @@
 """What `solve` returns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from slimpyomo.cards import layout
+from slimpyomo.cards.card import Card
 from slimpyomo.cards.scorecard import Scorecard
 
 ABSOLUTE_GAP = 1e-9
@@ -28,6 +29,18 @@ class TracePoint(NamedTuple):
     searched: float  # a rough share of the screening tree, from 0 to 1
 
 
+class Progress(NamedTuple):
+    """What a callback is told: a `TracePoint`, and the best card so far, which is None until there is one."""
+
+    seconds: float
+    loss: float
+    objective: float
+    lower_bound: float
+    gap: float
+    searched: float
+    card: Card | None
+
+
 class AddedCut(NamedTuple):
     """The row sum(coefficient * variable) >= lower, with variables by their Pyomo names."""
 
@@ -46,6 +59,7 @@ class Certified(layout.Printable):
     route: str
     seconds: float
     blocks: tuple[str, ...]
+    _checkpoint: Any
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -62,6 +76,7 @@ class LossResult(Certified):
     seconds: float
     blocks: tuple[str, ...]
     trace: tuple[TracePoint, ...]
+    _checkpoint: Any = field(default=None, compare=False)
 
     def _summary(self, card: object) -> str:
         return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, gap {self.gap:.2%}, {card!r}>"

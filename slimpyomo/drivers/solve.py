@@ -5,7 +5,9 @@ from typing import Any
 
 import pyomo.environ as pyo
 
+from slimpyomo.cards.card import Card
 from slimpyomo.data.checks import whole_number
+from slimpyomo.drivers.core.control import Callback, Control
 from slimpyomo.drivers.core.family import Family, read_settings
 from slimpyomo.drivers.core.search import DEFAULT_GAP
 from slimpyomo.drivers.regions.family import REGIONS
@@ -41,6 +43,9 @@ def solve(
     gap: float = DEFAULT_GAP,
     verbose: bool | None = None,
     solver_options: Mapping[str, Any] | None = None,
+    start: Card | None = None,
+    resume: Result | RuleResult | HeavySet | None = None,
+    callback: Callback | None = None,
 ) -> Result | RuleResult | HeavySet:
     """Find the best card that a model allows, and prove it.
 
@@ -70,6 +75,13 @@ def solve(
         Whether to show progress on standard error. By default, only if that is a terminal.
     solver_options : mapping, optional
         Passed to the solver under its own names.
+    start : Scorecard or RuleSet, optional
+        A card to begin from. If the model does not allow it, you get a warning, and the search begins without it.
+    resume : result, optional
+        An earlier result of the same model, whose search goes on. It may come from a pickle.
+    callback : function, optional
+        Called at each better card or bound, with an object that has `card`, `seconds`, `loss`, `objective`,
+        `lower_bound`, `gap` and `searched`. If it returns True, the solve ends as "interrupted".
 
     Returns
     -------
@@ -81,6 +93,7 @@ def solve(
     """
     formulation, family = formulation_of(model), family_of(model)
     settings = read_settings(time_limit, n_jobs, seed, gap)
+    (control := Control(start, resume, callback)).check()
     adapter = find_solver(solver, settings.seed, solver_options)
     _check_method(method, formulation, adapter)
     if shards is not None:
@@ -89,7 +102,7 @@ def solve(
         settings = settings._replace(shards=(shards := whole_number(shards, "shards", low=1)))
         warm_up(family.kernels, silent=verbose is not None and not verbose)
         warm_up_workers(family.kernels, shards)
-    return family.solve(model, adapter, method, settings, time_limit, verbose)
+    return family.solve(model, adapter, method, settings, time_limit, verbose, control)
 
 
 def family_of(model: pyo.ConcreteModel) -> Family:

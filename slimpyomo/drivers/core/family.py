@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import joblib
 import pyomo.environ as pyo
 
 from slimpyomo.data.checks import number, whole_number
+from slimpyomo.drivers.core.checkpoint import Checkpoint
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.conflict import explain_conflict
+from slimpyomo.drivers.core.control import Control
 from slimpyomo.drivers.core.progress import progress_display
 from slimpyomo.drivers.core.reading import Reading
 from slimpyomo.drivers.core.search import Search, Settings
@@ -42,7 +45,10 @@ class Family(NamedTuple):
         settings: Settings,
         time_limit: float | None,
         verbose: bool | None,
+        control: Control | None = None,
     ) -> Any:
+        """Only a solve with a `control` can be resumed."""
+
         def run(search: Search) -> Search:
             if search.bound < math.inf:
                 self.run(search, solver, method)
@@ -62,9 +68,12 @@ class Family(NamedTuple):
             stack.enter_context(keeping_variables(model, only_on_error=True))
             clock.time_limit -= min(self.verifying * clock.elapsed, clock.time_limit / 2)
             with progress_display(verbose) as show:
-                search = run(self.search(reading, settings, clock, show))
+                search = self.search(reading, settings, clock, show)
+                with (control or Control()).over(search):
+                    run(search)
                 if search.best is not None:
-                    return self.certify(search)
+                    checkpoint = control and Checkpoint.of(search)
+                    return replace(self.certify(search), _checkpoint=checkpoint)
             if search.bound == math.inf:
                 raise explain_conflict(reading, is_infeasible, self.noun, self.limits)
             raise clock.no_solution(f"a {self.noun} that the model allows")

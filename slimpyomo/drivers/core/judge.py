@@ -35,8 +35,14 @@ class Judge:
         self.lazy_cuts: list[Row] = []
         self.rejected: set[Any] = set()  # single candidates, by lazy rules
         self.least_rejected = np.inf  # objective
+        self.objected_to: list[Any] = []  # the candidates that lazy rules have rejected or cut off
         self._known_cuts: set[Any] = set()
         self._verdicts: dict[Any, Completion | None] = {}
+
+    @property
+    def objections(self) -> frozenset[Any]:
+        """All that lazy rules have ruled out so far."""
+        return frozenset(self.rejected | self._known_cuts)
 
     def has_rejected(self, candidate: Any) -> bool:
         return bool(self.rejected) and self.reading.key(candidate) in self.rejected
@@ -47,7 +53,10 @@ class Judge:
         if key not in self._verdicts:
             if len(self._verdicts) * len(self.reading.cost) > 2e6:
                 self._verdicts.clear()
-            self._verdicts[key] = self._decide(copy.copy(candidate))
+            candidate, objections = copy.copy(candidate), len(self.rejected) + len(self.lazy_cuts)
+            self._verdicts[key] = self._decide(candidate)
+            if len(self.rejected) + len(self.lazy_cuts) > objections:
+                self.objected_to.append(candidate)
         return self._verdicts[key]
 
     def _decide(self, candidate: Any) -> Completion | None:

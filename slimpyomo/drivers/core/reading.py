@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pyomo.environ as pyo
 from scipy import sparse
 
-from slimpyomo.errors import InputError
+from slimpyomo.cards.card import Card
+from slimpyomo.errors import InputError, list_some
 from slimpyomo.kernels.arrays import Flags, Floats
 from slimpyomo.kernels.process import paused_collector
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
@@ -104,6 +106,24 @@ class Reading(Program):
             self, matrix=self.matrix[kept], sides=self.sides[:, kept], owners=owners, lazy=lazy, dropped=blocks
         )
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest that differs between any two models, unless they differ only inside their lazy rules."""
+        rows = self.matrix.indptr, self.matrix.indices, self.matrix.data, self.sides, len(self.lazy)
+        settings = [term for term in vars(self.source.formulation).values() if isinstance(term, int | float | str)]
+        return str(joblib.hash((self.cost, self.offset, rows, self.box, self.integer, settings, self.implied_by())))
+
+    def implied_by(self) -> Any:
+        """Return the data from which `settle` works."""
+        raise NotImplementedError
+
+    def card(self, candidate: Any) -> Card:
+        raise NotImplementedError
+
+    def candidate_of(self, card: Any) -> Any:
+        """Return the candidate that a user's card stands for, or None if the model has none like it."""
+        raise NotImplementedError
+
     def key(self, candidate: Any) -> Any:
         return candidate
 
@@ -131,6 +151,16 @@ class Reading(Program):
             (v, self.column_of[binary], bool) for v, binary in self.source.booleans() if binary in self.column_of
         ]
         return [target for target in targets if not target[0].fixed]
+
+
+def places_of(card: Card, kind: type[Card], features: Sequence[str]) -> dict[str, int]:
+    """Return where the features of a start card stand among the model's."""
+    if not isinstance(card, kind):
+        raise InputError(f"start is a {type(card).__name__}, but this model needs a {kind.__name__}. Leave it out.")
+    places = {name: j for j, name in enumerate(features)}
+    if unknown := [name for name in card.features if name not in places]:
+        raise InputError(f"The start card has {list_some(unknown)}, which the model lacks. Use the same lines.")
+    return places
 
 
 def linear_terms(row: Any, where: Any) -> tuple[Sequence[Any], Sequence[float], float, float]:

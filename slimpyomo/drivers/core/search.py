@@ -40,6 +40,8 @@ class Search:
         self.steps: list[str] = []
         self.tangents: list[tuple[Floats, Row]] = []  # each with the point that it touches
         self.trace: list[TracePoint] = []
+        self.on_report: Callable[[], None] = lambda: None
+        self.shortlist: Any = None  # to fill for later solves
         self._show, self._shown_at = show, -math.inf
 
     @property
@@ -105,16 +107,26 @@ class Search:
             )
         self.report()
 
+    def open_work(self) -> Any:
+        """Return what a later search of this model needs, beside the best and the bound, in order to go on."""
+        return None
+
+    def take_up(self, work: Any) -> None:
+        """Go on with an earlier search's `open_work`."""
+
     def note_step(self, step: str) -> None:
         if step not in self.steps:
             self.steps.append(step)
 
+    def trace_point(self) -> TracePoint:
+        loss, bound = math.inf if self.best is None else self.best.loss, min(self.bound, self.objective)
+        return TracePoint(self.clock.elapsed, loss, self.objective, bound, self.gap_at(bound), self.searched)
+
     def report(self, always: bool = False) -> None:
-        seconds = self.clock.elapsed
-        if always or seconds >= self._shown_at + 0.1:
-            loss, bound = math.inf if self.best is None else self.best.loss, min(self.bound, self.objective)
-            point = TracePoint(seconds, loss, self.objective, bound, self.gap_at(bound), self.searched)
+        self.on_report()
+        if always or self.clock.elapsed >= self._shown_at + 0.1:
+            point = self.trace_point()
             if not self.trace or point[1:] != self.trace[-1][1:]:
                 self.trace.append(point)
-            self._shown_at = seconds
+            self._shown_at = point.seconds
             self._show(point)

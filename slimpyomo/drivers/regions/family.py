@@ -18,6 +18,7 @@ from slimpyomo.drivers.cuts.cpa import run_cpa
 from slimpyomo.drivers.cuts.master import Master
 from slimpyomo.drivers.regions.result import HeavySet
 from slimpyomo.drivers.regions.search import best_conjunction
+from slimpyomo.drivers.rules.reading import rules_of
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import LOW
@@ -43,7 +44,18 @@ class _RegionReading(Reading):
         return -value, [(slice(0, len(values)), values)]
 
     def shown(self, candidate: Rule) -> nullcontext[RuleSet]:
-        return nullcontext(_as_rule_set(self.source.formulation, candidate))
+        return nullcontext(self.card(candidate))
+
+    def implied_by(self) -> Any:
+        region = self.source.formulation
+        return region.features, region.holds, region.weights, region.counts
+
+    def card(self, candidate: Rule) -> RuleSet:
+        return _as_rule_set(self.source.formulation, candidate)
+
+    def candidate_of(self, card: RuleSet) -> Rule | None:
+        rules = rules_of(card, "dnf", self.source.formulation.features)
+        return rules[0] if rules and len(rules) == 1 else None
 
 
 class RegionSearch(Search):
@@ -69,7 +81,8 @@ class RegionSearch(Search):
     def search_compiled(self) -> None:
         rule, is_complete = best_conjunction(self.region, self.settings.threads, self.clock)
         self.note_step("beam > exact search")
-        require(self.offer(rule) or not rule, "its rows")
+        require(not rule or self.complete(rule) is not None, "its rows")
+        self.offer(rule)
         if is_complete:
             self.raise_bound(self.objective)
 

@@ -11,7 +11,7 @@ import pyomo.environ as pyo
 from scipy import sparse
 
 from slimpyomo.cards.rule_set import RuleSet, fitted_rule_set
-from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.reading import Reading, places_of
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import ROW_TOLERANCE
@@ -55,6 +55,14 @@ class RuleSnapshot(Reading):
     def card(self, rules: Iterable[Rule]) -> RuleSet:
         master = self.master
         return fitted_rule_set(self.data, self.named(rules), kind=master.form, cuts=master.cuts, columns=master.columns)
+
+    def implied_by(self) -> Any:
+        master = self.master
+        return self.data.features, self.data.merged.X, master.once, master.each, master.given_rules
+
+    def candidate_of(self, card: RuleSet) -> list[Rule] | None:
+        rules = rules_of(card, self.master.form, self.data.features)
+        return rules if self.master.generates_rules or {*(rules or ())} <= {*self.source.model.pool.rules} else None
 
     def named(self, rules: Iterable[Rule]) -> Any:
         return [[self.data.features[j] for j in rule] for rule in rules]
@@ -120,6 +128,14 @@ class RuleSnapshot(Reading):
         rest = sparse.csr_array(matrix.multiply(is_rest))
         rest.eliminate_zeros()
         self.gauges = Gauges(once, each, rest, caps)
+
+
+def rules_of(card: RuleSet, form: str, features: Sequence[str]) -> list[Rule] | None:
+    """Return a start card's rules, or None if it has another form, an empty rule or a negated condition."""
+    places = places_of(card, RuleSet, features)
+    if card.kind != form or not all(rule and all(holds for _, holds in rule) for rule in card.rules):
+        return None
+    return [tuple(sorted(places[name] for name, _ in rule)) for rule in card.rules]
 
 
 def _settled_variables(model: pyo.ConcreteModel) -> list[list[Any]]:

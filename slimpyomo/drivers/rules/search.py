@@ -56,6 +56,14 @@ class RuleSearch(Search):
             self.remember(self.best_rules)
         return is_best
 
+    def open_work(self) -> tuple[Rule, ...]:
+        return tuple(self.pool)
+
+    def take_up(self, work: tuple[Rule, ...]) -> None:
+        """Keep the rules. The local search gets another seed, or it would walk the same way again."""
+        self.remember(work)
+        self.settings = self.settings._replace(seed=self.settings.seed + len(work))
+
     def remember(self, rules: Iterable[Rule]) -> None:
         for rule in rules:
             self.pool[rule] = self.pool.pop(rule, None)

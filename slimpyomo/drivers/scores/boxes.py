@@ -28,7 +28,7 @@ def chained_updates(search: ScoreSearch, box: Floats, strictly: bool) -> Floats 
     """
     snapshot, box, loss = search.snapshot, box.copy(), search.snapshot.layout.loss
     most = search.cutoff if strictly else search.objective + 1e-4 * abs(search.objective) + 1e-6
-    least = search.bound - 1e-4 * abs(search.bound) - 1e-6 if snapshot.is_standard and not strictly else -math.inf
+    least = search.bound - 1e-4 * abs(search.bound) - 1e-6 if not (search.obstacle or strictly) else -math.inf
     if not propagate(search.rows.with_objective(most - search.offset, least - search.offset), box):
         return None
     step = snapshot.formulation.loss_step(snapshot.data) * snapshot.loss_is_true

@@ -44,8 +44,11 @@ def _certify(search: ScoreSearch) -> Result:
     if data.raw is not None:
         card = card._counted_on(data.raw.loc[data.sample_weight > 0, list(card.inputs)], data.y[data.sample_weight > 0])
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
+    notes = snapshot.formulation.remarks(data, totals + card.intercept, card.scale)
+    if search.detour:
+        notes.append(f"The solver took over from screening, which is usually far quicker, because {search.detour}.")
     return Result(
-        **certificate(search, loss, snapshot.formulation.remarks(data, totals + card.intercept, card.scale)),
+        **certificate(search, loss, notes),
         scorecard=replace(card, bands=count_totals(data, totals, -card.intercept), numeric=numeric),
         penalty=penalty,
         least_loss=least_loss,

@@ -12,11 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from slimpyomo.drivers.scores.saved_tree import SavedTree
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Round, Tree, run_in_shards
+from slimpyomo.errors import list_some
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.nodes import NOTES, SHARE
-from slimpyomo.kernels.tree.propagation import HIGH, LOW
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
 
 # Hands a box to the solver, and returns whether the solver left nothing in it that beats the cutoff.
 Finish = Callable[[Floats], bool]
@@ -76,10 +78,21 @@ class Frontier:
             self._push(np.vstack([box, notes])[None])
 
     @classmethod
-    def at_root(
-        cls, search: ScoreSearch, tree: Tree, finish: Finish | None, polish: Finish | None = None
-    ) -> "Frontier":
-        return cls(search, tree, [search.root], search.settings.shards, finish, polish)
+    def of(cls, search: ScoreSearch, tree: Tree, finish: Finish | None, polish: Finish | None = None) -> "Frontier":
+        """Return the search's main frontier: the one that an earlier solve left, if that still holds, or the root."""
+        saved: SavedTree | None = search.saved_tree
+        holds = saved is not None and saved.holds_for(search)
+        frontier = cls(search, tree, [] if holds else [search.root], search.settings.shards, finish, polish)
+        if saved is not None and holds:
+            frontier.effort, frontier.width = saved.effort, _USUAL_WIDTH
+            for nodes in saved.stacks(search):
+                frontier._queue(nodes)
+        search.save_tree = frontier._saved
+        return frontier
+
+    def _saved(self) -> SavedTree:
+        oldest_first = sorted(self.tasks, key=lambda task: -task.age)
+        return SavedTree.of(self.search, [task.nodes for task in oldest_first], self.effort)
 
     @property
     def is_open(self) -> bool:
@@ -102,7 +115,7 @@ class Frontier:
         if self.finished_subsets:
             batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
         length = max(self.shortest, min(_ROUND_SHARE * self.effort / _USUAL_WIDTH, _LONGEST_SLICE))
-        work = Round(self.tree, search.rows_to_beat(), length * _UNIT_NANOSECONDS, self.cards_a_slice)
+        work = Round(self.tree, self._rows(), length * _UNIT_NANOSECONDS, self.cards_a_slice)
         results = (
             run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
         )
@@ -115,6 +128,9 @@ class Frontier:
         self.effort += sum(length if len(nodes) and not cards else self.shortest for nodes, cards in results)
         widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / max(length, _LONGEST_SLICE)))
         self.width = min(4 * self.width, widest, _GREATEST_WIDTH)
+
+    def _rows(self) -> Rows:
+        return self.search.rows_to_beat()
 
     def _settle(self, card: Floats) -> bool:
         """Put a leaf before the judge, unless time is up. A subset whose leaves keep failing goes to the solver.
@@ -133,6 +149,8 @@ class Frontier:
             self._hand_over(card, self.finish)
             too_many = plain and len(self.finished_subsets) > _MOST_SOLVER_CALLS
             self.gave_up = too_many or subset not in self.finished_subsets
+            if self.gave_up and not search.is_over:
+                search.detour = f"its bounds could not see the effect of {list_some(search.blocks_against(points))}"
         return True
 
     def _note_effort(self, node: Floats) -> None:
@@ -159,6 +177,9 @@ class Frontier:
             parts = np.split(nodes, np.minimum(ends, len(nodes) - 1))
         for part in reversed(parts):
             if len(part):
-                bound = self.search.least_objective(part)
-                heapq.heappush(self.tasks, _Task(bound, -next(self.ages), part[:, NOTES, SHARE].sum(), part.copy()))
-                self.bytes += part.nbytes
+                self._queue(part)
+
+    def _queue(self, nodes: Floats) -> None:
+        bound = self.search.least_objective(nodes)
+        heapq.heappush(self.tasks, _Task(bound, -next(self.ages), nodes[:, NOTES, SHARE].sum(), nodes.copy()))
+        self.bytes += nodes.nbytes

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from slimpyomo.drivers.core.judge import Judge
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
 from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.errors import SlimPyomoError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate, restrict
 from slimpyomo.kernels.tree.table import Table
@@ -27,12 +30,31 @@ class ScoreSearch(Search):
         self.root = snapshot.box[:, : snapshot.width].copy()
         # The objective is at least this, plus its terms in the variables of `root`.
         self.offset = snapshot.offset + float(np.minimum(snapshot.cost[snapshot.width :], 0).sum())
+        self.resolution *= min(1.0, float(np.abs(snapshot.cost).max()) or 1.0)
+        self.saved_tree: Any = None  # an earlier search's, until a frontier takes it up
+        self.save_tree: Callable[[], Any] = lambda: self.saved_tree
+        self.detour = ""  # why screening has left the whole model to the solver
         self._ordered: Rows | None = None
         self._plain: tuple[Program | None, Program] = None, snapshot
         self.note_step("start")
         feasible = propagate(self.rows, self.root) and self._derive_limits()
         self.raise_bound(self.least_objective(self.root) if feasible else math.inf)
         self.least_costs = self.bound - snapshot.cost[snapshot.layout.loss] * self.root[LOW, snapshot.layout.loss]
+        self.obstacle = snapshot.obstacle_to_screening(self.root)
+
+    def open_work(self) -> Any:
+        return self.save_tree()
+
+    def take_up(self, work: Any) -> None:
+        self.saved_tree = work
+
+    @property
+    def loss_weight(self) -> float:
+        return float(self.snapshot.cost[self.layout.loss])
+
+    def in_units_of_loss(self, objective: float) -> float:
+        """Restate an objective as heuristics weigh cards. Where it does not hold the loss, any loss may beat it."""
+        return (objective - self.offset) / self.loss_weight if self.loss_weight > 0 else math.inf
 
     @property
     def table(self) -> Table:
@@ -72,13 +94,18 @@ class ScoreSearch(Search):
 
     def most_features(self, box: Floats) -> int:
         """Return the most non-zero points in a box. In an edited model, `size` may no longer count them."""
-        return int(box[HIGH, self.layout.size]) if self.snapshot.is_standard else self.layout.intercept
+        return self.layout.intercept if self.snapshot.edited_rows else int(box[HIGH, self.layout.size])
 
     def box_of_subset(self, selected: Flags) -> Floats | None:
         """Return the box of the cards that use just these features, or None if the rows allow none."""
         box = self.root.copy()
         box[:, self.layout.selected : self.layout.size] = selected
         return box if propagate(self.rows, box) else None
+
+    def most_loss(self) -> float:
+        """Return the loss from which on a card is refused, or cannot beat the cutoff."""
+        by_objective = (self.cutoff - self.least_costs) / self.loss_weight if self.loss_weight > 0 else math.inf
+        return min(by_objective, float(self.root[HIGH, self.layout.loss]) + 1e-6)
 
     def rows_to_beat(self) -> Rows:
         return self.rows.with_objective(self.cutoff - self.offset)
@@ -97,6 +124,17 @@ class ScoreSearch(Search):
         ):
             return False
         return super().offer(candidate)
+
+    def blocks_against(self, candidate: Floats) -> list[str]:
+        """Return the blocks without any one of which a card would be the best; if there are none, all of them."""
+
+        def is_against(block: str) -> bool:
+            with suppress(SlimPyomoError):  # without its rows, a block's cost may have no bound
+                completion = Judge(self.snapshot.without([block])).complete(candidate)
+                return completion is not None and self.is_better(completion)
+            return True
+
+        return list(filter(is_against, self.snapshot.blocks)) or self.snapshot.blocks
 
     def bound_loss(self) -> None:
         """Bound the loss by the scores that each row can reach with the allowed number of features."""

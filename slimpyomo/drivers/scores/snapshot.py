@@ -12,10 +12,11 @@ from scipy import sparse
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.reading import Reading, places_of
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.tree.nodes import Layout
+from slimpyomo.kernels.tree.propagation import HIGH
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.formulation import ScoreFormulation, losses_of
 from slimpyomo.models.parts.indicators import indicators_of
@@ -54,7 +55,7 @@ class Snapshot(Reading):
     flagged: Flagged
     nonlinear_rows: list[Any]  # the loss and its penalty, where the model states them
     loss_is_true: bool  # False if an edit has cut a 0-1 `loss` loose from the mistakes
-    is_standard: bool  # the formulation's own rows and objective are as it built them
+    edited_rows: list[Any]  # of the formulation's own
 
     @property
     def formulation(self) -> ScoreFormulation:
@@ -79,6 +80,19 @@ class Snapshot(Reading):
         """The number of variables before the indicators."""
         return len(self.cost) - len(self.flagged.row)
 
+    def obstacle_to_screening(self, root: Floats) -> str:
+        """Say which component keeps the compiled tree from bounding this model, if any does."""
+        if self.edited_rows:
+            return f"{self.edited_rows[0].name} was changed or switched off"
+        objective, loss = self.source.objective()[0].name, self.layout.loss
+        if self.cost[self.width :].any():
+            return f"{objective}, with any block's cost, holds the predictions of single rows"
+        if self.plain_loss != loss and self.cost[self.plain_loss]:
+            return f"{objective} holds loss, where a model with a ridge has penalized_loss"
+        if not self.cost[loss] and root[HIGH, loss] == np.inf:
+            return f"{objective} does not hold {self.variables[loss].name}, and nothing limits that"
+        return ""
+
     def then_minimizing(self, cost: Floats, at_most: float) -> "Snapshot":
         """Return the problem of choosing, by another cost, among the cards whose objective is at most so much."""
         return replace(
@@ -93,6 +107,16 @@ class Snapshot(Reading):
     def card(self, points: Floats) -> Scorecard:
         scale, shift = self.formulation.link(self.data, self.loss.scores(points), points[:-1])
         return self._card(Scorecard, points, points[-1] + shift, scale)
+
+    def candidate_of(self, card: Scorecard) -> Floats | None:
+        places, candidate = places_of(card, Scorecard, self.data.features), np.zeros(self.layout.intercept + 1)
+        candidate[[places[name] for name in card.points]] = list(card.points.values())
+        intercept = np.round(card.intercept) if card.kind == "risk" else np.ceil(card.intercept)
+        candidate[-1] = np.clip(intercept, *self.box[:, self.layout.intercept]) + 0.0
+        return candidate
+
+    def implied_by(self) -> Any:
+        return self.data.features, self.data.merged[:3], self.flagged, len(self.edited_rows)
 
     def _card(self, kind: type[Scorecard], points: Floats, intercept: float, scale: float) -> Scorecard:
         return kind(
@@ -130,7 +154,8 @@ class Snapshot(Reading):
 def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
     """Number the variables that kernels expect in fixed places first, and the indicators last."""
     model, formulation = source.model, source.formulation
-    edited = {id(row.parent_block()) for row in formulation.edited_core()}
+    edited_rows = [row for row in formulation.edited_core() if row.ctype is not pyo.Objective]
+    edited = {id(row.parent_block()) for row in edited_rows}
     indicators = [block for block in indicators_of(model) if id(block) not in edited]
     exact = [
         row for row in map(model.component, ("loss_is_logistic", "penalty_is_ridge")) if formulation.is_as_built(row)
@@ -152,9 +177,8 @@ def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
         nonlinear_rows=exact,
         loss_is_true=not kind.counting_row
         or (formulation.is_as_built(counter) and len(indicators) == len(indicators_of(model))),
-        is_standard=not edited,
+        edited_rows=edited_rows,
     )
-    snapshot.is_standard &= bool(snapshot.cost[snapshot.layout.loss] == 1 and not snapshot.cost[snapshot.width :].any())
     if formulation.is_scale_free:  # each card's is fitted, so the search sees none
         snapshot.box[:, snapshot.layout.intercept] = 0.0
     return snapshot

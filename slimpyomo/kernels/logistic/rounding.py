@@ -13,7 +13,7 @@ from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.compile import entry, inner, kernel
 from slimpyomo.kernels.logistic.loss import loss_and_slopes
 from slimpyomo.kernels.tree.nodes import copy_node
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, least_objective, propagate, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, other_costs, propagate, restrict
 from slimpyomo.kernels.tree.table import View
 
 _LARGEST_LOOKUP = 4096
@@ -104,7 +104,7 @@ def round_sequentially(view: View, scale: float, rows: Rows, box: Floats, points
 
 
 @kernel
-def _other_costs(view: View, rows: Rows, box: Floats, points: Floats, loss_column: int) -> float:
+def _costs_of_card(view: View, rows: Rows, box: Floats, points: Floats, loss_column: int) -> float:
     """Return the least that the objective adds to the loss of this card; infinite if the rows refuse it."""
     trial = np.empty(box.shape)
     copy_node(trial, box)
@@ -113,10 +113,7 @@ def _other_costs(view: View, rows: Rows, box: Floats, points: Floats, loss_colum
         if not box[LOW, j] <= points[a] <= box[HIGH, j]:
             return np.inf
         trial[LOW, j] = trial[HIGH, j] = points[a]
-    if not propagate(rows, trial):
-        return np.inf
-    trial[LOW, loss_column] = 0.0
-    return least_objective(rows, trial)
+    return other_costs(rows, trial, loss_column) if propagate(rows, trial) else np.inf
 
 
 @inner
@@ -130,7 +127,7 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
     work, moved, best = np.empty((4, len(view.positive))), np.empty(len(points)), np.empty(len(points))
     totals, trial, last = work[0], work[1], len(points) - 1
     _fill_totals(view, points, totals)
-    costs = _other_costs(view, rows, box, points, loss_column)
+    costs = _costs_of_card(view, rows, box, points, loss_column)
     value = whole_card_loss(view, link, totals, work[2:]) + _penalty(link, points) + costs
     for _ in range(_MOST_MOVES):
         start = value
@@ -146,7 +143,7 @@ def descend(view: View, link: Link, rows: Rows, box: Floats, points: Floats, los
                         copy(moved, points)
                         moved[a] += step
                         moved[last] += nudge
-                        reached = loss + _penalty(link, moved) + _other_costs(view, rows, box, moved, loss_column)
+                        reached = loss + _penalty(link, moved) + _costs_of_card(view, rows, box, moved, loss_column)
                         if reached < value - 1e-12:
                             value = reached
                             copy(best, moved)

@@ -13,7 +13,7 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import copy, fill
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import inner, kernel
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, least_objective, propagate, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, other_costs, propagate, restrict
 from slimpyomo.kernels.tree.sweep import Survivors
 from slimpyomo.kernels.tree.table import Table
 
@@ -127,20 +127,20 @@ def branch_on_choice(
 @kernel
 def prices_of(rows: Rows, layout: Layout, support: Support, node: Floats) -> Floats:
     """Return what selecting each candidate surely takes from `room_for_loss`."""
-    prices = np.empty(len(support.candidates))
+    prices, weight = np.empty(len(support.candidates)), rows.cost[layout.loss]
     each = rows.cost[layout.size] if node[LOW, layout.size] == len(support.forced) else 0.0
     for c in range(len(prices)):
         own = rows.cost[layout.selected + support.candidates[c]]
-        prices[c] = ((own if own > 0 else 0.0) + (each if each > 0 else 0.0)) * (rows.cost[layout.loss] == 1)
+        prices[c] = ((own if own > 0 else 0.0) + (each if each > 0 else 0.0)) / weight if weight > 0 else 0.0
     return prices
 
 
 @inner
 def room_for_loss(rows: Rows, layout: Layout, node: Floats) -> float:
     """Return the loss at which a card with the node's least costs ties the objective row."""
-    if rows.cost[layout.loss] != 1:
+    if rows.cost[layout.loss] <= 0:
         return float(node[HIGH, layout.loss] + 1e-12)
-    return float(rows.upper[0] - least_objective(rows, node) + node[LOW, layout.loss] + 1e-12)
+    return float(rows.upper[0] / rows.cost[layout.loss] - other_costs(rows, node, layout.loss) + 1e-12)
 
 
 @kernel

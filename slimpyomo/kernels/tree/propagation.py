@@ -163,3 +163,10 @@ def least_objective(rows: Rows, box: Floats) -> float:
     for k in range(rows.start[1]):
         least += rows.value[k] * box[LOW if rows.value[k] > 0 else HIGH, rows.column[k]]
     return least
+
+
+@entry
+def other_costs(rows: Rows, box: Floats, loss: int) -> float:
+    """Return the least that the objective adds to the loss, in units of loss; 0 if it does not hold the loss."""
+    weight = rows.cost[loss]
+    return float(least_objective(rows, box) / weight - box[LOW, loss]) if weight > 0 else 0.0

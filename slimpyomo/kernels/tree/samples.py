@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.kernels.tree.nodes import Layout
-from slimpyomo.kernels.tree.propagation import Rows, propagate, restrict
+from slimpyomo.kernels.tree.propagation import Rows, other_costs, propagate, restrict
 from slimpyomo.kernels.tree.sweep import sweep
 from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
 
@@ -22,5 +22,6 @@ def call_first() -> None:
 
 
 def call_table_kernels() -> View:
+    other_costs(ROWS, BOX, 0)
     sweep(TABLE, CELLS, FEATURES[:0], FEATURES, 1, LAYOUT.earlier_twin, np.zeros(1), 0.0, True, 0.0, 0.0)
     return view_of(TABLE, merge(TABLE, CELLS, FEATURES), FEATURES)

@@ -13,7 +13,7 @@ from slimpyomo.kernels.arithmetic import clip, copy, fill
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.compile import entry, inner, kernel, variable
 from slimpyomo.kernels.tree.nodes import Layout, copy_node
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, least_objective, propagate
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, other_costs, propagate
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.zero_one.zones import Tracks, crossing
 
@@ -147,8 +147,7 @@ def _try_move(
         copy(walk.box[HIGH, :b], walk.points)
         if propagate(rows, walk.box):
             loss, intercept = _best_intercept(land, walk, walk.box[LOW, b], walk.box[HIGH, b])
-            walk.box[LOW, layout.loss] = 0.0
-            costs = least_objective(rows, walk.box)
+            costs = other_costs(rows, walk.box, layout.loss)
             if loss + costs < state[_VALUE] + slack:
                 state[_VALUE], state[_COSTS], walk.points[b] = loss + costs, costs, intercept
                 if state[_VALUE] < state[_BEST_VALUE] - 1e-12 and _within_caps(land, walk):

@@ -22,7 +22,7 @@ class LogisticCuts(Tangents):
         # Under a ridge the plain loss needs planes of its own, if a block or the objective speaks of it.
         snapshot, plain = search.snapshot, search.snapshot.plain_loss
         is_used = snapshot.cost[plain] or snapshot.box[HIGH, plain] < np.inf or snapshot.matrix[:, [plain]].nnz > 1
-        needs_planes = plain != self.loss and (is_used or snapshot.lazy or not snapshot.is_standard)
+        needs_planes = plain != self.loss and (is_used or snapshot.lazy or search.obstacle)
         self._plain = (
             Tangents(search, self.logistic.touch_plain, self.point, plain, self.reach) if needs_planes else Cuts()
         )
@@ -55,7 +55,7 @@ class LogisticCuts(Tangents):
             part = boxes.pop()
             least_at, bound = self.logistic.fit(part, point)
             fractions = np.abs(least_at - np.round(least_at))
-            if bound >= self.search.cutoff - self.scores.least_costs or fractions.max() < 1e-6:
+            if bound >= self.scores.most_loss() or fractions.max() < 1e-6:
                 cuts.append(self.cut(self.touch(least_at)))
                 continue
             j = fractions[:-1].argmax() if fractions[:-1].max() >= 1e-6 else -1

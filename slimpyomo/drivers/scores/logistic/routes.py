@@ -11,6 +11,7 @@ from slimpyomo.drivers.scores.logistic.twins import earlier_twins
 from slimpyomo.drivers.scores.screening import Finish, Frontier, probe
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
+from slimpyomo.drivers.scores.survey import fill_shortlist
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.table import all_rows
@@ -23,18 +24,23 @@ _REJECTIONS_BEFORE_LEVELS = 1000
 
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
-    formulation = search.snapshot.formulation
+    formulation, screens = search.snapshot.formulation, method == "auto" and not search.obstacle
     if method == "minlp" and len(search.snapshot.nonlinear_rows) < 1 + (formulation.ridge > 0):
         raise InputError("method='minlp' needs loss_is_logistic, and any ridge, as built. Restore them, or use 'auto'.")
-    if formulation.is_scale_free and not search.snapshot.is_standard:
-        raise free_scale_error("A model whose objective or own rows were changed")
-    if method == "auto" and search.snapshot.is_standard:
+    if formulation.is_scale_free and search.obstacle:
+        raise free_scale_error(f"A model in which {search.obstacle}")
+    is_in_a_series = search.shortlist is not None and search.shortlist.wanted > 1
+    if screens and not is_in_a_series:
         search.order_twins(earlier_twins(search))
     heuristics = RiskHeuristics(search)
-    # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
-    heuristics.start(NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM)
-    search.find_any_card()
-    heuristics.swap()
+    if search.saved_tree is None and not search.is_proved:
+        # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
+        heuristics.start(NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM)
+        search.find_any_card()
+        heuristics.swap()
+    if screens and is_in_a_series and search.best is not None and not search.is_over:
+        fill_shortlist(search, _tree_of(search, heuristics), search.shortlist)
+        search.order_twins(earlier_twins(search))
     if formulation.is_scale_free:
         _screen(search, heuristics, None)
         _take_least_multiple(search)
@@ -45,10 +51,11 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     def finish(box: Floats) -> bool:
         return solve_box(search, solver, box, textbook, tangents)
 
-    if method == "auto" and search.snapshot.is_standard:
+    if screens:
         _screen(search, heuristics, finish)
     search.bound_loss()
     if not search.is_over:
+        search.detour = search.detour or search.obstacle * (method == "auto")
         finish(search.root)
         heuristics.swap()
 
@@ -66,12 +73,31 @@ def _take_least_multiple(search: ScoreSearch) -> None:
             return
 
 
+def _tree_of(search: ScoreSearch, heuristics: RiskHeuristics) -> Tree:
+    table = search.table
+    return Tree("logistic", table, (all_rows(table), heuristics.loss.strips, heuristics.scales, search.layout))
+
+
 def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:
     if search.is_over:
         return
-    table = search.table
-    tree = Tree("logistic", table, (all_rows(table), heuristics.loss.strips, heuristics.scales, search.layout))
-    frontier = Frontier.at_root(search, tree, finish)
+    tree = _tree_of(search, heuristics)
+    frontier = Frontier.of(search, tree, finish)
+    if frontier.effort <= _EFFORT_BEFORE_WIDENING:
+        _alternate_with_heuristics(frontier, heuristics)
+    frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
+    # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
+    floor, step = search.judge.least_rejected, 2e-3 * abs(search.judge.least_rejected) + 1e-6
+    while frontier.is_open and floor + step < search.cutoff and step < 1e3:
+        search.aspiration, step = floor + step, 1.5 * step
+        Frontier(search, tree, [search.root], search.settings.shards, finish).run()
+        search.aspiration, search.searched = np.inf, 0.0
+    frontier.run()
+
+
+def _alternate_with_heuristics(frontier: Frontier, heuristics: RiskHeuristics) -> None:
+    """The longer the tree lasts, the more a better card is worth."""
+    search, tree = frontier.search, frontier.tree
     frontier.run(_FIRST_EFFORT, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open:
         _search_nearby(search, heuristics, tree)
@@ -83,14 +109,6 @@ def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | No
             heuristics.widen()
         probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_EFFORT)
         heuristics.swap()
-        frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
-    # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
-    floor, step = search.judge.least_rejected, 2e-3 * abs(search.judge.least_rejected) + 1e-6
-    while frontier.is_open and floor + step < search.cutoff and step < 1e3:
-        search.aspiration, step = floor + step, 1.5 * step
-        Frontier.at_root(search, tree, finish).run()
-        search.aspiration, search.searched = np.inf, 0.0
-    frontier.run()
 
 
 def _search_nearby(search: ScoreSearch, heuristics: RiskHeuristics, tree: Tree) -> None:

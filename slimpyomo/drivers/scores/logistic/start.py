@@ -12,7 +12,7 @@ from slimpyomo.kernels.logistic.newton import LOSS, TARGET, Fit, fit_box
 from slimpyomo.kernels.logistic.ranking import Ranking
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, propagate, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, other_costs, propagate, restrict
 from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
 
 SAMPLE_ROWS = 10_000
@@ -161,7 +161,8 @@ class RiskHeuristics:
         search, children = self.search, dict[bytes, Subset]()
         for parent in takewhile(lambda _: not search.is_over, parents):
             trials = ((parent.box.copy(), s) for s in dict.fromkeys(self._switch[self._promising(parent)].tolist()))
-            for box in islice((box for box, switch in trials if restrict(search.rows, box, switch, 1.0, 1.0)), most):
+            boxes = (box for box, switch in trials if restrict(search.rows, box, switch, 1.0, 1.0))
+            for box in islice((box for box in boxes if search.least_objective(box) < search.objective), most):
                 child = self._fit(box, parent.guess)
                 children.setdefault(child.features.tobytes(), child)
         return list(children.values())
@@ -171,7 +172,8 @@ class RiskHeuristics:
         candidates = np.flatnonzero((parent.box[LOW, self._switch] == 0) & (parent.box[HIGH, selected] > 0))
         if not len(candidates):
             return []
-        changes = self._ranking.changes(parent.features, parent.guess, parent.box) + self.search.snapshot.cost[selected]
+        changes = self._ranking.changes(parent.features, parent.guess, parent.box)
+        changes += self.search.snapshot.cost[selected] / (self.search.loss_weight or np.inf)
         return candidates[np.argsort(changes[candidates], kind="stable")].tolist()
 
     def _fit(self, box: Floats, start: Floats) -> Subset:
@@ -185,7 +187,7 @@ class RiskHeuristics:
                 away, sign = box.copy(), np.sign(guess[faint])
                 away[(sign < 0) * 1, faint] = np.clip(sign + (sign == 0), *box[:, faint])
                 fit, guess = self._refit(strips, away, guess)
-            self._fitted[key] = (fit.figures[LOSS] + self.search.least_objective(box), guess, fit.hessian)
+            self._fitted[key] = (fit.figures[LOSS] + self._other_costs(box), guess, fit.hessian)
         value, guess, _ = self._fitted[key]
         return Subset(value, features, box, guess)
 
@@ -196,7 +198,7 @@ class RiskHeuristics:
 
     def _round(self, subset: Subset) -> None:
         search, key = self.search, subset.features.tobytes()
-        if subset.value >= self._best_on_sample + search.offset or key in self._rounded:
+        if subset.value >= self._best_on_sample or key in self._rounded:
             return
         if search.best is not None and search.is_over:
             return
@@ -216,7 +218,7 @@ class RiskHeuristics:
             fixed[:, features] = card
             if propagate(self.search.rows, fixed):
                 value = self._refit(strips, fixed, subset.guess)[0].figures[LOSS]
-                value += self.search.least_objective(fixed) - self.search.offset
+                value += self._other_costs(fixed)
                 if value < self._best_on_sample and self.search.offer(fixed[LOW, : self.layout.intercept + 1]):
                     self._best_on_sample = value
 
@@ -233,6 +235,9 @@ class RiskHeuristics:
             elif value < self._best_on_sample and (search.snapshot.lazy or len(search.snapshot.flagged.row)):
                 for shift in (-1, 1, -2, 2, -3, 3):  # what the rows cannot see, the intercept can often mend
                     search.offer(np.append(points[:-1], points[-1] + shift))
+
+    def _other_costs(self, box: Floats) -> float:
+        return other_costs(self.search.rows, box, self.layout.loss)
 
     def _only(self, features: Ints) -> Floats | None:
         """Return the root box with all other features at zero, or None if the rows refuse that."""

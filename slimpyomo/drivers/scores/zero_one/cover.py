@@ -50,6 +50,6 @@ class Polisher(Cuts):
         """Return the covers that a node violates, and the loss that cards must now stay under."""
         search = self.search
         cuts = [cut for cuts in self.covers.values() for cut in cuts]
-        if search.best is not None and search.rows.cost[search.layout.loss] == 1:
-            cuts.append(Row(np.array([search.layout.loss]), np.array([-1.0]), search.least_costs - search.cutoff))
+        if search.best is not None and search.loss_weight > 0:
+            cuts.append(Row(np.array([search.layout.loss]), np.array([-1.0]), -search.most_loss()))
         return [cut for cut in cuts if cut.shortfall(values) > 1e-7]

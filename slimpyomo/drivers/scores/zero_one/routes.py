@@ -70,6 +70,7 @@ def _choose_among_ties(
         snapshot, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
     )
     stage.layout, stage.steps = stage.layout._replace(loss=loss_column), search.steps
+    stage.obstacle = search.obstacle
     stage.offer(before.best.candidate)
     return stage
 
@@ -88,25 +89,26 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
         return
     tracks = read_tracks(search)
     heuristics = ZeroOneHeuristics(search, tracks)
-    if anneal:
+    if anneal and search.saved_tree is None:
         heuristics.start()
         search.find_any_card()
         heuristics.anneal(_FIRST_WALK_SECONDS)
     polisher = Polisher(search, heuristics)
-    if method == "auto" and search.snapshot.is_standard:
+    if method == "auto" and not search.obstacle:
         _screen(search, solver, tracks, polisher, heuristics if anneal else None)
     elif anneal:
         heuristics.anneal(min(_LONGEST_WALK_SECONDS, 1e-4 * len(search.table.positive)))
     search.bound_loss()
     if not search.is_over:
-        solve_box(search, solver, search.root, "mip", polisher if search.snapshot.is_standard else None)
+        search.detour = search.detour or search.obstacle * (method == "auto")
+        solve_box(search, solver, search.root, "mip", None if search.obstacle else polisher)
 
 
 def _frontier(search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Polisher) -> Frontier:
     table, every_row = search.table, np.arange(len(search.table.positive), dtype=np.int64)
     contrast = table.positive * table.negative.sum() - table.negative * table.positive.sum()
     merit = np.abs(table.columns @ contrast) / (table.spread + 1e-12)
-    return Frontier.at_root(
+    return Frontier.of(
         search,
         Tree("zero_one", table, (every_row, tracks, merit, search.layout)),
         finish=lambda box: solve_box(search, solver, box, "mip", None),

@@ -40,7 +40,7 @@ class ZeroOneHeuristics:
     def anneal(self, seconds: float) -> None:
         """Walk from the best few cards so far, each for about so long."""
         if self.search.best is not None:
-            self._keep(self.search.objective, self.search.best.candidate)
+            self._keep(self.search.best.loss, self.search.best.candidate)
         ranked = [card for _, card in sorted(self.pool.values(), key=lambda entry: entry[0])]
         if ranked and not self.search.is_over:
             picks = [0, *self.random.integers(min(len(ranked), 3 * _WALKS), size=_WALKS - 1)]
@@ -66,7 +66,7 @@ class ZeroOneHeuristics:
 
         for value, card in sorted(search.in_parallel(walk, walks), key=lambda result: result[0]):
             self._keep(value, card)
-            if value + search.offset < search.objective:
+            if value < search.in_units_of_loss(search.objective):
                 search.offer(card)
 
     def _keep(self, value: float, card: Floats) -> None:
