@@ -1,6 +1,8 @@
 """The `slimpyomo` command. Results go to standard output; progress, timings and errors to standard error."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -11,10 +13,14 @@ from typing import Any
 import slimpyomo as sp
 from slimpyomo.cli import demo, export, fit, predict, solvers
 
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _EXIT_CODES = {sp.InputError: 2, sp.InfeasibleError: 3, sp.NoSolutionError: 4, sp.SolverUnavailableError: 5}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # a quarter of a short run would go on collecting, among the libraries' own objects
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     parser = argparse.ArgumentParser("slimpyomo", description=sp.__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for command in (fit, predict, export, demo, solvers):

@@ -81,18 +81,3 @@ def _plain_trailing_zeros(word: np.uint64) -> np.uint64:
 
 
 trailing_zeros: Callable[[Any], Any] = _plain_trailing_zeros if numba.config.DISABLE_JIT else _compiled_trailing_zeros
-
-
-@intrinsic
-def _compiled_count_ones(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return word(word), emit
-
-
-def _plain_count_ones(word: np.uint64) -> np.uint64:
-    return np.uint64(int(word).bit_count())
-
-
-count_ones: Callable[[Any], Any] = _plain_count_ones if numba.config.DISABLE_JIT else _compiled_count_ones

@@ -16,7 +16,12 @@ from numba.core.typed_passes import NativeLowering
 
 _IS_TESTED_RELEASE = numba.version_info.short <= (0, 68)
 _RELIED_ON = {
-    JITCodeLibrary: ("_optimize_final_module", "_finalize_final_module", "_get_module_for_linking"),
+    JITCodeLibrary: (
+        "_optimize_functions",
+        "_optimize_final_module",
+        "_finalize_final_module",
+        "_get_module_for_linking",
+    ),
     Lower: ("setup_function",),
     NativeLowering: ("lowering_class", "run_pass"),
     DefaultPassBuilder: ("define_nopython_pipeline",),
@@ -33,6 +38,9 @@ class _Part(JITCodeLibrary):
     """
 
     _final_module: Any
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         pass

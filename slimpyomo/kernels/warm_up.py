@@ -67,7 +67,7 @@ def warm_up(folder: str, silent: bool) -> None:
         if listener.helper is not None:
             listener.helper.kill()
             listener.helper.wait()
-    if gc.isenabled():
+    if listener.has_begun and gc.isenabled():
         gc.collect()  # or the first search would pay for it
 
 

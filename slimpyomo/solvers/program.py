@@ -57,6 +57,19 @@ class Program:
         matrix, sides = stack_rows([(*cut, np.inf) for cut in cuts], len(self.cost))
         return self.with_rows(sparse.vstack([self.matrix, matrix], format="csr"), np.hstack([self.sides, sides]))
 
+    def with_counts(self, rows: sparse.csr_array) -> "Program":
+        """Add rows that equal 0, and for their further columns, whole numbers from 0 to the number of variables."""
+        added, widened = rows.shape[1] - len(self.cost), self.matrix.copy()
+        widened.resize((widened.shape[0], rows.shape[1]))
+        return Program(
+            np.pad(self.cost, (0, added)),
+            self.offset,
+            sparse.vstack([widened, rows], format="csr"),
+            np.pad(self.sides, ((0, 0), (0, rows.shape[0]))),
+            np.hstack([self.box, np.outer([0.0, len(self.cost)], np.ones(added))]),
+            np.pad(self.integer, (0, added), constant_values=True),
+        )
+
     def one_sided(self) -> tuple[sparse.csr_array, Floats]:
         """Return the rows as matrix x <= caps."""
         matrix, caps = (

@@ -28,7 +28,7 @@ def awkward_table(seed, is_whole=False):
 def swept(table, prices, ceiling, logistic, ridge=0.0, unit=0.0, slots=3):
     """Return each set that is kept beside feature 0, with the weights of its cells."""
     candidates = table.commonest_first[table.commonest_first > 0]
-    terms = slots, np.full(9, -1), prices[candidates], ceiling, logistic, ridge, unit
+    terms = slots, np.full(9, -1), prices[candidates], ceiling, logistic, ridge, (unit, unit)
     found = sweep(table, all_rows(table), np.array([0]), candidates, *terms)
     assert found.complete
     return {frozenset(found.sets[k, :size]): found.weights[k, :, : 2 << size] for k, size in enumerate(found.sizes)}

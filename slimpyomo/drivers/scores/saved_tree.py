@@ -3,9 +3,11 @@
 import zlib
 from typing import NamedTuple
 
+import joblib
 import numpy as np
 
 from slimpyomo.drivers.scores.search import ScoreSearch
+from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.kernels.arrays import Floats
 
 _FORMAT = 1  # raise it when the meaning of a node changes: an older tree is then searched again
@@ -14,23 +16,24 @@ _FORMAT = 1  # raise it when the meaning of a node changes: an older tree is the
 class SavedTree(NamedTuple):
     """Every card whose objective is below `cutoff` is in a node, or has an equal there with its twins exchanged."""
 
-    format: int
+    meaning: str  # of the nodes: a digest of their format, twins and counts
     cutoff: float
-    earlier_twin: list[int]
     packed_stacks: list[bytes]
     effort: float
 
     @classmethod
-    def of(cls, search: ScoreSearch, stacks: list[Floats], effort: float) -> "SavedTree":
+    def of(cls, search: ScoreSearch, tree: Tree, stacks: list[Floats], effort: float) -> "SavedTree":
         packed = [zlib.compress(nodes.tobytes(), level=1) for nodes in stacks]
-        return cls(_FORMAT, search.cutoff, search.layout.earlier_twin.tolist(), packed, effort)
+        return cls(_meaning(search, tree), search.cutoff, packed, effort)
 
-    def holds_for(self, search: ScoreSearch) -> bool:
+    def holds_for(self, search: ScoreSearch, tree: Tree) -> bool:
         """A search with a smaller gap needs nodes that this one has dropped."""
-        is_alike = (self.format, self.earlier_twin) == (_FORMAT, search.layout.earlier_twin.tolist())
-        return is_alike and search.cutoff <= self.cutoff + 1e-3 * search.resolution
+        return self.meaning == _meaning(search, tree) and search.cutoff <= self.cutoff + 1e-3 * search.resolution
 
-    def stacks(self, search: ScoreSearch) -> list[Floats]:
-        return [
-            np.frombuffer(zlib.decompress(nodes)).reshape(-1, 3, search.root.shape[1]) for nodes in self.packed_stacks
-        ]
+    def stacks(self, width: int) -> list[Floats]:
+        return [np.frombuffer(zlib.decompress(nodes)).reshape(-1, 3, width) for nodes in self.packed_stacks]
+
+
+def _meaning(search: ScoreSearch, tree: Tree) -> str:
+    counted = None if tree.count_rows is None else (tree.count_rows.indptr.tolist(), tree.count_rows.indices.tolist())
+    return str(joblib.hash((_FORMAT, search.layout.earlier_twin.tolist(), counted)))

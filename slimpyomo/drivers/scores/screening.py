@@ -18,7 +18,8 @@ from slimpyomo.drivers.scores.slices import Round, Tree, run_in_shards
 from slimpyomo.errors import list_some
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.nodes import NOTES, SHARE
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, propagate
+from slimpyomo.solvers.program import Program
 
 # Hands a box to the solver, and returns whether the solver left nothing in it that beats the cutoff.
 Finish = Callable[[Floats], bool]
@@ -72,27 +73,41 @@ class Frontier:
         self.finished_subsets: set[bytes] = set()
         self.gave_up = False
         self.selected = slice(search.layout.selected, search.layout.size)
-        notes = np.zeros(search.root.shape[1])
-        notes[SHARE] = 1.0
+        self._counted: tuple[Program | None, Program] = None, search.relaxation
         for box in boxes:
-            self._push(np.vstack([box, notes])[None])
+            node = np.vstack([self.program.box, np.zeros(len(self.program.cost))])
+            node[:NOTES, : box.shape[1]], node[NOTES, SHARE] = box, 1.0
+            if propagate(self.program.rows, node):
+                self._push(node[None])
+
+    @property
+    def program(self) -> Program:
+        """The search's relaxation, with the tree's counts."""
+        relaxation, count_rows = self.search.relaxation, self.tree.count_rows
+        if self._counted[0] is not relaxation:
+            self._counted = relaxation, relaxation if count_rows is None else relaxation.with_counts(count_rows)
+        return self._counted[1]
+
+    @property
+    def cutoff(self) -> float:
+        return self.search.cutoff
 
     @classmethod
     def of(cls, search: ScoreSearch, tree: Tree, finish: Finish | None, polish: Finish | None = None) -> "Frontier":
         """Return the search's main frontier: the one that an earlier solve left, if that still holds, or the root."""
         saved: SavedTree | None = search.saved_tree
-        holds = saved is not None and saved.holds_for(search)
+        holds = saved is not None and saved.holds_for(search, tree)
         frontier = cls(search, tree, [] if holds else [search.root], search.settings.shards, finish, polish)
         if saved is not None and holds:
             frontier.effort, frontier.width = saved.effort, _USUAL_WIDTH
-            for nodes in saved.stacks(search):
+            for nodes in saved.stacks(len(frontier.program.cost)):
                 frontier._queue(nodes)
         search.save_tree = frontier._saved
         return frontier
 
     def _saved(self) -> SavedTree:
         oldest_first = sorted(self.tasks, key=lambda task: -task.age)
-        return SavedTree.of(self.search, [task.nodes for task in oldest_first], self.effort)
+        return SavedTree.of(self.search, self.tree, [task.nodes for task in oldest_first], self.effort)
 
     @property
     def is_open(self) -> bool:
@@ -115,7 +130,8 @@ class Frontier:
         if self.finished_subsets:
             batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
         length = max(self.shortest, min(_ROUND_SHARE * self.effort / _USUAL_WIDTH, _LONGEST_SLICE))
-        work = Round(self.tree, self._rows(), length * _UNIT_NANOSECONDS, self.cards_a_slice)
+        rows = self.program.rows.with_objective(self.cutoff - search.offset)
+        work = Round(self.tree, rows, length * _UNIT_NANOSECONDS, self.cards_a_slice)
         results = (
             run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
         )
@@ -128,9 +144,6 @@ class Frontier:
         self.effort += sum(length if len(nodes) and not cards else self.shortest for nodes, cards in results)
         widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / max(length, _LONGEST_SLICE)))
         self.width = min(4 * self.width, widest, _GREATEST_WIDTH)
-
-    def _rows(self) -> Rows:
-        return self.search.rows_to_beat()
 
     def _settle(self, card: Floats) -> bool:
         """Put a leaf before the judge, unless time is up. A subset whose leaves keep failing goes to the solver.

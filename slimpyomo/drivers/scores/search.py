@@ -34,7 +34,8 @@ class ScoreSearch(Search):
         self.saved_tree: Any = None  # an earlier search's, until a frontier takes it up
         self.save_tree: Callable[[], Any] = lambda: self.saved_tree
         self.detour = ""  # why screening has left the whole model to the solver
-        self._ordered: Rows | None = None
+        self._derived: list[Row] = []
+        self._relaxation: tuple[Program | None, Program] = None, snapshot
         self._plain: tuple[Program | None, Program] = None, snapshot
         self.note_step("start")
         feasible = propagate(self.rows, self.root) and self._derive_limits()
@@ -72,16 +73,27 @@ class ScoreSearch(Search):
         return self._plain[1] if width < len(whole.cost) else whole
 
     @property
+    def relaxation(self) -> Program:
+        """`plain`, with the rows that the search has derived."""
+        if self._relaxation[0] is not self.plain:
+            self._relaxation = self.plain, self.plain.with_cuts(self._derived) if self._derived else self.plain
+        return self._relaxation[1]
+
+    @property
     def rows(self) -> Rows:
         """The rows over the variables of `root`."""
-        return self._ordered or self.plain.rows
+        return self.relaxation.rows
+
+    def _derive(self, rows: list[Row]) -> None:
+        self._derived += rows
+        self._relaxation = None, self.snapshot
 
     def order_twins(self, earlier_twin: Ints) -> None:
         """Search only among the cards that select a feature together with its earlier twin. No cut may follow."""
         first = self.layout.selected
         pairs = [np.array([j, k]) for k, j in enumerate(earlier_twin) if j >= 0]
         if rows := [Row(first + pair, np.array([1.0, -1.0]), 0.0) for pair in pairs]:
-            self._ordered = self.plain.with_cuts(rows).rows
+            self._derive(rows)
             self.layout = self.layout._replace(earlier_twin=earlier_twin)
 
     @property
@@ -106,9 +118,6 @@ class ScoreSearch(Search):
         """Return the loss from which on a card is refused, or cannot beat the cutoff."""
         by_objective = (self.cutoff - self.least_costs) / self.loss_weight if self.loss_weight > 0 else math.inf
         return min(by_objective, float(self.root[HIGH, self.layout.loss]) + 1e-6)
-
-    def rows_to_beat(self) -> Rows:
-        return self.rows.with_objective(self.cutoff - self.offset)
 
     def least_objective(self, boxes: Floats) -> float:
         """Return the least objective over a box, or over a stack of them."""
@@ -172,7 +181,7 @@ class ScoreSearch(Search):
         for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.sources)):
             count = np.zeros(self.root.shape[1])
             count[columns] = 1.0
-            bound = self.plain.minimize(-count, self.root, whole=False).bound
+            bound = self.relaxation.minimize(-count, self.root, whole=False).bound
             if bound == math.inf:
                 return False
             most.append(math.floor(min(-bound + 1e-4, self.root[HIGH, columns].sum())))

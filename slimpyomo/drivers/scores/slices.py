@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+from scipy import sparse
 
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats
@@ -33,6 +34,7 @@ class Tree(NamedTuple):
     kernels: str  # the folder whose `tree.py` has it
     table: Table
     arguments: tuple[Any, ...]
+    count_rows: sparse.csr_array | None = None  # each equal to 0. They define whole numbers that follow a box's own.
 
 
 class Round(NamedTuple):

@@ -10,7 +10,7 @@ from slimpyomo.drivers.scores.screening import Frontier
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.tree.propagation import LOW, Rows
+from slimpyomo.kernels.tree.propagation import LOW
 
 _FIRST_MARGIN = 0.05  # of the best objective: the ceiling until enough sets are known
 _MOST_CARDS = 300  # to keep, and to see refused
@@ -42,8 +42,9 @@ class _Survey(Frontier):
         self.found: list[Completion] = []
         self.refused = 0
 
-    def _rows(self) -> Rows:
-        return self.search.rows.with_objective(self.ceiling - self.search.offset)
+    @property
+    def cutoff(self) -> float:
+        return self.ceiling
 
     def _settle(self, card: Floats) -> bool:
         completion = self.search.complete(card[LOW, self.search.snapshot.card_columns])

@@ -7,6 +7,7 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import clip
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import inner, kernel, variable
+from slimpyomo.kernels.logistic.groups import best_group
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round, smallest_trees
 from slimpyomo.kernels.logistic.newton import PREDICTED, Fit, Scales
 from slimpyomo.kernels.logistic.strips import hessian_work, scan_work
@@ -18,6 +19,7 @@ from slimpyomo.kernels.tree.nodes import (
     Support,
     branch,
     branch_on_choice,
+    longest_sweep,
     sources_left,
     sweep_work,
 )
@@ -27,8 +29,9 @@ from slimpyomo.kernels.tree.table import Cells, Table
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
 # is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 8.0, 3000.0
-_LONGEST_SWEEP = 4e7  # nanoseconds
 _LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
+_GROUP_SLACK = 0.25  # but it still tells which groups matter
+_SWEEP_BEFORE_GROUPS = 1e4  # Newton steps. A sweep gains nothing from a slot that is spent on a group.
 
 
 class Plan(NamedTuple):
@@ -37,8 +40,8 @@ class Plan(NamedTuple):
     sweeps: bool
     sweep_work: float  # in nanoseconds
     sweep_steps: float  # the same, in Newton steps
-    feature: int  # to branch on, or -1 to go by the node's guess
-    splits_points: bool  # and not whether the feature is selected
+    column: int  # to branch on: a point, or a count of selected features; or -1 to go by the node's guess
+    share: float  # of the child in which that count is not zero
 
 
 @inner
@@ -48,22 +51,26 @@ def plan_without_fit(table: Table, support: Support, cells: int, varying: float,
     work = sweep_work(table, support, cells, table.unit) if len(support.candidates) > support.slots else np.inf
     steps = work / (scan_work(cells, columns) + hessian_work(cells, columns))
     sweeps = steps < np.inf and (steps <= _SWEEP_BEFORE_FIT or node[NOTES, IN_SWEEP] != 0)
-    return Plan(sweeps, work, steps, variable(-1), variable(1) > 0)
+    return Plan(sweeps, work, steps, variable(-1), 0.0)
 
 
 @kernel
 def plan_after_fit(
-    plan: Plan, fit: Fit, features: Ints, scales: Scales, layout: Layout, support: Support, node: Floats
+    plan: Plan, fit: Fit, features: Ints, scales: Scales, layout: Layout, groups: Ints, support: Support, node: Floats
 ) -> Plan:
-    slack = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0)
-    is_choosing = len(support.candidates) > support.slots
-    sweeps = is_choosing and plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack * slack * slack
-    feature, splits_points = plan.feature, plan.splits_points
-    if not is_choosing:
-        feature = costliest_to_round(fit, features, scales, node[LOW, layout.selected :])
-    elif slack < _LOOKAHEAD_SLACK and sources_left(layout, node) < 0:
-        feature, splits_points = smallest_trees(fit, features, scales, layout, node)
-    return Plan(sweeps, plan.sweep_work, plan.sweep_steps, feature, splits_points)
+    if len(support.candidates) <= support.slots:
+        point = costliest_to_round(fit, features, scales, node[LOW, layout.selected :])
+        return Plan(variable(0) > 0, plan.sweep_work, plan.sweep_steps, point, 0.0)
+    slack, column, share = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0), variable(-1), 0.0
+    sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack * slack * slack
+    looks_ahead = sources_left(layout, node) < 0 and not sweeps
+    wants_groups = plan.sweep_steps > _SWEEP_BEFORE_GROUPS or node[LOW, layout.size] > len(support.forced)
+    if looks_ahead and wants_groups and len(groups) > 0 and slack < _GROUP_SLACK:
+        column, share = best_group(fit, features, groups, layout, node, len(support.possible))
+    if looks_ahead and column < 0 and slack < _LOOKAHEAD_SLACK:
+        column = smallest_trees(fit, features, scales, layout, node)
+        share = support.slots / (len(support.candidates) + 1)
+    return Plan(sweeps, plan.sweep_work, plan.sweep_steps, column, share)
 
 
 @inner
@@ -82,7 +89,7 @@ def sweep_by_plan(
 
     A long sweep is cut at its first candidate. The rest goes first, so that many pieces wait for other threads.
     """
-    is_long = plan.sweeps and plan.sweep_work > _LONGEST_SWEEP and support.slots > 1
+    is_long = plan.sweeps and plan.sweep_work > longest_sweep(len(cells.row)) and support.slots > 1
     stack[top, NOTES, IN_SWEEP] = is_long
     if is_long:
         share = support.slots / (len(support.candidates) + 1)
@@ -113,8 +120,8 @@ def _branch_on_point(rows: Rows, stack: Floats, top: int, j: int) -> int:
 def branch_by_plan(
     table: Table, rows: Rows, layout: Layout, support: Support, plan: Plan, stack: Floats, top: int
 ) -> int:
-    if plan.feature < 0:
+    if plan.column < 0:
         return _branch_on_guess(table, rows, layout, support, stack, top)
-    if plan.splits_points:
-        return _branch_on_point(rows, stack, top, plan.feature)
-    return branch(rows, stack, top, layout.selected + plan.feature, 0.0, support.slots / (len(support.candidates) + 1))
+    if plan.column <= layout.intercept:
+        return _branch_on_point(rows, stack, top, plan.column)
+    return branch(rows, stack, top, plan.column, 0.0, plan.share)

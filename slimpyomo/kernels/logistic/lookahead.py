@@ -28,17 +28,22 @@ def _loose(fit: Fit) -> Ints:
 
 
 @kernel
-def _stiffness(fit: Fit, loose: Ints, factor: Floats) -> Floats:
-    """Return the cost of moving each loose coefficient by one, and leave the Hessian's factor."""
-    stiffness, unit = np.empty(len(loose)), np.empty(len(loose))
+def _inverse_roots(fit: Fit, loose: Ints, factor: Floats) -> Floats:
+    """Return rows whose products are the inverse Hessian of the loose coefficients, and leave its factor."""
+    roots = np.empty((len(loose), len(loose)))
     factorize(fit.hessian, loose, factor, variable(0))
     for k in range(len(loose)):
-        fill(unit, 0.0)
-        unit[k] = 1.0
-        solve_lower(factor, unit, k)
-        stiffness[k] = 0.5 / dot(unit, unit)
+        fill(roots[k], 0.0)
+        roots[k, k] = 1.0
+        solve_lower(factor, roots[k], k)
     fit.figures[WORK] += 6.0 * len(loose) ** 2
-    return stiffness
+    return roots
+
+
+@inner
+def _stiffness(roots: Floats, k: int) -> float:
+    """Return the cost of moving a loose coefficient by one."""
+    return 0.5 / dot(roots[k, k:], roots[k, k:])
 
 
 @inner
@@ -62,14 +67,14 @@ def costliest_to_round(fit: Fit, features: Ints, scales: Scales, nonzero: Floats
     if anchor >= 0:
         return variable(features[anchor])
     loose, last = _loose(fit), len(features) - 1
-    stiffness = _stiffness(fit, loose, np.empty((len(loose), len(loose))))
-    best, highest, k = -1, -1.0, 0
+    roots = _inverse_roots(fit, loose, np.empty((len(loose), len(loose))))
+    best, highest, k = -1, -1.0, variable(0)
     for a in range(last if is_free(scales) else last + 1):
         point, cost = fit.vectors[TARGET, a], 0.0
         if k < len(loose) and loose[k] == a:
             fraction = point - np.floor(point)
             skips_zero = abs(point) < 1 and a < last and nonzero[features[a]] > 0
-            cost = stiffness[k] * (1.0 - point * point if skips_zero else fraction * (1.0 - fraction))
+            cost = _stiffness(roots, k) * (1.0 - point * point if skips_zero else fraction * (1.0 - fraction))
             k += 1
         is_costlier = cost > highest and (a < last or highest < 1e-12)
         if fit.vectors[LOW, a] < fit.vectors[HIGH, a] and (best < 0 or is_costlier):
@@ -78,29 +83,34 @@ def costliest_to_round(fit: Fit, features: Ints, scales: Scales, nonzero: Floats
 
 
 @kernel
-def _costs_of_dropping(fit: Fit, loose: Ints, factor: Floats) -> Floats:
-    """Return what setting each loose coefficient to zero costs under a slight ridge.
+def shrunken_model(fit: Fit) -> tuple[Ints, Floats, Floats]:
+    """Return the loose coefficients, their values under a slight ridge, and their `_inverse_roots` under it.
 
     Without it, a column that others can stand in for, such as one level of a category, would never seem to matter.
     """
-    hessian, count = fit.hessian, len(loose)
-    diagonal, shrinkage = np.empty(count), np.empty(count)
-    for k in range(count):
+    hessian, loose = fit.hessian, _loose(fit)
+    diagonal, effects, factor = np.empty(len(loose)), np.empty(len(loose)), np.empty((len(loose), len(loose)))
+    for k in range(len(loose)):
         a = loose[k]
         diagonal[k] = hessian[a, a]
         ridge = _RIDGE * abs(diagonal[k] - hessian[a, -1] ** 2 / (hessian[-1, -1] + 1e-300))
         hessian[a, a] += ridge
-        shrinkage[k] = ridge * fit.vectors[TARGET, a]
-    costs = _stiffness(fit, loose, factor)
-    solve_factored(factor, shrinkage)
-    for k in range(count):
+        effects[k] = ridge * fit.vectors[TARGET, a]
+    roots = _inverse_roots(fit, loose, factor)
+    solve_factored(factor, effects)
+    for k in range(len(loose)):
         hessian[loose[k], loose[k]] = diagonal[k]
-        costs[k] *= (fit.vectors[TARGET, -1] * (fit.vectors[TARGET, loose[k]] - shrinkage[k])) ** 2
-    return costs
+        effects[k] = fit.vectors[TARGET, -1] * (fit.vectors[TARGET, loose[k]] - effects[k])
+    return loose, effects, roots
 
 
 @inline
-def _subtree(cost: float, margin: float) -> float:
+def margin_of(fit: Fit, ceiling: float) -> float:
+    return clip(ceiling - fit.figures[PREDICTED], 1e-12, 1.0)
+
+
+@inline
+def subtree(cost: float, margin: float) -> float:
     """Guess the size of a child's tree, as a share of its parent's, if its loss is so much higher."""
     left = 1.0 - cost / margin
     return left * left if left > 0 else 0.0
@@ -115,31 +125,28 @@ def _subtrees_by_value(
     for offset in range(-3, 5):
         value = np.floor(point) + offset
         if low <= value <= high and not (skips_zero and value == 0):
-            size += _subtree(stiffness * (value - point) ** 2, margin)
+            size += subtree(stiffness * (value - point) ** 2, margin)
     return size
 
 
 @kernel
-def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, node: Floats) -> tuple[int, bool]:
-    """While features are left to choose, return the one whose children promise the least search, or -1.
-
-    Also say whether to split its points, and not to branch on whether it is selected.
-    """
-    loose, margin = _loose(fit), clip(node[HIGH, layout.loss] - fit.figures[PREDICTED], 1e-12, 1.0)
-    factor = np.empty((len(loose), len(loose)))
-    dropping = _costs_of_dropping(fit, loose, factor)
-    stiffness = dropping if is_free(scales) else _stiffness(fit, loose, factor)
-    best, is_split, least = -1, False, np.inf
+def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, node: Floats) -> int:
+    """While features are left to choose, return the point or `selected` whose children promise the least search."""
+    (loose, effects, shrunken), margin = shrunken_model(fit), margin_of(fit, node[HIGH, layout.loss])
+    roots = shrunken if is_free(scales) else _inverse_roots(fit, loose, np.empty(shrunken.shape))
+    best, least = -1, np.inf
     for k in range(len(loose)):
         a, j = loose[k], features[loose[k]]
         is_intercept, point, size = j == layout.intercept, fit.vectors[TARGET, a], np.inf
         is_settled = is_intercept or node[LOW, layout.selected + j] > 0
-        per_point, low, high = stiffness[k] * fit.vectors[TARGET, -1] ** 2, fit.vectors[LOW, a], fit.vectors[HIGH, a]
+        per_point = _stiffness(roots, k) * fit.vectors[TARGET, -1] ** 2
+        low, high = fit.vectors[LOW, a], fit.vectors[HIGH, a]
         is_whole = is_settled and point == np.floor(point) and point != 0
         if not is_free(scales) and not is_whole and 16 * per_point > margin:  # else too many values stay open
             size = _subtrees_by_value(point, low, high, per_point, margin, not is_intercept)
         if not is_settled:
-            size = _subtree(dropping[k], margin) + _WITH_ONE_SLOT_LESS * (size if size < 1 else 1.0)
+            dropping = _stiffness(shrunken, k) * effects[k] * effects[k]
+            size = subtree(dropping, margin) + _WITH_ONE_SLOT_LESS * (size if size < 1 else 1.0)
         if size < least:
-            best, is_split, least = j, is_settled, size
-    return best, is_split
+            best, least = j if is_settled else layout.selected + j, size
+    return best

@@ -14,7 +14,7 @@ _SCALES = Scales(1.0, 1.0, 0.0)
 
 def call_first() -> None:
     fit_box(whole_table(TABLE), _SCALES, BOX, np.zeros(3), 0.0, 0.0, TABLE.halt)
-    explore(TABLE, CELLS, whole_table(TABLE), _SCALES, LAYOUT, ROWS, STACK, 0, 0.0)
+    explore(TABLE, CELLS, whole_table(TABLE), _SCALES, np.zeros((0, 4), np.int64), LAYOUT, ROWS, STACK, 0, 0.0)
 
 
 def call_last() -> None:

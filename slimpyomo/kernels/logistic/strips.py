@@ -13,6 +13,7 @@ from slimpyomo.kernels.compile import entry, inline, inner, simd
 from slimpyomo.kernels.tree.table import Table, View
 
 STRIP = 256
+MOST_TO_CORRELATE = 1000  # features. The tree can hardly fit more.
 _ROWS_TO_CORRELATE, _MOST_NUMBERS_TO_SORT = 2000, 1e7
 
 
@@ -33,16 +34,23 @@ def whole_table(table: Table) -> Strips:
     return strips_of(View(np.arange(len(table.columns) + 1, dtype=np.int64), *table[:3]))
 
 
+def correlations(columns: Floats) -> Floats:
+    """Correlate the columns on a sample of the rows. A constant one is like no other."""
+    sample = columns[:, :: max(1, columns.shape[1] // _ROWS_TO_CORRELATE)].astype(np.float64)
+    sample -= sample.mean(axis=1, keepdims=True)
+    sample /= np.linalg.norm(sample, axis=1, keepdims=True) + 1e-9
+    return sample @ sample.T
+
+
 def sorted_into_runs(table: Table) -> Table:
     """Sort the rows by their two-valued features, the most correlated first, which keeps many columns steady."""
     features = np.flatnonzero(table.two_valued & (table.spread > 0))
-    if not len(features) or not STRIP < len(table.positive) < _MOST_NUMBERS_TO_SORT / len(table.columns):
+    if not 0 < len(features) <= MOST_TO_CORRELATE or not STRIP < len(table.positive) < _MOST_NUMBERS_TO_SORT / len(
+        table.columns
+    ):
         return table
     rare = np.array([table.columns[j] != table.levels[j, 0] for j in features])
-    sample = rare[:, :: max(1, rare.shape[1] // _ROWS_TO_CORRELATE)].astype(np.float64)
-    sample -= sample.mean(axis=1, keepdims=True)
-    sample /= np.linalg.norm(sample, axis=1, keepdims=True) + 1e-9
-    closeness = ((sample @ sample.T) ** 2).sum(axis=1).round(6)
+    closeness = (correlations(rare) ** 2).sum(axis=1).round(6)
     order = np.lexsort(np.packbits(rare[np.argsort(-closeness, kind="stable")], axis=0)[::-1])
     return table._replace(
         columns=table.columns.take(order, axis=1),

@@ -19,7 +19,7 @@ from slimpyomo.kernels.logistic.newton import (
     refine,
 )
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
-from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss, unit_to_pack
+from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss, units_to_pack
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
 from slimpyomo.kernels.tree.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.tree.table import Cells, Table
@@ -105,7 +105,7 @@ def branch_on_survivors(
         room,
         variable(1) > 0,
         scales.ridge,
-        unit_to_pack(table, support, len(cells.row)),
+        units_to_pack(table, support, len(cells.row), (table.unit, table.unit)),
     )
     if not survivors.complete:
         return -1, survivors.work

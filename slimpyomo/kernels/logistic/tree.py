@@ -156,6 +156,7 @@ def explore(
     root: Cells,
     whole: Strips,
     scales: Scales,
+    groups: Ints,
     layout: Layout,
     rows: Rows,
     stack: Floats,
@@ -197,8 +198,8 @@ def explore(
                 top += survives
                 continue
             support = support_of(table, layout, node)
-            plan = plan_after_fit(plan, fit, strips.features, scales, layout, support, node)
-            if plan.feature < 0 and len(support.candidates) <= support.slots:
+            plan = plan_after_fit(plan, fit, strips.features, scales, layout, groups, support, node)
+            if plan.column < 0 and len(support.candidates) <= support.slots:
                 return top, True
 
         height, work = sweep_by_plan(table, merged.cells, rows, layout, scales, support, plan, stack, top)

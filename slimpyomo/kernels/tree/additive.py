@@ -12,9 +12,9 @@ from slimpyomo.kernels.arithmetic import decay, log
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.cholesky import factorize, solve_factored
 from slimpyomo.kernels.compile import inner, kernel, simd, simd_inline, variable
+from slimpyomo.kernels.tree.cells import EMPTY
 from slimpyomo.kernels.tree.table import Table
 
-EMPTY = 1e-14  # a weight that is only the residue of subtractions
 _MOST_STEPS, _CLOSE_ENOUGH = 5, 2e-3
 # Against rounding: the share of a candidate that the subset must leave unexplained, and the share of a bound given up.
 _LEAST_NOVELTY, _MARGIN = 1e-6, 1e-6

@@ -19,8 +19,8 @@ class Incidence(NamedTuple):
 
 
 @kernel
-def list_candidates(table: Table, rows: Ints, candidates: Ints) -> NDArray[np.int32]:
-    """List each row's candidates, in the order of their bits, which has to be their own."""
+def list_candidates(table: Table, rows: Ints, candidates: Ints, last: int) -> NDArray[np.int32]:
+    """List each row's candidates, in the order of their bits, which has to be their own; and then `last`."""
     mask, at_bit = mask_of(table, candidates), np.empty((table.keys.shape[1], 64), np.int64)
     for c in range(len(candidates)):
         at_bit[table.word[candidates[c]], trailing_zeros(table.field[candidates[c]])] = c
@@ -32,7 +32,7 @@ def list_candidates(table: Table, rows: Ints, candidates: Ints) -> NDArray[np.in
                 listed[count] = at_bit[w, trailing_zeros(bits)]
                 count += 1
                 bits &= bits - np.uint64(1)
-        listed[count] = len(candidates)
+        listed[count] = last
         count += 1
     return listed[:count]
 

@@ -12,7 +12,9 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import copy, fill
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import inner, kernel
+from slimpyomo.kernels.compile import inline, inner, kernel
+from slimpyomo.kernels.lanes import LANES
+from slimpyomo.kernels.tree.packed import Units
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, other_costs, propagate, restrict
 from slimpyomo.kernels.tree.sweep import Survivors
 from slimpyomo.kernels.tree.table import Table
@@ -191,20 +193,29 @@ def sweep_work(table: Table, support: Support, rows: int, unit: float) -> float:
             return np.inf
     for _ in support.forced:
         cells = 2.0 * cells if cells < rows else cells
-    if not 0 < slots < 16 or cells * (width << slots) > 1e6 or rows * width > 5e6:
+    if not 0 < slots < 16 or cells * (width << slots) > 1e6 or rows * width > 3e7:
         return np.inf
     # Most splits are on the candidate that comes last but one in a set, so on about this one.
     density = table.density[support.candidates[(slots - 1) * width // (slots + 1)]]
     subsets = subsets_left(support)
-    tallying = 12.0 * rows * density * subsets * (slots / (width - slots + 1) if 2 * slots <= width else 2.0)
+    splits = subsets * (slots / (width - slots + 1) if 2 * slots <= width else 2.0)
+    blocks = subsets / LANES + splits
+    work = 12.0 * rows * density * splits + 100.0 * splits + 2.0 * blocks * cells * (1 << slots)
     if unit > 0 and slots > 1:
         words = 1 / (64 * unit)
-        packed = 2.0 * width * (words + 0.2 * rows) + subsets * (1 << (slots - 2)) * (0.12 * words + 5.0 * cells)
-        tallying = packed if packed < tallying and words * (width + (1 << slots)) < 1e6 else tallying
-    return rows * 50.0 + tallying + subsets * cells * (1 << slots)
+        packed = 2.0 * width * (words + 0.2 * rows) + blocks * (1 << (slots - 2)) * (0.6 * words + 5.0 * cells)
+        work = packed if packed < work and words * (width + (1 << slots)) < 1e7 else work
+    return rows * 50.0 + work
 
 
 @inner
-def unit_to_pack(table: Table, support: Support, rows: int) -> float:
-    """Return the table's unit if a sweep is quicker on packed rows, and else 0."""
-    return table.unit * (sweep_work(table, support, rows, table.unit) < sweep_work(table, support, rows, 0.0))
+def units_to_pack(table: Table, support: Support, rows: int, units: Units) -> Units:
+    """Return the units if a sweep is quicker on packed rows, and else none."""
+    packs = sweep_work(table, support, rows, table.unit * (units[0] > 0)) < sweep_work(table, support, rows, 0.0)
+    return units[0] * packs, units[1] * packs
+
+
+@inline
+def longest_sweep(rows: int) -> float:
+    """Return the nanoseconds beyond which a sweep is cut up, for threads to share. Many rows are slow to set up."""
+    return 4e7 + 4e3 * rows

@@ -1,100 +1,178 @@
-"""A sweep's rows as bits, where all weights are multiples of a unit. Counting bits then does the tallying."""
+"""Rows as bits, where the weights of each label are multiples of a unit. Counting bits then does the tallying."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slimpyomo.kernels.arithmetic import fill
 from slimpyomo.kernels.arrays import Floats, Ints, Words
-from slimpyomo.kernels.compile import count_ones, inline, kernel, simd, simd_inline, variable
+from slimpyomo.kernels.compile import inline, inner, kernel, simd, variable
+from slimpyomo.kernels.lanes import LANES, Lanes, as_floats, below, load, ones_in, spread, store
+from slimpyomo.kernels.tree.cells import block_of, is_mixed, least_loss
 from slimpyomo.kernels.tree.table import Cells
+
+_MOST_SHIFTS = 16  # so that sorting many cells stays quick, if rough
+
+Units = tuple[float, float]  # of the positives and of the negatives; or 0 and 0, for rows that are not to be packed
 
 
 class Packed(NamedTuple):
     """A row has a bit for each unit of its weight. Each cell of the forced features has a stretch for each label."""
 
-    unit: float
+    units: Units
     starts: Ints  # by stretch: its first word
-    bits: Words  # by candidate and word
+    bits: Words  # by block of candidates, and then by word and lane
     masks: Words  # the rows of each pattern of the chosen candidates, depth after depth
+    mixed: Ints  # room for a list of cells
 
 
 @inline
-def _units(cells: Cells, i: int, label: int, unit: float) -> int:
-    return int((cells.negative[i] if label else cells.positive[i]) / unit + 0.5)
+def _bits_of(cells: Cells, i: int, label: int, units: Units) -> int:
+    return int((cells.negative[i] if label else cells.positive[i]) / units[label] + 0.5)
 
 
 @inline
 def _set_run(bits: Words, listed: NDArray[np.int32], first: int, begin: int, end: int) -> None:
-    """Set the bits from `begin` to `end` for each candidate in the list that starts at `first`."""
+    """Set the bits from `begin` to `end` for each column in the list that starts at `first`."""
     while begin < end:
         length = 64 - (begin & 63) if (begin >> 6) < (end >> 6) else end - begin
         run, k = ~np.uint64(0) >> np.uint64(64 - length) << np.uint64(begin & 63), first
-        while listed[k] < len(bits):
-            bits[listed[k], begin >> 6] |= run
+        while True:
+            bits[listed[k] // LANES, LANES * (begin >> 6) + listed[k] % LANES] |= run
+            if listed[k] == LANES * len(bits) - 1:
+                break
             k += 1
         begin += length
 
 
 @kernel
 def pack(
-    cells: Cells, listed: NDArray[np.int32], cell_of: Ints, count: int, width: int, slots: int, unit: float
+    cells: Cells, listed: NDArray[np.int32], cell_of: Ints, count: int, width: int, slots: int, units: Units
 ) -> Packed:
-    """Pack the rows of `count` cells, from their lists of candidates. With a unit of 0, pack nothing."""
-    rows = len(cell_of) if unit > 0 else 0
+    """Pack the rows of `count` cells, from their lists of candidates."""
+    rows = len(cell_of) if units[0] > 0 else 0
     starts, filled = np.empty(2 * count + 1, np.int64), np.empty(2 * count, np.int64)
     for stretch in range(2 * count):
         filled[stretch] = 0
     for i in range(rows):
         for label in range(2):
-            filled[2 * cell_of[i] + label] += _units(cells, i, label, unit)
+            filled[2 * cell_of[i] + label] += _bits_of(cells, i, label, units)
     starts[0] = 0
     for stretch in range(2 * count):
         starts[stretch + 1] = starts[stretch] + (filled[stretch] + 63) // 64
         filled[stretch] = 64 * starts[stretch]
-    bits, masks = np.empty((width, starts[-1]), np.uint64), np.empty((1 << slots, starts[-1]), np.uint64)
+    bits = np.empty((width // LANES + 1, LANES * starts[-1]), np.uint64)
+    masks = np.empty((1 << slots, starts[-1]), np.uint64)
     for word in range(starts[-1]):
         masks[0, word] = ~np.uint64(0)
-        for c in range(width):
-            bits[c, word] = 0
-    k = 0
+        for block in range(len(bits)):
+            store(bits[block], LANES * word, spread(np.uint64(0)))
+    k = variable(0)
     for i in range(rows):
         for label in range(2):
             begin = filled[2 * cell_of[i] + label]
-            filled[2 * cell_of[i] + label] = end = begin + _units(cells, i, label, unit)
+            filled[2 * cell_of[i] + label] = end = begin + _bits_of(cells, i, label, units)
             _set_run(bits, listed, k, begin, end)
         while listed[k] < width:
             k += 1
         k += 1
-    return Packed(unit, starts, bits, masks)
+    return Packed(units, starts, bits, masks, np.empty((count << slots, 4), np.int64))
 
 
-@simd_inline
-def _count_shared(one: Words, other: Words) -> int:
-    total: Any = np.uint64(0)
-    for word in range(len(one)):
-        total += count_ones(one[word] & other[word])
-    return variable(total)
+@inline
+def _weigh(bits: Words, mask: Words, begin: int, end: int, unit: float) -> Lanes:
+    """Return the weight of the masked rows in some words that have each candidate of a block."""
+    count = spread(np.uint64(0))
+    for word in range(np.uint64(begin), np.uint64(end)):
+        count = count + ones_in(load(bits, LANES * np.int64(word)) & spread(mask[word]))
+    return as_floats(count) * spread(unit)
+
+
+@inline
+def _split_masks(packed: Packed, depth: int, chosen: int) -> int:
+    """Split the masks of a depth by the chosen candidate. Return where those of the rows that have it begin."""
+    masks, bits, patterns = packed.masks, packed.bits[chosen // LANES, chosen % LANES :], 1 << depth
+    for place in range(patterns - 1, 2 * patterns - 1):
+        whole, lacks, has = masks[place], masks[place + patterns], masks[place + 2 * patterns]
+        for word in range(np.uint64(len(whole))):
+            has[word] = whole[word] & bits[np.uint64(LANES) * word]
+            lacks[word] = whole[word] ^ has[word]
+    return 3 * patterns - 1
 
 
 @simd
-def tally_packed(packed: Packed, depth: int, chosen: int, parents: Floats, having: Floats) -> int:
-    """Tally the part of each parent cell that has the chosen candidate. Count the terms, as a sweep does."""
-    bits, masks, starts, patterns, terms = packed.bits, packed.masks, packed.starts, 1 << depth, 0
-    for pattern in range(patterns):
-        place = patterns - 1 + pattern
-        whole, lacks, has = masks[place], masks[place + patterns], masks[place + 2 * patterns]
-        for word in range(len(whole)):
-            lacks[word], has[word] = whole[word] & ~bits[chosen, word], whole[word] & bits[chosen, word]
-        for stretch in range(len(starts) - 1):
-            cell, label = (len(starts) >> 1) * pattern + (stretch >> 1), stretch & 1
-            tally, begin, end = having[cell, label], starts[stretch], starts[stretch + 1]
-            if parents[cell, label, chosen] < 0.5 * packed.unit:
-                fill(tally[chosen + 1 :], 0.0)
-                continue
-            tally[-1] = parents[cell, label, chosen]
-            for c in range(chosen + 1, len(bits)):
-                tally[c] = packed.unit * _count_shared(has[begin:end], bits[c, begin:end])
-            terms += (len(bits) - chosen) * (end - begin + 24) // 10
-    return terms
+def tally_packed(packed: Packed, depth: int, chosen: int, having: Floats) -> int:
+    """Tally the part of each cell that has the chosen candidate. Count the terms."""
+    masks = packed.masks[_split_masks(packed, depth, chosen) :]
+    starts, count = packed.starts, len(packed.starts) >> 1
+    for block in range(block_of(chosen + 1), having.shape[2], LANES):
+        bits = packed.bits[block // LANES]
+        for pattern in range(1 << depth):
+            for stretch in range(2 * count):
+                weight = _weigh(bits, masks[pattern], starts[stretch], starts[stretch + 1], packed.units[stretch & 1])
+                store(having[count * pattern + (stretch >> 1), stretch & 1], block, weight)
+    return ((having.shape[2] - block_of(chosen + 1)) // LANES) * ((starts[-1] + 6 * count) << depth)
+
+
+@inline
+def _loss_of_quarters(tally: Floats, chosen: int, block: int, both_p: Lanes, both_n: Lanes, logistic: bool) -> Lanes:
+    """Bound a cell's loss when it is split by the chosen candidate, and by each of a block."""
+    later_p, later_n = load(tally[0], block) - both_p, load(tally[1], block) - both_n
+    chosen_p, chosen_n = spread(tally[0, chosen]) - both_p, spread(tally[1, chosen]) - both_n
+    neither_p = spread(tally[0, -1] - tally[0, chosen]) - later_p
+    neither_n = spread(tally[1, -1] - tally[1, chosen]) - later_n
+    having = least_loss(both_p, both_n, logistic) + least_loss(chosen_p, chosen_n, logistic)
+    return having + (least_loss(later_p, later_n, logistic) + least_loss(neither_p, neither_n, logistic))
+
+
+@inner
+def _list_mixed(tallies: Floats, count: int, mixed: Ints) -> int:
+    """List the cells with both labels, the heaviest lighter class first, each with its pattern and first stretch."""
+    listed = 0
+    for cell in range(len(tallies)):
+        if is_mixed(tallies, cell):
+            weight, k = int(1e12 * min(tallies[cell, 0, -1], tallies[cell, 1, -1])), listed
+            while k > 0 and k > listed - _MOST_SHIFTS and mixed[k - 1, 0] < weight:
+                for part in range(4):
+                    mixed[k, part] = mixed[k - 1, part]
+                k -= 1
+            mixed[k, 0], mixed[k, 1], mixed[k, 2], mixed[k, 3] = weight, cell, cell // count, 2 * (cell % count)
+            listed += 1
+    return listed
+
+
+@inner
+def next_hopeful(
+    packed: Packed,
+    depth: int,
+    first: int,
+    tallies: Floats,
+    prices: Floats,
+    bounds: Floats,
+    ceiling: float,
+    logistic: bool,
+) -> tuple[int, int]:
+    """Skip the candidates from `first` on that cannot beat the ceiling, by themselves or with one later one.
+
+    `bounds` are theirs by themselves. Returns the first that may, or else the last column; and the count of terms.
+    Nothing is stored, and a block at the ceiling needs no more of its cells counted.
+    """
+    starts, mixed, last, terms = packed.starts, packed.mixed, len(prices) - 1, 0
+    cells = _list_mixed(tallies, len(starts) >> 1, mixed)
+    for c in range(first, last):
+        if bounds[c] < ceiling:
+            return c, terms
+        masks, room = packed.masks[_split_masks(packed, depth, c) :], spread(ceiling - prices[c])
+        for block in range(block_of(c + 1), last, LANES):
+            bound, bits, k = load(prices, block), packed.bits[np.uint64(block // LANES)], np.uint64(0)
+            hopeful = below(bound, room) & (-1 << (c + 1 - block if c >= block else 0))
+            while hopeful and k < np.uint64(cells):
+                mask, ends = masks[np.uint64(mixed[k, 2])], starts[np.uint64(mixed[k, 3]) :]
+                both_p = _weigh(bits, mask, ends[0], ends[1], packed.units[0])
+                both_n = _weigh(bits, mask, ends[1], ends[2], packed.units[1])
+                bound = bound + _loss_of_quarters(tallies[np.uint64(mixed[k, 1])], c, block, both_p, both_n, logistic)
+                hopeful &= below(bound, room)
+                terms, k = terms + 24 + ends[2] - ends[0], k + np.uint64(1)
+            if hopeful:
+                return c, terms
+    return last, terms

@@ -1,11 +1,7 @@
 """Enumerate the ways to add a few two-valued features, and keep those whose cells could beat a ceiling.
 
-Rows that agree on a subset form a cell, and any score on that subset gives them one total. So no score
-does better than giving each cell its own best prediction. The sum over cells is the subset's bound.
-
-For every cell the sweep keeps a tally: the weight of its positives and negatives that have each candidate.
-A last column, which every row has, holds the cell's own weight. Splitting on a candidate visits only the
-rows with its rarer value; the other side follows by subtraction.
+The sweep keeps a tally for every cell of the features chosen so far. Splitting on a candidate counts only the
+rows with its rarer value, from their lists or as bits; the other side follows by subtraction.
 """
 
 from typing import NamedTuple
@@ -13,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from slimpyomo.kernels.arithmetic import add_multiple, copy, fill, log
+from slimpyomo.kernels.arithmetic import copy, fill
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import entry, inline, inner, kernel, simd, variable
-from slimpyomo.kernels.tree.additive import EMPTY, additive_on, raise_to_additive
+from slimpyomo.kernels.lanes import LANES, load, spread, store
+from slimpyomo.kernels.tree.additive import Additive, additive_on, raise_to_additive
+from slimpyomo.kernels.tree.cells import EMPTY, block_of, bound_branches, bound_splits, entropy, split_weights
 from slimpyomo.kernels.tree.incidence import Incidence, incidence_of, list_candidates
-from slimpyomo.kernels.tree.packed import pack, tally_packed
+from slimpyomo.kernels.tree.packed import Units, next_hopeful, pack, tally_packed
 from slimpyomo.kernels.tree.table import Cells, Table, View, group_rows
 
 _SURVIVOR_CELLS = 1 << 18
@@ -38,75 +36,6 @@ class Survivors(NamedTuple):
 
 
 @inline
-def _entropy(positive: float, negative: float) -> float:
-    """Return the least logistic loss of a cell with these weights. It never falls as either weight grows."""
-    p = positive if positive > 1e-300 else 1e-300
-    n = negative if negative > 1e-300 else 1e-300
-    return (p + n) * log(p + n) - p * log(p) - n * log(n)
-
-
-@inline
-def _lighter(positive: float, negative: float) -> float:
-    """Return the least 0-1 loss of a cell with these weights. It never falls as either weight grows."""
-    lighter = positive if positive < negative else negative
-    return lighter if lighter > 0 else 0.0
-
-
-@simd
-def _add_split_loss(
-    bounds: Floats, with_p: Floats, with_n: Floats, p: float, n: float, lost: Floats, logistic: bool
-) -> None:
-    """Add a cell's least loss when it is split by each candidate and both halves lose some weight."""
-    lost_p, lost_n = lost[: len(bounds)], lost[len(lost) // 2 :]
-    for c in range(len(bounds)):
-        having_p, having_n = with_p[c] - lost_p[c], with_n[c] - lost_n[c]
-        lacking_p, lacking_n = p - with_p[c] - lost_p[c], n - with_n[c] - lost_n[c]
-        if logistic:
-            bounds[c] += _entropy(having_p, having_n) + _entropy(lacking_p, lacking_n)
-        else:
-            bounds[c] += _lighter(having_p, having_n) + _lighter(lacking_p, lacking_n)
-
-
-@inner
-def _most_removed(lost: Floats, weights: Floats, additions: int) -> None:
-    """Bound the weight of the rows that have any of `additions` candidates after each one."""
-    heaviest = 0.0
-    for c in range(len(weights) - 1, -1, -1):
-        lost[c] = additions * heaviest
-        heaviest = weights[c] if weights[c] > heaviest else heaviest
-
-
-@inline
-def _is_mixed(tally: Floats) -> bool:
-    return bool(tally[0, -1] > EMPTY and tally[1, -1] > EMPTY)
-
-
-@inner
-def _add_bounds(
-    tallies: Floats, first: int, additions: int, ceiling: float, bounds: Floats, lost: Floats, logistic: bool
-) -> int:
-    """Bound the loss after adding each candidate from `first` on, and up to `additions` later ones. Count the terms.
-
-    The rows of a cell that have none of the later candidates stay together, so they alone bound its loss.
-    Cells only add to a bound, so a candidate at the ceiling needs no more of them.
-    """
-    end, terms = len(bounds), 0
-    fill(lost, 0.0)
-    for tally in tallies:
-        if _is_mixed(tally):
-            if additions > 0:
-                _most_removed(lost, tally[0, first:-1], additions)
-                _most_removed(lost[len(lost) // 2 :], tally[1, first:-1], additions)
-            p, n, terms = tally[0, -1], tally[1, -1], terms + end - first + 4
-            _add_split_loss(bounds[first:end], tally[0, first:], tally[1, first:], p, n, lost, logistic)
-            while end > first and bounds[end - 1] >= ceiling:
-                end -= 1
-            if end == first:
-                break
-    return terms
-
-
-@inline
 def _tally_row(tally: Floats, listed: NDArray[np.int32], k: int, positive: float, negative: float) -> int:
     """Add a row to the tally of each candidate from place k of its list on. Return where the list ends."""
     last = tally.shape[1] - 1
@@ -119,13 +48,14 @@ def _tally_row(tally: Floats, listed: NDArray[np.int32], k: int, positive: float
             return k
 
 
-@inner
+@simd
 def _tally_listed(cells: Cells, has: Incidence, cell_of: Ints, chosen: int, having: Floats) -> int:
     """Tally the part of each cell that has the chosen candidate, and count the terms. Its rows move to new cells."""
     later, terms = chosen + 1, 0
     for cell in range(len(having)):
         for label in range(2):
-            fill(having[cell, label, later:], 0.0)
+            for block in range(block_of(later), having.shape[2], LANES):
+                store(having[cell, label], block, spread(0.0))
     for k in range(has.start[chosen], has.start[later]):
         i, rest = has.places[k, 0], variable(has.places[k, 1])
         terms += _tally_row(having[cell_of[i]], has.candidate, rest, cells.positive[i], cells.negative[i]) - rest + 4
@@ -133,23 +63,43 @@ def _tally_listed(cells: Cells, has: Incidence, cell_of: Ints, chosen: int, havi
     return terms
 
 
-@inner
+@simd
 def _tally_the_rest(later: int, parents: Floats, children: Floats) -> int:
     """Fill the first half of `children` with what the second leaves of the parents, and count the terms."""
     count = len(parents)
     for cell in range(count):
         for label in range(2):
-            having = children[count + cell, label, later:]
-            add_multiple(children[cell, label, later:], parents[cell, label, later:], -1.0, having)
-    return count * (parents.shape[2] - later + 24) // 3
+            for block in range(block_of(later), parents.shape[2], LANES):
+                having = load(children[count + cell, label], block)
+                store(children[cell, label], block, load(parents[cell, label], block) - having)
+    return count * (parents.shape[2] - block_of(later)) // LANES
 
 
 @inner
-def _copy_split_weights(tallies: Floats, chosen: int, weights: Floats) -> None:
-    for cell in range(len(tallies)):
+def _tighten(
+    additive: Additive, tallies: Floats, first: int, prices: Floats, ceiling: float, bounds: Floats, weights: Floats
+) -> int:
+    """Raise the logistic bounds that are below the ceiling: to the entropy, and given an `additive`, to that."""
+    count, terms = 2 * len(tallies), 0
+    for c in range(first, len(bounds)):
+        if bounds[c] < ceiling:
+            split_weights(tallies, c, weights)
+            bounds[c], terms = prices[c] + entropy(weights[0, :count], weights[1, :count]), terms + 2 * count + 10
+    if terms > 0 and additive.design.shape[1] == len(tallies):
+        terms += raise_to_additive(additive, tallies, first, prices, ceiling, bounds)
+    return terms
+
+
+@kernel
+def _first_tallies(cells: Cells, listed: NDArray[np.int32], cell_of: Ints, count: int, slots: int, last: int) -> Floats:
+    """Make room for the cells of every depth, and tally the first `count`."""
+    tallies, k = np.empty((count * ((1 << slots) - 1), 2, last + 1)), variable(0)
+    for cell in range(count):
         for label in range(2):
-            weights[label, len(tallies) + cell] = tallies[cell, label, chosen]
-            weights[label, cell] = tallies[cell, label, -1] - tallies[cell, label, chosen]
+            fill(tallies[cell, label], 0.0)
+    for i in range(len(cell_of)):
+        k = _tally_row(tallies[cell_of[i]], listed, k, cells.positive[i], cells.negative[i])
+    return tallies
 
 
 @inline
@@ -176,47 +126,49 @@ def sweep(
     ceiling: float,
     logistic: bool,
     ridge: float,
-    unit: float,
+    units: Units,
 ) -> Survivors:
     """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling.
 
     The candidates come commonest first. A set is left out if it has a feature, but lacks an earlier candidate
     that this feature `needs`. A logistic set that fills all slots must also pass the additive bound, under the ridge.
-    With a `unit` above 0, of which all weights are multiples, rows are tallied as bits.
+    With `units` above 0, rows are tallied as bits.
     """
     width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
-    members = group_rows(table, cells.row, forced, cell_of)
-    count, listed = len(members), list_candidates(table, cells.row, candidates)
-    has = incidence_of(listed, width, slots > 1 and unit == 0)
-    packed = pack(cells, listed, cell_of, count, width, slots, unit)
+    members, last = group_rows(table, cells.row, forced, cell_of), width | (LANES - 1)
+    count, listed = len(members), list_candidates(table, cells.row, candidates, last)
+    has = incidence_of(listed, last, slots > 1 and units[0] == 0)
+    packed = pack(cells, listed, cell_of, count, last, slots, units)
+    tallies = _first_tallies(cells, listed, cell_of, count, slots, last)
     capacity = _SURVIVOR_CELLS // (count << slots) + 1
     sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
     weights, rooms = np.empty((capacity, 2, count << slots)), np.empty(capacity)
-    tallies = np.empty((count * ((1 << slots) - 1), 2, width + 1))
-    for cell in range(count):
-        for label in range(2):
-            fill(tallies[cell, label], 0.0)
-    k = variable(0)
-    for i in range(len(cell_of)):
-        k = _tally_row(tallies[cell_of[i]], has.candidate, k, cells.positive[i], cells.negative[i])
-    bounds, lost = np.empty((slots, 2, width)), np.empty(2 * width)
+    bounds, lost, padded_prices = np.empty((slots, 2, last + 1)), np.empty((2, last + 1)), np.empty(last + 1)
+    fill(padded_prices, np.inf)
+    copy(padded_prices[:width], prices)
     additive = additive_on(table, members[: count * logistic], forced, candidates, slots - 1, ridge)
     following, room = np.empty(slots, np.int64), np.empty(slots)
-    found, depth, entering, work = 0, 0, True, 2000.0 + 15.0 * len(cell_of) + 4.0 * len(has.candidate)
+    found, depth, entering, work = variable(0), variable(0), True, 2000.0 + 15.0 * len(cell_of) + 4.0 * len(listed)
     following[0], room[0] = 0, ceiling
     while depth >= 0 and found < capacity and not table.halt[0]:
         c, additions, first_cell = following[depth], slots - depth - 1, count * ((1 << depth) - 1)
-        level = tallies[first_cell : first_cell + (count << depth)]
+        level, alone, onward = tallies[first_cell : first_cell + (count << depth)], bounds[depth, 0], bounds[depth, 1]
+        skims = additions == 1 and units[0] > 0
         if entering:
-            for kind in range(2 if additions > 0 else 1):
-                copy(bounds[depth, kind], prices)
-                work += 7.0 * _add_bounds(level, c, kind * additions, room[depth], bounds[depth, kind], lost, logistic)
-            if logistic and additions == 0:
-                work += 2.0 * raise_to_additive(additive, level, c, prices, room[depth], bounds[depth, 0])
+            work += 50.0 + 3.0 * bound_splits(level, c, padded_prices, room[depth], alone, logistic)
+            if logistic:
+                work += 3.0 * _tighten(additive, level, c, padded_prices, room[depth], alone, weights[found])
+            if additions > 0 and not skims:
+                copy(onward, padded_prices)
+                bound_branches(level, c, additions, onward, lost, logistic)
+                work += 2.0 * len(level) * (last - c)
             entering = False
-        while c < width and bounds[depth, 1 if additions > 0 else 0, c] >= room[depth]:
+        if skims:
+            c, terms = next_hopeful(packed, depth, c, level, padded_prices, alone, room[depth], logistic)
+            work += 0.8 * terms
+        while not skims and c < width and (onward[c] if additions > 0 else alone[c]) >= room[depth]:
             c += 1
-        if c == width:
+        if c >= width:
             depth -= 1
             if depth >= 0:
                 for k in range(has.start[following[depth] - 1], has.start[following[depth]]):
@@ -225,19 +177,19 @@ def sweep(
         following[depth] = c + 1
         if _lacks(needs[candidates[c]], candidates[:c], following[:depth]):
             continue
-        if bounds[depth, 0, c] < room[depth]:
+        if alone[c] < room[depth]:
             for slot in range(depth + 1):
                 sets[found, slot] = candidates[following[slot] - 1]
             sizes[found], rooms[found] = depth + 1, room[depth] - prices[c]
-            _copy_split_weights(level, c, weights[found])
+            split_weights(level, c, weights[found])
             found += 1
         if additions > 0 and c + 1 < width:
             children = tallies[first_cell + len(level) : first_cell + 3 * len(level)]
-            if unit > 0:
-                work += 1.5 * tally_packed(packed, depth, c, level, children[len(level) :])
+            if units[0] > 0:
+                work += 0.8 * tally_packed(packed, depth, c, children[len(level) :])
             else:
                 work += 1.5 * _tally_listed(cells, has, cell_of, c, children[len(level) :])
-            work += 1.5 * _tally_the_rest(c + 1, level, children)
+            work += 3.0 * _tally_the_rest(c + 1, level, children)
             depth += 1
             following[depth], room[depth], entering = c + 1, room[depth - 1] - prices[c], True
     return Survivors(depth < 0, members, sets, sizes[:found], rooms, weights, work)

@@ -66,12 +66,13 @@ class Table(NamedTuple):
             spread,
             density,
             order.astype(np.int64),
-            _unit_of(np.concatenate([positive, negative])),
+            unit_of(np.concatenate([positive, negative])),
             np.zeros(1, np.bool_),
         )
 
 
-def _unit_of(weights: Floats) -> float:
+def unit_of(weights: Floats) -> float:
+    """Return the least weight if all are multiples of it, and else 0."""
     unit = float(weights[weights > 0].min(initial=1.0))
     is_whole = weights.sum() < 1e9 * unit and np.allclose(weights, unit * np.round(weights / unit), rtol=1e-13, atol=0)
     return unit * bool(is_whole)

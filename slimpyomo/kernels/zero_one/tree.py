@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import clip
+from slimpyomo.kernels.arithmetic import clip, dot
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import entry, inner, kernel, variable
 from slimpyomo.kernels.tree.nodes import (
@@ -13,18 +13,20 @@ from slimpyomo.kernels.tree.nodes import (
     branch_on_choice,
     branch_on_sets,
     has_room,
+    longest_sweep,
     prices_of,
     room_for_loss,
     support_of,
     sweep_work,
+    units_to_pack,
 )
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, restrict
 from slimpyomo.kernels.tree.sweep import sweep
 from slimpyomo.kernels.tree.table import Table, View, view_of
+from slimpyomo.kernels.zero_one.functions import MOST_FEATURES, least_over_functions
 from slimpyomo.kernels.zero_one.zones import Merged, Tracks, merge_tracks, scan_intercepts, total_ranges
 
 _WIDEST_SCAN = 4096
-_LARGEST_SWEEP = 3e7  # nanoseconds
 
 
 @kernel
@@ -92,10 +94,10 @@ def _widest(table: Table, view: View, node: Floats) -> int:
 
 @kernel
 def _branch_on_subsets(
-    table: Table, rows: Rows, layout: Layout, support: Support, floor: float, merged: Merged, stack: Floats, top: int
+    table: Table, rows: Rows, layout: Layout, support: Support, tracks: Tracks, merged: Merged, stack: Floats, top: int
 ) -> int:
     prices, room = prices_of(rows, layout, support, stack[top]), room_for_loss(rows, layout, stack[top])
-    ceiling = room - floor + merged.relief
+    ceiling = room - tracks.floor + dot(tracks.prices, tracks.caps)
     survivors = sweep(
         table,
         merged.cells,
@@ -107,7 +109,7 @@ def _branch_on_subsets(
         ceiling,
         variable(0) > 0,
         0.0,
-        0.0,
+        units_to_pack(table, support, len(merged.cells.row), tracks.units),
     )
     return branch_on_sets(rows, layout, support, survivors, stack, top) if survivors.complete else -1
 
@@ -127,7 +129,7 @@ def explore(
     """Search the `top` nodes of the stack, on the same terms as the logistic tree."""
     merged_on = _in_card_order(layout, stack[0])
     merged = merge_tracks(table, tracks, root, merged_on)
-    view, is_viewed = view_of(table, merged.cells, merged_on[:0]), False
+    view, is_viewed, least = view_of(table, merged.cells, merged_on[:0]), False, 0.0
     while has_room(stack, top) and budget > 0 and not table.halt[0]:
         top -= 1
         node, b = stack[top], layout.intercept
@@ -140,14 +142,18 @@ def explore(
             continue
         support = support_of(table, layout, node)
         if len(support.candidates) > 0:
-            work, height = sweep_work(table, support, len(merged.cells.row), 0.0), -1
-            if work < _LARGEST_SWEEP:
+            work, height = sweep_work(table, support, len(merged.cells.row), table.unit * (tracks.units[0] > 0)), -1
+            if work < longest_sweep(len(merged.cells.row)):
                 budget -= work
-                height = _branch_on_subsets(table, rows, layout, support, tracks.floor, merged, stack, top)
+                height = _branch_on_subsets(table, rows, layout, support, tracks, merged, stack, top)
             top = height if height >= 0 else branch_on_choice(rows, layout, support, merit, True, stack, top)
             continue
         if not is_viewed:
             view, is_viewed = view_of(table, merged.cells, merged_on), True
+            least = tracks.floor + least_over_functions(table, tracks, merged, merged_on)
+            budget -= 3.0 * len(tracks.functions) * (len(merged_on) == MOST_FEATURES)
+        if not (least < np.inf and restrict(rows, node, layout.loss, least, np.inf)):
+            continue
         budget -= 1000.0 + len(view.positive) * (2.0 * len(merged_on) + 6.0 * tracks.costs.size / len(root))
         column = _widest(table, view, node)
         if not _bound_box(rows, layout, tracks, merged, view, node):

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import fill
+from slimpyomo.kernels.arithmetic import add_multiple, fill
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import inline, inner, kernel, simd
+from slimpyomo.kernels.tree.packed import Units
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.kernels.tree.table import Cells, Table, View, group_rows
 
@@ -19,15 +20,19 @@ _SEARCH_STEPS = 24
 
 class Tracks(NamedTuple):
     thresholds: Floats  # ascending; zone z holds the scores above z of them
+    first_above: int  # sweeps tell only the zones from this one on from those before it
     costs: Floats  # by track, zone and row
     floor: float  # the loss is this plus track 0
-    caps: Floats  # by track; that of track 0 is not used
+    caps: Floats  # by track; that of track 0 is 0
+    prices: Floats  # by track: the multipliers under which subsets are swept; that of track 0 is 1
+    functions: Ints  # `threshold_functions()`, if there is one threshold and all totals are exact; or else none
+    units: Units = (0.0, 0.0)  # of the priced costs below zero, and above it
 
 
 class Merged(NamedTuple):
     """Cells with their costs. One track is added at the end: the loss plus `multiplier` times track `limit`."""
 
-    cells: Cells  # `positive` and `negative` are the last track's least costs below zero and above it
+    cells: Cells  # `positive` and `negative` are the least costs below zero and above it, at the tracks' prices
     costs: Floats
     relief: float  # the multiplier times the cap
     bound: float  # on track 0
@@ -68,6 +73,20 @@ def _best_multiplier(loss: Floats, limit: Floats, cap: float, scratch: Floats) -
     return best, multiplier
 
 
+@inner
+def _fill_sides(tracks: Tracks, costs: Floats, sides: Floats) -> None:
+    """Write each cell's least priced cost among the zones below zero, and among those above."""
+    fill(sides[0], np.inf)
+    fill(sides[1], np.inf)
+    for zone in range(costs.shape[1]):
+        side = sides[1 if zone >= tracks.first_above else 0]
+        for i in range(len(side)):
+            cost = 0.0
+            for track in range(len(tracks.prices)):
+                cost += tracks.prices[track] * costs[track, zone, i]
+            side[i] = cost if cost < side[i] else side[i]
+
+
 @kernel
 def merge_tracks(table: Table, tracks: Tracks, rows: Ints, features: Ints) -> Merged:
     """Merge the rows that agree on `features`, and bound the loss of every score on those features."""
@@ -86,15 +105,10 @@ def merge_tracks(table: Table, tracks: Tracks, rows: Ints, features: Ints) -> Me
         value, at = _best_multiplier(costs[0], costs[track], tracks.caps[track], sides[0])
         if value > bound:
             bound, multiplier, limit = value, at, track
-    fill(sides[0], np.inf)
-    fill(sides[1], np.inf)
+    _fill_sides(tracks, costs, sides)
     for zone in range(zones):
-        side = sides[1 if zone == zones - 1 or (zone > 0 and tracks.thresholds[zone - 1] >= 0) else 0]
-        for i in range(len(members)):
-            costs[count, zone, i] = costs[0, zone, i] + multiplier * costs[limit, zone, i]
-            side[i] = costs[count, zone, i] if costs[count, zone, i] < side[i] else side[i]
-    relief = multiplier * tracks.caps[limit] if limit > 0 else 0.0
-    return Merged(Cells(members, sides[0], sides[1]), costs, relief, bound - 1e-13)
+        add_multiple(costs[count, zone], costs[0, zone], multiplier, costs[limit, zone])
+    return Merged(Cells(members, sides[0], sides[1]), costs, multiplier * tracks.caps[limit], bound - 1e-13)
 
 
 @inner

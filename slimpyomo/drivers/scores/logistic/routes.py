@@ -5,6 +5,7 @@ import numpy as np
 from slimpyomo.drivers.scores.boxes import solve_box
 from slimpyomo.drivers.scores.family import score_family
 from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
+from slimpyomo.drivers.scores.logistic.groups import find_groups
 from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
 from slimpyomo.drivers.scores.logistic.start import NARROW_BEAM, WIDE_BEAM, RiskHeuristics
 from slimpyomo.drivers.scores.logistic.twins import earlier_twins
@@ -74,8 +75,10 @@ def _take_least_multiple(search: ScoreSearch) -> None:
 
 
 def _tree_of(search: ScoreSearch, heuristics: RiskHeuristics) -> Tree:
-    table = search.table
-    return Tree("logistic", table, (all_rows(table), heuristics.loss.strips, heuristics.scales, search.layout))
+    table, layout = search.table, search.layout
+    groups, count_rows = find_groups(table, layout, search.root.shape[1])
+    arguments = all_rows(table), heuristics.loss.strips, heuristics.scales, groups, layout
+    return Tree("logistic", table, arguments, count_rows)
 
 
 def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:

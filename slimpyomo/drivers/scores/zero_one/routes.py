@@ -13,7 +13,7 @@ from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.drivers.scores.zero_one.cover import MOST_CELLS, Polisher
 from slimpyomo.drivers.scores.zero_one.start import ZeroOneHeuristics
-from slimpyomo.drivers.scores.zero_one.tracks import read_tracks
+from slimpyomo.drivers.scores.zero_one.tracks import read_tracks, ready_to_sweep
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH
 from slimpyomo.kernels.zero_one.zones import Tracks
@@ -95,6 +95,7 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
         heuristics.anneal(_FIRST_WALK_SECONDS)
     polisher = Polisher(search, heuristics)
     if method == "auto" and not search.obstacle:
+        tracks = ready_to_sweep(tracks, search)
         _screen(search, solver, tracks, polisher, heuristics if anneal else None)
     elif anneal:
         heuristics.anneal(min(_LONGEST_WALK_SECONDS, 1e-4 * len(search.table.positive)))

@@ -1,13 +1,20 @@
 """Reading the loss and the rate limits off the model's rows over indicators, whichever block wrote them."""
 
+from functools import partial
+
 import numpy as np
 
 from slimpyomo.drivers.scores.search import ScoreSearch
-from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.tree.cells import EMPTY
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
+from slimpyomo.kernels.tree.table import Table, unit_of
+from slimpyomo.kernels.zero_one.functions import threshold_functions
 from slimpyomo.kernels.zero_one.zones import Tracks
 
 _MOST_LIMITS = 48  # leaving a row out only weakens the bound
+_PRICES = np.r_[0.0, np.geomspace(1e-3, 1e3, 146)]  # a tenth apart
+_SAMPLED_SUBSETS = 40
 
 
 def read_tracks(search: ScoreSearch) -> Tracks:
@@ -39,8 +46,56 @@ def read_tracks(search: ScoreSearch) -> Tracks:
             cap, swing = room - _least(others, search.root) + ROW_TOLERANCE, costs.max(axis=0).sum()
             if cap < swing:
                 limits.append((costs / swing, cap / swing + 1e-13))
-    by_track, caps = zip((loss, np.inf), *limits, strict=True)
-    return Tracks(thresholds, np.array(by_track), float(floor), np.array(caps))
+    by_track, caps = zip((loss, 0.0), *limits, strict=True)
+    levels = search.table.levels[search.table.two_valued]
+    is_listed = len(thresholds) == 1 and (levels == levels.round()).all()
+    functions = threshold_functions() if is_listed else np.zeros(0, np.int64)
+    first_above, prices = min(len(thresholds), 1 + int((thresholds < 0).sum())), np.eye(len(caps))[0]
+    return Tracks(thresholds, first_above, np.array(by_track), float(floor), np.array(caps), prices, functions)
+
+
+def ready_to_sweep(tracks: Tracks, search: ScoreSearch) -> Tracks:
+    """Add prices for the limits; and units, if the priced costs then need no more than a few bits a row."""
+    prices = _prices(tracks, search) if len(tracks.caps) > 1 else tracks.prices
+    priced = np.tensordot(prices, tracks.costs, 1)
+    sides = np.split(priced * (priced > EMPTY), [tracks.first_above])
+    units = unit_of(sides[0]), unit_of(sides[1])
+    packs = min(units) > 0 and search.table.unit * (sides[0].sum() / units[0] + sides[1].sum() / units[1]) <= 4
+    return tracks._replace(prices=prices, units=units if packs else (0.0, 0.0))
+
+
+def _prices(tracks: Tracks, search: ScoreSearch) -> Floats:
+    """Price the limits so that the lowest quarter of the Lagrangian bounds in a sample of subsets is highest.
+
+    Any prices from 0 up give a bound. Those that suit all features together are useless on a few: with nearly a cell
+    for each row, no limit binds.
+    """
+    costs = np.stack([_by_cell(tracks, search.table, subset) for subset in _sample_subsets(search)], axis=2)
+    prices = tracks.prices.copy()
+
+    def lowest_bounds(others: Floats, track: int, price: float) -> float:
+        bounds = (others + price * costs[track]).min(axis=0).sum(axis=1) - price * tracks.caps[track]
+        return float(np.sort(bounds)[: _SAMPLED_SUBSETS // 4].sum())
+
+    for track in range(1, len(prices)):
+        prices[track] = max(_PRICES, key=partial(lowest_bounds, np.tensordot(prices, costs, 1), track))
+    return prices
+
+
+def _sample_subsets(search: ScoreSearch) -> list[Ints]:
+    """Draw subsets of the largest size, up to 8, that share about half of their features with the best card."""
+    random, count = np.random.default_rng(search.settings.seed), search.layout.intercept
+    on_best = np.zeros(count) if search.best is None else search.best.candidate[:-1] != 0
+    size = min(search.most_features(search.root), 8)
+    keys = random.random((_SAMPLED_SUBSETS, count)) - on_best * (random.random((_SAMPLED_SUBSETS, count)) < 0.5)
+    return [np.argsort(key)[:size] for key in keys]
+
+
+def _by_cell(tracks: Tracks, table: Table, features: Ints) -> Floats:
+    """Add up the tracks' costs by the features that rows have. One of many values counts as above its mean or not."""
+    columns = table.columns[features]
+    cell_of = (1 << np.arange(len(features))) @ (columns > columns.mean(axis=1, keepdims=True))
+    return np.array([[np.bincount(cell_of, zone, 1 << len(features)) for zone in track] for track in tracks.costs])
 
 
 def _least(coefficients: Floats, box: Floats) -> float:
