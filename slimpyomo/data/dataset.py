@@ -217,6 +217,8 @@ def merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> Me
 
     key, key_count = np.zeros(len(frame), np.int64), 1
     for name in frame.columns:
+        if key_count == len(frame) and len(np.unique(key)) == len(frame):  # no later column can change the order
+            break
         codes, levels = pd.factorize(column(name), sort=True)
         if key_count * len(levels) >= 2**62:
             key, seen = pd.factorize(key, sort=True)

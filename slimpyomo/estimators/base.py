@@ -27,6 +27,7 @@ from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
 from slimpyomo.estimators.encoded_labels import codes_under_cross_val_predict
+from slimpyomo.kernels.process import paused_collector
 from slimpyomo.models.parts.blocks import BlockRule
 
 
@@ -142,7 +143,8 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         return Problem(data, binarizer, blocks if size is None else [MaxSize(size), *blocks], points, lineless)
 
     def _finished_model(self, problem: Problem) -> pyo.ConcreteModel:
-        model = self._model(problem)
+        with paused_collector:
+            model = self._model(problem)
         model.formulation.cuts, model.formulation.columns = problem.binarizer.cuts_, problem.binarizer.columns_
         for name in problem.lineless:
             model.selected[name].fix(0)

@@ -7,7 +7,6 @@ from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.common.modeling import unique_component_name
-from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
 from pyomo.core.base.expression import ScalarExpression
 from pyomo.core.expr import RangedExpression, is_potentially_variable
 from pyomo.gdp import Disjunct, Disjunction, GDP_Error
@@ -119,11 +118,7 @@ class Linearized:
         for block in self.priced_blocks():
             if not isinstance(block.cost, ScalarExpression):
                 raise InputError(f"{block.name}.cost must be a scalar pyo.Expression. Wrap it in one, or rename it.")
-            least, _ = compute_bounds_on_expr(linear_form(block.cost.expr, block.cost).to_expression())
-            if least is None or least < 0:
-                raise InputError(
-                    f"{block.cost.name} could be negative. Bound its variables, or add a constant, so that it cannot."
-                )
+            linear_form(block.cost.expr, block.cost)  # so that a fault is named as the user knows it
             total = total + block.cost
         return objectives[0], total
 

@@ -18,7 +18,7 @@ from slimpyomo.drivers.core.progress import progress_display
 from slimpyomo.drivers.core.reading import Reading
 from slimpyomo.drivers.core.search import Search, Settings
 from slimpyomo.errors import InputError
-from slimpyomo.kernels.process import one_blas_thread
+from slimpyomo.kernels.process import one_blas_thread, paused_collector
 from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.variables import keeping_variables
@@ -63,7 +63,8 @@ class Family(NamedTuple):
 
         warm_up(self.kernels, silent=self.kernels == "tree" or (verbose is not None and not verbose))
         with running(time_limit) as clock, ExitStack() as stack:
-            reading = self.read(Linearized(model))
+            with paused_collector:
+                reading = self.read(Linearized(model))
             # Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution.
             stack.enter_context(keeping_variables(model, only_on_error=True))
             clock.time_limit -= min(self.verifying * clock.elapsed, clock.time_limit / 2)
@@ -72,8 +73,9 @@ class Family(NamedTuple):
                 with (control or Control()).over(search):
                     run(search)
                 if search.best is not None:
-                    checkpoint = control and Checkpoint.of(search)
-                    return replace(self.certify(search), _checkpoint=checkpoint)
+                    with paused_collector:
+                        checkpoint = control and Checkpoint.of(search)
+                        return replace(self.certify(search), _checkpoint=checkpoint)
             if search.bound == math.inf:
                 raise explain_conflict(reading, is_infeasible, self.noun, self.limits)
             raise clock.no_solution(f"a {self.noun} that the model allows")

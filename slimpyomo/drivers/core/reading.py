@@ -21,7 +21,7 @@ from slimpyomo.models.parts.expressions import linear_form
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.lazy import LazyConstraint
 from slimpyomo.models.parts.variables import bounds_of, foreign_variable_error, is_in
-from slimpyomo.solvers.program import Program, stack_rows
+from slimpyomo.solvers.program import Program, least_activity, stack_rows
 
 
 @dataclass(eq=False)
@@ -61,7 +61,9 @@ class Reading(Program):
         objective = source.objective()[1]
         form = linear_form(objective, "The objective")
         declared = (v for v in model.component_data_objects(pyo.Var, active=True) if id(v) not in left_out)
-        in_rows = {"The objective": form.linear_vars} | {row: terms[0] for row, terms in (rows | loss_cuts).items()}
+        costs = {block.cost.name: linear_form(block.cost.expr, block.cost) for block in source.priced_blocks()}
+        in_objective = [*form.linear_vars, *(variable for cost in costs.values() for variable in cost.linear_vars)]
+        in_rows = {"The objective": in_objective} | {row: terms[0] for row, terms in (rows | loss_cuts).items()}
         column_of = _number_columns(source, [*first, *declared], in_rows, list(last))
         variables = list(column_of)
         for variable in (
@@ -79,14 +81,15 @@ class Reading(Program):
 
         cost, integer = np.zeros(len(variables)), np.array([v.is_integer() for v in variables], np.bool_)
         cost[[column_of[variable] for variable in form.linear_vars]] = form.linear_coefs
-        program = Program(
-            cost, float(form.constant), *stacked(rows), _box(source, variables, column_of, integer), integer
-        )
+        arrays = cost, float(form.constant), *stacked(rows), _box(source, variables, column_of, integer), integer
+        program = Program(*arrays)
         for loss in losses_of(model):
             refuse_rewarded_loss(loss, cost[column_of[loss]], may_have_floor=False)
+        for name, terms in costs.items():
+            _refuse_negative_cost(name, program, [column_of[variable] for variable in terms.linear_vars], terms)
         owners = [None if formulation.is_as_built(row) else source.owner(row) for row in rows]
         cuts, names = program.with_rows(*stacked(loss_cuts)), [row.name for row in loss_cuts]
-        fields: list[Any] = [*vars(program).values(), source, variables, column_of, objective, owners, source.lazy]
+        fields: list[Any] = [*arrays, source, variables, column_of, objective, owners, source.lazy]
         return cls(*fields, **{"loss_cuts": cuts, "cut_names": names, "dropped": (), **own})
 
     def in_full(self, then: Iterable[Any] = ()) -> "Reading":
@@ -111,7 +114,9 @@ class Reading(Program):
         """A digest that differs between any two models, unless they differ only inside their lazy rules."""
         rows = self.matrix.indptr, self.matrix.indices, self.matrix.data, self.sides, len(self.lazy)
         settings = [term for term in vars(self.source.formulation).values() if isinstance(term, int | float | str)]
-        return str(joblib.hash((self.cost, self.offset, rows, self.box, self.integer, settings, self.implied_by())))
+        return str(
+            joblib.hash((self.cost, self.offset, rows, self.box, self.integer, settings, self.implied_by()), "sha1")
+        )
 
     def implied_by(self) -> Any:
         """Return the data from which `settle` works."""
@@ -207,6 +212,16 @@ def refuse_rewarded_loss(loss: Any, cost: float, may_have_floor: bool) -> None:
         raise InputError(
             f"{loss.name} is fixed, whole, or bounded from below. The loss may be bounded from above only."
         )
+
+
+def _refuse_negative_cost(name: str, program: Program, columns: list[int], form: Any) -> None:
+    """The bounds of its variables may show that a cost is never negative, or else the LP over all rows."""
+    cost = np.zeros(len(program.cost))
+    cost[columns] = form.linear_coefs
+    if least_activity(sparse.csr_array(cost[None, :]), program.box)[0] + form.constant >= 0:
+        return
+    if program.minimize(cost, program.box, whole=False).bound + form.constant < -1e-9:
+        raise InputError(f"{name} could be negative. Bound its variables, or add a constant, so that it cannot.")
 
 
 def _number_columns(source: Linearized, first: list[Any], in_rows: dict[Any, Any], last: list[Any]) -> pyo.ComponentMap:

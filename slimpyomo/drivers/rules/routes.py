@@ -7,6 +7,7 @@ from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.family import Family
 from slimpyomo.drivers.rules.certify import certify_rules
 from slimpyomo.drivers.rules.choice import choose, is_affordable, rules_that_may_help
+from slimpyomo.drivers.rules.close_pairs import bound_by_close_pairs
 from slimpyomo.drivers.rules.column_generation import ExactPricing, Relaxation
 from slimpyomo.drivers.rules.pricing import Found, by_ip, exactly
 from slimpyomo.drivers.rules.reading import read_rule_model
@@ -45,6 +46,9 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
 
     walker = LocalSearch(search)
     walker.run(_share(search, 0.5), patience=1.0)
+    if not search.is_over:
+        search.note_step("close pairs")
+        bound_by_close_pairs(search, _share(search, 0.2))
     if search.is_over:
         return
     search.note_step("column generation")

@@ -20,7 +20,8 @@ from slimpyomo.solvers.base import Solver
 
 
 def score_family(kernels: str, loss: type[Loss], run: Callable[[ScoreSearch, Solver, str], None]) -> Family:
-    return Family(kernels, partial(read_score, loss), ScoreSearch, run, _certify, "card", "the ranges of the points")
+    read = partial(read_score, loss)
+    return Family(kernels, read, ScoreSearch, run, _certify, "card", "the ranges of the points", verifying=0.7)
 
 
 def _certify(search: ScoreSearch) -> Result:

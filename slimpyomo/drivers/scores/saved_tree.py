@@ -22,13 +22,13 @@ class SavedTree(NamedTuple):
     effort: float
 
     @classmethod
-    def of(cls, search: ScoreSearch, tree: Tree, stacks: list[Floats], effort: float) -> "SavedTree":
+    def of(cls, search: ScoreSearch, tree: Tree, cutoff: float, stacks: list[Floats], effort: float) -> "SavedTree":
         packed = [zlib.compress(nodes.tobytes(), level=1) for nodes in stacks]
-        return cls(_meaning(search, tree), search.cutoff, packed, effort)
+        return cls(_meaning(search, tree), cutoff, packed, effort)
 
-    def holds_for(self, search: ScoreSearch, tree: Tree) -> bool:
+    def holds_for(self, search: ScoreSearch, tree: Tree, cutoff: float) -> bool:
         """A search with a smaller gap needs nodes that this one has dropped."""
-        return self.meaning == _meaning(search, tree) and search.cutoff <= self.cutoff + 1e-3 * search.resolution
+        return self.meaning == _meaning(search, tree) and cutoff <= self.cutoff + 1e-3 * search.resolution
 
     def stacks(self, width: int) -> list[Floats]:
         return [np.frombuffer(zlib.decompress(nodes)).reshape(-1, 3, width) for nodes in self.packed_stacks]

@@ -8,7 +8,7 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -92,22 +92,19 @@ class Frontier:
     def cutoff(self) -> float:
         return self.search.cutoff
 
-    @classmethod
-    def of(cls, search: ScoreSearch, tree: Tree, finish: Finish | None, polish: Finish | None = None) -> "Frontier":
-        """Return the search's main frontier: the one that an earlier solve left, if that still holds, or the root."""
-        saved: SavedTree | None = search.saved_tree
-        holds = saved is not None and saved.holds_for(search, tree)
-        frontier = cls(search, tree, [] if holds else [search.root], search.settings.shards, finish, polish)
-        if saved is not None and holds:
-            frontier.effort, frontier.width = saved.effort, _USUAL_WIDTH
-            for nodes in saved.stacks(len(frontier.program.cost)):
-                frontier._queue(nodes)
-        search.save_tree = frontier._saved
-        return frontier
+    def go_on(self, name: str) -> Self:
+        """Take up the nodes that an earlier solve left under this name, if they hold; and leave these to the next."""
+        saved: SavedTree | None = self.search.saved_trees.get(name)
+        if saved is not None and saved.holds_for(self.search, self.tree, self.cutoff):
+            self.tasks, self.bytes, self.effort, self.width = [], 0, saved.effort, _USUAL_WIDTH
+            for nodes in saved.stacks(len(self.program.cost)):
+                self._queue(nodes)
+        self.search.tree_savers[name] = self._saved
+        return self
 
     def _saved(self) -> SavedTree:
         oldest_first = sorted(self.tasks, key=lambda task: -task.age)
-        return SavedTree.of(self.search, self.tree, [task.nodes for task in oldest_first], self.effort)
+        return SavedTree.of(self.search, self.tree, self.cutoff, [task.nodes for task in oldest_first], self.effort)
 
     @property
     def is_open(self) -> bool:

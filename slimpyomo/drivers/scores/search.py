@@ -10,6 +10,7 @@ import numpy as np
 
 from slimpyomo.drivers.core.judge import Judge
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
+from slimpyomo.drivers.scores.probing import implied_rows
 from slimpyomo.drivers.scores.snapshot import Snapshot
 from slimpyomo.errors import SlimPyomoError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
@@ -17,6 +18,8 @@ from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate, restr
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.solvers.base import Row
 from slimpyomo.solvers.program import Program
+
+_MOST_FEATURES_FOR_ANY_LP = 1000  # beyond, it takes a second, and only a block's row on several variables is worth that
 
 
 class ScoreSearch(Search):
@@ -31,23 +34,23 @@ class ScoreSearch(Search):
         # The objective is at least this, plus its terms in the variables of `root`.
         self.offset = snapshot.offset + float(np.minimum(snapshot.cost[snapshot.width :], 0).sum())
         self.resolution *= min(1.0, float(np.abs(snapshot.cost).max()) or 1.0)
-        self.saved_tree: Any = None  # an earlier search's, until a frontier takes it up
-        self.save_tree: Callable[[], Any] = lambda: self.saved_tree
+        self.saved_trees: dict[str, Any] = {}  # an earlier search's, by name
+        self.tree_savers: dict[str, Callable[[], Any]] = {}
         self.detour = ""  # why screening has left the whole model to the solver
         self._derived: list[Row] = []
         self._relaxation: tuple[Program | None, Program] = None, snapshot
         self._plain: tuple[Program | None, Program] = None, snapshot
         self.note_step("start")
-        feasible = propagate(self.rows, self.root) and self._derive_limits()
+        feasible = propagate(self.rows, self.root) and self._derive_rows() and self._derive_limits()
         self.raise_bound(self.least_objective(self.root) if feasible else math.inf)
         self.least_costs = self.bound - snapshot.cost[snapshot.layout.loss] * self.root[LOW, snapshot.layout.loss]
         self.obstacle = snapshot.obstacle_to_screening(self.root)
 
     def open_work(self) -> Any:
-        return self.save_tree()
+        return self.saved_trees | {name: save() for name, save in self.tree_savers.items()}
 
     def take_up(self, work: Any) -> None:
-        self.saved_tree = work
+        self.saved_trees = work
 
     @property
     def loss_weight(self) -> float:
@@ -175,13 +178,21 @@ class ScoreSearch(Search):
                 raise
         return [future.result() for future in futures]
 
+    def _derive_rows(self) -> bool:
+        """Add the rows that probing finds. False if the root then allows nothing."""
+        if rows := implied_rows(self.rows, self.root, self.layout, self.snapshot.is_of_a_block[: self.root.shape[1]]):
+            self._derive(rows)
+        return not rows or propagate(self.rows, self.root)
+
     def _derive_limits(self) -> bool:
         """Let the LP relaxation say how many features and sources the rows allow. False if it allows nothing."""
         layout, most = self.layout, []
+        is_tying = np.diff(self.snapshot.matrix.indptr)[[owner is not None for owner in self.snapshot.owners]] > 1
+        needs_lp = is_tying.any() or layout.intercept <= _MOST_FEATURES_FOR_ANY_LP
         for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.sources)):
             count = np.zeros(self.root.shape[1])
             count[columns] = 1.0
-            bound = self.relaxation.minimize(-count, self.root, whole=False).bound
+            bound = self.relaxation.minimize(-count, self.root, whole=False).bound if needs_lp else -math.inf
             if bound == math.inf:
                 return False
             most.append(math.floor(min(-bound + 1e-4, self.root[HIGH, columns].sum())))

@@ -14,7 +14,7 @@ from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.core.reading import Reading, places_of
 from slimpyomo.drivers.scores.loss import Loss
-from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH
 from slimpyomo.linear.linearize import Linearized
@@ -79,6 +79,11 @@ class Snapshot(Reading):
     def width(self) -> int:
         """The number of variables before the indicators."""
         return len(self.cost) - len(self.flagged.row)
+
+    @property
+    def is_of_a_block(self) -> Flags:
+        """Mark the variables that the factory did not build."""
+        return np.array([variable not in self.formulation.built_bounds for variable in self.variables], np.bool_)
 
     def obstacle_to_screening(self, root: Floats) -> str:
         """Say which component keeps the compiled tree from bounding this model, if any does."""

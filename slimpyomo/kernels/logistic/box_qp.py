@@ -7,7 +7,7 @@ fixed, and otherwise a cone over one.
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, clip, dot, fill
-from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.cholesky import JITTER, factorize, solve_factored
 from slimpyomo.kernels.compile import inline, inner, kernel, variable
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
@@ -78,7 +78,7 @@ def can_descend(slope: Floats, points: Floats, box: Floats, v: int) -> bool:
 
 @kernel
 def minimize_quadratic(
-    hessian: Floats, slope: Floats, points: Floats, scale: float, box: Floats, least: float, most: float
+    hessian: Floats, slope: Floats, points: Floats, scale: float, box: Floats, least: float, most: float, halt: Flags
 ) -> float:
     """Descend from `points`, where the gradient is `slope`, and update both. Return the new scale."""
     size = len(points)
@@ -92,6 +92,8 @@ def minimize_quadratic(
         count += can_descend(slope, points, box, v) and not box[LOW, v] < points[v] < box[HIGH, v]
     factored = variable(0)  # rows of the factor that still hold
     for _ in range(3 * size + 3):
+        if halt[0]:
+            break
         factorize(hessian, loose[:count], factor, factored)
         fill(move, 0.0)
         _add_response(factor, loose[:count], slope, work[2], move)

@@ -10,7 +10,7 @@ from slimpyomo.kernels.compile import inner, kernel, variable
 from slimpyomo.kernels.logistic.groups import best_group
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round, smallest_trees
 from slimpyomo.kernels.logistic.newton import PREDICTED, Fit, Scales
-from slimpyomo.kernels.logistic.strips import hessian_work, scan_work
+from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, hessian_work, scan_work
 from slimpyomo.kernels.logistic.survivors import branch_on_survivors, cut_near
 from slimpyomo.kernels.tree.nodes import (
     IN_SWEEP,
@@ -50,7 +50,8 @@ def plan_without_fit(table: Table, support: Support, cells: int, varying: float,
     columns = len(support.possible) * varying
     work = sweep_work(table, support, cells, table.unit) if len(support.candidates) > support.slots else np.inf
     steps = work / (scan_work(cells, columns) + hessian_work(cells, columns))
-    sweeps = steps < np.inf and (steps <= _SWEEP_BEFORE_FIT or node[NOTES, IN_SWEEP] != 0)
+    most_steps = _SWEEP_BEFORE_FIT if len(support.possible) <= MOST_TO_FIT else _SWEEP_AFTER_WEAK_FIT
+    sweeps = steps < np.inf and (steps <= most_steps or node[NOTES, IN_SWEEP] != 0)
     return Plan(sweeps, work, steps, variable(-1), 0.0)
 
 
@@ -87,13 +88,15 @@ def sweep_by_plan(
 ) -> tuple[int, float]:
     """Sweep if that is the plan. Return the new height, or -1 if the node is still there, and the work.
 
-    A long sweep is cut at its first candidate. The rest goes first, so that many pieces wait for other threads.
+    A long sweep is cut at its first candidate. The rest goes first, so that many pieces wait for other threads;
+    but not on a wide table, where they would fill the memory.
     """
-    is_long = plan.sweeps and plan.sweep_work > longest_sweep(len(cells.row)) and support.slots > 1
+    is_long = plan.sweeps and plan.sweep_work > longest_sweep(len(cells.row), support) and support.slots > 1
     stack[top, NOTES, IN_SWEEP] = is_long
     if is_long:
         share = support.slots / (len(support.candidates) + 1)
-        return branch(rows, stack, top, layout.selected + support.candidates[0], 0.0, -share), 0.0
+        share = share if len(support.possible) > MOST_TO_FIT else -share
+        return branch(rows, stack, top, layout.selected + support.candidates[0], 0.0, share), 0.0
     if plan.sweeps:
         return branch_on_survivors(table, cells, rows, layout, scales, support, stack, top)
     return -1, 0.0

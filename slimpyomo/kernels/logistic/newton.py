@@ -248,7 +248,7 @@ def _shrink_scale(guess: Floats, box: Floats, least: float) -> None:
 
 
 @inner
-def _predict(fit: Fit, scales: Scales) -> int:
+def _predict(fit: Fit, scales: Scales, halt: Flags) -> int:
     """Minimize the model over the box. Return how many points of the base lie outside it, or -1 if one cannot move."""
     v, size, outside = fit.vectors, len(fit.hessian), 0
     base, target, slope, box = v[BASE], v[TARGET], v[SLOPE, :size], v[_SLOPES:]
@@ -263,7 +263,7 @@ def _predict(fit: Fit, scales: Scales) -> int:
         target[a] = clip(base[a], v[LOW, a], v[HIGH, a])
         if target[a] != base[a]:
             accumulate(slope, base[-1] * (target[a] - base[a]), fit.hessian[a])
-    target[-1] = minimize_quadratic(fit.hessian, slope, target[:size], base[-1], box, scales.least, scales.most)
+    target[-1] = minimize_quadratic(fit.hessian, slope, target[:size], base[-1], box, scales.least, scales.most, halt)
     if is_free(scales):
         _shrink_scale(target, v, scales.least)
     first = _fill_step(v)
@@ -293,7 +293,7 @@ def refine(fit: Fit, strips: Strips, scales: Scales, goal: Goal, is_modelled: bo
     """Take Newton steps until the goal is met: from the model if there is one, and else from the target."""
     damping = 0.0
     while True:
-        outside = _predict(fit, scales) if is_modelled else -1
+        outside = _predict(fit, scales, halt) if is_modelled else -1
         if (outside >= 0 and _judge_target(fit, strips, scales, goal)) or fit.figures[STEPS] >= goal.steps:
             return
         fit.figures[STEPS] += 1

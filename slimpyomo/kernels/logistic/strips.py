@@ -13,7 +13,7 @@ from slimpyomo.kernels.compile import entry, inline, inner, simd
 from slimpyomo.kernels.tree.table import Table, View
 
 STRIP = 256
-MOST_TO_CORRELATE = 1000  # features. The tree can hardly fit more.
+MOST_TO_FIT = 1000  # features. Beyond, a Newton step takes seconds.
 _ROWS_TO_CORRELATE, _MOST_NUMBERS_TO_SORT = 2000, 1e7
 
 
@@ -45,7 +45,7 @@ def correlations(columns: Floats) -> Floats:
 def sorted_into_runs(table: Table) -> Table:
     """Sort the rows by their two-valued features, the most correlated first, which keeps many columns steady."""
     features = np.flatnonzero(table.two_valued & (table.spread > 0))
-    if not 0 < len(features) <= MOST_TO_CORRELATE or not STRIP < len(table.positive) < _MOST_NUMBERS_TO_SORT / len(
+    if not 0 < len(features) <= MOST_TO_FIT or not STRIP < len(table.positive) < _MOST_NUMBERS_TO_SORT / len(
         table.columns
     ):
         return table

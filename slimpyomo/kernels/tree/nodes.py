@@ -216,6 +216,6 @@ def units_to_pack(table: Table, support: Support, rows: int, units: Units) -> Un
 
 
 @inline
-def longest_sweep(rows: int) -> float:
-    """Return the nanoseconds beyond which a sweep is cut up, for threads to share. Many rows are slow to set up."""
-    return 4e7 + 4e3 * rows
+def longest_sweep(rows: int, support: Support) -> float:
+    """Return the nanoseconds beyond which a sweep is cut up, for threads to share. A large table is slow to set up."""
+    return 4e7 + 40.0 * rows * max(100, len(support.candidates))

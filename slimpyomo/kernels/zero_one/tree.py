@@ -143,7 +143,7 @@ def explore(
         support = support_of(table, layout, node)
         if len(support.candidates) > 0:
             work, height = sweep_work(table, support, len(merged.cells.row), table.unit * (tracks.units[0] > 0)), -1
-            if work < longest_sweep(len(merged.cells.row)):
+            if work < longest_sweep(len(merged.cells.row), support):
                 budget -= work
                 height = _branch_on_subsets(table, rows, layout, support, tracks, merged, stack, top)
             top = height if height >= 0 else branch_on_choice(rows, layout, support, merit, True, stack, top)

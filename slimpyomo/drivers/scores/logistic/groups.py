@@ -10,20 +10,20 @@ from scipy.spatial.distance import squareform
 
 from slimpyomo.kernels.arrays import Ints
 from slimpyomo.kernels.logistic.groups import BEGIN, COLUMN, END, PARENT
-from slimpyomo.kernels.logistic.strips import MOST_TO_CORRELATE, correlations
+from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, correlations
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.table import Table
 
 # Lines of one column have a likeness of a half or more, so they mostly join first. Others need a correlation of a half.
 _ACROSS_COLUMNS, _LEAST_LIKENESS = 0.6, 0.3
+NO_GROUPS = np.zeros((0, 4), np.int64)
 
 
-def find_groups(table: Table, layout: Layout, first_column: int) -> tuple[Ints, sparse.csr_array]:
+def find_groups(table: Table, layout: Layout, first_column: int) -> tuple[Ints, sparse.csr_array | None]:
     """Return the groups as the tree reads them, and rows, equal to 0, that define new columns: their counts."""
     count = layout.intercept
-    none = np.zeros((0, 4), np.int64), sparse.csr_array((0, first_column))
-    if not 2 < count <= MOST_TO_CORRELATE:
-        return none
+    if not 2 < count <= MOST_TO_FIT:
+        return NO_GROUPS, None
     likeness, column = np.abs(correlations(table.columns)).round(6), _columns_of(table, layout)
     likeness = np.where(np.equal.outer(column, column), (1 + likeness) / 2, _ACROSS_COLUMNS * likeness)
     merges = linkage(squareform(np.maximum(1 - likeness, 0), checks=False), "average")
@@ -31,7 +31,7 @@ def find_groups(table: Table, layout: Layout, first_column: int) -> tuple[Ints, 
     row_of = np.r_[np.argsort(order), count + np.arange(len(merges))]
     halves = row_of[merges[merges[:, 2] <= 1 - _LEAST_LIKENESS, :2].astype(np.int64)]
     if not len(halves):
-        return none
+        return NO_GROUPS, None
     groups = np.full((count + len(halves), 4), -1, np.int64)
     groups[:, COLUMN] = np.r_[layout.selected + order, first_column + np.arange(len(halves))]
     groups[:count, BEGIN], groups[:count, END] = np.arange(count), np.arange(count) + 1

@@ -1,12 +1,19 @@
 """The routes to a risk score."""
 
+import math
+from itertools import islice
+from typing import cast
+
 import numpy as np
 
 from slimpyomo.drivers.scores.boxes import solve_box
 from slimpyomo.drivers.scores.family import score_family
+from slimpyomo.drivers.scores.logistic.anchoring import AnchoredTree, dependencies
 from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
-from slimpyomo.drivers.scores.logistic.groups import find_groups
+from slimpyomo.drivers.scores.logistic.exchanges import Exchanges
+from slimpyomo.drivers.scores.logistic.groups import NO_GROUPS, find_groups
 from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
+from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
 from slimpyomo.drivers.scores.logistic.start import NARROW_BEAM, WIDE_BEAM, RiskHeuristics
 from slimpyomo.drivers.scores.logistic.twins import earlier_twins
 from slimpyomo.drivers.scores.screening import Finish, Frontier, probe
@@ -15,13 +22,17 @@ from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.drivers.scores.survey import fill_shortlist
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.logistic.strips import MOST_TO_FIT
 from slimpyomo.kernels.tree.table import all_rows
 from slimpyomo.models.parts.logistic import free_scale_error
 from slimpyomo.solvers.base import Solver
 
+_FIRST_LEVELS = 10  # of the beam, before the root's bound
 _FIRST_EFFORT, _NEARBY_EFFORT = 3, 40
 _EFFORT_BEFORE_WIDENING, _PROBING_EFFORT, _PROBED_SUBSETS = 200, 300, 60
 _REJECTIONS_BEFORE_LEVELS = 1000
+_MOST_SPARSE_STEPS, _SPARSE_WORK = 100, 1e9  # the second is steps times numbers in the table
+_GAP_FOR_SPARSE_FIT = 0.3
 
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
@@ -34,13 +45,15 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     if screens and not is_in_a_series:
         search.order_twins(earlier_twins(search))
     heuristics = RiskHeuristics(search)
-    if search.saved_tree is None and not search.is_proved:
+    if not search.saved_trees and not search.is_proved:
         # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
-        heuristics.start(NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM)
+        width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
+        heuristics.start(width, _FIRST_LEVELS if screens and not is_in_a_series else math.inf)
         search.find_any_card()
-        heuristics.swap()
+        if not screens or is_in_a_series:
+            heuristics.swap()
     if screens and is_in_a_series and search.best is not None and not search.is_over:
-        fill_shortlist(search, _tree_of(search, heuristics), search.shortlist)
+        fill_shortlist(search, _tree_of(search), search.shortlist)
         search.order_twins(earlier_twins(search))
     if formulation.is_scale_free:
         _screen(search, heuristics, None)
@@ -74,20 +87,21 @@ def _take_least_multiple(search: ScoreSearch) -> None:
             return
 
 
-def _tree_of(search: ScoreSearch, heuristics: RiskHeuristics) -> Tree:
-    table, layout = search.table, search.layout
-    groups, count_rows = find_groups(table, layout, search.root.shape[1])
-    arguments = all_rows(table), heuristics.loss.strips, heuristics.scales, groups, layout
-    return Tree("logistic", table, arguments, count_rows)
+def _tree_of(search: ScoreSearch, with_groups: bool = True) -> Tree:
+    table, layout, loss = search.table, search.layout, cast(LogisticLoss, search.loss)
+    groups, count_rows = find_groups(table, layout, search.root.shape[1]) if with_groups else (NO_GROUPS, None)
+    return Tree("logistic", table, (all_rows(table), loss.strips, loss.scales, groups, layout), count_rows)
 
 
 def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:
     if search.is_over:
         return
-    tree = _tree_of(search, heuristics)
-    frontier = Frontier.of(search, tree, finish)
+    tree = _tree_of(search)
+    frontier = Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("main")
     if frontier.effort <= _EFFORT_BEFORE_WIDENING:
         _alternate_with_heuristics(frontier, heuristics)
+    if frontier.is_open and _is_held_by_whole_points_alone(search):
+        _alternate_with_anchored_tree(frontier)
     frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
     # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
     floor, step = search.judge.least_rejected, 2e-3 * abs(search.judge.least_rejected) + 1e-6
@@ -99,19 +113,63 @@ def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | No
 
 
 def _alternate_with_heuristics(frontier: Frontier, heuristics: RiskHeuristics) -> None:
-    """The longer the tree lasts, the more a better card is worth."""
+    """The root's bound comes first, if it can be fitted. The longer the tree lasts, the more a better card is worth."""
     search, tree = frontier.search, frontier.tree
-    frontier.run(_FIRST_EFFORT, _REJECTIONS_BEFORE_LEVELS)
+    is_wide = search.layout.intercept > MOST_TO_FIT
+    if is_wide:
+        _bound_by_sparse_fit(search, heuristics)
+    else:
+        frontier.run(_FIRST_EFFORT, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open:
+        heuristics.grow()
+        heuristics.swap()
         _search_nearby(search, heuristics, tree)
-    frontier.run(_EFFORT_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
+    if not is_wide:
+        frontier.run(_EFFORT_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
     if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
         if search.searched < 0.5:
+            if search.best is not None and not heuristics.is_free:
+                Exchanges(search, heuristics.scales.least).run()
+            if not is_wide:
+                _bound_by_sparse_fit(search, heuristics)
             heuristics.start(WIDE_BEAM)
         if search.layout.most_sources < search.layout.sources:
             heuristics.widen()
         probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_EFFORT)
         heuristics.swap()
+
+
+def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> None:
+    """Under a free scale, only a ridge makes the size limit bite."""
+    scales, table = heuristics.scales, search.table
+    if (heuristics.is_free and not scales.ridge) or search.gap_at(search.bound) < _GAP_FOR_SPARSE_FIT:
+        return
+    points = search.root[:, : search.layout.intercept]
+    box = scales.most * np.clip(points, [[-np.inf], [0]], [[0], [np.inf]])
+    bounds = sparse_bounds(table, Sparse(box, search.most_features(search.root), scales.ridge))
+    for bound in islice(bounds, min(_MOST_SPARSE_STEPS, int(_SPARSE_WORK / table.columns.size))):
+        search.raise_bound(min(search.least_costs + search.loss_weight * bound, search.cutoff))
+        if search.is_over:
+            return
+
+
+def _is_held_by_whole_points_alone(search: ScoreSearch) -> bool:
+    """Say whether a bound on the loss of cards of any size could nearly close the gap."""
+    formulation, best = search.snapshot.formulation, search.best
+    if best is None or formulation.is_scale_free or formulation.ridge or search.layout.intercept > MOST_TO_FIT:
+        return False
+    prices = best.objective - search.loss_weight * best.loss - search.least_costs
+    has_room = np.count_nonzero(best.candidate[:-1]) < search.most_features(search.root)
+    return bool(has_room and max(prices, 0) < 1e-4 * search.loss_weight * best.loss)
+
+
+def _alternate_with_anchored_tree(frontier: Frontier) -> None:
+    search = frontier.search
+    if shifts := dependencies(search.table):
+        anchored = AnchoredTree(search, _tree_of(search, with_groups=False), shifts).go_on("anchored")
+        while anchored.is_open and frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
+            anchored.run(_EFFORT_BEFORE_WIDENING)
+            frontier.run(_EFFORT_BEFORE_WIDENING / 2, _REJECTIONS_BEFORE_LEVELS)
 
 
 def _search_nearby(search: ScoreSearch, heuristics: RiskHeuristics, tree: Tree) -> None:

@@ -1,5 +1,7 @@
 """Heuristics for risk scores: a beam over subsets, rounding, coordinate descent and swaps."""
 
+import math
+from collections.abc import Iterator
 from itertools import combinations, count, islice, takewhile
 from typing import NamedTuple, cast
 
@@ -17,7 +19,8 @@ from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
 
 SAMPLE_ROWS = 10_000
 NARROW_BEAM, WIDE_BEAM = 3, 10
-_SWAPS_TRIED = 6
+_SWAPS_TRIED, _MOST_SWAPS = 6, 70  # for each feature that is dropped, and in all
+_LEAST_ROUNDINGS, _ROUNDING_WORK = 3, 3000  # the second is roundings times the square of their size
 _FRUITLESS_LEVELS = 3
 _MOST_NEIGHBOURHOODS = 50
 _LENGTHS, _DIRECTIONS_TRIED = np.linspace(0.4, 1.5, 45), 2
@@ -66,12 +69,20 @@ class RiskHeuristics:
         self._rounded: dict[bytes, Subset] = {}
         self._polished: set[bytes] = set()
         self._best_on_sample = np.inf
+        self._levels: Iterator[None] = iter(())
 
-    def start(self, width: int) -> None:
-        """Grow subsets a feature at a time, and keep so many of each size."""
+    def start(self, width: int, levels: float = math.inf) -> None:
+        """Grow subsets a feature at a time, for so many levels, and keep so many of each size."""
         first = self._fit(self.search.root, np.zeros(self.layout.intercept + 2))
         self._round(first)
-        self._grow_beam(first, width)
+        self._levels = self._beam_levels(first, width)
+        self.grow(levels)
+
+    def grow(self, levels: float = math.inf) -> None:
+        """Go on with the beam. It does not pause before there is a card."""
+        for done, _ in enumerate(self._levels, 1):
+            if done >= levels and self.search.best is not None:
+                return
 
     def swap(self) -> None:
         """Drop, add or exchange one feature of the best card, for as long as that helps."""
@@ -102,7 +113,9 @@ class RiskHeuristics:
             box[LOW, kept] = 1.0
             if not search.is_over and propagate(search.rows, box):
                 bases.append(self._fit(box, guess))
-        for subset in sorted([*bases, *self._extensions(bases, _SWAPS_TRIED)], key=lambda subset: subset.value):
+        tried = max(1, min(_SWAPS_TRIED, _MOST_SWAPS // (len(switches) + 1)))
+        ranked = sorted([*bases, *self._extensions(bases, tried)], key=lambda subset: subset.value)
+        for subset in ranked[: max(_LEAST_ROUNDINGS, _ROUNDING_WORK // (np.count_nonzero(guess) ** 2 + 1))]:
             self._round(subset)
 
     def round(self, points: Floats) -> None:
@@ -144,7 +157,7 @@ class RiskHeuristics:
                 box[HIGH, self.layout.size] = min(box[HIGH, self.layout.size], len(switches) + 1)
         return [box for box in boxes if propagate(search.rows, box)]
 
-    def _grow_beam(self, first: Subset, widest: int) -> None:
+    def _beam_levels(self, first: Subset, widest: int) -> Iterator[None]:
         search, beam, fruitless, levels = self.search, [first], 0, count(1)
         least = np.inf
         while beam and fruitless < _FRUITLESS_LEVELS and not search.is_over:
@@ -155,6 +168,7 @@ class RiskHeuristics:
                 self._round(subset)
             reached = min((subset.value for subset in beam), default=np.inf)
             fruitless, least = fruitless + 1 if reached >= least and search.best else 0, min(least, reached)
+            yield
 
     def _extensions(self, parents: list[Subset], most: int) -> list[Subset]:
         """Fit each parent's most promising subsets with one feature or source more that the rows allow."""

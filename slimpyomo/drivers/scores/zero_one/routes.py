@@ -89,7 +89,7 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
         return
     tracks = read_tracks(search)
     heuristics = ZeroOneHeuristics(search, tracks)
-    if anneal and search.saved_tree is None:
+    if anneal and not search.saved_trees:
         heuristics.start()
         search.find_any_card()
         heuristics.anneal(_FIRST_WALK_SECONDS)
@@ -109,12 +109,14 @@ def _frontier(search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Pol
     table, every_row = search.table, np.arange(len(search.table.positive), dtype=np.int64)
     contrast = table.positive * table.negative.sum() - table.negative * table.positive.sum()
     merit = np.abs(table.columns @ contrast) / (table.spread + 1e-12)
-    return Frontier.of(
+    return Frontier(
         search,
         Tree("zero_one", table, (every_row, tracks, merit, search.layout)),
+        [search.root],
+        search.settings.shards,
         finish=lambda box: solve_box(search, solver, box, "mip", None),
         polish=lambda box: polisher.polish(solver, box),
-    )
+    ).go_on("main")
 
 
 def _screen(
