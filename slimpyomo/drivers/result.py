@@ -9,6 +9,7 @@ from slimpyomo.cards.card import Card
 from slimpyomo.cards.scorecard import Scorecard
 
 ABSOLUTE_GAP = 1e-9
+UNSEEN_LOSS = 5e-7  # in the six decimals that are printed
 SCOPE = "The certificate is about training loss on these features. It says nothing about new data."
 
 _ENDINGS = {
@@ -77,12 +78,16 @@ class LossResult(Certified):
     blocks: tuple[str, ...]
     trace: tuple[TracePoint, ...]
     _checkpoint: Any = field(default=None, compare=False)
+    _open_tie: str = ""  # if the loss is proved least and only the tie-break is open, what a better card would have
 
     def _summary(self, card: object) -> str:
-        return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, gap {self.gap:.2%}, {card!r}>"
+        gap = "only the tie-break is open" if self._open_tie else f"gap {self.gap:.2%}"
+        return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, {gap}, {card!r}>"
 
     def _certificate(self, noun: str, loss: str = "Training loss", penalty: float = 0.0) -> layout.Grid:
-        if self.status != "optimal":
+        if self._open_tie:
+            verdict = f"no {noun} has a lower loss, but one with {self._open_tie} may do as well"
+        elif self.status != "optimal":
             verdict = f"{_ENDINGS[self.status]}, so a better {noun} may exist"
         elif self.gap > 1e-6:
             verdict = f"no {noun} that the model allows beats it by more than {self.gap:.2%}"
@@ -93,7 +98,7 @@ class LossResult(Certified):
             *([["Ridge penalty", f"{penalty:.6f}"]] if penalty else []),
             ["Objective", f"{self.objective:.6f}"],
             ["Lower bound", f"{self.lower_bound:.6f}"],
-            ["Gap", f"{self.gap:.2%}"],
+            ["Gap", "only the tie-break is open" if self._open_tie else f"{self.gap:.2%}"],
             ["Constraints", ", ".join(self.blocks) or "none"],
             ["Route", self.route],
         ]
@@ -147,7 +152,7 @@ class Result(LossResult):
         rows = sum(band.weight for band in self.scorecard.bands)
         errors = "" if self.scorecard.kind == "risk" else f", or {spare * rows:,.6g} weighted errors"
         better = "No allowed card has a lower loss."
-        if spare > ABSOLUTE_GAP + 1e-6 * self.loss:
+        if spare > ABSOLUTE_GAP + 1e-6 * self.loss and not self._open_tie:
             better = f"Another allowed card could lower the loss by at most {spare:.6g}{errors}."
         if self.least_size >= size:
             return f"{better} None does as well with fewer features."
@@ -163,6 +168,6 @@ class Result(LossResult):
             *self.scorecard.sections(),
             self._certificate("card", penalty=self.penalty),
             *self.notes,
-            *([] if self.status == "optimal" else [self.explain_gap()]),
+            *([] if self.status == "optimal" or self._open_tie else [self.explain_gap()]),
             SCOPE,
         ]

@@ -3,7 +3,7 @@
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -22,6 +22,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import parse_line
 from slimpyomo.data.dataset import Dataset, read_outcome
 from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.shortlist import Shortlist
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError
@@ -66,6 +67,7 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
     verbose: bool | None
 
     _needs_complements = False
+    _first_tries: Sequence[Card] = ()  # on a path, the cards so far
 
     @abstractmethod
     def _model(self, problem: Problem) -> pyo.ConcreteModel:
@@ -89,8 +91,11 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
         self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
         if wants_more_time(result):
+            left_open = f"with a gap of {result.gap:.2%}"
+            if result._open_tie:
+                left_open = f"with the least loss proved, but one with {result._open_tie} may do as well"
             warnings.warn(
-                f"The card is not proved best: the search ended ({result.status}) with a gap of {result.gap:.2%}. "
+                f"The card is not proved best: the search ended ({result.status}) {left_open}. "
                 "Raise time_limit, or use fewer columns, cuts or items.",
                 ConvergenceWarning,
                 stacklevel=2,
@@ -153,7 +158,8 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _solve(self, problem: Problem, clock: Clock) -> Any:
         model = self._finished_model(problem)
         seconds = max(clock.remaining, clock.time_limit / 4)
-        return solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose)
+        start: Any = Shortlist(list(self._first_tries))
+        return solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose, start=start)
 
     def _positive_in(self, y: Any) -> Any:
         """Return the positive label, as this y spells it."""

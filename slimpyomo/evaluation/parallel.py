@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from dataclasses import is_dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import joblib
@@ -15,31 +16,37 @@ from sklearn.pipeline import Pipeline
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.errors import InputError, SlimPyomoError
-from slimpyomo.estimators.base import wants_more_time
-from slimpyomo.evaluation.fitted import card_of, result_of
+from slimpyomo.estimators.base import CardClassifier, wants_more_time
+from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.sample import Positions, Sample
 
 # Warning filters, thread pools and Pyomo's state belong to the process, so its fits take turns.
 _ONE_FIT_A_PROCESS = threading.RLock()
+
+_Fitted = tuple[Any, list[tuple[type[Warning], str]]]  # an estimator, and its warnings
 
 
 class Fit(NamedTuple):
     name: str  # for messages, such as "fold 2"
     estimator: Any
     rows: Positions | None = None  # all of them by default
+    follows: bool = False  # whether to start from the cards of the fits before it, on their worker
 
 
 def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any]:
     """Return a fitted clone for each fit. Warnings come back from the workers, and each is given once."""
     if n_jobs is not None and whole_number(n_jobs, "n_jobs") == 0:
         raise InputError("n_jobs cannot be 0. Give a number of workers, or -1 for one a core.")
-    wanted = min(joblib.effective_n_jobs(n_jobs), joblib.cpu_count(), len(fits))
-    workers = min(joblib.effective_n_jobs(wanted), len(fits))  # a cluster has its own size, whatever was wanted
-    done = joblib.Parallel(n_jobs=wanted)(joblib.delayed(_fit)(fit, sample, workers) for fit in fits)
+    starts = [k for k, fit in enumerate(fits) if not fit.follows]
+    chains = [fits[start:end] for start, end in pairwise([*starts, len(fits)])]
+    wanted = min(joblib.effective_n_jobs(n_jobs), joblib.cpu_count(), len(chains))
+    workers = min(joblib.effective_n_jobs(wanted), len(chains))  # a cluster has its own size, whatever was wanted
+    by_chain = joblib.Parallel(n_jobs=wanted)(joblib.delayed(_fit_in_turn)(chain, sample, workers) for chain in chains)
+    done = [one for chain in by_chain for one in chain]
     for category, message in dict.fromkeys(warning for _, caught in done for warning in caught):
         warnings.warn(message, category, stacklevel=3)
     fitted = [estimator for estimator, _ in done]
-    if gaps := [unproved_gap(one) for one in fitted if wants_more_time(result_of(one))]:
+    if gaps := [unproved_gap(one) for one in fitted if wants_more_time(result_of(one)) and unproved_gap(one)]:
         warnings.warn(
             f"{len(gaps)} of {len(fits)} fits ended unproved, with gaps up to {max(gaps):.1%}. Raise time_limit.",
             ConvergenceWarning,
@@ -50,7 +57,7 @@ def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any
 
 def unproved_gap(fitted: Any) -> float:
     result = result_of(fitted)
-    return 0.0 if result is None or result.status == "optimal" else result.gap
+    return 0.0 if result is None or result.status == "optimal" or result._open_tie else result.gap
 
 
 def check_estimator(estimator: Any) -> None:
@@ -60,8 +67,19 @@ def check_estimator(estimator: Any) -> None:
         )
 
 
-def _fit(fit: Fit, sample: Sample, workers: int) -> tuple[Any, list[tuple[type[Warning], str]]]:
-    estimator = _sharing_cores(clone(fit.estimator), workers)
+def _fit_in_turn(chain: Sequence[Fit], sample: Sample, workers: int) -> list[_Fitted]:
+    done: list[_Fitted] = []
+    for fit in chain:
+        estimator = _sharing_cores(clone(fit.estimator), workers)
+        if isinstance(last_step := unwrap(estimator)[0], CardClassifier):
+            last_step._first_tries = [card_of(earlier) for earlier, _ in done]
+        done.append(_fit(fit._replace(estimator=estimator), sample))
+        vars(last_step).pop("_first_tries", None)
+    return done
+
+
+def _fit(fit: Fit, sample: Sample) -> _Fitted:
+    estimator = fit.estimator
     train = sample
     if fit.rows is not None:
         train = sample.take(fit.rows)

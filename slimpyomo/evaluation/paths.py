@@ -29,7 +29,7 @@ def size_path(
 ) -> pd.DataFrame:
     """Fit a card for each `max_size`. With `cv`, also cross-validate each, on the same folds.
 
-    The other arguments are as in `cross_validate`.
+    Each fit starts from the earlier cards on the same rows. The other arguments are as in `cross_validate`.
 
     Returns
     -------
@@ -85,15 +85,16 @@ def _path(
     if not values:
         raise InputError(f"A path needs a list of values for {setting}, with at least one in it.")
     folds = [] if cv is None else split(sample, cv, seed)
-    fits = []
-    for value in values:
-        variant = clone(estimator).set_params(**dict.fromkeys(names, value))
-        fits.append(Fit(f"the fit with {setting}={value!r}", variant))
-        fits += [Fit(f"fold {k} with {setting}={value!r}", variant, train) for k, (train, _) in enumerate(folds, 1)]
-    fitted = iter(fit_all(fits, sample, n_jobs))
-    lines = []
-    for value in values:
-        whole, by_fold = next(fitted), [next(fitted) for _ in folds]
+    variants = [clone(estimator).set_params(**dict.fromkeys(names, value)) for value in values]
+    parts = [("the fit", None), *((f"fold {k}", train) for k, (train, _) in enumerate(folds, 1))]
+    fits = [
+        Fit(f"{part} with {setting}={value!r}", variants[k], rows, follows=k > 0)
+        for part, rows in parts
+        for k, value in enumerate(values)
+    ]
+    fitted, lines = fit_all(fits, sample, n_jobs), []
+    for k, value in enumerate(values):
+        whole, *by_fold = fitted[k :: len(values)]
         card, result = card_of(whole), result_of(whole)
         line = {setting: value, "size": len(card.features)}
         line |= {"complexity": card.complexity} if isinstance(card, RuleSet) else {}

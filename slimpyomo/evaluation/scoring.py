@@ -32,7 +32,7 @@ class Evaluation(layout.Printable):
     cards : tuple of Scorecard or RuleSet
         The card that scored each fold. `evaluate` has one.
     gaps : tuple of float
-        In cross-validation, the gap of each fold's fit: 0 if it was proved optimal.
+        In cross-validation, the gap of each fold's fit: 0 if its loss was proved least.
     grouped_by : str or None
         The name of the column that holds the subgroups.
     """

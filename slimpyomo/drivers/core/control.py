@@ -42,6 +42,7 @@ class Control(NamedTuple):
             _start_from(self.start, search)
         watcher = _Watcher(search, self.callback)
         search.on_report = watcher.tell
+        watcher.tell()
         yield
         watcher.tell()
         search.on_report = lambda: None

@@ -9,13 +9,14 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from slimpyomo.drivers.result import TracePoint
+from slimpyomo.drivers.result import UNSEEN_LOSS, TracePoint
 
 _SECONDS_BETWEEN_LOG_LINES = 2.0
 
 
 def describe(point: TracePoint) -> str:
     loss, gap = ("none yet", "-") if point.loss == math.inf else (f"{point.loss:.6f}", f"{point.gap:.2%}")
+    gap = "only in ties" if max(point.loss, point.objective) < UNSEEN_LOSS and point.gap > 0 else gap
     return (
         f"{point.seconds:6.1f} s  best loss {loss}  bound {point.lower_bound:.6f}  gap {gap}  "
         f"searched {point.searched:.0%}"

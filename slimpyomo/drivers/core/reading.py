@@ -112,7 +112,8 @@ class Reading(Program):
     @cached_property
     def fingerprint(self) -> str:
         """A digest that differs between any two models, unless they differ only inside their lazy rules."""
-        rows = self.matrix.indptr, self.matrix.indices, self.matrix.data, self.sides, len(self.lazy)
+        matrix = self.matrix.sorted_indices()  # some operations sort them in place
+        rows = matrix.indptr, matrix.indices, matrix.data, self.sides, len(self.lazy)
         settings = [term for term in vars(self.source.formulation).values() if isinstance(term, int | float | str)]
         return str(
             joblib.hash((self.cost, self.offset, rows, self.box, self.integer, settings, self.implied_by()), "sha1")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from slimpyomo.drivers.core.verify import certificate, require, verify
 from slimpyomo.drivers.rules.choice import set_pool_values
-from slimpyomo.drivers.rules.reading import LOSS
+from slimpyomo.drivers.rules.reading import COMPLEXITY, LOSS
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.models.parts.rule_pool import state_rules
@@ -34,7 +34,9 @@ def certify_rules(search: RuleSearch) -> RuleResult:
         set_pool_values(model, best.candidate)
     verify(search, best.values)
     errors = describe_errors(data, float(rows.positive @ ~flagged), float(rows.negative @ flagged))
-    return RuleResult(**certificate(search, loss, (errors, _scope(search))), rule_set=card)
+    shared = certificate(search, loss, (errors, _scope(search)))
+    is_tie = shared["status"] != "optimal" and loss == 0 and not snapshot.cost[COMPLEXITY + 1 :].any()
+    return RuleResult(**shared, rule_set=card, _open_tie="less complexity" * bool(is_tie))
 
 
 def _scope(search: RuleSearch) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.drivers.core.family import Family
 from slimpyomo.drivers.core.verify import added_cuts, certificate, require, verify
-from slimpyomo.drivers.result import Result
+from slimpyomo.drivers.result import UNSEEN_LOSS, Result
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.snapshot import read_score
@@ -48,14 +48,29 @@ def _certify(search: ScoreSearch) -> Result:
     notes = snapshot.formulation.remarks(data, totals + card.intercept, card.scale)
     if search.detour:
         notes.append(f"The solver took over from screening, which is usually far quicker, because {search.detour}.")
+    shared = certificate(search, loss, notes)
     return Result(
-        **certificate(search, loss, notes),
+        **shared,
+        _open_tie="" if shared["status"] == "optimal" else _open_tie(search, loss - least_loss),
         scorecard=replace(card, bands=count_totals(data, totals, -card.intercept), numeric=numeric),
         penalty=penalty,
         least_loss=least_loss,
         least_size=least_size,
         cuts=added_cuts(search),
     )
+
+
+def _open_tie(search: ScoreSearch, spare_loss: float) -> str:
+    """If the loss is least and nothing but the size has a price, say what a better card would have."""
+    layout, priced = search.snapshot.layout, set(np.flatnonzero(search.snapshot.cost).tolist())
+    is_plain = priced <= {layout.loss, layout.size} and not search.snapshot.formulation.ridge
+    if (
+        not is_plain
+        or spare_loss > UNSEEN_LOSS
+        or not 0 <= search.snapshot.cost[layout.size] <= UNSEEN_LOSS * search.loss_weight
+    ):
+        return ""
+    return "fewer false positives" if search.is_tie_open else "fewer items"
 
 
 def _meaning_of(search: ScoreSearch, bound: float, loss: float) -> tuple[float, int]:

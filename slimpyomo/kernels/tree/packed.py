@@ -84,7 +84,7 @@ def _weigh(bits: Words, mask: Words, begin: int, end: int, unit: float) -> Lanes
     """Return the weight of the masked rows in some words that have each candidate of a block."""
     count = spread(np.uint64(0))
     for word in range(np.uint64(begin), np.uint64(end)):
-        count = count + ones_in(load(bits, LANES * np.int64(word)) & spread(mask[word]))
+        count = count + ones_in(load(bits, LANES * variable(word)) & spread(mask[word]))
     return as_floats(count) * spread(unit)
 
 

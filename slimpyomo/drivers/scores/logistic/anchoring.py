@@ -38,7 +38,7 @@ def dependencies(table: Table) -> dict[int, Floats]:
         shift = np.eye(1, len(gram), k)[0]
         shift[basis] = -np.linalg.solve(gram[np.ix_(basis, basis)], gram[basis, k]).round()
         if np.abs(shift).max() <= _MOST_SHIFTS and gram[k, k] < 2.0**80 and not (shift @ columns).any():
-            found[places[k]] = np.bincount(places, shift)
+            found[places[k]] = np.bincount(places, shift).astype(np.float64)
     return found
 
 

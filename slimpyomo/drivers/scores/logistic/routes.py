@@ -23,6 +23,7 @@ from slimpyomo.drivers.scores.survey import fill_shortlist
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT
+from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.kernels.tree.table import all_rows
 from slimpyomo.models.parts.logistic import free_scale_error
 from slimpyomo.solvers.base import Solver
@@ -145,7 +146,7 @@ def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> Non
     if (heuristics.is_free and not scales.ridge) or search.gap_at(search.bound) < _GAP_FOR_SPARSE_FIT:
         return
     points = search.root[:, : search.layout.intercept]
-    box = scales.most * np.clip(points, [[-np.inf], [0]], [[0], [np.inf]])
+    box = scales.most * np.array([np.minimum(points[LOW], 0), np.maximum(points[HIGH], 0)])
     bounds = sparse_bounds(table, Sparse(box, search.most_features(search.root), scales.ridge))
     for bound in islice(bounds, min(_MOST_SPARSE_STEPS, int(_SPARSE_WORK / table.columns.size))):
         search.raise_bound(min(search.least_costs + search.loss_weight * bound, search.cutoff))

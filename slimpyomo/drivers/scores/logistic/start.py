@@ -115,7 +115,7 @@ class RiskHeuristics:
                 bases.append(self._fit(box, guess))
         tried = max(1, min(_SWAPS_TRIED, _MOST_SWAPS // (len(switches) + 1)))
         ranked = sorted([*bases, *self._extensions(bases, tried)], key=lambda subset: subset.value)
-        for subset in ranked[: max(_LEAST_ROUNDINGS, _ROUNDING_WORK // (np.count_nonzero(guess) ** 2 + 1))]:
+        for subset in ranked[: max(_LEAST_ROUNDINGS, _ROUNDING_WORK // int(np.count_nonzero(guess) ** 2 + 1))]:
             self._round(subset)
 
     def round(self, points: Floats) -> None:
