@@ -92,7 +92,4 @@ class Exchanges:
         ranges[:] = np.maximum(ranges[LOW], points), np.minimum(ranges[HIGH], points)
         if not propagate(search.rows, box):
             return _Card(np.inf, points)
-        log_odds = self.scale * (points[:-1] @ self.table.columns + points[-1])
-        loss = self.weight @ np.logaddexp(0, log_odds) - self.table.positive @ log_odds
-        penalty = search.snapshot.formulation.penalty(points[:-1], self.scale)
-        return _Card(float(loss + penalty + other_costs(search.rows, box, search.layout.loss)), points)
+        return _Card(search.loss.value(points) + other_costs(search.rows, box, search.layout.loss), points)
