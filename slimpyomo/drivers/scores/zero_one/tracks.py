@@ -47,15 +47,20 @@ def read_tracks(search: ScoreSearch) -> Tracks:
             if cap < swing:
                 limits.append((costs / swing, cap / swing + 1e-13))
     by_track, caps = zip((loss, 0.0), *limits, strict=True)
-    levels = search.table.levels[search.table.two_valued]
-    is_listed = len(thresholds) == 1 and (levels == levels.round()).all()
-    functions = threshold_functions() if is_listed else np.zeros(0, np.int64)
     first_above, prices = min(len(thresholds), 1 + int((thresholds < 0).sum())), np.eye(len(caps))[0]
-    return Tracks(thresholds, first_above, np.array(by_track), float(floor), np.array(caps), prices, functions)
+    return Tracks(
+        thresholds, first_above, np.array(by_track), float(floor), np.array(caps), prices, np.zeros(0, np.int64)
+    )
 
 
 def ready_to_sweep(tracks: Tracks, search: ScoreSearch) -> Tracks:
-    """Add prices for the limits; and units, if the priced costs then need no more than a few bits a row."""
+    """Add what only the tree reads: the threshold functions, prices for the limits, and units.
+
+    There are units only if the priced costs need no more than a few bits a row.
+    """
+    levels = search.table.levels[search.table.two_valued]
+    if len(tracks.thresholds) == 1 and (levels == levels.round()).all():
+        tracks = tracks._replace(functions=threshold_functions())
     prices = _prices(tracks, search) if len(tracks.caps) > 1 else tracks.prices
     priced = np.tensordot(prices, tracks.costs, 1)
     sides = np.split(priced * (priced > EMPTY), [tracks.first_above])
