@@ -217,18 +217,18 @@ def merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> Me
 
     key, key_count = np.zeros(len(frame), np.int64), 1
     for name in frame.columns:
-        if key_count == len(frame) and len(np.unique(key)) == len(frame):  # no later column can change the order
-            break
         codes, levels = pd.factorize(column(name), sort=True)
         if key_count * len(levels) >= 2**62:
             key, seen = pd.factorize(key, sort=True)
-            key_count = len(seen)
+            if (key_count := len(seen)) == len(frame):  # no later column can change the order
+                break
         key, key_count = key * len(levels) + codes, key_count * len(levels)
     index, seen = pd.factorize(key, sort=True)
     member = np.empty(len(seen), np.int64)
     member[index] = np.arange(len(index))
     X = np.empty((len(seen), frame.shape[1]), order="F")
+    lines = frame.to_numpy() if (frame.dtypes == np.uint8).all() else None  # which need no check
     for j, name in enumerate(frame.columns):
-        X[:, j] = column(name)[member]
+        X[:, j] = (column(name) if lines is None else lines[:, j])[member]
     positive, negative = (np.bincount(index, weights * members).astype(np.float64) for members in (y, ~y))
     return MergedRows(X, positive, negative, index.astype(np.int64))

@@ -18,11 +18,11 @@ _SLACK = 1e-9  # so that rounding in sums of weights settles no tie
 
 def roundest(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
     """Return the roundest number above each low and at most its high, and the step of which it is a multiple."""
-    first = np.floor(np.log10(np.maximum(np.abs(lows), np.abs(highs)))) + 1
+    first, size_of = np.unique(np.floor(np.log10(np.maximum(np.abs(lows), np.abs(highs)))) + 1, return_inverse=True)
     exponents, digits = first[:, None] - (np.arange(36) + 1) // 2, np.tile([1.0, 5.0], 18)
     with np.errstate(all="ignore"):
         # Powers of ten above 1 are exact, so a whole number times or over one is the float nearest the decimal.
-        up, down = 10.0 ** np.maximum(exponents, 0), 10.0 ** np.maximum(-exponents, 0)
+        up, down = (10.0 ** np.maximum(exponents, 0))[size_of], (10.0 ** np.maximum(-exponents, 0))[size_of]
         multiples = np.round(highs[:, None] * down / (digits * up))
         multiples -= multiples * digits * up / down > highs[:, None]
         values = multiples * digits * up / down + 0.0
