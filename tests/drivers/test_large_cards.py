@@ -9,12 +9,13 @@ from scipy import optimize
 
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
+from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.scores.logistic import routes
 from slimpyomo.drivers.scores.logistic.anchoring import AnchoredTree, dependencies
 from slimpyomo.drivers.scores.logistic.exchanges import Exchanges
 from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
 from slimpyomo.drivers.scores.screening import Frontier
-from slimpyomo.models import riskslim_mip
+from slimpyomo.models import riskslim_mip, slim_ip
 from tests.brute_force import Problem, Rule, check, feature_rules
 from tests.drivers.test_accelerators import search_on
 from tests.kernels.test_bounds import random_table
@@ -130,3 +131,10 @@ def test_a_table_too_wide_to_fit_has_a_bound_before_its_tree(ridge, hard, monkey
     seen = []
     assert sp.solve(model, callback=seen.append).objective == best
     assert 0.6 * best < max(progress.lower_bound for progress in seen if progress.searched == 0) <= best
+
+
+@pytest.mark.parametrize("factory", [riskslim_mip, slim_ip])
+def test_a_model_whose_reading_uses_up_the_limit_still_gets_a_greedy_card(factory, hard, monkeypatch):
+    monkeypatch.setattr(Clock, "elapsed", 5.0)
+    result = sp.solve(factory(hard, constraints=[MaxSize(3)]), time_limit=1)
+    assert (result.status, len(result.scorecard.points)) == ("time_limit", 3)

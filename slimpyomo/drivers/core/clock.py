@@ -10,6 +10,8 @@ from typing import Any
 
 from slimpyomo.errors import NoSolutionError
 
+_MOST_OVERTIME = 2.0  # seconds
+
 
 class Clock:
     def __init__(self, time_limit: float | None) -> None:
@@ -23,6 +25,16 @@ class Clock:
         part = Clock(seconds)
         part._whole = self
         return part
+
+    @contextmanager
+    def overtime(self) -> Iterator[None]:
+        """Let a first card take as long as all before it, even past the limit, or that time would be wasted."""
+        limit = self.time_limit
+        self.time_limit = limit and max(limit, self.elapsed + min(self.elapsed, _MOST_OVERTIME))
+        try:
+            yield
+        finally:
+            self.time_limit = limit
 
     @property
     def elapsed(self) -> float:

@@ -49,7 +49,10 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     if not search.saved_trees and not search.is_proved:
         # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
         width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
-        heuristics.start(width, _FIRST_LEVELS if screens and not is_in_a_series else math.inf)
+        with search.clock.overtime():
+            heuristics.start(width, _FIRST_LEVELS)
+        if not screens or is_in_a_series:
+            heuristics.grow()
         search.find_any_card()
         if not screens or is_in_a_series:
             heuristics.swap()

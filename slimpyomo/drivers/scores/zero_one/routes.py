@@ -1,6 +1,7 @@
 """The routes to a card with the fewest mistakes."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -90,7 +91,8 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
     tracks = read_tracks(search)
     heuristics = ZeroOneHeuristics(search, tracks)
     if anneal and not search.saved_trees:
-        heuristics.start()
+        with search.clock.overtime() if search.best is None else nullcontext():
+            heuristics.start()
         search.find_any_card()
         heuristics.anneal(_FIRST_WALK_SECONDS)
     polisher = Polisher(search, heuristics)
