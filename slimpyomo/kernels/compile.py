@@ -43,17 +43,26 @@ def _compiler(placing: str, allocates: bool, is_entry: bool = False, **options: 
     return numba.njit(**(common | options_for(placing, allocates, is_entry) | options))
 
 
-def entry(function: Function) -> Function:
-    """Compile a kernel that Python calls, on first use, and keep it on disk with all that it calls."""
+def _cached(function: Function, allocates: bool, is_entry: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # as in machine code, whole numbers wrap and floats overflow
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return _compiler("compact", allocates=True, is_entry=True, cache=True)(function)
+        return _compiler("unit", allocates, is_entry, cache=True)(function)
     except RuntimeError:  # no folder is writable
-        return _compiler("compact", allocates=True, is_entry=True)(function)
+        return _compiler("unit", allocates, is_entry)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+def entry(function: Function) -> Function:
+    """Compile a kernel that Python calls, on first use, and keep it on disk with all that it calls."""
+    return _cached(function, allocates=True, is_entry=True)
+
+
+def shared(function: Function) -> Function:
+    """Compile an `inner` kernel just once, since it is large and several entries call it."""
+    return _cached(function, allocates=False, is_entry=False)
 
 
 # The rest can be called by other kernels only. Those that allocate nothing keep no reference counts,

@@ -3,13 +3,14 @@
 Importing this module fails if the internals are not as it expects. `compile.py` then uses the public API alone.
 """
 
-from typing import Any
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import llvmlite.binding
 import numba
-from numba.core import cpu
+from numba.core import cpu, types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
+from numba.core.compiler import CompilerBase, DefaultPassBuilder, Flags
 from numba.core.compiler_machinery import register_pass
 from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
@@ -21,6 +22,7 @@ _RELIED_ON = {
         "_optimize_final_module",
         "_finalize_final_module",
         "_get_module_for_linking",
+        "enable_object_caching",
     ),
     Lower: ("setup_function",),
     NativeLowering: ("lowering_class", "run_pass"),
@@ -31,32 +33,87 @@ if not all(hasattr(owner, name) for owner, names in _RELIED_ON.items() for name 
     raise ImportError("Numba's internals have changed.")
 
 
-class _Part(JITCodeLibrary):
-    """The code of a kernel that only other kernels call. It is optimized as part of them, and not by itself.
+class _QuickFlags(Flags):
+    """Numba compares its flags whenever it looks up an operator, which takes a tenth of its time."""
 
-    Numba would otherwise optimize and assemble a kernel again at every level above it.
-    """
+    _DEFAULTS = Flags().values()
+
+    def values(self) -> dict[str, Any]:
+        return self._DEFAULTS | self._values
+
+
+class _Load(NamedTuple):
+    """Loads a unit, or compiles it. Numba runs this before it loads the cached code of a caller."""
+
+    module: str
+    name: str
+    argument_types: Any
+
+    def __call__(self) -> None:
+        getattr(import_module(self.module), self.name).compile(self.argument_types)
+
+
+class _Code(JITCodeLibrary):
+    """The code of one kernel. It calls units by their symbols, and holds no copy of them."""
 
     _final_module: Any
+    _linking_libraries: list[Any]
+
+    def __init__(self, state: Any) -> None:
+        super().__init__(state.targetctx.codegen(), state.func_id.func_qualname)
+        self._units = set()
+        for callee in {kind.dispatcher for kind in state.typemap.values() if isinstance(kind, types.Dispatcher)}:
+            if callee._compiler.pipeline_class is _PIPELINES["unit"]:
+                self._units |= {compiled.library for compiled in callee.overloads.values()}
+                self._reload_init |= {_Load(callee.__module__, callee.__name__, kinds) for kinds in callee.overloads}
+
+    def add_linking_library(self, library: Any) -> None:
+        if library not in self._units:
+            super().add_linking_library(library)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
-    def _optimize_final_module(self) -> None:
-        pass
 
-    def _finalize_final_module(self) -> None:
-        whole = self._final_module
-        self._finalized = True
-        self._get_module_for_linking()
+class _Part(_Code):
+    """A kernel that is linked, optimized and assembled only as part of a unit, and not at every level above it."""
+
+    def finalize(self) -> None:
+        self._shared_module, self._finalized = self._final_module, True
         # All that is ever run from here is the lookup of the kernel's environment.
         self._final_module = llvmlite.binding.parse_assembly(
-            "\n".join(str(variable) for variable in whole.global_variables if "NumbaEnv" in variable.name)
+            "\n".join(str(variable) for variable in self._shared_module.global_variables if "NumbaEnv" in variable.name)
         )
-        super()._finalize_final_module()
+        self._finalize_final_module()
 
 
-def _pipeline(*attributes: str) -> type:
+class _Unit(_Code):
+    """A kernel that becomes machine code, with all the parts that it reaches."""
+
+    def __init__(self, state: Any) -> None:
+        super().__init__(state)
+        state.func_ir.func_id.unique_id = 0  # its symbol must be the same in every process
+        self.enable_object_caching()
+
+    def finalize(self) -> None:
+        reached = self._linking_libraries
+        for library in reached:
+            if isinstance(library, _Part):
+                reached += [callee for callee in library._linking_libraries if callee not in reached]
+        reached.sort(key=lambda library: not isinstance(library, _Part))  # Numba's own code is kept only if called
+        self._exported = {function.name for function in self.get_defined_functions()}
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        """LLVM may drop the unused arguments of an internal function, and most fields of a table are unused."""
+        for function in self.get_defined_functions():
+            if function.name not in self._exported:
+                function.linkage = "internal"
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+def _pipeline(*attributes: str, is_unit: bool = False) -> type:
     """Return Numba's usual compiler, with these LLVM attributes on the function that it emits.
 
     Keeping the glue code small and out of line takes a quarter off the compile time.
@@ -70,15 +127,20 @@ def _pipeline(*attributes: str) -> type:
 
     @register_pass(mutates_CFG=True, analysis_only=False)
     class MarkingLowering(NativeLowering):
-        _name = "_".join(("slimpyomo", *attributes))
+        _name = "_".join(("slimpyomo", str(is_unit), *attributes))
         lowering_class = MarkingLower
 
         def run_pass(self, state: Any) -> bool:
-            if state.flags.no_cpython_wrapper and _IS_TESTED_RELEASE:
-                state.library = _Part(state.targetctx.codegen(), state.func_id.func_qualname)
+            if _IS_TESTED_RELEASE:
+                state.library = (_Unit if is_unit else _Part)(state)
             return bool(super().run_pass(state))
 
     class Pipeline(CompilerBase):
+        def __init__(self, *arguments: Any) -> None:
+            super().__init__(*arguments)
+            if _IS_TESTED_RELEASE:
+                self.state.flags = _QuickFlags(self.state.flags)
+
         def define_pipelines(self) -> list[Any]:
             manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
             manager.passes = [(MarkingLowering if p is NativeLowering else p, text) for p, text in manager.passes]
@@ -89,6 +151,7 @@ def _pipeline(*attributes: str) -> type:
 
 
 _PIPELINES = {
+    "unit": _pipeline("noinline", "optsize", is_unit=True),
     "compact": _pipeline("noinline", "optsize"),
     "apart": _pipeline("noinline"),
     "merged": _pipeline("alwaysinline"),
@@ -104,7 +167,7 @@ def options_for(placing: str, allocates: bool, is_entry: bool) -> dict[str, Any]
 def _try_out() -> None:
     """Compile a kernel that calls another. It takes a moment, so only an untested release has to pass it."""
     doubled = numba.njit(**options_for("merged", False, False))(lambda x: 2 * x)
-    if numba.njit(**options_for("compact", True, True))(lambda x: doubled(x) + 1)(20) != 41:
+    if numba.njit(**options_for("unit", True, True))(lambda x: doubled(x) + 1)(20) != 41:
         raise ImportError("Numba's internals have changed.")
 
 

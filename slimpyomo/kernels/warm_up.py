@@ -1,7 +1,7 @@
 """Compiling kernels, or loading them from the cache, before the clock starts.
 
-Each folder of kernels has a `samples.py`, whose `call_first` and `call_last` reach all of its entry kernels.
-Run as a program, this makes the second call, so that another core shares the work of a first compile.
+Each folder of kernels has a `samples.py`, whose `call_first`, `call_meanwhile` and `call_last` reach all of its entry
+kernels. Run as a program, this makes the second call, so that another core shares the work of a first compile.
 """
 
 import gc
@@ -23,7 +23,7 @@ _NOTICE = "slimpyomo: compiling for this machine, once. It takes up to half a mi
 
 
 class _FirstCompile(event.Listener):
-    """Says once that compiling has begun, and starts a second process that fills the cache from the other end."""
+    """Says once that compiling has begun, and starts a second process that takes on a part of it."""
 
     def __init__(self, shared: str | None, silent: bool) -> None:
         self.shared, self.silent, self.has_begun = shared, silent, False
@@ -52,16 +52,16 @@ def warm_up(folder: str, silent: bool) -> None:
     if folder in _ready:
         return
     samples = _samples_of(folder)
-    call_last = getattr(samples, "call_last", None)
-    listener = _FirstCompile(folder if call_last else None, silent)
+    later_calls = [getattr(samples, name) for name in ("call_meanwhile", "call_last") if hasattr(samples, name)]
+    listener = _FirstCompile(folder if later_calls else None, silent)
     try:
         with paused_collector, event.install_listener("numba:compile", listener):
             samples.call_first()
             if listener.helper is not None:
                 with suppress(subprocess.TimeoutExpired):
                     listener.helper.wait(timeout=10)
-            if call_last:
-                call_last()
+            for call in later_calls:
+                call()
         _ready.add(folder)
     finally:
         if listener.helper is not None:
@@ -77,4 +77,4 @@ def _samples_of(folder: str) -> Any:
 
 if __name__ == "__main__":
     with paused_collector:
-        _samples_of(sys.argv[1]).call_last()
+        _samples_of(sys.argv[1]).call_meanwhile()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -17,9 +18,18 @@ KERNELS = """
 import numpy as np
 from slimpyomo.kernels import compile
 from slimpyomo.kernels.tree.table import Table, all_rows, merge
-assert (compile.options_for("compact", True, True) == {}) == IS_PLAIN
+assert (compile.options_for("unit", True, True) == {}) == IS_PLAIN
 table = Table.build(np.array([[0.0, 0, 1, 1], [0, 1, 0, 1]]), np.arange(4.0), np.ones(4))
 assert merge(table, all_rows(table), np.arange(1)).positive.tolist() == [1, 5]
+"""
+CALLER = """
+from slimpyomo.kernels.compile import entry, inner, shared
+@shared
+def doubled(x): return 2 * x
+@inner
+def between(x): return doubled(x) + 1
+@entry
+def caller(x): return between(x)
 """
 
 
@@ -46,3 +56,12 @@ def test_a_small_solve_works_without_the_compiler():
 def test_changed_internals_leave_the_public_api(change, is_plain, tmp_path):
     script = f"import numba, numba.core.typed_passes\n{change}\nIS_PLAIN = {is_plain}{KERNELS}"
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, check=True)
+
+
+def test_a_cached_kernel_runs_after_its_callee_has_left_the_cache(tmp_path):
+    (tmp_path / "two.py").write_text(CALLER)
+    command = [sys.executable, "-c", "from two import caller; print(caller(20), len(caller.stats.cache_hits))"]
+    run = partial(subprocess.check_output, command, cwd=tmp_path, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)})
+    assert run().split() == [b"41", b"0"]
+    assert [path.unlink() for path in list(tmp_path.rglob("two.doubled-*"))]
+    assert run().split() == [b"41", b"1"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, clip, copy, dot, fill
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
-from slimpyomo.kernels.compile import entry, inline, inner, kernel, variable
+from slimpyomo.kernels.compile import entry, inline, inner, kernel, shared, variable
 from slimpyomo.kernels.logistic.box_qp import can_descend, minimize_quadratic
 from slimpyomo.kernels.logistic.loss import fill_hessian, scan_rows
 from slimpyomo.kernels.logistic.strips import Strips, hessian_work, scan_work
@@ -288,7 +288,7 @@ def _judge_target(fit: Fit, strips: Strips, scales: Scales, goal: Goal) -> bool:
     return bool(is_done or fit.figures[BOUND] >= goal.ceiling)
 
 
-@inner
+@shared
 def refine(fit: Fit, strips: Strips, scales: Scales, goal: Goal, is_modelled: bool, halt: Flags) -> None:
     """Take Newton steps until the goal is met: from the model if there is one, and else from the target."""
     damping = 0.0

@@ -13,12 +13,14 @@ _SCALES = Scales(1.0, 1.0, 0.0)
 
 
 def call_first() -> None:
+    """The tree reaches the sweep late, and by then the other process has usually compiled it."""
+    samples.call_first()
     fit_box(whole_table(TABLE), _SCALES, BOX, np.zeros(3), 0.0, 0.0, TABLE.halt)
     explore(TABLE, CELLS, whole_table(TABLE), _SCALES, np.zeros((0, 4), np.int64), LAYOUT, ROWS, STACK, 0, 0.0)
 
 
-def call_last() -> None:
+def call_meanwhile() -> None:
     view = samples.call_table_kernels()
-    samples.call_first()
+    samples.call_sweep()
     round_sequentially(view, 1.0, ROWS, BOX, POINTS)
     descend(view, Link.build(1.0, True), ROWS, BOX, POINTS, LAYOUT.loss)

@@ -22,7 +22,7 @@ def call_first() -> None:
     match(_BOTH[None, :], _BOTH[:1], np.ones(2), np.zeros(1))
 
 
-def call_last() -> None:
+def call_meanwhile() -> None:
     costs, zero, rules = np.zeros((1, 2)), np.zeros(1), np.zeros((1, 1), np.int64)
     no = np.zeros(1, np.bool_)
     terrain = Terrain(costs, costs, no, no, costs, costs, zero, zero, zero, _BOTH, _BOTH, 2, 0.0)

@@ -23,5 +23,8 @@ def call_first() -> None:
 
 def call_table_kernels() -> View:
     other_costs(ROWS, BOX, 0)
-    sweep(TABLE, CELLS, FEATURES[:0], FEATURES, 1, LAYOUT.earlier_twin, np.zeros(1), 0.0, True, 0.0, (0.0, 0.0))
     return view_of(TABLE, merge(TABLE, CELLS, FEATURES), FEATURES)
+
+
+def call_sweep() -> None:
+    sweep(TABLE, CELLS, FEATURES[:0], FEATURES, 1, LAYOUT.earlier_twin, np.zeros(1), 0.0, True, 0.0, (0.0, 0.0))

@@ -11,11 +11,14 @@ from slimpyomo.kernels.zero_one.zones import Tracks
 _TRACKS = Tracks(np.zeros(1), 1, np.zeros((1, 2, 2)), 0.0, np.zeros(1), np.ones(1), np.zeros(0, np.int64))
 
 
-def call_first() -> None:
+call_first = samples.call_sweep
+
+
+def call_meanwhile() -> None:
     samples.call_first()
-    explore(TABLE, CELLS.row, _TRACKS, POINTS, LAYOUT, ROWS, STACK, 0, 0.0)
+    samples.call_table_kernels()
+    improve(Landscape.build(TABLE, _TRACKS), ROWS, LAYOUT, BOX, POINTS, np.zeros((0, 6)), POINTS)
 
 
 def call_last() -> None:
-    samples.call_table_kernels()
-    improve(Landscape.build(TABLE, _TRACKS), ROWS, LAYOUT, BOX, POINTS, np.zeros((0, 6)), POINTS)
+    explore(TABLE, CELLS.row, _TRACKS, POINTS, LAYOUT, ROWS, STACK, 0, 0.0)
