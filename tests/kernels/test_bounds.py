@@ -5,13 +5,13 @@ import os
 import subprocess
 import sys
 
-import numba
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, sparse
 
 from slimpyomo.kernels import arithmetic
+from slimpyomo.kernels.compile import entry
 from slimpyomo.kernels.tree.propagation import Rows, propagate
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.zero_one import zones
@@ -27,7 +27,7 @@ def random_table(seed, features, binary=True):
 
 
 def test_exp_and_log_are_accurate():
-    both = numba.njit(lambda xs: [(arithmetic.decay(x), arithmetic.log(x)) for x in xs])
+    both = entry(lambda xs: [(arithmetic.decay(x), arithmetic.log(x)) for x in xs])
     xs = np.concatenate([np.geomspace(1e-300, 1e3, 3000), np.linspace(0.01, 45, 3000)])
     decays, logs = np.array(both(xs)).T
     assert np.abs(decays - np.exp(-xs)).max() < 2e-14
@@ -35,7 +35,7 @@ def test_exp_and_log_are_accurate():
 
 
 def test_the_bound_under_a_rate_limit_is_the_fractional_knapsack():
-    bound_of = numba.njit(lambda table, tracks, rows, features: zones.merge_tracks(table, tracks, rows, features).bound)
+    bound_of = entry(lambda table, tracks, rows, features: zones.merge_tracks(table, tracks, rows, features).bound)
     for seed in range(1, 20, 2):
         X, table = random_table(seed, 4)
         p, n, cap = table.positive, table.negative, 0.1 * table.negative.sum()

@@ -1,10 +1,10 @@
 """The logistic fit and its bounds, against direct computation and a general optimizer."""
 
-import numba
 import numpy as np
 import pytest
 from scipy import optimize, special
 
+from slimpyomo.kernels.compile import entry
 from slimpyomo.kernels.logistic.loss import fill_hessian, scan_rows
 from slimpyomo.kernels.logistic.newton import BASE, BOUND, LOSS, Scales, fit_box
 from slimpyomo.kernels.logistic.strips import sorted_into_runs, whole_table
@@ -32,7 +32,7 @@ def long_table(seed):
 
 
 def test_the_hessian_by_strips_equals_the_matrix_product():
-    hessian_of = numba.njit(lambda s, wanted, doubts, out, halt: fill_hessian(s, wanted, doubts, 0.0, out, halt))
+    hessian_of = entry(lambda s, wanted, doubts, out, halt: fill_hessian(s, wanted, doubts, 0.0, out, halt))
     for seed in range(13):
         (X, table, strips), random = long_table(seed), np.random.default_rng(seed)
         wanted, doubts, hessian = (
@@ -45,7 +45,7 @@ def test_the_hessian_by_strips_equals_the_matrix_product():
         assert hessian == pytest.approx((X * wanted).T @ (X * wanted * curvature[:, None]), abs=1e-13)
 
 
-@numba.njit
+@entry
 def scan(strips, coefficients, doubts, slopes, is_step):
     return scan_rows(strips, coefficients, np.ones(len(slopes)), doubts, slopes, is_step)
 

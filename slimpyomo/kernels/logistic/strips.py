@@ -44,10 +44,8 @@ def correlations(columns: Floats) -> Floats:
 
 def sorted_into_runs(table: Table) -> Table:
     """Sort the rows by their two-valued features, the most correlated first, which keeps many columns steady."""
-    features = np.flatnonzero(table.two_valued & (table.spread > 0))
-    if not 0 < len(features) <= MOST_TO_FIT or not STRIP < len(table.positive) < _MOST_NUMBERS_TO_SORT / len(
-        table.columns
-    ):
+    features, rows = np.flatnonzero(table.two_valued & (table.spread > 0)), len(table.positive)
+    if not 0 < len(features) <= MOST_TO_FIT or rows <= STRIP or table.columns.size >= _MOST_NUMBERS_TO_SORT:
         return table
     rare = np.array([table.columns[j] != table.levels[j, 0] for j in features])
     closeness = (correlations(rare) ** 2).sum(axis=1).round(6)

@@ -1,6 +1,5 @@
 """The routes to a risk score."""
 
-import math
 from itertools import islice
 from typing import cast
 
