@@ -94,6 +94,12 @@ def _counted(builder: Any, words: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{LANES}i64"), [words])
 
 
+def _converted(builder: Any, counts: Any) -> Any:
+    """Write counts into the mantissa of 2^52, and take that away. Most processors convert only one word at a time."""
+    shift = _filled(builder, ir.DoubleType()(2.0**52))
+    return builder.fsub(builder.bitcast(builder.or_(counts, builder.bitcast(shift, counts.type)), shift.type), shift)
+
+
 _FUSED = ("contract",)
 _define(operator.add, _FLOATS, _FLOATS, _FLOATS)(lambda builder, a, b: builder.fadd(a, b, flags=_FUSED))
 _define(operator.sub, _FLOATS, _FLOATS, _FLOATS)(lambda builder, a, b: builder.fsub(a, b, flags=_FUSED))
@@ -106,7 +112,7 @@ _define(below, types.int64, _FLOATS, _FLOATS)(_bits_below)
 _define(spread, _FLOATS, types.float64)(_filled)
 _define(spread, _WORDS, types.uint64)(_filled)
 _define(ones_in, _WORDS, _WORDS)(_counted)
-_define(as_floats, _FLOATS, _WORDS)(lambda builder, a: builder.sitofp(a, ir.VectorType(ir.DoubleType(), LANES)))
+_define(as_floats, _FLOATS, _WORDS)(_converted)
 
 
 def _is_row(kind: Any) -> bool:

@@ -13,7 +13,7 @@ from slimpyomo.kernels.tree.table import Table, all_rows
 SETS = [frozenset(added) for size in (1, 2, 3) for added in itertools.combinations(range(1, 9), size)]
 
 
-def awkward_table(seed, is_whole=False):
+def awkward_table(seed, counts=None):
     """Even seeds are separable. There are nested, repeated and complementary columns, and values other than 0 and 1."""
     random = np.random.default_rng(seed)
     X = (random.random((150, 9)) < random.uniform(0.05, 0.9, 9)) * 1.0
@@ -21,7 +21,7 @@ def awkward_table(seed, is_whole=False):
     X[:, 4] = 1 - X[:, 3] if seed % 3 else X[:, 3]
     y = (X - X.mean(axis=0)) @ random.normal(size=9) + seed % 2 * random.logistic(size=150) > 0
     X = X * random.choice([1, 1, 3, 0.5], 9) + random.choice([0, 0, -2], 9) if seed % 4 == 3 else X
-    weights = random.choice([1, 1, 1, 2, 64, 150], 150) if is_whole else random.dirichlet(np.ones(150))
+    weights = random.choice(counts, 150) if counts else random.dirichlet(np.ones(150))
     return X, Table.build(X.T, weights * y / weights.sum(), weights * ~y / weights.sum())
 
 
@@ -77,11 +77,20 @@ def test_it_keeps_every_set_whose_logistic_fit_just_beats_the_ceiling(seed, ridg
 @pytest.mark.parametrize("slots", [1, 2, 3, 5])
 @pytest.mark.parametrize("seed", range(4))
 def test_rows_as_bits_give_the_same_tallies(seed, slots):
-    table = awkward_table(seed, is_whole=True)[1]
+    table = awkward_table(seed, [1, 1, 1, 2, 64, 150])[1]
     listed, packed = (swept(table, np.zeros(9), 1.0, True, unit=unit, slots=slots) for unit in (0.0, table.unit))
     assert table.unit > 0
     assert listed.keys() == packed.keys()
     assert all(np.allclose(listed[added], packed[added], rtol=0, atol=1e-14) for added in listed)
+
+
+@pytest.mark.parametrize("counts", [[1, 2], [1, 2, 64, 150]], ids=["rough chords", "fine chords"])
+@pytest.mark.parametrize("seed", range(4))
+def test_skimming_bits_keeps_every_set_whose_fit_just_beats_the_ceiling(seed, counts):
+    X, table = awkward_table(seed, counts)
+    fits = {added: loss_of_fit(X, table, added, 0.0) for added in SETS[::3]}
+    for added, loss in fits.items():
+        assert added in swept(table, np.zeros(9), loss + 1e-12, True, unit=table.unit)
 
 
 def test_weights_that_are_nearly_whole_have_no_unit():

@@ -5,6 +5,7 @@ multiple of the lanes. Its last column, which every row has, holds the cell's ow
 """
 
 import math
+from itertools import pairwise, starmap
 
 from slimpyomo.kernels.arithmetic import log
 from slimpyomo.kernels.arrays import Floats
@@ -21,20 +22,30 @@ def _chord(low: float, high: float) -> tuple[float, float]:
     return (1 - 1e-12) * slope, (1 - 1e-12) * (at_low - slope * low)
 
 
-# These risks leave about the same gap under each chord: at most 0.034.
-(_FIRST_SLOPE, _), _SECOND, _THIRD = _chord(0.0, 0.07), _chord(0.07, 0.25), _chord(0.25, 0.5)
+_RISKS = (0.0, 0.022, 0.075, 0.154, 0.256, 0.374, 0.5)  # they leave the same gap under each chord: 0.008
+_FINE, _ROUGH = (tuple(starmap(_chord, pairwise(_RISKS[::step]))) for step in (1, 2))
+
+
+@inline
+def _least_of_three(chords: tuple[tuple[float, float], ...], positive: Lanes, negative: Lanes) -> Lanes:
+    """Each chord lies below the entropy between its ends, as that is concave, and there it is the least of them."""
+    (a, b, c), lighter, total = chords, lesser(positive, negative), positive + negative
+    first = lighter * spread(a[0]) + total * spread(a[1]) if a[1] else lighter * spread(a[0])
+    second, third = lighter * spread(b[0]) + total * spread(b[1]), lighter * spread(c[0]) + total * spread(c[1])
+    return lesser(first, lesser(second, third))
+
+
+@inline
+def rough_entropy(positive: Lanes, negative: Lanes) -> Lanes:
+    return _least_of_three(_ROUGH, positive, negative)
 
 
 @inline
 def least_loss(positive: Lanes, negative: Lanes, logistic: bool) -> Lanes:
-    """Bound a cell's loss: by its lighter class, or by chords, which lie below the entropy as that is concave."""
-    lighter = lesser(positive, negative)
+    """Bound a cell's loss: by its lighter class, or by the chords of its entropy."""
     if not logistic:
-        return lighter
-    total = positive + negative
-    second = lighter * spread(_SECOND[0]) + total * spread(_SECOND[1])
-    third = lighter * spread(_THIRD[0]) + total * spread(_THIRD[1])
-    return lesser(lighter * spread(_FIRST_SLOPE), lesser(second, third))
+        return lesser(positive, negative)
+    return lesser(_least_of_three(_FINE[:3], positive, negative), _least_of_three(_FINE[3:], positive, negative))
 
 
 @inline

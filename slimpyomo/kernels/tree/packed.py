@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from slimpyomo.kernels.arrays import Floats, Ints, Words
 from slimpyomo.kernels.compile import inline, inner, kernel, simd, variable
 from slimpyomo.kernels.lanes import LANES, Lanes, as_floats, below, load, ones_in, spread, store
-from slimpyomo.kernels.tree.cells import block_of, is_mixed, least_loss
+from slimpyomo.kernels.tree.cells import block_of, is_mixed, least_loss, rough_entropy
 from slimpyomo.kernels.tree.table import Cells
 
 _MOST_SHIFTS = 16  # so that sorting many cells stays quick, if rough
+_WORDS_FOR_FINE_CHORDS = 3  # in a stretch. With fewer, the chords take longer than the counting.
 
 Units = tuple[float, float]  # of the positives and of the negatives; or 0 and 0, for rows that are not to be packed
 
@@ -115,12 +116,17 @@ def tally_packed(packed: Packed, depth: int, chosen: int, having: Floats) -> int
 
 
 @inline
-def _loss_of_quarters(tally: Floats, chosen: int, block: int, both_p: Lanes, both_n: Lanes, logistic: bool) -> Lanes:
+def _loss_of_quarters(
+    tally: Floats, chosen: int, block: int, both_p: Lanes, both_n: Lanes, logistic: bool, is_rough: bool
+) -> Lanes:
     """Bound a cell's loss when it is split by the chosen candidate, and by each of a block."""
     later_p, later_n = load(tally[0], block) - both_p, load(tally[1], block) - both_n
     chosen_p, chosen_n = spread(tally[0, chosen]) - both_p, spread(tally[1, chosen]) - both_n
     neither_p = spread(tally[0, -1] - tally[0, chosen]) - later_p
     neither_n = spread(tally[1, -1] - tally[1, chosen]) - later_n
+    if is_rough:
+        having = rough_entropy(both_p, both_n) + rough_entropy(chosen_p, chosen_n)
+        return having + (rough_entropy(later_p, later_n) + rough_entropy(neither_p, neither_n))
     having = least_loss(both_p, both_n, logistic) + least_loss(chosen_p, chosen_n, logistic)
     return having + (least_loss(later_p, later_n, logistic) + least_loss(neither_p, neither_n, logistic))
 
@@ -159,6 +165,7 @@ def next_hopeful(
     """
     starts, mixed, last, terms = packed.starts, packed.mixed, len(prices) - 1, 0
     cells = _list_mixed(tallies, len(starts) >> 1, mixed)
+    is_rough = logistic and starts[-1] < _WORDS_FOR_FINE_CHORDS * len(starts)
     for c in range(first, last):
         if bounds[c] < ceiling:
             return c, terms
@@ -167,10 +174,12 @@ def next_hopeful(
             bound, bits, k = load(prices, block), packed.bits[np.uint64(block // LANES)], np.uint64(0)
             hopeful = below(bound, room) & (-1 << (c + 1 - block if c >= block else 0))
             while hopeful and k < np.uint64(cells):
-                mask, ends = masks[np.uint64(mixed[k, 2])], starts[np.uint64(mixed[k, 3]) :]
+                mask, stretch = masks[np.uint64(mixed[k, 2])], np.uint64(mixed[k, 3])
+                ends = starts[stretch], starts[stretch + np.uint64(1)], starts[stretch + np.uint64(2)]
                 both_p = _weigh(bits, mask, ends[0], ends[1], packed.units[0])
                 both_n = _weigh(bits, mask, ends[1], ends[2], packed.units[1])
-                bound = bound + _loss_of_quarters(tallies[np.uint64(mixed[k, 1])], c, block, both_p, both_n, logistic)
+                tally = tallies[np.uint64(mixed[k, 1])]
+                bound = bound + _loss_of_quarters(tally, c, block, both_p, both_n, logistic, is_rough)
                 hopeful &= below(bound, room)
                 terms, k = terms + 24 + ends[2] - ends[0], k + np.uint64(1)
             if hopeful:
