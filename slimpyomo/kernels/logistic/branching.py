@@ -30,7 +30,7 @@ from slimpyomo.kernels.tree.table import Cells, Table
 # is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 8.0, 3000.0
 _LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
-_GROUP_SLACK = 0.25  # but it still tells which groups matter
+_GROUP_SLACK = 0.5  # but it still tells which groups matter. With more, sweeps do better, where there are any.
 _SWEEP_BEFORE_GROUPS = 1e4  # Newton steps. A sweep gains nothing from a slot that is spent on a group.
 
 
@@ -63,10 +63,10 @@ def plan_after_fit(
         point = costliest_to_round(fit, features, scales, node[LOW, layout.selected :])
         return Plan(variable(0) > 0, plan.sweep_work, plan.sweep_steps, point, 0.0)
     slack, column, share = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0), variable(-1), 0.0
-    sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack * slack * slack
+    sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack**4
     looks_ahead = sources_left(layout, node) < 0 and not sweeps
     wants_groups = plan.sweep_steps > _SWEEP_BEFORE_GROUPS or node[LOW, layout.size] > len(support.forced)
-    if looks_ahead and wants_groups and len(groups) > 0 and slack < _GROUP_SLACK:
+    if looks_ahead and wants_groups and len(groups) > 0 and (slack < _GROUP_SLACK or plan.sweep_steps == np.inf):
         column, share = best_group(fit, features, groups, layout, node, len(support.possible))
     if looks_ahead and column < 0 and slack < _LOOKAHEAD_SLACK:
         column = smallest_trees(fit, features, scales, layout, node)

@@ -2,6 +2,7 @@
 
 Dropping one cut of a column hardly raises a bound, as its neighbours take over. Dropping a range of cuts does, and
 the other child spends a slot on the range. Once all slots are spent, every other feature goes, and ranges are halved.
+The same holds for many unrelated features that each matter little, so the groups join up until one holds all.
 
 `groups` has a row for each feature, and then for each group, children before parents. A row holds the column that
 counts its selected members, its parent's row or -1, and the span of its members' rows.
@@ -19,7 +20,7 @@ from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 
 COLUMN, PARENT, BEGIN, END = range(4)
-_TREE_GROWTH = 0.75  # the power of its number of subsets with which a tree grows
+_CAUTION = 2.0  # margins: a group that the model says just prunes its child is worth less than one that surely does
 
 
 @kernel
@@ -55,6 +56,7 @@ def best_group(
 ) -> tuple[int, float]:
     """Return the column of the group whose children promise the least search, and the share of the one that has some.
 
+    The child without the group saves search: the more, the more subsets it holds and the higher its loss.
     The column is -1 if a single feature is best, and no group is owed it.
     """
     loose, effects, roots = shrunken_model(fit)
@@ -67,19 +69,19 @@ def best_group(
         for other in range(k + 1):
             covariance[k, other] = covariance[other, k] = dot(roots[k, k:], roots[other, k:])
     counts, margin = _open_members(groups, node), margin_of(fit, node[HIGH, layout.loss])
-    best, best_share, least, slots = -1, 0.0, np.inf, node[HIGH, layout.size] - node[LOW, layout.size]
+    best, best_share, most, slots = -1, 0.0, -1.0, node[HIGH, layout.size] - node[LOW, layout.size]
     for g in range(len(groups)):
         column, size, owed, moving = groups[g, COLUMN], counts[0, g], counts[1, g], 0
-        if node[LOW, column] > 0 or node[HIGH, column] == 0 or size == 0 or size == owed:
+        without = (1.0 - size / possible) ** slots * (1.0 - size / owed if owed else 1.0)
+        if node[LOW, column] > 0 or node[HIGH, column] == 0 or size == 0 or size == owed or without <= most:
             continue
         for single in range(groups[g, BEGIN], groups[g, END]):
             k = place[groups[single, COLUMN] - layout.selected]
             if k >= 0 and node[HIGH, groups[single, COLUMN]] > 0:
                 members[moving], moving = k, moving + 1
         cost = _cost_of_dropping(covariance, effects, members[:moving], roots, scratch)
-        without = (1.0 - size / possible) ** slots * (1.0 - size / owed if owed else 1.0)
-        trees = without**_TREE_GROWTH * subtree(cost, margin) + (1.0 - without) ** _TREE_GROWTH
-        if trees < least:
-            best, best_share, least = column if size > 1 or owed else -1, 1.0 - without, trees
+        saving = without * (1.0 - subtree(cost, _CAUTION * margin))
+        if saving > most:
+            best, best_share, most = column if size > 1 or owed else -1, 1.0 - without, saving
     fit.figures[WORK] += 10.0 * count * count + 100.0 * len(groups)
     return best, best_share

@@ -14,8 +14,7 @@ from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, correlations
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.table import Table
 
-# Lines of one column have a likeness of a half or more, so they mostly join first. Others need a correlation of a half.
-_ACROSS_COLUMNS, _LEAST_LIKENESS = 0.6, 0.3
+_ACROSS_COLUMNS = 0.6  # lines of one column have a likeness of a half or more, so they mostly join first
 NO_GROUPS = np.zeros((0, 4), np.int64)
 
 
@@ -29,9 +28,7 @@ def find_groups(table: Table, layout: Layout, first_column: int) -> tuple[Ints, 
     merges = linkage(squareform(np.maximum(1 - likeness, 0), checks=False), "average")
     order = leaves_list(merges)
     row_of = np.r_[np.argsort(order), count + np.arange(len(merges))]
-    halves = row_of[merges[merges[:, 2] <= 1 - _LEAST_LIKENESS, :2].astype(np.int64)]
-    if not len(halves):
-        return NO_GROUPS, None
+    halves = row_of[merges[:, :2].astype(np.int64)]
     groups = np.full((count + len(halves), 4), -1, np.int64)
     groups[:, COLUMN] = np.r_[layout.selected + order, first_column + np.arange(len(halves))]
     groups[:count, BEGIN], groups[:count, END] = np.arange(count), np.arange(count) + 1
@@ -55,7 +52,7 @@ def _columns_of(table: Table, layout: Layout) -> Ints:
 
 
 def _count_rows(groups: Ints, layout: Layout, width: int) -> sparse.csr_array:
-    """Each group's count is the sum of its halves', and the size is the sum of the outermost."""
+    """Each group's count is the sum of its halves', and the size is the count of the outermost."""
     inner = len(groups) - layout.intercept
     rows = np.r_[np.where(groups[:, PARENT] < 0, inner, groups[:, PARENT] - layout.intercept), np.arange(inner + 1)]
     columns = np.r_[groups[:, COLUMN], groups[layout.intercept :, COLUMN], layout.size]
