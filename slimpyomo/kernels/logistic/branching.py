@@ -30,7 +30,7 @@ from slimpyomo.kernels.tree.table import Cells, Table
 # is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 8.0, 3000.0
 _LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
-_GROUP_SLACK = 0.5  # but it still tells which groups matter. With more, sweeps do better, where there are any.
+_LEAST_GROUP_SLACK, _MOST_GROUP_SLACK = 0.06, 0.5
 _SWEEP_BEFORE_GROUPS = 1e4  # Newton steps. A sweep gains nothing from a slot that is spent on a group.
 
 
@@ -55,6 +55,13 @@ def plan_without_fit(table: Table, support: Support, cells: int, varying: float,
     return Plan(sweeps, work, steps, variable(-1), 0.0)
 
 
+@inner
+def _wants_groups(plan: Plan, slack: float, is_owed: bool) -> bool:
+    """With little slack, dropping single features prunes. With much, only a sweep does, where there can be one."""
+    is_worth_a_slot = plan.sweep_steps > _SWEEP_BEFORE_GROUPS and slack > _LEAST_GROUP_SLACK
+    return (is_owed or is_worth_a_slot) and (slack < _MOST_GROUP_SLACK or plan.sweep_steps == np.inf)
+
+
 @kernel
 def plan_after_fit(
     plan: Plan, fit: Fit, features: Ints, scales: Scales, layout: Layout, groups: Ints, support: Support, node: Floats
@@ -65,8 +72,7 @@ def plan_after_fit(
     slack, column, share = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0), variable(-1), 0.0
     sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack**4
     looks_ahead = sources_left(layout, node) < 0 and not sweeps
-    wants_groups = plan.sweep_steps > _SWEEP_BEFORE_GROUPS or node[LOW, layout.size] > len(support.forced)
-    if looks_ahead and wants_groups and len(groups) > 0 and (slack < _GROUP_SLACK or plan.sweep_steps == np.inf):
+    if looks_ahead and len(groups) > 0 and _wants_groups(plan, slack, node[LOW, layout.size] > len(support.forced)):
         column, share = best_group(fit, features, groups, layout, node, len(support.possible))
     if looks_ahead and column < 0 and slack < _LOOKAHEAD_SLACK:
         column = smallest_trees(fit, features, scales, layout, node)
