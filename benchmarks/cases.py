@@ -33,6 +33,12 @@ def sized(factory: Callable[..., Any], name: str, size: int, *blocks: Any, **opt
     return Case(partial(processed, name), partial(factory, constraints=[MaxSize(size), *blocks], **options))
 
 
+def nine_cuts(name: str, folder: Path) -> sp.Dataset:
+    table = pd.read_csv(next(folder.glob(f"raw/{name}*")))
+    y = table.pop(table.columns[-1])
+    return sp.Dataset(sp.Binarizer(9, strategy="quantile").fit_transform(table, y), y)
+
+
 def questionnaire(name: str, folder: Path) -> sp.Dataset:
     table = pd.read_csv(folder / "likert" / f"{name}.csv").dropna()
     weights = table.pop("survey_weight") if "survey_weight" in table else None
@@ -89,6 +95,16 @@ CASES |= {
     f"free-{name}-{size}": sized(riskslim_mip, name, size, scale="free")
     for name in ("breastcancer", "mammo", "adult", "bank", "mushroom", "spambase")
     for size in (5, 7, 10)
+}
+CASES |= {
+    f"cuts-{name}-{size}": Case(
+        partial(nine_cuts, name), partial(riskslim_mip, scale="free", constraints=[MaxSize(size)]), time_limit=180
+    )
+    for name, size in (("heart", 7), ("ionosphere", 4), ("magic", 7), ("ionosphere", 5))
+}
+CASES |= {
+    "unlimited-adult": Case(partial(processed, "adult"), riskslim_mip, time_limit=15),
+    "slim-bank-5-fpr": sized(slim_binary_ip, "bank", 5, MaxFPR(0.1), positive_weight="max"),
 }
 CASES |= {f"blocks-adult-{size}": sized(riskslim_mip, "adult", size, *BINDING_ON_ADULT) for size in (5, 10)}
 CASES |= {
