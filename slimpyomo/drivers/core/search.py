@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from slimpyomo.drivers.core.clock import Clock
@@ -66,6 +67,10 @@ class Search:
     @property
     def is_over(self) -> bool:
         return self.is_proved or self.clock.expired
+
+    def overtime(self) -> AbstractContextManager[None]:
+        """Return the context in which to look for a first candidate."""
+        return self.clock.overtime() if self.best is None else nullcontext()
 
     def is_enough(self, bound: float) -> bool:
         """Say whether nothing at this bound or above is worth finding."""

@@ -48,7 +48,7 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     if not search.saved_trees and not search.is_proved:
         # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
         width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
-        with search.clock.overtime():
+        with search.overtime():
             heuristics.start(width, _FIRST_LEVELS)
         if not screens or is_in_a_series:
             heuristics.grow()

@@ -1,7 +1,6 @@
 """The routes to a card with the fewest mistakes."""
 
 import math
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -91,7 +90,7 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
     tracks = read_tracks(search)
     heuristics = ZeroOneHeuristics(search, tracks)
     if anneal and not search.saved_trees:
-        with search.clock.overtime() if search.best is None else nullcontext():
+        with search.overtime():
             heuristics.start()
         search.find_any_card()
         heuristics.anneal(_FIRST_WALK_SECONDS)
