@@ -1,5 +1,6 @@
 """A tree that is searched in shards gives the certificate that threads give."""
 
+import contextlib
 import os
 import threading
 
@@ -52,15 +53,16 @@ def test_the_number_of_shards_changes_nothing(data, rounds, build):
     assert max(rounds) > 1
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_same_certificate(data, rounds, monkeypatch):
+def test_a_cluster_that_loses_a_worker_gives_the_same_certificate(data, rounds, monkeypatch, tmp_path):
     distributed = pytest.importorskip("dask.distributed")
     local, run_shard, lost = sp.solve(risk_model(data)), slices._run_shard, []
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
-        workers = set(client.run(os.getpid).values())
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
 
         def die(*_):
-            os._exit(1) if os.getpid() == min(workers) else None
+            with contextlib.suppress(FileExistsError):  # only the first worker to come here
+                (tmp_path / "died").mkdir()
+                os._exit(1)
             return run_shard(*_)
 
         def doomed_from_the_fourth_round(function):
@@ -71,7 +73,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_certificate(data, rounds, 
         monkeypatch.setattr(joblib, "delayed", doomed_from_the_fourth_round)
         with joblib.parallel_config("dask"):
             result = sp.solve(risk_model(data), time_limit=None, shards=4)
-        assert min(workers) not in client.run(os.getpid).values()
+        assert (tmp_path / "died").exists()
     assert certificate(result) == certificate(local)
 
 
