@@ -218,11 +218,11 @@ def merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> Me
     key, key_count = np.zeros(len(frame), np.int64), 1
     for name in frame.columns:
         codes, levels = pd.factorize(column(name), sort=True)
-        if key_count * len(levels) >= 2**62:
+        key, key_count = key * len(levels) + codes, key_count * len(levels)
+        if key_count == len(frame) or key_count * len(frame) >= 2**62:  # rows may all differ, or keys soon overflow
             key, seen = pd.factorize(key, sort=True)
             if (key_count := len(seen)) == len(frame):  # no later column can change the order
                 break
-        key, key_count = key * len(levels) + codes, key_count * len(levels)
     index, seen = pd.factorize(key, sort=True)
     member = np.empty(len(seen), np.int64)
     member[index] = np.arange(len(index))
