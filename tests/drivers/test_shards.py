@@ -57,7 +57,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_certificate(data, rounds, 
     distributed = pytest.importorskip("dask.distributed")
     local, run_shard, lost = sp.solve(risk_model(data)), slices._run_shard, []
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+        workers = set(client.run(os.getpid).values())
 
         def die(*_):
             with contextlib.suppress(FileExistsError):  # only the first worker to come here
@@ -73,7 +74,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_certificate(data, rounds, 
         monkeypatch.setattr(joblib, "delayed", doomed_from_the_fourth_round)
         with joblib.parallel_config("dask"):
             result = sp.solve(risk_model(data), time_limit=None, shards=4)
-        assert (tmp_path / "died").exists()
+        assert len(workers - set(client.run(os.getpid).values())) == 1
     assert certificate(result) == certificate(local)
 
 
