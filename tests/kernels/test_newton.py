@@ -32,16 +32,11 @@ def long_table(seed):
 
 
 def test_the_hessian_by_strips_equals_the_matrix_product():
-    hessian_of = entry(lambda s, wanted, doubts, out, halt: fill_hessian(s, wanted, doubts, 0.0, out, halt))
+    hessian_of = entry(lambda s, wanted, curvature, out, halt: fill_hessian(s, wanted, curvature, out, halt))
     for seed in range(13):
-        (X, table, strips), random = long_table(seed), np.random.default_rng(seed)
-        wanted, doubts, hessian = (
-            1.0 * (random.permutation(12) < seed),
-            random.uniform(-0.5, 0.5, 700),
-            np.ones((12, 12)),
-        )
-        hessian_of(strips, wanted, doubts, hessian, RUNNING)
-        curvature = (table.positive + table.negative) * np.abs(doubts) * (1 - np.abs(doubts))
+        (X, _table, strips), random = long_table(seed), np.random.default_rng(seed)
+        wanted, curvature, hessian = 1.0 * (random.permutation(12) < seed), random.random(700) / 700, np.ones((12, 12))
+        hessian_of(strips, wanted, curvature, hessian, RUNNING)
         assert hessian == pytest.approx((X * wanted).T @ (X * wanted * curvature[:, None]), abs=1e-13)
 
 

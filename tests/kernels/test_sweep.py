@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy import optimize, special
 
+from slimpyomo.kernels.tree.hull import NO_CORNERS
 from slimpyomo.kernels.tree.sweep import sweep
 from slimpyomo.kernels.tree.table import Table, all_rows
 
@@ -28,7 +29,7 @@ def awkward_table(seed, counts=None):
 def swept(table, prices, ceiling, logistic, ridge=0.0, unit=0.0, slots=3):
     """Return each set that is kept beside feature 0, with the weights of its cells."""
     candidates = table.commonest_first[table.commonest_first > 0]
-    terms = slots, np.full(9, -1), prices[candidates], ceiling, logistic, ridge, (unit, unit)
+    terms = slots, np.full(9, -1), NO_CORNERS, prices[candidates], ceiling, logistic, ridge, (unit, unit)
     found = sweep(table, all_rows(table), np.array([0]), candidates, *terms)
     assert found.complete
     return {frozenset(found.sets[k, :size]): found.weights[k, :, : 2 << size] for k, size in enumerate(found.sizes)}

@@ -24,7 +24,7 @@ from slimpyomo.kernels.tree.nodes import (
     sweep_work,
 )
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
-from slimpyomo.kernels.tree.table import Cells, Table
+from slimpyomo.kernels.tree.table import Cells, Table, entries_of
 
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
 # is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
@@ -45,11 +45,12 @@ class Plan(NamedTuple):
 
 
 @inner
-def plan_without_fit(table: Table, support: Support, cells: int, varying: float, node: Floats) -> Plan:
+def plan_without_fit(table: Table, support: Support, cells: Cells, varying: float, node: Floats) -> Plan:
     """Sweep at once if that costs about as much as a Newton step, or if the node is a piece of a long sweep."""
-    columns = len(support.possible) * varying
-    work = sweep_work(table, support, cells, table.unit) if len(support.candidates) > support.slots else np.inf
-    steps = work / (scan_work(cells, columns) + hessian_work(cells, columns))
+    rows, trials, columns = len(cells.row), len(cells.trials), len(support.possible) * varying
+    is_open = len(support.candidates) > support.slots
+    work = sweep_work(table, support, entries_of(table, cells), table.unit) if is_open else np.inf
+    steps = work / (scan_work(rows, trials, columns) + hessian_work(rows, trials, columns))
     most_steps = _SWEEP_BEFORE_FIT if len(support.possible) <= MOST_TO_FIT else _SWEEP_AFTER_WEAK_FIT
     sweeps = steps < np.inf and (steps <= most_steps or node[NOTES, IN_SWEEP] != 0)
     return Plan(sweeps, work, steps, variable(-1), 0.0)
@@ -97,7 +98,7 @@ def sweep_by_plan(
     A long sweep is cut at its first candidate. The rest goes first, so that many pieces wait for other threads;
     but not on a wide table, where they would fill the memory.
     """
-    is_long = plan.sweeps and plan.sweep_work > longest_sweep(len(cells.row), support) and support.slots > 1
+    is_long = plan.sweeps and plan.sweep_work > longest_sweep(entries_of(table, cells), support) and support.slots > 1
     stack[top, NOTES, IN_SWEEP] = is_long
     if is_long:
         share = support.slots / (len(support.candidates) + 1)

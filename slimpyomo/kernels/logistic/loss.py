@@ -29,7 +29,7 @@ def loss_and_slopes(
 
 
 @simd
-def _entropy_and_slopes(positive: Floats, negative: Floats, steps: Floats, out: Floats, doubts: Floats) -> float:
+def entropy_and_slopes(positive: Floats, negative: Floats, steps: Floats, out: Floats, doubts: Floats) -> float:
     """Move each risk by its linear response to a step in log-odds, within [0, 1], and return their entropy.
 
     For any risk q, log(1 + exp(z)) >= q z + entropy(q). `out` gets the slope of the row's loss by that line.
@@ -44,7 +44,7 @@ def _entropy_and_slopes(positive: Floats, negative: Floats, steps: Floats, out: 
 
 
 @simd
-def _fill_curvature(positive: Floats, negative: Floats, doubts: Floats, damping: float, curvature: Floats) -> None:
+def fill_curvature(positive: Floats, negative: Floats, doubts: Floats, damping: float, curvature: Floats) -> None:
     for i in range(len(curvature)):
         curvature[i] = (positive[i] + negative[i]) * (abs(doubts[i]) * (1.0 - abs(doubts[i])) + damping)
 
@@ -66,7 +66,7 @@ def scan_rows(
         totals, by_row = work[0, : len(positive)], work[1, : len(positive)]
         strip_totals(strips, strip, coefficients, totals)
         if is_step:
-            value += _entropy_and_slopes(positive, negative, totals, by_row, doubts[start:])
+            value += entropy_and_slopes(positive, negative, totals, by_row, doubts[start:])
         else:
             value += loss_and_slopes(positive, negative, 1.0, totals, by_row, doubts[start:])
         add_strip_sums(strips, strip, wanted, by_row, slopes)
@@ -74,23 +74,20 @@ def scan_rows(
 
 
 @kernel
-def fill_hessian(strips: Strips, wanted: Floats, doubts: Floats, damping: float, hessian: Floats, halt: Flags) -> None:
-    """Fill the rows and columns where `wanted` is not zero, and clear the rest. `damping` adds to each curvature."""
+def fill_hessian(strips: Strips, wanted: Floats, curvature: Floats, hessian: Floats, halt: Flags) -> None:
+    """Fill the rows and columns where `wanted` is not zero, and clear the rest."""
     size = len(hessian)
     members, work, products = (
         np.empty(size + 3, np.int64),
-        np.empty((4, len(strips.ones))),
+        np.empty((3, len(strips.ones))),
         np.empty((size + 3, size + 3)),
     )
     for a in range(size):
         fill(hessian[a], 0.0)
     for strip in range(len(strips.steady)):
         if not halt[0]:
-            start = strip * STRIP
-            positive = strips.positive[start : start + STRIP]
-            curvature = work[3, : len(positive)]
-            _fill_curvature(positive, strips.negative[start:], doubts[start:], damping, curvature)
-            add_strip_products(strips, strip, wanted, curvature, members, work, products, hessian)
+            weights = curvature[strip * STRIP : (strip + 1) * STRIP]
+            add_strip_products(strips, strip, wanted, weights, members, work, products, hessian)
     for a in range(size):
         if wanted[a] != 0:
             for b in range(a):

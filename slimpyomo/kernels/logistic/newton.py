@@ -2,7 +2,7 @@
 
 Log-odds are scale * (total + intercept). The loss is convex in the coefficients, scale * points. Where the scale is
 free, so is the intercept. The loss here includes any ridge: half of it times the squares of the other coefficients.
-A guess lists the points, the intercept and the scale.
+Under strata the intercept has no effect, since each has its own. A guess lists the points, the intercept and the scale.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,8 @@ from slimpyomo.kernels.arithmetic import accumulate, clip, copy, dot, fill
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.compile import entry, inline, inner, kernel, shared, variable
 from slimpyomo.kernels.logistic.box_qp import can_descend, minimize_quadratic
-from slimpyomo.kernels.logistic.loss import fill_hessian, scan_rows
+from slimpyomo.kernels.logistic.loss import fill_curvature, fill_hessian, scan_rows
+from slimpyomo.kernels.logistic.strata import eliminate_intercepts, fill_row_curvature, scan_strata
 from slimpyomo.kernels.logistic.strips import Strips, hessian_work, scan_work
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 
@@ -38,6 +39,7 @@ DISTANCE = 2  # the model's quadratic term between the two
 BOUND = 3
 WORK = 4  # estimated nanoseconds
 STEPS = 5  # since the box was entered
+_LEVELS = 6  # from here on, each stratum's mean log-odds
 
 
 class Scales(NamedTuple):
@@ -66,9 +68,12 @@ class Fit(NamedTuple):
 
 @kernel
 def new_fit(strips: Strips) -> Fit:
-    size, figures = len(strips.features), np.empty(STEPS + 1)
+    size, trials = len(strips.features), strips.trials
+    figures = np.empty(_LEVELS + (trials[-1]["stratum"] + 1 if len(trials) else 0))
+    fill(figures, np.nan)
     figures[WORK] = 1000.0
-    return Fit(np.empty((_ROWS, size + 1)), np.empty((size, size)), np.empty(len(strips.positive)), figures)
+    doubts = np.empty(len(trials) if len(trials) else len(strips.positive))
+    return Fit(np.empty((_ROWS, size + 1)), np.empty((size, size)), doubts, figures)
 
 
 @inline
@@ -183,15 +188,17 @@ def _scan(fit: Fit, strips: Strips, scales: Scales, is_step: bool) -> None:
         wanted[a] = v[LOW, a] != 0 or v[HIGH, a] != 0 or a == len(slopes) - 1
         count += wanted[a] > 0
         step[a] = step[a] if is_step else v[BASE, -1] * v[BASE, a]
-    height = scan_rows(strips, step, wanted, fit.doubts, slopes, is_step)
+    if len(strips.trials):
+        height = scan_strata(strips, step, wanted, fit.doubts, fit.figures[_LEVELS:], slopes, is_step)
+    else:
+        height = scan_rows(strips, step, wanted, fit.doubts, slopes, is_step) - (0.0 if is_step else dot(slopes, step))
     if not is_step:
-        fit.figures[LOSS] = height
-        height -= dot(slopes, step)
+        fit.figures[LOSS] = height + dot(slopes, step)
     _take_planes(fit, scales, strips.class_sums, height, slopes)
     if not is_step and scales.ridge > 0:
         fit.figures[LOSS] += 0.5 * scales.ridge * dot(step[:-1], step)
         accumulate(slopes[:-1], scales.ridge, step)
-    fit.figures[WORK] += scan_work(len(fit.doubts), count * strips.varying)
+    fit.figures[WORK] += scan_work(len(strips.positive), len(strips.trials), count * strips.varying)
 
 
 @inner
@@ -200,7 +207,12 @@ def _move_to_target(fit: Fit, strips: Strips, scales: Scales, is_descent: bool) 
 
     A descent goes only as far as lowers the loss. Any other move shrinks towards zero while the loss is absurd.
     """
-    v, allowed, descent, length = fit.vectors, _ABSURD_LOSS, 0.0, 1.0
+    v, allowed, descent, length = (
+        fit.vectors,
+        _ABSURD_LOSS * (strips.class_sums[0, -1] + strips.class_sums[1, -1]),
+        0.0,
+        1.0,
+    )
     base, start, end = v[BASE], v[_START], v[TARGET]
     if is_descent:
         allowed, descent = fit.figures[LOSS] + 1e-13, 1e-4 * _fill_step(v)
@@ -219,7 +231,7 @@ def _move_to_target(fit: Fit, strips: Strips, scales: Scales, is_descent: bool) 
             base[a] = clip(start[a] + length * end[-1] / base[-1] * (end[a] - start[a]), v[LOW, a], v[HIGH, a])
 
 
-@inner
+@kernel
 def _fill_hessian(fit: Fit, strips: Strips, scales: Scales, damping: float, halt: Flags) -> None:
     """Leave out the coefficients that will stay: those that are held at a bound, unless the scale moves them."""
     v, count = fit.vectors, 0
@@ -227,10 +239,18 @@ def _fill_hessian(fit: Fit, strips: Strips, scales: Scales, damping: float, halt
     for a in range(len(moving)):
         moving[a] = can_descend(v[GRADIENT], v[BASE], v, a) or (is_free(scales) and v[BASE, a] != 0)
         count += moving[a] > 0
-    fill_hessian(strips, moving, fit.doubts, damping, fit.hessian, halt)
+    curvature = np.empty(len(strips.positive))
+    if len(strips.trials):
+        moving[-1] = 1.0
+        fill_row_curvature(strips.trials, fit.doubts, damping, curvature)
+    else:
+        fill_curvature(strips.positive, strips.negative, fit.doubts, damping, curvature)
+    fill_hessian(strips, moving, curvature, fit.hessian, halt)
+    if len(strips.trials):
+        eliminate_intercepts(strips, moving, fit.doubts, damping, fit.hessian)
     for a in range(len(moving) - 1):
         fit.hessian[a, a] += scales.ridge * moving[a]
-    fit.figures[WORK] += hessian_work(len(fit.doubts), count * strips.varying)
+    fit.figures[WORK] += hessian_work(len(strips.positive), len(strips.trials), count * strips.varying)
 
 
 @inner

@@ -11,6 +11,7 @@ from slimpyomo.kernels.arithmetic import accumulate, dot, fill
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import entry, inline, inner, simd
 from slimpyomo.kernels.tree.table import Table, View
+from slimpyomo.kernels.tree.trials import Trials, on_rows
 
 STRIP = 256
 MOST_TO_FIT = 1000  # features. Beyond, a Newton step takes seconds.
@@ -24,6 +25,7 @@ class Strips(NamedTuple):
     columns: Floats
     positive: Floats
     negative: Floats
+    trials: Trials
     ones: Floats
     steady: Floats  # by strip and column: the value that all its rows share, or NaN
     class_sums: Floats  # of each column, weighted as positives and as negatives
@@ -31,7 +33,7 @@ class Strips(NamedTuple):
 
 
 def whole_table(table: Table) -> Strips:
-    return strips_of(View(np.arange(len(table.columns) + 1, dtype=np.int64), *table[:3]))
+    return strips_of(View(np.arange(len(table.columns) + 1, dtype=np.int64), *table[:4]))
 
 
 def correlations(columns: Floats) -> Floats:
@@ -54,19 +56,20 @@ def sorted_into_runs(table: Table) -> Table:
         columns=table.columns.take(order, axis=1),
         positive=table.positive[order],
         negative=table.negative[order],
+        trials=on_rows(table.trials, order, rows),
         keys=table.keys[order],
     )
 
 
 @inline
-def scan_work(rows: int, varying: float) -> float:
+def scan_work(rows: int, trials: int, varying: float) -> float:
     """Estimate the nanoseconds of a scan, with so many columns that vary within a strip."""
-    return 500.0 + rows * (6.0 + 0.4 * varying)
+    return 500.0 + rows * (6.0 + 0.4 * varying) + 12.0 * trials
 
 
 @inline
-def hessian_work(rows: int, varying: float) -> float:
-    return 500.0 + rows * (1.0 + 0.04 * (varying + 4.0) * (varying + 4.0))
+def hessian_work(rows: int, trials: int, varying: float) -> float:
+    return 500.0 + rows * (1.0 + 0.04 * (varying + 4.0) * (varying + 4.0)) + trials * (4.0 + 0.2 * varying)
 
 
 @entry
@@ -89,8 +92,9 @@ def strips_of(view: View) -> Strips:
                 i += 1
             steady[strip, a] = values[0] if i == len(values) else np.nan
             varying += i < len(values)
+    share = varying / steady.size
     return Strips(
-        view.features, view.columns, view.positive, view.negative, ones, steady, class_sums, varying / steady.size
+        view.features, view.columns, view.positive, view.negative, view.trials, ones, steady, class_sums, share
     )
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import clip, copy
 from slimpyomo.kernels.arrays import Flags, Floats
 from slimpyomo.kernels.compile import inner, kernel, variable
+from slimpyomo.kernels.logistic.corners import box_reaches
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round
 from slimpyomo.kernels.logistic.newton import (
     BOUND,
@@ -22,7 +23,7 @@ from slimpyomo.kernels.logistic.strips import Strips, strips_of
 from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss, units_to_pack
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
 from slimpyomo.kernels.tree.sweep import sweep, view_of_survivor
-from slimpyomo.kernels.tree.table import Cells, Table
+from slimpyomo.kernels.tree.table import Cells, Table, entries_of
 
 ACCURACY = 0.3  # of a fit that only has to show where to branch
 _QUICK_NODES = 200
@@ -49,7 +50,7 @@ def _set_range(box: Floats, j: int, low: float, high: float, skips_zero: bool) -
 
 @inner
 def _may_hold_a_card(
-    fit: Fit, strips: Strips, scales: Scales, node: Floats, ceiling: float, boxes: Floats, halt: Flags
+    fit: Fit, strips: Strips, scales: Scales, node: Floats, ceiling: float, corners: Floats, boxes: Floats, halt: Flags
 ) -> bool:
     """Search the cards that use all of a view's features, with no regard for the rows.
 
@@ -67,6 +68,8 @@ def _may_hold_a_card(
             break
         top -= 1
         box = boxes[top]
+        if not box_reaches(strips, box, corners):
+            continue
         enter_box(fit, features, scales, box, guess)
         refine(fit, strips, scales, Goal(ceiling, ACCURACY, ceiling, MOST_STEPS), is_modelled, halt)
         is_modelled = fit.figures[BOUND] < ceiling
@@ -101,11 +104,12 @@ def branch_on_survivors(
         support.candidates,
         support.slots,
         layout.earlier_twin,
+        layout.corners,
         prices,
         room,
         variable(1) > 0,
         scales.ridge,
-        units_to_pack(table, support, len(cells.row), (table.unit, table.unit)),
+        units_to_pack(table, support, entries_of(table, cells), (table.unit, table.unit)),
     )
     if not survivors.complete:
         return -1, survivors.work
@@ -113,7 +117,7 @@ def branch_on_survivors(
     for k in range(len(survivors.sizes)):
         strips = strips_of(view_of_survivor(table, support.forced, survivors, k))
         fit = new_fit(strips)
-        if not _may_hold_a_card(fit, strips, scales, node, survivors.rooms[k], boxes, table.halt):
+        if not _may_hold_a_card(fit, strips, scales, node, survivors.rooms[k], layout.corners, boxes, table.halt):
             survivors.rooms[k] = -np.inf
         work += fit.figures[WORK]
     work += survivors.work

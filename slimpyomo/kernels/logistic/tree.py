@@ -7,6 +7,7 @@ import numpy as np
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.compile import entry, inner, kernel
 from slimpyomo.kernels.logistic.branching import branch_by_plan, plan_after_fit, plan_without_fit, sweep_by_plan
+from slimpyomo.kernels.logistic.corners import box_reaches
 from slimpyomo.kernels.logistic.newton import (
     BOUND,
     MOST_STEPS,
@@ -36,7 +37,7 @@ from slimpyomo.kernels.tree.nodes import (
     sweep_work,
 )
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate, restrict
-from slimpyomo.kernels.tree.table import Cells, Table, merge, view_of
+from slimpyomo.kernels.tree.table import Cells, Table, entries_of, merge, view_of
 
 _LARGE_SHARE = 0.01
 _NARROWER, _FEWER_ROWS = 0.85, 0.4
@@ -123,7 +124,8 @@ def _is_worth_merging(table: Table, merged: _Merged, all_cells: int, support: Su
     width, cells = len(support.possible), len(merged.cells.row)
     before = merged.too_wide if 2 * cells > all_cells else len(merged.features)
     return width < _NARROWER * before or (
-        width < before and 1000.0 * cells < sweep_work(table, support, cells, table.unit) < 1e8
+        width < before
+        and 1000.0 * cells < sweep_work(table, support, entries_of(table, merged.cells), table.unit) < 1e8
     )
 
 
@@ -142,7 +144,7 @@ def _fit_for(
     if not covers:
         strips, fit = whole, new_fit(whole)
     cells, width = len(merged.cells.row), len(merged.features)
-    if cells >= _FEWER_ROWS * len(fit.doubts) and len(fit.hessian) <= 2 * width + 20:
+    if cells >= _FEWER_ROWS * len(strips.positive) and len(fit.hessian) <= 2 * width + 20:
         return strips, fit, not covers
     strips = strips_of(view_of(table, merged.cells, merged.features))
     fit = new_fit(strips)
@@ -181,10 +183,10 @@ def explore(
         if not _covers(merged.features, layout, node, support):
             merged = _Merged(root, every_feature, merged.too_wide)
         if _is_worth_merging(table, merged, len(root.row), support):
-            budget -= 12.0 * len(merged.cells.row)
+            budget -= 12.0 * len(merged.cells.row) + 4.0 * len(merged.cells.trials)
             merged = _merged_for(table, merged, len(root.row), support)
 
-        plan = plan_without_fit(table, support, len(merged.cells.row), whole.varying, node)
+        plan = plan_without_fit(table, support, merged.cells, whole.varying, node)
         is_fitted = not plan.sweeps
         if is_fitted:
             strips, fit, is_new = _fit_for(
@@ -198,6 +200,8 @@ def explore(
                 top += survives
                 continue
             support = support_of(table, layout, node)
+            if len(support.candidates) <= support.slots and not box_reaches(strips, node, layout.corners):
+                continue
             plan = plan_after_fit(plan, fit, strips.features, scales, layout, groups, support, node)
             if plan.column < 0 and len(support.candidates) <= support.slots:
                 return top, True

@@ -35,6 +35,7 @@ class Layout(NamedTuple):
     sources: int
     most_sources: int
     earlier_twin: Ints  # by feature: one that the rows select along with it, or -1
+    corners: Floats  # for each decision point: the most weight of positives to miss, and of negatives to flag
 
 
 class Support(NamedTuple):
@@ -193,6 +194,7 @@ def sweep_work(table: Table, support: Support, rows: int, unit: float) -> float:
             return np.inf
     for _ in support.forced:
         cells = 2.0 * cells if cells < rows else cells
+    cells *= table.strata
     if not 0 < slots < 16 or cells * (width << slots) > 1e6 or rows * width > 3e7:
         return np.inf
     # Most splits are on the candidate that comes last but one in a set, so on about this one.
@@ -202,10 +204,11 @@ def sweep_work(table: Table, support: Support, rows: int, unit: float) -> float:
     blocks = subsets / LANES + splits
     work = 12.0 * rows * density * splits + 100.0 * splits + 2.0 * blocks * cells * (1 << slots)
     if unit > 0 and slots > 1:
-        words = 1 / (64 * unit)
+        words = table.weight / (64 * unit)
         packed = 2.0 * width * (words + 0.2 * rows) + blocks * (1 << (slots - 2)) * (0.6 * words + 5.0 * cells)
         work = packed if packed < work and words * (width + (1 << slots)) < 1e7 else work
-    return rows * 50.0 + work
+    fitting = (splits * 12.0 + blocks * 5.0) * cells * (1 << (slots - 1)) if table.strata > 1 else 0.0
+    return rows * 50.0 + work + fitting
 
 
 @inner

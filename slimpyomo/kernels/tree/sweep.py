@@ -13,21 +13,23 @@ from slimpyomo.kernels.arithmetic import copy, fill
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import entry, inline, inner, kernel, simd, variable
 from slimpyomo.kernels.lanes import LANES, load, spread, store
-from slimpyomo.kernels.tree.additive import Additive, additive_on, raise_to_additive
+from slimpyomo.kernels.tree.additive import additive_on, raise_to_additive
 from slimpyomo.kernels.tree.cells import EMPTY, block_of, bound_branches, bound_splits, entropy, split_weights
+from slimpyomo.kernels.tree.hull import hull_reaches_all
 from slimpyomo.kernels.tree.incidence import Incidence, incidence_of, list_candidates
 from slimpyomo.kernels.tree.packed import Units, next_hopeful, pack, tally_packed
+from slimpyomo.kernels.tree.strata import add_onward, to_tally, trials_of
 from slimpyomo.kernels.tree.table import Cells, Table, View, group_rows
 
 _SURVIVOR_CELLS = 1 << 18
 
 
 class Survivors(NamedTuple):
-    """The sets that a sweep kept. A set's cell is a cell of the forced features, plus their count times a
-    number whose bits say which of the set's features have their rare value."""
+    """The sets that a sweep kept. A set's pattern is one of the forced features, plus their count times a number
+    whose bits say which of the set's features have their rare value. Each pattern has a cell for each stratum."""
 
     complete: bool  # False if there were too many to list, or the sweep was halted
-    members: Ints  # a row of each cell of the forced features
+    members: Ints  # a row of each pattern of the forced features
     sets: Ints
     sizes: Ints
     rooms: Floats  # the ceiling less the set's prices
@@ -76,17 +78,15 @@ def _tally_the_rest(later: int, parents: Floats, children: Floats) -> int:
 
 
 @inner
-def _tighten(
-    additive: Additive, tallies: Floats, first: int, prices: Floats, ceiling: float, bounds: Floats, weights: Floats
+def _raise_to_entropy(
+    tallies: Floats, first: int, prices: Floats, ceiling: float, bounds: Floats, weights: Floats
 ) -> int:
-    """Raise the logistic bounds that are below the ceiling: to the entropy, and given an `additive`, to that."""
+    """Raise the bounds that are below the ceiling from the chords of the entropy to itself. Count the terms."""
     count, terms = 2 * len(tallies), 0
     for c in range(first, len(bounds)):
         if bounds[c] < ceiling:
             split_weights(tallies, c, weights)
             bounds[c], terms = prices[c] + entropy(weights[0, :count], weights[1, :count]), terms + 2 * count + 10
-    if terms > 0 and additive.design.shape[1] == len(tallies):
-        terms += raise_to_additive(additive, tallies, first, prices, ceiling, bounds)
     return terms
 
 
@@ -122,6 +122,7 @@ def sweep(
     candidates: Ints,
     slots: int,
     needs: Ints,
+    corners: Floats,
     prices: Floats,
     ceiling: float,
     logistic: bool,
@@ -131,33 +132,41 @@ def sweep(
     """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling.
 
     The candidates come commonest first. A set is left out if it has a feature, but lacks an earlier candidate
-    that this feature `needs`. A logistic set that fills all slots must also pass the additive bound, under the ridge.
+    that this feature `needs`, or if its ROC hull misses one of the `corners`. A logistic set must also pass the
+    additive bound, under the ridge.
     With `units` above 0, rows are tallied as bits.
     """
-    width, cell_of = len(candidates), np.empty(len(cells.row), np.int64)
-    members, last = group_rows(table, cells.row, forced, cell_of), width | (LANES - 1)
-    count, listed = len(members), list_candidates(table, cells.row, candidates, last)
+    width, pattern_of = len(candidates), np.empty(len(cells.row), np.int64)
+    members, last = group_rows(table, cells.row, forced, pattern_of), width | (LANES - 1)
+    cells, cell_of = to_tally(table, cells, pattern_of)
+    count, listed = len(members) * table.strata, list_candidates(table, cells.row, candidates, last)
     has = incidence_of(listed, last, slots > 1 and units[0] == 0)
     packed = pack(cells, listed, cell_of, count, last, slots, units)
     tallies = _first_tallies(cells, listed, cell_of, count, slots, last)
+    add_onward(table, tallies[:count], variable(0))
     capacity = _SURVIVOR_CELLS // (count << slots) + 1
     sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
     weights, rooms = np.empty((capacity, 2, count << slots)), np.empty(capacity)
     bounds, lost, padded_prices = np.empty((slots, 2, last + 1)), np.empty((2, last + 1)), np.empty(last + 1)
     fill(padded_prices, np.inf)
     copy(padded_prices[:width], prices)
-    additive = additive_on(table, members[: count * logistic], forced, candidates, slots - 1, ridge)
+    additive = additive_on(table, members[: count * logistic], forced, candidates, slots, last, ridge)
     following, room = np.empty(slots, np.int64), np.empty(slots)
     found, depth, entering, work = variable(0), variable(0), True, 2000.0 + 15.0 * len(cell_of) + 4.0 * len(listed)
     following[0], room[0] = 0, ceiling
     while depth >= 0 and found < capacity and not table.halt[0]:
         c, additions, first_cell = following[depth], slots - depth - 1, count * ((1 << depth) - 1)
         level, alone, onward = tallies[first_cell : first_cell + (count << depth)], bounds[depth, 0], bounds[depth, 1]
-        skims = additions == 1 and units[0] > 0
+        skims = additions == 1 and units[0] > 0 and table.strata == 1
         if entering:
-            work += 50.0 + 3.0 * bound_splits(level, c, padded_prices, room[depth], alone, logistic)
+            if table.strata > 1:  # so many cells fit far too well to rule anything out
+                copy(alone, padded_prices)
+            else:
+                work += 50.0 + 3.0 * bound_splits(level, c, padded_prices, room[depth], alone, logistic)
             if logistic:
-                work += 3.0 * _tighten(additive, level, c, padded_prices, room[depth], alone, weights[found])
+                work += 3.0 * raise_to_additive(additive, level, depth, c, padded_prices, room[depth], alone)
+            if logistic and table.strata == 1:
+                work += 3.0 * _raise_to_entropy(level, c, padded_prices, room[depth], alone, weights[found])
             if additions > 0 and not skims:
                 copy(onward, padded_prices)
                 bound_branches(level, c, additions, onward, lost, logistic)
@@ -182,13 +191,14 @@ def sweep(
                 sets[found, slot] = candidates[following[slot] - 1]
             sizes[found], rooms[found] = depth + 1, room[depth] - prices[c]
             split_weights(level, c, weights[found])
-            found += 1
+            found += hull_reaches_all(weights[found], 2 * len(level), corners)
         if additions > 0 and c + 1 < width:
             children = tallies[first_cell + len(level) : first_cell + 3 * len(level)]
             if units[0] > 0:
                 work += 0.8 * tally_packed(packed, depth, c, children[len(level) :])
             else:
                 work += 1.5 * _tally_listed(cells, has, cell_of, c, children[len(level) :])
+            add_onward(table, children[len(level) :], c + 1)
             work += 3.0 * _tally_the_rest(c + 1, level, children)
             depth += 1
             following[depth], room[depth], entering = c + 1, room[depth - 1] - prices[c], True
@@ -199,15 +209,16 @@ def sweep(
 def view_of_survivor(table: Table, forced: Ints, survivors: Survivors, k: int) -> View:
     """Return the non-empty cells of a surviving set, straight from the sweep's tallies."""
     count, size, weights = len(survivors.members), len(forced) + survivors.sizes[k], survivors.weights[k]
-    occupied, filled = np.empty(count << survivors.sizes[k], np.int64), 0
-    for cell in range(len(occupied)):
-        occupied[filled] = cell
-        filled += weights[0, cell] + weights[1, cell] > EMPTY
-    features, columns, by_label = (
-        np.empty(size + 1, np.int64),
-        np.empty((size + 1, filled)),
-        np.empty((2, filled)),
-    )
+    occupied, filled, strata = np.empty(count << survivors.sizes[k], np.int64), 0, table.strata
+    by_label = np.empty((2, len(occupied)))
+    for pattern in range(len(occupied)):
+        occupied[filled], by_label[0, filled], by_label[1, filled] = pattern, 0.0, 0.0
+        for cell in range(strata * pattern, strata * (pattern + 1)):
+            for label in range(2):
+                weights[label, cell] = weights[label, cell] if weights[label, cell] > EMPTY else 0.0
+                by_label[label, filled] += weights[label, cell]
+        filled += by_label[0, filled] + by_label[1, filled] > 0
+    features, columns = np.empty(size + 1, np.int64), np.empty((size + 1, filled))
     for a in range(size):
         features[a] = forced[a] if a < len(forced) else survivors.sets[k, a - len(forced)]
     features[size] = len(table.word)
@@ -218,6 +229,5 @@ def view_of_survivor(table: Table, forced: Ints, survivors: Survivors, k: int) -
         for a in range(len(forced), size):
             columns[a, i] = table.levels[features[a], (splits >> (a - len(forced))) & 1]
         columns[size, i] = 1.0
-        for label in range(2):
-            by_label[label, i] = weights[label, occupied[i]] if weights[label, occupied[i]] > EMPTY else 0.0
-    return View(features, columns, by_label[0], by_label[1])
+    trials = trials_of(weights, occupied[: filled if len(table.trials) else 0], strata)
+    return View(features, columns, by_label[0, :filled], by_label[1, :filled], trials)

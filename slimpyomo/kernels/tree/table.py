@@ -6,6 +6,7 @@ import numpy as np
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
 from slimpyomo.kernels.compile import entry, inline, kernel, trailing_zeros
+from slimpyomo.kernels.tree.trials import NO_TRIALS, Trials, merge_trials, onward_label
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -20,6 +21,9 @@ class Table(NamedTuple):
     columns: Floats  # features by rows
     positive: Floats
     negative: Floats
+    trials: Trials  # if there are strata, the weights in each
+    strata: int
+    onward: int  # see `onward_label`
     keys: Words  # rows by words
     word: Ints  # by feature: the word that holds its field
     field: Words  # by feature: the bits of its field
@@ -29,10 +33,11 @@ class Table(NamedTuple):
     density: Floats  # by feature: the share of rows with its rare value, or 1 if it has more than two
     commonest_first: Ints  # features, by density
     unit: float  # of which every weight is a multiple, or 0
+    weight: float  # that a sweep tallies
     halt: Flags  # set by another thread to end a long kernel early
 
     @classmethod
-    def build(cls, columns: Floats, positive: Floats, negative: Floats) -> "Table":
+    def build(cls, columns: Floats, positive: Floats, negative: Floats, trials: Trials = NO_TRIALS) -> "Table":
         weight = positive + negative
         count = len(columns)
         word, field = np.zeros(count, np.int64), np.zeros(count, np.uint64)
@@ -58,6 +63,9 @@ class Table(NamedTuple):
             np.require(columns, np.float64, ["C", "W"]),
             positive.copy(),
             negative.copy(),
+            trials,
+            1 + int(trials["stratum"].max(initial=0)),
+            onward := onward_label(trials),
             np.stack(words, axis=1),
             word,
             field,
@@ -66,7 +74,8 @@ class Table(NamedTuple):
             spread,
             density,
             order.astype(np.int64),
-            unit_of(np.concatenate([positive, negative])),
+            unit_of(np.concatenate([trials["positive"], trials["negative"]] if len(trials) else [positive, negative])),
+            float(weight.sum() if onward < 0 else (trials["positive"] + trials["negative"]) @ (trials["stratum"] == 0)),
             np.zeros(1, np.bool_),
         )
 
@@ -99,6 +108,7 @@ class Cells(NamedTuple):
     row: Ints  # one member of each cell
     positive: Floats
     negative: Floats
+    trials: Trials
 
 
 class View(NamedTuple):
@@ -108,6 +118,7 @@ class View(NamedTuple):
     columns: Floats
     positive: Floats
     negative: Floats
+    trials: Trials
 
 
 @inline
@@ -155,8 +166,14 @@ def group_rows(table: Table, rows: Ints, features: Ints, cell_of: Ints) -> Ints:
     return members[:count]
 
 
+@inline
+def entries_of(table: Table, cells: Cells) -> int:
+    """Estimate how many entries a sweep has to tally: the rows, their trials, or those in which they end."""
+    return len(cells.row) + len(cells.trials) // 4 if table.onward >= 0 else max(len(cells.row), len(cells.trials))
+
+
 def all_rows(table: Table) -> Cells:
-    return Cells(np.arange(len(table.positive), dtype=np.int64), table.positive, table.negative)
+    return Cells(np.arange(len(table.positive), dtype=np.int64), table.positive, table.negative, table.trials)
 
 
 @entry
@@ -176,7 +193,7 @@ def merge(table: Table, cells: Cells, features: Ints) -> Cells:
     for i in range(len(cell_of)):
         positive[cell_of[i]] += cells.positive[i]
         negative[cell_of[i]] += cells.negative[i]
-    return Cells(members, positive, negative)
+    return Cells(members, positive, negative, merge_trials(cells.trials, cell_of, len(members)))
 
 
 @entry
@@ -191,4 +208,4 @@ def view_of(table: Table, cells: Cells, features: Ints) -> View:
     indices[count] = len(table.word)
     for i in range(len(cells.row)):
         columns[count, i] = 1.0
-    return View(indices, columns, cells.positive, cells.negative)
+    return View(indices, columns, cells.positive, cells.negative, cells.trials)

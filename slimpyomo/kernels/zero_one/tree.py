@@ -105,6 +105,7 @@ def _branch_on_subsets(
         support.candidates,
         support.slots,
         layout.earlier_twin,
+        layout.corners,
         prices,
         ceiling,
         variable(0) > 0,

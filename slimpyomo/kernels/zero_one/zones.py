@@ -108,7 +108,9 @@ def merge_tracks(table: Table, tracks: Tracks, rows: Ints, features: Ints) -> Me
     _fill_sides(tracks, costs, sides)
     for zone in range(zones):
         add_multiple(costs[count, zone], costs[0, zone], multiplier, costs[limit, zone])
-    return Merged(Cells(members, sides[0], sides[1]), costs, multiplier * tracks.caps[limit], bound - 1e-13)
+    return Merged(
+        Cells(members, sides[0], sides[1], table.trials), costs, multiplier * tracks.caps[limit], bound - 1e-13
+    )
 
 
 @inner
