@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import as_frame, as_rows, one_per_row, plain
 from slimpyomo.data.cuts import Cut, parse_line
-from slimpyomo.data.dataset import read_weights
 from slimpyomo.data.lines import Cutter, Declared, Unusable
+from slimpyomo.data.outcomes import read_weights
 from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError, list_some, suggest
 

@@ -70,6 +70,8 @@ def row_name(column: pd.Series, position: int) -> str:
 
 def one_per_row(values: Any, rows: int, what: str) -> pd.Series:
     """Return labels, weights or groups as a series. They are matched to the rows by position."""
+    if isinstance(values, pd.Categorical):
+        values = pd.Series(values)
     if not isinstance(values, pd.Series):
         array = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
         if array.ndim == 2 and array.shape[1] == 1:
@@ -80,6 +82,11 @@ def one_per_row(values: Any, rows: int, what: str) -> pd.Series:
     if len(values) != rows:
         raise InputError(f"{what} has {len(values)} values, but there are {rows} rows. Pass one for each row.")
     return values
+
+
+def sort_key(label: Any) -> tuple[bool, Any]:
+    """Order labels with numbers before text."""
+    return isinstance(label, str), label
 
 
 def plain(value: Any) -> Any:

@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row, plain, row_name
-from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row, sort_key
+from slimpyomo.data.outcomes import fill_unweighted, read_outcome
+from slimpyomo.data.raw import RawColumn, categories
+from slimpyomo.errors import InputError, suggest
+
+MOST_STRATA = 1000
 
 
 class MergedRows(NamedTuple):
@@ -45,36 +49,49 @@ class Features:
 
 
 class Dataset(Features):
-    """Numeric features and a two-valued label.
+    """Numeric features and an outcome: two labels, an event with its time, or grades.
 
     Parameters
     ----------
     X : DataFrame or 2-D array
         Finite numbers or booleans; for `likert_minlp`, also ordered categoricals. It is copied.
     y : array-like
-        Any two labels, matched to the rows by position.
+        Any two labels, matched to the rows by position. For `survival_mip`, a structured array or a frame that
+        holds the event, and then its time. For `ordinal_mip`, each row's grade.
     sample_weight : array-like, optional
         Non-negative weights. Weight 2 is the row twice, and weight 0 is the row left out.
     positive : optional
         The label that a high score predicts. By default, the larger in sort order.
     sources : mapping, optional
         The raw column or question that each feature came from. By default, the feature itself.
+    strata : array-like, optional
+        Each row's stratum, such as its hospital. Under a free scale, each gets an intercept of its own.
+    grades : list, optional
+        The labels of an ordinal outcome, from low to high.
 
     Attributes
     ----------
     features : tuple of str
     classes : tuple
-        The negative label, then the positive one.
+        The negative label, then the positive one; or the grades.
     outcome : str
         The name of `y`, if it is a named series.
     y : bool array
-        Whether each row is positive.
+        Whether each row is positive, had the event, or is among the higher half of the grades.
     sample_weight : float array
     scales : dict
         The levels of each column that was an ordered categorical. Text is held by its rank.
     merged : MergedRows
+    strata : tuple
+        The labels of the strata, if there are any.
+    stratum, rank, time : array or None
+        By row: the place of its stratum, the place of its grade, and its time.
     """
 
+    strata: tuple[Any, ...] = ()
+    stratum: NDArray[np.int64] | None = None
+    rank: NDArray[np.int64] | None = None
+    time: Floats | None = None
     raw: pd.DataFrame | None = None  # the table that an estimator has cut the features from
 
     def __init__(
@@ -85,13 +102,19 @@ class Dataset(Features):
         sample_weight: Any = None,
         positive: Any = None,
         sources: Mapping[str, str] | None = None,
+        strata: Any = None,
+        grades: Iterable[Any] | None = None,
     ) -> None:
         frame = as_frame(X)
         if 0 in frame.shape:
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
         super().__init__(frame.columns, sources)
-        self.classes, self.y, self.sample_weight = read_outcome(y, len(frame), positive, sample_weight)
-        self.outcome = y.name if isinstance(y, pd.Series) and isinstance(y.name, str) else ""
+        outcome = read_outcome(y, len(frame), positive, sample_weight, grades)
+        self.classes, self.y, self.sample_weight, self.outcome, self.time, self.time_name, self.rank = outcome
+        if strata is not None:
+            if self.time is not None or self.rank is not None:
+                raise InputError("The periods or grades of this outcome are its strata already. Leave strata out.")
+            self.strata, self.stratum = _read_strata(strata, self.sample_weight)
         ordered = {name: t for name, t in frame.dtypes.items() if isinstance(t, pd.CategoricalDtype) and t.ordered}
         self.scales = {name: tuple(dtype.categories.tolist()) for name, dtype in ordered.items()}
         self._row_names = frame.index
@@ -114,7 +137,7 @@ class Dataset(Features):
 
     def labels(self) -> NDArray[Any]:
         """Return the label of each original row."""
-        return np.array(self.classes, dtype=object)[self.y.astype(int)]
+        return np.array(self.classes, dtype=object)[self.y.astype(int) if self.rank is None else self.rank]
 
     def _is_ranked(self, feature: str) -> bool:
         return any(isinstance(level, str) for level in self.scales[feature])
@@ -123,9 +146,11 @@ class Dataset(Features):
         return len(self.y)
 
     def __repr__(self) -> str:
+        outcome = f"{self.y.sum():,} {'positive' if self.time is None else 'events'} ({self.classes[1]!r})"
+        outcome = outcome if self.rank is None else f"{len(self.classes)} grades"
         return (
             f"<Dataset: {len(self):,} rows ({len(self.merged.X):,} distinct), {len(self.features)} features, "
-            f"{self.y.sum():,} positive ({self.classes[1]!r})>"
+            f"{outcome}{f', {len(self.strata):,} strata' * bool(self.strata)}>"
         )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Dataset":
@@ -133,66 +158,20 @@ class Dataset(Features):
         return self
 
 
-def _read_labels(labels: pd.Series, positive: Any) -> tuple[tuple[Any, Any], NDArray[np.bool_]]:
-    if labels.isna().any():
-        row = row_name(labels, int(labels.isna().to_numpy().argmax()))
-        raise InputError(f"y has a missing label in row {row}. Drop the rows without a label.")
-    found = [plain(label) for label in labels.unique()]
-    if len(found) == 1:
-        raise InputError(f"y has only one class, {found[0]!r}. A score needs rows of two classes.")
-    if len(found) > 2:
-        continuous = any(isinstance(label, float) and not label.is_integer() for label in found)
+def _read_strata(strata: Any, weights: Floats) -> tuple[tuple[Any, ...], NDArray[np.int64]]:
+    """Return the labels of the strata that have weight, in sort order, and each row's place among them."""
+    if isinstance(strata, str):
+        raise InputError(f"strata={strata!r} is a name. Pass a label for each row, and keep that column out of X.")
+    column = RawColumn("strata", fill_unweighted(one_per_row(strata, len(weights), "strata"), weights))
+    if (is_missing := column.missing & (weights > 0)).any():
         raise InputError(
-            f"y has {len(found)} classes{' and looks continuous' * continuous}: {list_some(found)}. "
-            "Only binary classification is supported. Group them into two."
+            f"strata has no label in row {column.first_row(is_missing)}. Give such rows a stratum, or drop them."
         )
-    found.sort(key=str if isinstance(found[0], str) != isinstance(found[1], str) else lambda label: label)
-    if positive is not None and positive not in found:
-        raise InputError(f"positive={positive!r} is not a label in y. Choose from {list_some(found)}.")
-    if positive is not None and positive == found[0]:
-        found.reverse()
-    return (found[0], found[1]), np.array(labels == found[1], dtype=bool)
-
-
-def read_weights(weights: Any, rows: int) -> Floats:
-    if weights is None:
-        return np.ones(rows)
-    series = one_per_row(weights, rows, "sample_weight")
-    values = numeric_column(series, "sample_weight").copy()
-    if (values < 0).any():
-        row = int(values.argmin())
-        raise InputError(
-            f"sample_weight is negative in row {row_name(series, row)} ({values[row]:g}). Use weights of 0 or more."
-        )
-    if not values.any():
-        raise InputError("Every row has zero weight: sample_weight is all zero. Give some weight to both classes.")
-    return values
-
-
-def fill_unweighted(labels: pd.Series, weights: Floats | None) -> pd.Series:
-    """Give any label to the rows that have none and no weight either."""
-    is_missing = labels.isna().to_numpy()
-    if weights is None or is_missing.all() or not (is_ignored := is_missing & (weights == 0)).any():
-        return labels
-    return (
-        labels.iloc[np.where(is_ignored, is_missing.argmin(), np.arange(len(labels)))]
-        .set_axis(labels.index)
-        .infer_objects()
-    )
-
-
-def read_outcome(
-    y: Any, rows: int, positive: Any, sample_weight: Any
-) -> tuple[tuple[Any, Any], NDArray[np.bool_], Floats]:
-    """Return the negative and the positive label, whether each row is positive, and its weight."""
-    labels, weights = one_per_row(y, rows, "y"), read_weights(sample_weight, rows)
-    classes, is_positive = _read_labels(fill_unweighted(labels, weights), positive)
-    for label, members in zip(classes, (~is_positive, is_positive), strict=True):
-        if not weights[members].any():
-            raise InputError(
-                f"Every row of the class {label!r} has zero weight, which leaves one class. Give some weight to both."
-            )
-    return classes, is_positive, weights
+    labels = categories(column)
+    found = sorted(pd.unique(labels[weights > 0]), key=sort_key)
+    if len(found) > MOST_STRATA:
+        raise InputError(f"strata has {len(found):,} labels, and the limit is {MOST_STRATA:,}. Pool the small ones.")
+    return tuple(found), pd.Index(found, dtype=object).get_indexer(labels).clip(0).astype(np.int64)
 
 
 def _read_sources(sources: Mapping[str, str] | None, features: Iterable[str]) -> dict[str, str]:

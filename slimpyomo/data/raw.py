@@ -122,3 +122,13 @@ class RawColumn:
 
     def first_row(self, among: Flags) -> str:
         return row_name(self.series, int(among.argmax()))
+
+
+def categories(column: RawColumn) -> NDArray[np.object_]:
+    """Name each row's category by its first spelling, so that "F" and "f " are one, as they are to a card."""
+    codes, values = column.levels
+    first: dict[str, Any] = {}
+    names = np.empty(len(values), dtype=object)
+    for k, (key, value) in enumerate(zip(column.keys, values, strict=True)):
+        names[k] = first.setdefault(key, value.strip() if isinstance(value, str) else value)
+    return np.where(column.missing, "(missing)", names[codes])

@@ -1,0 +1,210 @@
+"""Reading `y`: two labels, an event with its time, or ordered grades."""
+
+from collections.abc import Iterable, Mapping, Set
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from slimpyomo.data.columns import Floats, numeric_column, one_per_row, plain, row_name
+from slimpyomo.data.raw import Flags, category_key
+from slimpyomo.errors import InputError, list_some
+
+MOST_GRADES = 30
+_IF_CENSORED = (
+    "If follow-up ended before the outcome was known, dropping such rows would overstate the risk: "
+    "fit the event and its time, with SurvivalScore."
+)
+
+
+class Outcome(NamedTuple):
+    """What happened to each row."""
+
+    classes: tuple[Any, ...]  # the negative and the positive label, or the grades from low to high
+    is_positive: Flags  # for grades: whether the row is above the most even split
+    weights: Floats
+    name: str
+    time: Floats | None = None  # to the event, or else to the end of follow-up
+    time_name: str = ""
+    rank: NDArray[np.int64] | None = None  # of each row's grade
+
+
+def read_outcome(y: Any, rows: int, positive: Any, sample_weight: Any, grades: Any = None) -> Outcome:
+    """Read an event and a time if `y` has two columns, grades if they are listed, and else two labels."""
+    weights = read_weights(sample_weight, rows)
+    if is_follow_up(y):
+        if grades is not None:
+            raise InputError("y has two columns, as an event and its time do, but grades need one. Pass one column.")
+        return _read_follow_up(y, rows, positive, weights)
+    labels = fill_unweighted(one_per_row(y, rows, "y"), weights)
+    refuse_missing_labels(labels)
+    if grades is not None:
+        if positive is not None:
+            raise InputError("Grades have no positive label: a high score predicts a high grade. Leave positive out.")
+        return _read_grades(labels, grades, weights)
+    classes = _two_classes(labels, positive)
+    is_positive = np.array(labels == classes[1], dtype=bool)
+    for label, members in zip(classes, (~is_positive, is_positive), strict=True):
+        if not weights[members].any():
+            raise InputError(
+                f"Every row of the class {label!r} has zero weight, which leaves one class. Give some weight to both."
+            )
+    return Outcome(classes, is_positive, weights, _name_of(labels))
+
+
+def read_weights(weights: Any, rows: int) -> Floats:
+    if weights is None:
+        return np.ones(rows)
+    series = one_per_row(weights, rows, "sample_weight")
+    values = numeric_column(series, "sample_weight").copy()
+    if (values < 0).any():
+        row = int(values.argmin())
+        raise InputError(
+            f"sample_weight is negative in row {row_name(series, row)} ({values[row]:g}). Use weights of 0 or more."
+        )
+    if not values.any():
+        raise InputError("Every row has zero weight: sample_weight is all zero. Give some weight to both classes.")
+    return values
+
+
+def fill_unweighted(labels: pd.Series, weights: Floats | None) -> pd.Series:
+    """Give any label to the rows that have none and no weight either."""
+    is_missing = labels.isna().to_numpy()
+    if weights is None or is_missing.all() or not (is_ignored := is_missing & (weights == 0)).any():
+        return labels
+    return (
+        labels.iloc[np.where(is_ignored, is_missing.argmin(), np.arange(len(labels)))]
+        .set_axis(labels.index)
+        .infer_objects()
+    )
+
+
+def refuse_missing_labels(labels: pd.Series) -> None:
+    if labels.isna().any():
+        row = row_name(labels, int(labels.isna().to_numpy().argmax()))
+        raise InputError(f"y has a missing label in row {row}. {_IF_CENSORED} Otherwise fill it in, or drop the row.")
+
+
+def is_follow_up(y: Any) -> bool:
+    """Say whether `y` has the shape of an event and its time."""
+    if getattr(getattr(y, "dtype", None), "names", None):
+        return True
+    shape = getattr(y, "shape", None) or (np.asarray(y, dtype=object).shape if isinstance(y, list | tuple) else ())
+    return len(shape) == 2 and shape[1] == 2
+
+
+def split_follow_up(y: Any, rows: int, weights: Floats | None) -> tuple[pd.Series, pd.Series]:
+    """Return the labels of the event, and the checked times."""
+    table = y if isinstance(y, pd.DataFrame) else pd.DataFrame(y).infer_objects()
+    if table.shape[1] != 2:
+        raise InputError(f"y has {table.shape[1]} fields. It needs two: first the event, and then its time.")
+    event, time = (fill_unweighted(one_per_row(table.iloc[:, k], rows, "y"), weights) for k in range(2))
+    if event.isna().any():
+        row = row_name(event, int(event.isna().to_numpy().argmax()))
+        raise InputError(f"The event is missing in row {row}. A row that was lost to follow-up has no event: write 0.")
+    if time.dtype.kind == "b" or event.nunique() > 2 >= time.nunique():
+        raise InputError("y seems to hold the time first. Put the event first, and then its time.")
+    if (times := numeric_column(time, "The time")).min() < 0:
+        raise InputError(
+            f"The time is negative in row {row_name(time, int(times.argmin()))} ({times.min():g}). "
+            "Count time from the start of follow-up, and correct or drop that row."
+        )
+    return event, pd.Series(times, index=time.index, name=time.name)
+
+
+def grades_of(y: Any) -> list[Any]:
+    """Return the grades in the order that `y` itself gives them: as numbers, or as an ordered categorical."""
+    labels = one_per_row(y, len(np.asarray(y, dtype=object)), "y")
+    if getattr(labels.dtype, "ordered", False):
+        return list(labels.dtype.categories.tolist())
+    found = [plain(label) for label in labels.dropna().unique()]
+    if not all(isinstance(label, Real) for label in found):
+        raise InputError(
+            f"y holds text with no order: {list_some(found)}. "
+            "List the grades from low to high with grades=[...], or make y an ordered categorical."
+        )
+    if len(found) > MOST_GRADES or (_looks_continuous(found) and 2 * len(found) > len(labels)):
+        raise InputError(
+            f"y has {len(found):,} values and looks continuous. Pool them into {MOST_GRADES} grades or fewer."
+        )
+    return sorted(found)
+
+
+def positives_among(labels: pd.Series, classes: tuple[Any, ...]) -> Flags:
+    codes, found = pd.factorize(labels)
+    for label in map(plain, found):
+        if label not in classes:
+            raise InputError(
+                f"y has the label {label!r}, but the card knows {classes[0]!r} and {classes[1]!r}. Use those."
+            )
+    return np.array([label == classes[1] for label in found], dtype=bool)[codes]
+
+
+def ranks_among(labels: pd.Series, grades: tuple[Any, ...]) -> NDArray[np.int64]:
+    """Return the place of each label among the grades. Text is matched as categories are."""
+    codes, found = pd.factorize(labels)
+    place = {category_key(grade): k for k, grade in enumerate(grades)}
+    for label in map(plain, found):
+        if category_key(label) not in place:
+            raise InputError(f"y has the label {label!r}, which is not among the grades: {list_some(grades, 30)}.")
+    return np.array([place[category_key(label)] for label in found], np.int64)[codes]
+
+
+def _read_grades(labels: pd.Series, listed: Any, weights: Floats) -> Outcome:
+    if isinstance(listed, str | Set | Mapping) or not isinstance(listed, Iterable):
+        raise InputError(f"grades must list the labels from low to high, such as ['mild', 'severe'], not {listed!r}.")
+    grades = tuple(map(plain, listed))
+    if len(set(map(category_key, grades))) < len(grades) or len(grades) > MOST_GRADES:
+        raise InputError(f"grades must list at most {MOST_GRADES} labels, each once, not {list_some(grades)}.")
+    rank = ranks_among(labels, grades)
+    by_grade = np.bincount(rank, weights)
+    if np.count_nonzero(by_grade) < 2:
+        raise InputError(f"y has only one class, {grades[by_grade.argmax()]!r}. A score needs rows of two grades.")
+    split = np.abs(by_grade.cumsum()[:-1] - by_grade.sum() / 2).argmin()
+    return Outcome(grades, rank > split, weights, _name_of(labels), rank=rank)
+
+
+def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats) -> Outcome:
+    event, time = split_follow_up(y, rows, weights)
+    found = [plain(label) for label in event.unique()]
+    if len(found) > 2:
+        raise InputError(
+            f"The event has {len(found):,} values: {list_some(found)}. "
+            "Make it 1 for the event to predict, and 0 where follow-up ended without it."
+        )
+    if len(found) == 2:
+        classes = _two_classes(event, positive)
+    elif found[0] in (0, 1) and positive in (None, 1):
+        classes = type(found[0])(0), type(found[0])(1)
+    else:
+        raise InputError(f"The event is {found[0]!r} in every row. Make it 1 for an event, and 0 for none.")
+    happened = np.array(event == classes[1], dtype=bool)
+    if not weights[happened].any():
+        raise InputError(f"There are no events: no row with weight has {classes[1]!r}. A score needs some.")
+    return Outcome(classes, happened, weights, _name_of(event), time.to_numpy(copy=True), _name_of(time))
+
+
+def _two_classes(labels: pd.Series, positive: Any) -> tuple[Any, Any]:
+    found = [plain(label) for label in labels.unique()]
+    if len(found) == 1:
+        raise InputError(f"y has only one class, {found[0]!r}. A score needs rows of two classes.")
+    if len(found) > 2:
+        raise InputError(
+            f"y has {len(found)} classes{' and looks continuous' * _looks_continuous(found)}: {list_some(found)}. "
+            "Only binary classification is supported here. Group them into two; or if they are ordered grades, "
+            "use OrdinalScoreClassifier, or a Dataset with grades=[...]."
+        )
+    found.sort(key=str if isinstance(found[0], str) != isinstance(found[1], str) else lambda label: label)
+    if positive is not None and positive not in found:
+        raise InputError(f"positive={positive!r} is not a label in y. Choose from {list_some(found)}.")
+    return (found[1], found[0]) if positive is not None and positive == found[0] else (found[0], found[1])
+
+
+def _looks_continuous(labels: list[Any]) -> bool:
+    return any(isinstance(label, float) and not label.is_integer() for label in labels)
+
+
+def _name_of(values: pd.Series) -> str:
+    return values.name if isinstance(values.name, str) else ""
