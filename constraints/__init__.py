@@ -1,6 +1,7 @@
 """Built-in blocks. Each is a rule for a Pyomo Block, and uses only what your own rules can use."""
 
 from slimpyomo.constraints.calibration import GroupCalibration
+from slimpyomo.constraints.decision import DecisionPoint
 from slimpyomo.constraints.fairness import DisparateImpact, EqualizedOdds, EqualOpportunity
 from slimpyomo.constraints.logic import AtLeast, AtMost, EitherOr, Exactly, Forbid, Implies, KeepFeatures, Require
 from slimpyomo.constraints.prices import MissingDataPrice, Prices
@@ -20,6 +21,7 @@ from slimpyomo.constraints.size import (
 __all__ = [
     "AtLeast",
     "AtMost",
+    "DecisionPoint",
     "DisparateImpact",
     "EitherOr",
     "EqualOpportunity",

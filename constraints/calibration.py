@@ -13,7 +13,6 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.lazy import LazyConstraint
-from slimpyomo.models.parts.logistic import free_scale_error
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +37,7 @@ class GroupCalibration:
         if m.formulation.kind != "risk":
             raise InputError("Only a risk score has a risk to calibrate. Use riskslim_mip or likert_minlp.")
         if m.formulation.is_scale_free:
-            raise free_scale_error("GroupCalibration")
+            raise m.formulation.needs_fixed_scale("GroupCalibration")
         data = m.data
         weights = [data.sample_weight * members for members in members_by_group(data, self.groups, least=1).values()]
         shares = [weight / weight.sum() for weight in weights if np.count_nonzero(weight) >= self.min_rows]

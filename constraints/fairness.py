@@ -25,7 +25,7 @@ def members_by_group(data: Dataset, groups: Any, least: int = 2) -> dict[Any, ND
     """Return a mask of each group's rows. Every category of a categorical counts as a group."""
     if isinstance(groups, str):
         raise InputError(f"groups={groups!r} is a column name, which only an estimator can look up. Pass its values.")
-    labels = one_per_row(pd.Series(groups) if isinstance(groups, pd.Categorical) else groups, len(data), "groups")
+    labels = one_per_row(groups, len(data), "groups")
     if labels.isna().any():
         row = row_name(labels, int(labels.isna().to_numpy().argmax()))
         raise InputError(f"groups has no label in row {row}. Give such rows a group of their own, or drop them.")

@@ -6,6 +6,7 @@ from slimpyomo.models.decision_list import decision_list_ip
 from slimpyomo.models.likert import likert_minlp
 from slimpyomo.models.max_average import max_average_ip
 from slimpyomo.models.max_sum import max_sum_ip
+from slimpyomo.models.ordinal import ordinal_mip
 from slimpyomo.models.parts import multilinear as multilinear  # the manual gives its path
 from slimpyomo.models.parts.slim_ranges import c0_range, positive_weight_range
 from slimpyomo.models.pricing import pricing_ip
@@ -14,6 +15,7 @@ from slimpyomo.models.rule_set import rule_set_ip
 from slimpyomo.models.rule_set_hamming import rule_set_hamming_ip
 from slimpyomo.models.slim import slim_ip
 from slimpyomo.models.slim_binary import slim_binary_ip
+from slimpyomo.models.survival import survival_mip
 
 __all__ = [
     "any_of_ip",
@@ -23,6 +25,7 @@ __all__ = [
     "likert_minlp",
     "max_average_ip",
     "max_sum_ip",
+    "ordinal_mip",
     "positive_weight_range",
     "pricing_ip",
     "riskslim_mip",
@@ -30,4 +33,5 @@ __all__ = [
     "rule_set_ip",
     "slim_binary_ip",
     "slim_ip",
+    "survival_mip",
 ]

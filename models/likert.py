@@ -22,7 +22,8 @@ from slimpyomo.errors import InputError
 from slimpyomo.models.parts.blocks import BlockRule, attach, finish
 from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
 from slimpyomo.models.parts.formulation import read_price
-from slimpyomo.models.parts.logistic import Scale, read_logistic
+from slimpyomo.models.parts.logistic import Scale
+from slimpyomo.models.parts.logistic_options import read_logistic
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection
 
@@ -64,7 +65,7 @@ def likert_minlp(
         The possible answers in order, for all questions or by question. By default, an ordered
         categorical's categories, or the whole numbers from a question's lowest answer to its highest.
     """
-    answers = require_dataset(data).frame()
+    answers = require_dataset(data, may_have_strata=True).frame()
     cuts = step_cuts(answers, levels, reverse, if_missing="error")
     steps = Dataset(
         steps_of(answers, cuts),
@@ -73,6 +74,7 @@ def likert_minlp(
         positive=data.classes[1],
         sources={name: cut.column for name, cut in cuts.items()},
     )
+    steps.strata, steps.stratum = data.strata, data.stratum
     model = model_on_steps(steps, max_questions, points, intercept, c0, scale, loss, ridge)
     model.formulation.cuts, model.formulation.columns = cuts, data.features
     return attach(model, constraints)

@@ -5,7 +5,7 @@ r"""RiskSLIM: the risk score of least logistic loss (Ustun, 2017, Definition 6.3
                 size = sum_j selected_j,  selected_j = 1 exactly when points_j != 0
                 points and intercept whole numbers in their domains
 
-With a free scale, `scale` and `intercept` are real variables too.
+With a free scale, `scale` and `intercept` are real variables too. Each of any strata then has its own intercept.
 The thesis links `selected` one way only, which lets "at least one of these" be met with zero points.
 """
 
@@ -16,9 +16,10 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Points, Values, read_points
+from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
 from slimpyomo.models.parts.formulation import read_price
-from slimpyomo.models.parts.logistic import Scale, read_logistic
+from slimpyomo.models.parts.logistic import Scale
+from slimpyomo.models.parts.logistic_options import read_logistic
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection
 
@@ -39,6 +40,7 @@ def riskslim_mip(
     Parameters
     ----------
     data : Dataset
+        If it has strata, the scale must be free.
     points : tuple, set or mapping
         An inclusive range, a set of allowed values, or either by feature or source. Unlisted features
         get (-5, 5). A feature whose values lack zero is always on the card.
@@ -59,7 +61,7 @@ def riskslim_mip(
         Shrinks the log-odds of the points, as a normal prior with a variance of 1 / ridge would. It is part of the
         certified objective, but not of ``result.loss``.
     """
-    domains, price = read_points(data, points, default=(-5, 5)), read_price(c0)
+    domains, price = read_points(require_dataset(data, may_have_strata=True), points, default=(-5, 5)), read_price(c0)
     logistic = read_logistic(data, domains, intercept, scale, loss, ridge)
 
     model = pyo.ConcreteModel("RiskSLIM")

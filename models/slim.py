@@ -18,7 +18,7 @@ import pyomo.environ as pyo
 from slimpyomo.data.checks import positive_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Points, Values, read_points
+from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
 from slimpyomo.models.parts.indicators import add_indicators
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection
@@ -47,7 +47,7 @@ def slim_ip(
     margin : float
         A row counts as right only if its score is at least this far on its own side of zero.
     """
-    domains, margin = read_points(data, points, default=(-10, 10)), positive_number(margin, "margin")
+    domains, margin = read_points(require_dataset(data), points, default=(-10, 10)), positive_number(margin, "margin")
     intercepts = read_intercepts(data, domains, intercept, margin)
     zero_one = ZeroOne("score", data, positive_weight, c0, default_intercept=intercept is None, margin=margin)
     positives, negatives = np.flatnonzero(data.merged.positive), np.flatnonzero(data.merged.negative)

@@ -17,7 +17,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Domain, Points, Values, read_points, require_features
+from slimpyomo.models.parts.domains import Domain, Points, Values, read_points, require_dataset, require_features
 from slimpyomo.models.parts.indicators import add_indicators
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection
@@ -34,7 +34,7 @@ def slim_binary_ip(
     positive_weight: float | str = 1.0,
 ) -> pyo.ConcreteModel:
     """Build the model of a scoring system on binary or other whole-number features. See `slim_ip`."""
-    domains = read_points(data, points, default=(-10, 10))
+    domains = read_points(require_dataset(data), points, default=(-10, 10))
     require_features(data, lambda x: x == np.floor(x), "whole numbers", "Binarize it, or use slim_ip.")
     zero_one = ZeroOne("score", data, positive_weight, c0, default_intercept=intercept is None)
     return finish(binary_slim("SLIM on whole numbers", data, domains, intercept, zero_one), zero_one, constraints)

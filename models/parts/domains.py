@@ -17,6 +17,12 @@ Values = tuple[int, int] | Set[int] | range
 Points = Values | Mapping[str, Values]
 
 MOST_POINTS = 10_000
+# How a Dataset gets each kind of outcome, and what fits it.
+_OUTCOMES = {
+    "two labels": ("two labels", "that, or riskslim_mip"),
+    "times": ("a y with two columns, the event and its time", "that, or survival_mip"),
+    "grades": ("a Dataset with grades=[...], from low to high", "that, or ordinal_mip"),
+}
 
 
 class Domain(NamedTuple):
@@ -44,15 +50,26 @@ def read_domain(values: Any, what: str, largest: float = np.inf) -> Domain:
     return Domain(numbers[0], numbers[-1], tuple((a, b) for a, b in pairwise(numbers) if b > a + 1))
 
 
-def require_dataset(data: Any) -> Dataset:
+def require_dataset(data: Any, outcome: str = "two labels", may_have_strata: bool = False) -> Dataset:
+    """Refuse data with another kind of outcome, or with strata that would be ignored."""
     if not isinstance(data, Dataset):
         raise InputError(f"data must be a Dataset, not {type(data).__name__}. Wrap it: sp.Dataset(X, y).")
+    held = "times" if data.time is not None else "grades" if data.rank is not None else "two labels"
+    if held != outcome:
+        raise InputError(
+            f"This needs {_OUTCOMES[outcome][0]}, but the data's y holds {held}. Use {_OUTCOMES[held][1]}."
+        )
+    if data.strata and not may_have_strata:
+        raise InputError(
+            "The data has strata, and only riskslim_mip and likert_minlp with scale='free' give each an intercept. "
+            "Use one of those, or leave strata out."
+        )
     return data
 
 
 def read_points(data: Dataset, points: Points | None, default: tuple[int, int]) -> dict[str, Domain]:
     """Return every feature's domain. In a mapping, a feature's own entry overrides that of its source."""
-    for feature, levels in require_dataset(data).scales.items():
+    for feature, levels in data.scales.items():
         if any(isinstance(level, str) for level in levels):
             raise InputError(f"Column {feature!r} holds ordered text. Use likert_minlp, or convert it to numbers.")
     if not isinstance(points, Mapping):

@@ -4,10 +4,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.collections import ComponentSet
 from pyomo.gdp import Disjunct
 
+from slimpyomo.cards.points_card import PointsCard
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
@@ -16,6 +19,10 @@ from slimpyomo.errors import InputError
 
 TIE_BREAK = 1e-8
 ALL_BLOCKS = (pyo.Block, Disjunct)  # Pyomo does not descend into disjuncts unless told to
+
+
+class FreeScaleError(InputError):
+    """Something in the model needs a fixed scale, and could have one."""
 
 
 class Formulation:
@@ -55,6 +62,13 @@ class Formulation:
         """Return the core rows and the objective, if they were switched off, rewritten or removed."""
         return [row for row in self.core if not self.is_as_built(row)]
 
+    def needs_fixed_scale(self, what: str) -> InputError:
+        """Return the error for something that a free scale rules out."""
+        return FreeScaleError(
+            f"{what} needs a fixed scale: under scale='free' the intercept and the risks are fitted after the points. "
+            "Fix the scale, as in scale=1, or at the scale of the card that is best without it."
+        )
+
 
 class ScoreFormulation(Formulation, ABC):
     """What `loss` means in the model of a score."""
@@ -73,6 +87,34 @@ class ScoreFormulation(Formulation, ABC):
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
         """Return the scale that goes with the scores of these points, and what to add to their intercept."""
         return self.scale, 0.0
+
+    def least_loss(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
+        """Return the loss of these points under the link that goes with them, and its scale."""
+        scale, shift = self.link(data, scores, points)
+        return self.loss(data, scores + shift, scale), scale
+
+    def card(self, data: Dataset, scores: Floats, candidate: Floats) -> PointsCard:
+        """Return the card of some points and an intercept, given the scores that they give."""
+        scale, shift = self.link(data, scores, candidate[:-1])
+        return Scorecard(
+            **self.card_fields(data, candidate), intercept=candidate[-1] + shift, scale=scale, kind=self.kind
+        )
+
+    def card_fields(self, data: Dataset, candidate: Floats) -> dict[str, Any]:
+        """Return what every kind of card takes."""
+        points = {data.features[j]: int(candidate[j]) for j in np.flatnonzero(candidate[:-1])}
+        columns = self.columns or data.features
+        return {
+            "points": points,
+            "classes": data.classes,
+            "outcome": data.outcome,
+            "columns": columns,
+            "cuts": self.cuts,
+        }
+
+    def loss_of_card(self, data: Dataset, card: Any, totals: Floats) -> float:
+        """Return the loss of a finished card, with nothing fitted."""
+        return self.loss(data, totals + card.intercept, card.scale)
 
     def penalty(self, points: Floats, scale: float) -> float:
         return 0.5 * self.ridge * scale**2 * float(points @ points)

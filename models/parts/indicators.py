@@ -17,7 +17,6 @@ from slimpyomo.errors import InputError
 from slimpyomo.kernels.process import paused_collector
 from slimpyomo.models.parts.domains import total_ranges
 from slimpyomo.models.parts.formulation import formulation_of
-from slimpyomo.models.parts.logistic import free_scale_error
 
 MOST_ROWS = 200_000  # each gets a variable and two constraints
 
@@ -133,7 +132,7 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
     if formulation.kind == "region":
         raise InputError(f"The block {block.name!r} counts predictions, but a heavy set has no labels. Use `inside`.")
     if formulation.is_scale_free:
-        raise free_scale_error(f"The block {block.name!r}, which counts predictions,")
+        raise formulation.needs_fixed_scale(f"The block {block.name!r}, which counts predictions,")
     if not 0 < number(threshold, "threshold") < 1:
         raise InputError(f"threshold must lie strictly between 0 and 1, not {threshold!r}.")
     if threshold != 0.5 and formulation.kind != "risk":

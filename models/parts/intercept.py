@@ -11,22 +11,21 @@ from slimpyomo.errors import InputError
 from slimpyomo.models.parts.expressions import differences_in, is_relation, nodes_of
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.indicators import widen_intercept
-from slimpyomo.models.parts.logistic import free_scale_error
 
 
 def refuse_ties_to_free_intercept(model: pyo.ConcreteModel) -> None:
     formulation, intercept = model.formulation, model.intercept
     if intercept.fixed or intercept.bounds != (None, None) or not intercept.is_continuous():
-        raise free_scale_error("Restricting the intercept")
+        raise formulation.needs_fixed_scale("Restricting the intercept")
     # A ridge shrinks the scale, so a card whose plain loss is too high might pass at another one.
     held = [intercept, *([model.loss] if formulation.ridge else [])]
     if formulation.ridge and model.loss.ub is not None:
-        raise free_scale_error("A limit on the loss, under a ridge,")
+        raise formulation.needs_fixed_scale("A limit on the loss, under a ridge,")
     kinds = (pyo.Constraint, pyo.LogicalConstraint, pyo.Expression, pyo.Objective)
     for part in model.component_data_objects(kinds, active=True, descend_into=ALL_BLOCKS):
         for variable in () if formulation.is_as_built(part) else held:
             if _holds(part.expr, variable):
-                raise free_scale_error(f"{part.name}, which holds the {variable.name},")
+                raise formulation.needs_fixed_scale(f"{part.name}, which holds the {variable.name},")
 
 
 def cover_block_rows(model: pyo.ConcreteModel) -> None:

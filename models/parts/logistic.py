@@ -3,26 +3,25 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyomo.environ as pyo
 from pyomo.core.base.var import ScalarVar
-from scipy.special import expit
 
-from slimpyomo.data.checks import number, positive_number
+from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.errors import InputError
-from slimpyomo.models.parts.domains import Domain, Values, read_domain, total_ranges
-from slimpyomo.models.parts.formulation import ScoreFormulation
+from slimpyomo.data.trials import Trials
+from slimpyomo.models.parts.domains import Domain
+from slimpyomo.models.parts.formulation import ScoreFormulation, formulation_of
+from slimpyomo.models.parts.link import best_link, mean_loss
 from slimpyomo.models.parts.points import score_of
 
 Scale = float | Literal["free"]
 
 # Whole-number totals that separate the classes leave a loss below exp(-50) at this scale.
 MOST_SCALE = 100.0
-_MOST_STEPS = 200
 
 
 class Logistic(ScoreFormulation):
@@ -31,12 +30,19 @@ class Logistic(ScoreFormulation):
     kind = "risk"
     domains: list[Domain]  # of the points
     intercepts: Domain | None = None
+    trials: Trials | None = None  # of the strata that have both classes, if there are strata
 
     def __init__(self, scale: float, exact: bool, default_intercept: bool) -> None:
         super().__init__(default_intercept)
         self.scale = self.least_scale = self.most_scale = scale
         self.methods = ("minlp",) if exact else ("lcpa", "cpa")
         self.unstated = "" if exact else "No row ties its loss to the points. Build it with loss='exact'"
+
+    def on(self, data: Dataset, domains: Mapping[str, Domain], ridge: float) -> Self:
+        """Take the points' domains, and the ridge as a factory is given it."""
+        self.ridge = number(ridge, "ridge", low=0) / float(data.sample_weight.sum())
+        self.domains = [domains[j] for j in data.features]
+        return self
 
     def intercept_variable(self) -> Any:
         return (
@@ -65,12 +71,12 @@ class Logistic(ScoreFormulation):
         )
 
     def loss(self, data: Dataset, scores: Floats, scale: float) -> float:
-        return _mean_loss(data.merged.positive, data.merged.negative, scale * scores, scale * scores)
+        return mean_loss(data.merged.positive, data.merged.negative, scale * scores, scale * scores)
 
     def loss_bounds(self, data: Dataset, least_scores: Floats, greatest_scores: Floats) -> tuple[float, float]:
         rows, least, greatest = data.merged, self.scale * least_scores, self.scale * greatest_scores
-        best = _mean_loss(rows.positive, rows.negative, greatest, least)
-        worst = _mean_loss(rows.positive, rows.negative, least, greatest)
+        best = mean_loss(rows.positive, rows.negative, greatest, least)
+        worst = mean_loss(rows.positive, rows.negative, least, greatest)
         return best * (1 - 1e-9), worst * (1 + 1e-9) + 1e-9
 
 
@@ -90,11 +96,9 @@ class FreeLogistic(Logistic):
         self.methods = ()
 
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
-        totals, place = np.unique(scores, return_inverse=True)
-        positive, negative = (np.bincount(place, weights).astype(np.float64) for weights in data.merged[1:3])
-        kept = positive + negative > 0
-        scales, stiffness = (self.least_scale, self.most_scale), 2 * self.penalty(points, 1.0)
-        return _best_link(totals[kept], positive[kept], negative[kept], *scales, stiffness)
+        stiffness = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
+        link = best_link(scores, Trials.of_rows(*data.merged[1:3]), self.least_scale, self.most_scale, stiffness)
+        return link.scale, float(link.intercepts[0])
 
     def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:
         covered = f"The certificate covers every real intercept, and every scale up to {self.most_scale:.6g}."
@@ -121,7 +125,7 @@ class FittedIntercept(ScalarVar):
     @property
     def value(self) -> float | None:
         if self._is_hidden:
-            raise free_scale_error("A LazyConstraint that reads model.intercept")
+            raise formulation_of(self.model()).needs_fixed_scale("A LazyConstraint that reads model.intercept")
         return self._value
 
     @value.setter
@@ -132,80 +136,8 @@ class FittedIntercept(ScalarVar):
         return self.value
 
 
-def read_logistic(
-    data: Dataset, domains: Mapping[str, Domain], intercept: Values | None, scale: Scale, loss: str, ridge: float
-) -> Logistic:
-    """Return the loss that a factory's arguments ask for."""
-    if loss not in ("cuts", "exact"):
-        raise InputError(f"loss must be 'cuts' or 'exact', not {loss!r}.")
-    logistic: Logistic
-    if isinstance(scale, str):
-        if scale != "free":
-            raise InputError(f"scale must be a positive number or 'free', not {scale!r}.")
-        if intercept is not None or loss == "exact":
-            raise free_scale_error("A range for the intercept" if intercept is not None else "loss='exact'")
-        logistic = FreeLogistic(data)
-    else:
-        logistic = Logistic(positive_number(scale, "scale"), loss == "exact", intercept is None)
-        if intercept is None:
-            totals = total_ranges(data.merged.X, list(domains.values()))
-            logistic.intercepts = unbinding_intercept(data, totals, logistic.scale)
-        else:
-            logistic.intercepts = read_domain(intercept, "intercept")
-    logistic.ridge = number(ridge, "ridge", low=0) / float(data.sample_weight.sum())
-    logistic.domains = [domains[j] for j in data.features]
-    return logistic
-
-
 def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:
     """Past this range every row's risk is on one side of the prevalence, so a step back lowers the loss."""
     log_odds = math.log(data.merged.positive.sum() / data.merged.negative.sum())
     margin = math.ceil(abs(log_odds) / scale) + 1
     return Domain(math.floor(-totals.max()) - margin, math.ceil(-totals.min()) + margin)
-
-
-class FreeScaleError(InputError):
-    """Something in the model needs a fixed scale."""
-
-
-def free_scale_error(what: str) -> InputError:
-    return FreeScaleError(
-        f"{what} needs a fixed scale: under scale='free' the intercept and the risks are fitted after the points. "
-        "Fix the scale, as in scale=1, or at the scale of the card that is best without it."
-    )
-
-
-def _mean_loss(positive: Floats, negative: Floats, of_positives: Floats, of_negatives: Floats) -> float:
-    loss = positive @ np.logaddexp(0, -of_positives) + negative @ np.logaddexp(0, of_negatives)
-    return float(loss / (positive.sum() + negative.sum()))
-
-
-def _best_link(
-    totals: Floats, positive: Floats, negative: Floats, least: float, most: float, stiffness: float
-) -> tuple[float, float]:
-    """Return the scale and the intercept of least loss + stiffness * scale^2 / 2, by damped Newton steps."""
-    height = math.log(positive.sum() / negative.sum())
-    if len(totals) == 1:
-        return (scale := least if stiffness else 1.0), height / scale - float(totals[0])
-
-    def loss_of(scale: float, height: float) -> float:
-        log_odds = height + scale * (totals - centre)
-        return _mean_loss(positive, negative, log_odds, log_odds) + stiffness * scale**2 / 2
-
-    scale, centre, spring = least, float(totals.mean()), stiffness * (positive.sum() + negative.sum())
-    loss = loss_of(scale, height)
-    for _ in range(_MOST_STEPS):
-        log_odds = height + scale * (totals - centre)
-        risk, safety = expit(log_odds), expit(-log_odds)
-        slope, curvature = negative * risk - positive * safety, (positive + negative) * risk * safety + 1e-200
-        shift = float(curvature @ (totals - centre) / curvature.sum())  # which uncouples the two steps
-        centre, height = centre + shift, height + scale * shift
-        growth = -(slope @ (totals - centre) + spring * scale) / (curvature @ (totals - centre) ** 2 + spring)
-        growth, rise = min(max(growth, least - scale), most - scale), -slope.sum() / curvature.sum()
-        while not (reached := loss_of(scale + growth, height + rise)) <= loss + 1e-16 and abs(rise) + abs(growth) > 0:
-            growth, rise = (growth / 4, rise / 4) if abs(rise) + abs(growth) / scale > 1e-13 else (0.0, 0.0)
-        scale, height, loss, gain = min(max(scale + growth, least), most), height + rise, reached, loss - reached
-        if gain < 1e-16:
-            break
-    scale = most if loss_of(most, height) <= loss + 1e-15 else scale
-    return float(scale), float(height / scale - centre)

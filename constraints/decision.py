@@ -1,0 +1,36 @@
+"""A risk score that can also make a yes/no decision."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from slimpyomo.data.checks import number
+from slimpyomo.errors import InputError
+from slimpyomo.models.parts.decision import SomeTotalMeets
+from slimpyomo.models.parts.lazy import LazyConstraint
+
+
+@dataclass(frozen=True)
+class DecisionPoint:
+    """Flagging the training rows from some total upwards has at least this sensitivity and this specificity.
+
+    It speaks only of the order of the totals, so the scale may be free, and the risks stay calibrated.
+    The card keeps that total as its `decision_total`. Rates are weighted, and inclusive within 1e-9.
+    """
+
+    min_sensitivity: float
+    min_specificity: float
+
+    def __post_init__(self) -> None:
+        number(self.min_sensitivity, "min_sensitivity", 0, 1)
+        number(self.min_specificity, "min_specificity", 0, 1)
+
+    def __call__(self, block: Any) -> None:
+        m = block.model()
+        if m.formulation.kind != "risk":
+            raise InputError("DecisionPoint is for risk scores. This card decides already, so use MinTPR and MinTNR.")
+        if m.data.time is not None or m.data.rank is not None:
+            raise InputError(
+                "DecisionPoint counts the positive and the negative rows, which times to an event and grades lack. "
+                "Leave it out, and choose a total from the evaluation's threshold table."
+            )
+        block.some_total = LazyConstraint(SomeTotalMeets(m.data, self.min_sensitivity, self.min_specificity))

@@ -1,0 +1,52 @@
+r"""A score for ordered grades: the continuation-ratio model (Fienberg, 1980, Section 6.3).
+
+minimize    loss + any ridge + c0 * size
+subject to  loss >= -sum_i w_i log P(the grade of row i) / sum_i w_i
+            P(grade > k | grade >= k) = logistic(scale * (x_i . points + intercept_k))
+            points whole numbers in their domains; scale and each intercept_k real
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.cards.grade_card import GradeCard
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.trials import of_grades
+from slimpyomo.models.parts.blocks import BlockRule
+from slimpyomo.models.parts.domains import Points, require_dataset
+from slimpyomo.models.parts.strata import Stratified, stratified_model
+
+
+def ordinal_mip(
+    data: Dataset,
+    *,
+    points: Points = (-5, 5),
+    c0: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+    ridge: float = 0.0,
+) -> pyo.ConcreteModel:
+    """Build the model of a score that gives each grade a probability, for `slimpyomo.solve`.
+
+    Parameters
+    ----------
+    data : Dataset
+        Built with ``grades=[...]``, from low to high.
+    points, c0, constraints, ridge
+        As in `riskslim_mip`, with a free scale.
+    """
+    return stratified_model(
+        "Ordinal score", data, Continuations(require_dataset(data, "grades")), points, c0, ridge, constraints
+    )
+
+
+class Continuations(Stratified):
+    def __init__(self, data: Dataset) -> None:
+        assert data.rank is not None
+        trials = of_grades(data.merged.index, data.rank, len(data.classes), data.sample_weight)
+        super().__init__(data, trials, "step up from the grade", data.classes[:-1])
+
+    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> GradeCard:
+        return GradeCard(intercepts=tuple(intercepts), **fields)

@@ -1,0 +1,112 @@
+"""The logistic loss with a free intercept for each stratum: a hospital, a period of follow-up, or a grade."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+
+from slimpyomo.cards.points_card import PointsCard
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.trials import Trials
+from slimpyomo.errors import InputError, list_some
+from slimpyomo.models.parts.blocks import BlockRule, finish
+from slimpyomo.models.parts.domains import Points, read_points
+from slimpyomo.models.parts.formulation import read_price
+from slimpyomo.models.parts.link import Link, best_link, summed_loss
+from slimpyomo.models.parts.logistic import FreeLogistic
+from slimpyomo.models.parts.points import link_points, ranges_of
+from slimpyomo.models.parts.selection import add_selection
+
+
+class Stratified(FreeLogistic):
+    """Log-odds are scale * (total + a stratum's intercept). The loss is summed over a row's trials."""
+
+    trials: Trials
+
+    def __init__(self, data: Dataset, trials: Trials, noun: str, names: Sequence[Any]) -> None:
+        """`noun` says what a stratum is, and `names` has one for each."""
+        super().__init__(data)
+        self.noun, self.names, self.trials, self.weights = noun, names, trials.mixed(), trials.by_stratum()
+
+    @abstractmethod
+    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> PointsCard: ...
+
+    def card(self, data: Dataset, scores: Floats, candidate: Floats) -> PointsCard:
+        """A stratum with one class gets an endless intercept, as does one with no rows, which nobody reaches."""
+        link, intercepts = self._link(data, scores, candidate[:-1]), np.where(self.weights[0] > 0, np.inf, -np.inf)
+        intercepts[self.weights.all(axis=0)] = link.intercepts
+        return self.card_with(data, scores, intercepts.tolist(), scale=link.scale, **self.card_fields(data, candidate))
+
+    def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
+        """Only a lone stratum has an intercept for a search to start from."""
+        link = self._link(data, scores, points)
+        return link.scale, float(link.intercepts[0]) if self.trials.strata == 1 else 0.0
+
+    def least_loss(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
+        link = self._link(data, scores, points)
+        return link.loss / float(data.sample_weight.sum()), link.scale
+
+    def loss_of_card(self, data: Dataset, card: Any, totals: Floats) -> float:
+        intercepts = np.array(list(card.strata.values()) if data.strata else card.intercepts)
+        log_odds = card.scale * (totals[self.trials.row] + intercepts[self.weights.all(axis=0)][self.trials.stratum])
+        return summed_loss(self.trials.positive, self.trials.negative, log_odds, log_odds) / data.sample_weight.sum()
+
+    def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:
+        alike = [
+            name for name, weights in zip(self.names, self.weights.T, strict=True) if weights.any() > weights.all()
+        ]
+        certain = (
+            f"Within the {self.noun} {list_some(alike)}, all rows have the same outcome. "
+            "That says nothing on the points, and the card takes it for certain."
+        )
+        return [*super().remarks(data, scores, scale), *[certain] * bool(alike)]
+
+    def needs_fixed_scale(self, what: str) -> InputError:
+        return InputError(
+            f"{what} needs one fixed intercept and scale, but here each {self.noun} has its own intercept, which is "
+            "fitted after the points. Leave it out: blocks on features and points apply."
+        )
+
+    def _link(self, data: Dataset, totals: Floats, points: Floats) -> Link:
+        stiffness = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
+        return best_link(totals, self.trials, self.least_scale, self.most_scale, stiffness)
+
+
+class WithinGroups(Stratified):
+    """The strata of a Dataset. The card also gets the one intercept that suits all rows together."""
+
+    def __init__(self, data: Dataset) -> None:
+        assert data.stratum is not None
+        trials = Trials.within_groups(data.merged.index, data.stratum, len(data.strata), data.y, data.sample_weight)
+        super().__init__(data, trials, "stratum", data.strata)
+
+    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> PointsCard:
+        pooled = best_link(totals, Trials.of_rows(*data.merged[1:3]), fields["scale"], fields["scale"], 0.0)
+        return Scorecard(
+            intercept=pooled.intercepts[0], strata=dict(zip(data.strata, intercepts, strict=True)), **fields
+        )
+
+
+def stratified_model(
+    name: str,
+    data: Dataset,
+    loss: Stratified,
+    points: Points,
+    c0: float | None,
+    ridge: float,
+    constraints: Iterable[BlockRule] | None,
+) -> pyo.ConcreteModel:
+    """Build the model of least loss + ridge + c0 * size. `intercept` is there for blocks to be told of the strata."""
+    domains, price = read_points(data, points, default=(-5, 5)), read_price(c0)
+    model = pyo.ConcreteModel(name)
+    add_selection(model, data)
+    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
+    model.intercept = loss.on(data, domains, ridge).intercept_variable()
+    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    link_points(model, domains, None)
+    model.objective = pyo.Objective(expr=loss.add_ridge(model) + price * model.size)
+    return finish(model, loss, constraints)

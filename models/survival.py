@@ -1,0 +1,63 @@
+r"""A score for the time to an event: the discrete-time hazard model (Cox, 1972, Section 6).
+
+    minimize    loss + any ridge + c0 * size
+    subject to  loss >= sum_i w_i sum_(periods k in which row i is at risk) l_ik / sum_i w_i
+                l_ik = -log(hazard_ik) if its event falls in period k, and else -log(1 - hazard_ik)
+                hazard_ik = logistic(scale * (x_i . points + intercept_k))
+                points whole numbers in their domains; scale and each intercept_k real
+
+Periods end at the horizons, and the risk by horizon k is 1 - prod_(j <= k) (1 - hazard_ij).
+"""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import pyomo.environ as pyo
+
+from slimpyomo.cards.survival_card import SurvivalCard
+from slimpyomo.data.columns import Floats
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.follow_up import of_periods, read_horizons
+from slimpyomo.models.parts.blocks import BlockRule
+from slimpyomo.models.parts.domains import Points, require_dataset
+from slimpyomo.models.parts.strata import Stratified, stratified_model
+
+
+def survival_mip(
+    data: Dataset,
+    horizons: Iterable[float] | float | None = None,
+    *,
+    points: Points = (-5, 5),
+    c0: float | None = None,
+    constraints: Iterable[BlockRule] | None = (),
+    ridge: float = 0.0,
+) -> pyo.ConcreteModel:
+    """Build the model of a score for the risk of an event by each horizon, for `slimpyomo.solve`.
+
+    A row that was lost to follow-up inside a period counts as having come through it if it was followed for at least
+    half of it. Otherwise it leaves when the period begins.
+
+    Parameters
+    ----------
+    data : Dataset
+        Its `y` holds the event, and then the time to the event or to the end of follow-up.
+    horizons : list of float, optional
+        In the unit of the times. By default, up to three round times that split the events about evenly.
+    points, c0, constraints, ridge
+        As in `riskslim_mip`, with a free scale.
+    """
+    return stratified_model(
+        "Survival score", data, Hazards(require_dataset(data, "times"), horizons), points, c0, ridge, constraints
+    )
+
+
+class Hazards(Stratified):
+    def __init__(self, data: Dataset, horizons: Any) -> None:
+        assert data.time is not None
+        self.horizons = read_horizons(horizons, data.time, data.y, data.sample_weight)
+        trials = of_periods(data.merged.index, data.time, data.y, self.horizons, data.sample_weight)
+        super().__init__(data, trials, "period", [f"{a:g} to {b:g}" for a, b in pairwise([0, *self.horizons])])
+
+    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> SurvivalCard:
+        return SurvivalCard(intercepts=tuple(intercepts), horizons=self.horizons, time=data.time_name, **fields)
