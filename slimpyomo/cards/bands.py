@@ -9,6 +9,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 
 MOST_BANDS = 1000
+Edges = float | tuple[float, ...]  # totals above which a card's answer changes
 
 
 class Band(NamedTuple):
@@ -21,25 +22,26 @@ class Band(NamedTuple):
     positive_weight: float
 
 
-def count_totals(data: Dataset, totals: Floats, boundary: float) -> tuple[Band, ...]:
+def count_totals(data: Dataset, totals: Floats, edges: Edges, most: int = MOST_BANDS) -> tuple[Band, ...]:
     """Count the rows that have weight, given the total of each distinct row."""
     merged = data.merged
     rows = np.bincount(merged.index, data.sample_weight > 0)
     distinct, place = np.unique(np.round(totals, 10), return_inverse=True)
     sums = [np.bincount(place, by) for by in (rows, merged.positive + merged.negative, merged.positive)]
     columns = np.column_stack([distinct, distinct, *sums])
-    return _pool(columns[columns[:, 2] > 0], MOST_BANDS, boundary)
+    return _pool(columns[columns[:, 2] > 0], most, edges)
 
 
-def coarsen(bands: Sequence[Band], most: int, boundary: float) -> tuple[Band, ...]:
-    """Pool neighbours into about `most` bands of similar size, none of which straddles the boundary."""
-    return _pool(np.array(bands, dtype=float).reshape(-1, len(Band._fields)), most, boundary)
+def coarsen(bands: Sequence[Band], most: int, edges: Edges) -> tuple[Band, ...]:
+    """Pool neighbours into about `most` bands of similar size, none of which straddles an edge."""
+    return _pool(np.array(bands, dtype=float).reshape(-1, len(Band._fields)), most, edges)
 
 
-def _pool(columns: Floats, most: int, boundary: float) -> tuple[Band, ...]:
+def _pool(columns: Floats, most: int, edges: Edges) -> tuple[Band, ...]:
     if len(columns) > most:
         rows = columns[:, 2]
-        group = np.floor((most - 1) * (rows.cumsum() - rows / 2) / rows.sum()) + (columns[:, 0] > boundary)
+        side = (columns[:, :1] > np.array(edges)).sum(axis=1)
+        group = np.floor((most - np.size(edges)) * (rows.cumsum() - rows / 2) / rows.sum()) + side
         starts = np.flatnonzero(np.diff(group, prepend=-1))
         highs = np.maximum.reduceat(columns[:, 1], starts)
         columns = np.column_stack([columns[starts, 0], highs, np.add.reduceat(columns[:, 2:], starts)])

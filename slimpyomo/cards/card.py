@@ -1,7 +1,8 @@
 """What every card does: read raw rows, predict from a total, print, export and save."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from slimpyomo.cards import files, layout, markup, sql
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.score import Score
+from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, as_frame, as_rows, numeric_column, plain
 from slimpyomo.data.cuts import Cut
 from slimpyomo.errors import InputError, list_some
@@ -19,7 +21,7 @@ from slimpyomo.errors import InputError, list_some
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Card(ABC):
-    """A fitted classifier that predicts the positive label where a row's total is above its `boundary`.
+    """A fitted model that predicts from a row's total.
 
     Attributes
     ----------
@@ -40,7 +42,7 @@ class Card(ABC):
     KINDS: ClassVar[tuple[str, ...]]
 
     kind: str
-    classes: tuple[Any, Any] = (0, 1)
+    classes: tuple[Any, ...] = (0, 1)
     outcome: str = ""
     columns: tuple[str, ...] = ()
     cuts: Mapping[str, Cut] = field(default_factory=dict)
@@ -51,14 +53,12 @@ class Card(ABC):
     def features(self) -> tuple[str, ...]:
         """The features on the card."""
 
-    @property
-    @abstractmethod
-    def boundary(self) -> float:
-        """The highest total that gets the negative label."""
-
     @abstractmethod
     def total(self, X: Any) -> Floats:
         """Return each row's total. A frame's columns are found by name."""
+
+    @abstractmethod
+    def predict(self, X: Any) -> NDArray[Any]: ...
 
     @abstractmethod
     def sections(self) -> list[layout.Section]:
@@ -68,24 +68,29 @@ class Card(ABC):
     def _sql_terms(self, line: Mapping[str, str]) -> list[str]:
         """Return the terms of the total, given each feature as an SQL expression."""
 
-    def _sql_outputs(self) -> list[str]:
-        """Return any columns of the query beside the total and the prediction."""
-        return []
+    @abstractmethod
+    def _outputs(self, totals: Floats) -> dict[str, Any]:
+        """Return, by name, all that the card says of rows with these totals."""
+
+    @abstractmethod
+    def _sql_outputs(self) -> dict[str, str]:
+        """Return the same as SQL expressions of `card_total`."""
+
+    @property
+    def _edges(self) -> tuple[float, ...]:
+        """The totals that no band may straddle."""
+        return ()
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The columns that the card reads."""
         return tuple(dict.fromkeys(self.cuts[name].column if name in self.cuts else name for name in self.features))
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return the positive label where the total is above the boundary, and the negative one elsewhere."""
-        mixed = isinstance(self.classes[0], str) != isinstance(self.classes[1], str)
-        labels = np.array(self.classes, dtype=object if mixed else None)
-        return labels[(self.total(X) > self.boundary).astype(int)]
-
     def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
-        """Return a query for the table's rows with `card_total`, `card_prediction` and, for a risk score, `card_risk`.
+        """Return a query for the table's rows with `card_total`, and with what the card makes of it.
 
+        That is `card_prediction`; for a risk score also `card_risk`, and `card_flag` if it has a decision total; for
+        grades also `card_probability_<grade>`; and for survival just `card_risk_by_<horizon>`.
         They are NULL for a row that `predict` would refuse for a missing or unreadable value.
 
         Parameters
@@ -120,8 +125,10 @@ class Card(ABC):
         """Set a subclass's checked fields, then check and tidy the common ones."""
         if self.kind not in self.KINDS:
             raise InputError(f"A card cannot be of the kind {self.kind!r}. Choose from {list_some(self.KINDS)}.")
-        if isinstance(self.classes, str) or len(self.classes) != 2 or self.classes[0] == self.classes[1]:
-            raise InputError(f"classes must be a negative and a positive label, not {self.classes!r}.")
+        count = max(2, len(self.classes)) if self.kind == "ordinal" else 2
+        if isinstance(self.classes, str) or not len(self.classes) == len(set(self.classes)) == count:
+            wanted = "distinct grades" if self.kind == "ordinal" else "a negative and a positive label"
+            raise InputError(f"classes must be {wanted}, not {self.classes!r}.")
         if not isinstance(self.outcome, str):
             raise InputError(f"outcome must be a name, not {self.outcome!r}.")
         vars(self).update(own)
@@ -154,6 +161,40 @@ class Card(ABC):
         if feature in self.cuts:
             return self.cuts[feature](frame[self.cuts[feature].column])
         return numeric_column(frame[feature], f"Column {feature!r}")
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class YesNoCard(Card):
+    """A card that predicts the positive label where a row's total is above its `boundary`."""
+
+    @property
+    @abstractmethod
+    def boundary(self) -> float:
+        """The highest total that gets the negative label."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the positive label where the total is above the boundary, and the negative one elsewhere."""
+        return YesNoCard._outputs(self, self.total(X))["prediction"]
+
+    @property
+    def _edges(self) -> tuple[float, ...]:
+        return (self.boundary,)
+
+    def _outputs(self, totals: Floats) -> dict[str, Any]:
+        return {"prediction": as_labels(self.classes)[(totals > self.boundary).astype(int)]}
+
+    def _sql_outputs(self) -> dict[str, str]:
+        return {"prediction": sql.by_side(self.boundary, self.classes)}
+
+
+def as_labels(classes: Sequence[Any]) -> NDArray[Any]:
+    """Return the labels as an array in which numbers stay numbers."""
+    return np.array(classes, dtype=object if len({isinstance(label, str) for label in classes}) > 1 else None)
+
+
+def checked_intercept(value: Any) -> float:
+    """Return a number that may be infinite. A file has that as text, since JSON has no such number."""
+    return float(value) if value in ("inf", "-inf", math.inf, -math.inf) else number(value, "Each intercept")
 
 
 def are_plain(labels: Iterable[Any]) -> bool:

@@ -1,6 +1,7 @@
 """The envelope of a saved card: versioned JSON, written atomically."""
 
 import json
+import math
 import os
 import shutil
 import uuid
@@ -11,6 +12,7 @@ from typing import Any
 from slimpyomo.errors import InputError
 
 FORMAT, VERSION = "slimpyomo-card", 2
+_SINCE_VERSION_2 = {"order", "special", "strata", "intercepts", "decision_total"}
 
 FilePath = str | os.PathLike[str]
 
@@ -44,15 +46,25 @@ def write_card(path: FilePath, card: Any) -> None:
     fields["counts"] = {column: counts._asdict() for column, counts in fields.get("counts", {}).items()}
     # A card that needs nothing new is saved as version 1, whose readers pass over `counts`.
     cuts = fields["cuts"].values()
-    version = VERSION if any(cut["order"] or cut["special"] or cut["test"].endswith("in") for cut in cuts) else 1
-    for holder, name in [(fields, "counts"), *((cut, name) for cut in cuts for name in ("order", "special"))]:
-        if not holder[name]:
-            del holder[name]
+    fields["strata"] = [[label, _finite_or_text(intercept)] for label, intercept in fields.get("strata", {}).items()]
+    fields["intercepts"] = list(map(_finite_or_text, fields.get("intercepts", ())))
+    for holder in (fields, *cuts):
+        for name in holder.keys() & {*_SINCE_VERSION_2, "counts"}:
+            if holder[name] in (None, (), [], {}):
+                del holder[name]
+    is_new = any(
+        holder.keys() & _SINCE_VERSION_2 or holder.get("test", "").endswith("in") for holder in (fields, *cuts)
+    )
+    version = VERSION if is_new else 1
     try:
         text = json.dumps({"format": FORMAT, "version": version} | fields, indent=1, ensure_ascii=False)
     except TypeError as error:
         raise InputError(f"Cannot save this card: {error}. Use text, numbers or booleans as labels.") from error
     write_atomically(path, text + "\n")
+
+
+def _finite_or_text(value: float) -> float | str:
+    return value if math.isfinite(value) else str(value)
 
 
 def read_card(path: FilePath) -> dict[str, Any]:

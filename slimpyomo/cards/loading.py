@@ -7,15 +7,19 @@ from slimpyomo.cards import files
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.card import are_plain
 from slimpyomo.cards.column_bands import ColumnCounts
+from slimpyomo.cards.grade_card import GradeCard
 from slimpyomo.cards.rule_set import Coverage, RuleSet
 from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.cards.survival_card import SurvivalCard
 from slimpyomo.data.checks import number, positive_number, whole_number
 from slimpyomo.data.cuts import Cut
 from slimpyomo.errors import InputError
 
+_OF_STAGES = ("intercepts", "observed")
 
-def load(path: files.FilePath) -> Scorecard | RuleSet:
-    """Read a card that `Scorecard.save` or `RuleSet.save` wrote. Loading runs no code from the file."""
+
+def load(path: files.FilePath) -> Scorecard | RuleSet | SurvivalCard | GradeCard:
+    """Read a card that its `save` wrote. Loading runs no code from the file."""
     fields = files.read_card(path)
     try:
         common: dict[str, Any] = {
@@ -28,12 +32,18 @@ def load(path: files.FilePath) -> Scorecard | RuleSet:
             coverage = tuple(_checked_coverage(Coverage(**counts)) for counts in fields["coverage"])
             return RuleSet(fields["rules"], coverage=coverage, **common)
         common["counts"] = {column: _checked_counts(**counts) for column, counts in fields.get("counts", {}).items()}
+        common |= {name: fields[name] for name in ("points", "scale", "numeric")}
+        if fields["kind"] in SurvivalCard.KINDS:
+            return SurvivalCard(**{name: fields[name] for name in (*_OF_STAGES, "horizons", "time")}, **common)
+        if fields["kind"] in GradeCard.KINDS:
+            return GradeCard(**{name: fields[name] for name in _OF_STAGES}, **common)
+        strata = dict(fields.get("strata", ()))
         return Scorecard(
-            fields["points"], fields["intercept"], scale=fields["scale"], numeric=fields["numeric"], **common
+            intercept=fields["intercept"], decision_total=fields.get("decision_total"), strata=strata, **common
         )
     except KeyError as error:
         raise files.damaged(path, f"it lacks the field {error}") from error
-    except (InputError, TypeError, AttributeError, OverflowError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise files.damaged(path, str(error).rstrip(".")) from error
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards.score import Score
+from slimpyomo.cards.score import Points
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.columns import Floats
 
 
-def additions(card: Score, lines: Mapping[str, Floats]) -> dict[str, Floats]:
+def additions(card: Points, lines: Mapping[str, Floats]) -> dict[str, Floats]:
     """Return what each possible reason adds to each row, given the value of each line."""
     added = {}
     if card.kind == "list":

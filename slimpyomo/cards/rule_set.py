@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.cards.bands import count_totals
-from slimpyomo.cards.card import Card, heading
+from slimpyomo.cards.card import YesNoCard, heading
 from slimpyomo.cards.conditions import Rule, merge, negated, read_rules, wording
 from slimpyomo.cards.layout import Grid, Section
 from slimpyomo.cards.reasons import rank_reasons
@@ -31,7 +31,7 @@ class Coverage(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class RuleSet(Card):
+class RuleSet(YesNoCard):
     """Rules over yes/no conditions.
 
     Of the kind "dnf", it predicts positive where all the conditions of some rule hold. Of the kind "cnf", it

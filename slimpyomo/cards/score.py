@@ -1,4 +1,4 @@
-"""What printing, reasons and Boolean rules read from a `Scorecard`, which calls them."""
+"""What printing, reasons and Boolean rules read from a card with points, which calls them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,15 +11,14 @@ from slimpyomo.data.cuts import Cut
 
 
 @dataclass(frozen=True, match_args=False)  # which makes the attributes read-only
-class Score(Protocol):
+class Points(Protocol):
     kind: str
-    classes: tuple[Any, Any]
+    classes: tuple[Any, ...]
     outcome: str
     columns: tuple[str, ...]
     cuts: Mapping[str, Cut]
     bands: tuple[Band, ...]
     points: Mapping[str, int]
-    intercept: float
     scale: float
     numeric: tuple[str, ...]
     counts: Mapping[str, ColumnCounts]
@@ -29,5 +28,15 @@ class Score(Protocol):
 
     @property
     def inputs(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True, match_args=False)
+class Score(Points, Protocol):
+    intercept: float
+    decision_total: float | None
+    strata: Mapping[Any, float]
+
+    @property
+    def _edges(self) -> tuple[float, ...]: ...
 
     def risk(self, total: Any) -> Floats: ...

@@ -11,25 +11,25 @@ from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import heading
 from slimpyomo.cards.column_bands import bands_of
 from slimpyomo.cards.layout import Grid, Section, percent_risk, percent_seen
-from slimpyomo.cards.score import Score
+from slimpyomo.cards.score import Points, Score
 from slimpyomo.data.cuts import Cut, in_words
 from slimpyomo.data.raw import spelling
 
-_MOST_PRINTED_TOTALS = 30
+_MOST_PRINTED_TOTALS, _MOST_STRATA_SIDE_BY_SIDE = 30, 8
 
 
 def sections(card: Score) -> list[Section]:
     """Lay a card out as paragraphs and tables, in the form of its kind."""
     title, form = _FORMS[card.kind]
     counts = [_counts(card)] if card.bands and card.kind != "list" else []
-    return [heading(title, card), *form(card), *counts]
+    return [heading(title, card), *form(card), *counts, *_decision(card), *_strata(card)]
 
 
-def is_questionnaire(card: Score) -> bool:
+def is_questionnaire(card: Points) -> bool:
     return bool(card.features) and all(name in card.cuts and card.cuts[name].scale for name in card.features)
 
 
-def ordered_lines(card: Score) -> list[tuple[str, int]]:
+def ordered_lines(card: Points) -> list[tuple[str, int]]:
     """Return the lines as they are shown: the most points first, but a questionnaire's steps by question."""
     lines = list(card.points.items())
     if is_questionnaire(card):
@@ -37,7 +37,7 @@ def ordered_lines(card: Score) -> list[tuple[str, int]]:
     return sorted(lines, key=lambda line: -abs(line[1]) if card.kind == "list" else -line[1])
 
 
-def cuts_by_column(card: Score) -> dict[str, dict[str, Cut]]:
+def cuts_by_column(card: Points) -> dict[str, dict[str, Cut]]:
     """Return the lines of each raw column, the column with the most points at stake first."""
     columns: dict[str, dict[str, Cut]] = {}
     for name in filter(card.cuts.__contains__, card.points):
@@ -45,7 +45,7 @@ def cuts_by_column(card: Score) -> dict[str, dict[str, Cut]]:
     return dict(sorted(columns.items(), key=lambda column: -sum(abs(card.points[name]) for name in column[1])))
 
 
-def _points(card: Score, use: str) -> list[Section]:
+def points_table(card: Points, use: str) -> list[Section]:
     if not card.cuts:
         lines = [[name, f"{points:+d}"] for name, points in ordered_lines(card)]
         return [
@@ -58,7 +58,7 @@ def _points(card: Score, use: str) -> list[Section]:
         for name, points in ordered_lines(card)
         if name not in card.cuts
     ]
-    width = 5 if any(row[3] for row in rows) else 3
+    width = 3 if not any(row[3] for row in rows) else 4 if card.kind == "ordinal" else 5
     needed = [
         column
         for column, cuts in cuts_by_column(card).items()
@@ -78,7 +78,7 @@ def _points(card: Score, use: str) -> list[Section]:
     ]
 
 
-def _band_rows(card: Score, column: str, cuts: Mapping[str, Cut]) -> list[list[str]]:
+def _band_rows(card: Points, column: str, cuts: Mapping[str, Cut]) -> list[list[str]]:
     """Counts are shown only if they were made for just these bands."""
     exact, counts = bands_of(list(cuts.values())), card.counts.get(column)
     if counts is not None and {band.label for band in exact} | {"missing"} != set(counts.bands):
@@ -91,16 +91,24 @@ def _band_rows(card: Score, column: str, cuts: Mapping[str, Cut]) -> list[list[s
     return rows
 
 
+def rounded_intercept(intercept: float, scale: float) -> str:
+    """Keep enough digits that a printed formula is within 0.02 percentage points of the card's own risk."""
+    return f"{round(intercept, max(0, math.ceil(math.log10(scale)) + 4)) + 0:.12g}"
+
+
+def span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
 def _risk_score(card: Score) -> list[Section]:
-    # Enough digits that the printed formula is within 0.02 percentage points of the card's own risk.
-    intercept = round(abs(card.intercept), max(0, math.ceil(math.log10(card.scale)) + 4))
-    total = f"(total {'-' if card.intercept < 0 else '+'} {intercept:.12g})" if intercept else "total"
+    intercept = rounded_intercept(abs(card.intercept), card.scale)
+    total = f"(total {'-' if card.intercept < 0 else '+'} {intercept})" if float(intercept) else "total"
     formula = f"Risk = 1 / (1 + exp(-{total if card.scale == 1 else f'{card.scale:.4g} * {total}'}))"
     if not card.points:
         return [f"No items. Every row has a risk of {percent_risk(card.risk(0))}."]
     if is_questionnaire(card):
         return [*_answer_grids(card), f"Total: the points of the answers, added up.\n{formula}", *_risk_row(card)]
-    return _points(card, formula)
+    return points_table(card, formula)
 
 
 def _answer_grids(card: Score) -> list[Section]:
@@ -136,7 +144,7 @@ def _risk_row(card: Score) -> list[Section]:
 def _score(card: Score) -> list[Section]:
     if not card.points:
         return [f"No items. Always predict {card.classes[card.intercept > 0]!r}."]
-    return _points(card, f"Predict {card.classes[1]!r} if the total is above {0 - card.intercept:.10g}.")
+    return points_table(card, f"Predict {card.classes[1]!r} if the total is above {0 - card.intercept:.10g}.")
 
 
 def _checklist(card: Score) -> list[Section]:
@@ -170,9 +178,6 @@ _FORMS = {
 
 
 def _counts(card: Score) -> Grid:
-    def span(low: str, high: str) -> str:
-        return low if low == high else f"{low} to {high}"
-
     def outcome(band: Band) -> str:
         if card.kind == "risk":
             return span(percent_risk(card.risk(band.low)), percent_risk(card.risk(band.high)))
@@ -185,6 +190,33 @@ def _counts(card: Score) -> Grid:
             f"{band.rows:,}",
             percent_seen(band.positive_weight / band.weight),
         ]
-        for band in coarsen(card.bands, _MOST_PRINTED_TOTALS, -card.intercept)
+        for band in coarsen(card.bands, _MOST_PRINTED_TOTALS, card._edges)
     ]
     return Grid(["Total", "Risk" if card.kind == "risk" else "Predict", "Rows", "Observed"], rows)
+
+
+def _decision(card: Score) -> list[Section]:
+    if card.decision_total is None or card.kind != "risk":
+        return []
+    rule = f"Decision: flag a row if its total is {card.decision_total + 0:.10g} or more."
+    weights = np.array([(band.positive_weight, band.weight - band.positive_weight) for band in card.bands])
+    if not card.bands or not weights.sum(axis=0).all():
+        return [rule]
+    caught, alarms = np.array([band.low > card._edges[-1] for band in card.bands]) @ weights / weights.sum(axis=0)
+    return [f"{rule}\nOn the training rows, its sensitivity is {caught:.1%}, and its specificity {1 - alarms:.1%}."]
+
+
+def _strata(card: Score) -> list[Section]:
+    """Show each stratum's intercept, and if there are few, its risk at each total."""
+    if not card.strata:
+        return []
+    names, intercepts = list(map(spelling, card.strata)), list(card.strata.values())
+    shown = [rounded_intercept(intercept, card.scale) for intercept in intercepts]
+    note = "The risks above are for all strata together. Within one, put its own intercept in the formula."
+    if len(names) > _MOST_STRATA_SIDE_BY_SIDE or not 0 < len(card.bands) <= _MOST_PRINTED_TOTALS:
+        return [note, Grid(["Stratum", "Intercept"], list(zip(names, shown, strict=True)), labels=1)]
+    risks = [
+        [f"Risk at {band.low + 0:.6g}", *map(percent_risk, card.risk(band.low - card.intercept + np.array(intercepts)))]
+        for band in card.bands
+    ]
+    return [note, Grid(["Stratum", *names], [["Intercept", *shown], *risks], labels=1)]

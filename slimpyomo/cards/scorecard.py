@@ -10,17 +10,17 @@ import pandas as pd
 from slimpyomo.cards import layout, score_forms, sql
 from slimpyomo.cards.as_rules import boolean_rules
 from slimpyomo.cards.bands import Band
-from slimpyomo.cards.card import Card, checked_names
-from slimpyomo.cards.column_bands import ColumnCounts, count_bands
-from slimpyomo.cards.reasons import additions, rank_reasons
+from slimpyomo.cards.card import YesNoCard, checked_intercept
+from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.data.checks import number, positive_number, whole_number
-from slimpyomo.data.columns import Floats
-from slimpyomo.data.raw import Flags, RawColumn
+from slimpyomo.data.checks import number
+from slimpyomo.data.columns import Floats, one_per_row, plain
+from slimpyomo.data.raw import Flags, category_key
+from slimpyomo.errors import InputError, list_some
 
 
 @dataclass(frozen=True, repr=False)
-class Scorecard(Card):
+class Scorecard(PointsCard, YesNoCard):
     """Whole points for a few features.
 
     A row's total is the sum of its points, and it is predicted positive when ``total + intercept > 0``.
@@ -48,55 +48,67 @@ class Scorecard(Card):
         The counts behind `risk_table`.
     counts : dict
         By raw column, the training rows and events in each band of its values.
+    decision_total : float or None
+        The least total that `flag` marks, if a block has set one.
+    strata : dict
+        If the training rows had strata, the intercept of each. `intercept` is then the one for all rows together.
     """
 
     KINDS = ("risk", "score", "checklist", "any", "list")
 
-    points: Mapping[str, int]
     intercept: float
-    scale: float = field(default=1.0, kw_only=True)
     kind: str = field(default="risk", kw_only=True)
-    numeric: tuple[str, ...] = field(default=(), kw_only=True)
-    counts: Mapping[str, ColumnCounts] = field(default_factory=dict, kw_only=True)
+    decision_total: float | None = field(default=None, kw_only=True)
+    strata: Mapping[Any, float] = field(default_factory=dict, kw_only=True)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"counts": {}} | state)  # which a pickle may be too old to have
+        vars(self).update({"counts": {}, "strata": {}} | state)  # which a pickle may be too old to have
 
     def __post_init__(self) -> None:
-        points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
-        intercept = number(self.intercept, "intercept")
         self._settle(
-            points={name: value for name, value in points.items() if value},
-            intercept=int(intercept) if intercept.is_integer() else intercept,
-            scale=positive_number(self.scale, "scale"),
-            numeric=tuple(name for name in checked_names(self.numeric, "numeric") if points.get(name)),
+            intercept=_tidy(self.intercept, "intercept"),
+            decision_total=None if self.decision_total is None else _tidy(self.decision_total, "decision_total"),
+            strata={plain(label): checked_intercept(intercept) for label, intercept in self.strata.items()},
         )
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        return tuple(self.points)
 
     @property
     def boundary(self) -> float:
         return 0 - self.intercept
-
-    def total(self, X: Any) -> Floats:
-        """Return each row's sum of points, without the intercept. A frame's columns are found by name."""
-        frame = self._frame(X)
-        totals = np.zeros(len(frame))
-        for feature, points in self.points.items():
-            totals += points * self._line(frame, feature)
-        return totals
 
     def risk(self, total: Any) -> Floats:
         """Return the risk at a total, or at each of several."""
         log_odds = self.scale * (np.asarray(total, dtype=float) + self.intercept)
         return np.exp(-np.logaddexp(0, -log_odds))
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Return two columns: the probability of the negative label, and that of the positive one."""
-        risk = self.risk(self.total(X))
+    def predict_proba(self, X: Any, strata: Any = None) -> Floats:
+        """Return two columns: the probability of the negative label, and that of the positive one.
+
+        Given each row's stratum in `strata`, it gets that stratum's intercept.
+        """
+        totals = self.total(X)
+        if strata is not None:
+            codes, labels = pd.factorize(one_per_row(strata, len(totals), "strata"), use_na_sentinel=False)
+            totals += np.array([self._intercept_in(label) for label in labels.tolist()])[codes] - self.intercept
+        risk = self.risk(totals)
         return np.column_stack([1 - risk, risk])
+
+    def flag(self, X: Any) -> Flags:
+        """Return whether each row's total is at least `decision_total`.
+
+        A card that gives no risks decides by itself, so without one it flags the rows that it predicts positive.
+        """
+        if self.decision_total is None and self.kind == "risk":
+            raise InputError(
+                "This card has no decision total. Fit it with the block DecisionPoint, or choose one from "
+                "threshold_table, and set it with dataclasses.replace(card, decision_total=...)."
+            )
+        return self._flags(self.total(X))
+
+    def in_stratum(self, stratum: Any) -> "Scorecard":
+        """Return the plain card for one stratum, to print, export or evaluate. It has no counts of training rows."""
+        if not np.isfinite(intercept := self._intercept_in(stratum)):
+            raise InputError(f"The stratum {stratum!r} had one class, so it has no risks of its own. Use this card.")
+        return replace(self, intercept=intercept, strata={}, bands=(), counts={})
 
     def risk_table(self) -> pd.DataFrame:
         """Return the totals that occur in the training rows, with their risk, count and observed risk.
@@ -117,28 +129,6 @@ class Scorecard(Card):
         )
         return table if self.kind == "risk" else table.drop(columns="risk")
 
-    def reasons(self, X: Any, top: int = 3) -> pd.DataFrame:
-        """Return the lines that add the most to each row's total, as `reason_1`, `points_1`, `reason_2` and so on.
-
-        A yes/no line with negative points counts against the rows that do not meet it, as "not (line)".
-        In a decision list, the only reason is the entry that decides for the positive label.
-        A row with fewer than `top` reasons has missing values for the rest.
-        """
-        frame = self._frame(X)
-        added = additions(self, {name: self._line(frame, name) for name in self.points})
-        return rank_reasons(added, frame.index, top)
-
-    def _counted_on(self, raw: pd.DataFrame, is_event: Flags) -> "Scorecard":
-        """Return the card with `counts` from these raw rows."""
-        columns = {} if score_forms.is_questionnaire(self) else score_forms.cuts_by_column(self)
-        return replace(
-            self,
-            counts={
-                name: count_bands(list(cuts.values()), RawColumn(name, raw[name]), is_event)
-                for name, cuts in columns.items()
-            },
-        )
-
     def rules(self) -> RuleSet:
         """Return the shortest AND/OR rules that predict as this card does. Its items must be yes/no."""
         return boolean_rules(self)
@@ -149,8 +139,35 @@ class Scorecard(Card):
     def __repr__(self) -> str:
         return f"Scorecard({self.points}, intercept={self.intercept}, scale={self.scale:g}, kind={self.kind!r})"
 
-    def _sql_terms(self, line: Mapping[str, str]) -> list[str]:
-        return [f"{points} * {line[name]}" for name, points in self.points.items()]
+    @property
+    def _edges(self) -> tuple[float, ...]:
+        """Bands hold their totals to ten decimals, so the decision's edge lies just below it."""
+        return (self.boundary, *([] if self.decision_total is None else [round(self.decision_total, 10) - 5e-11]))
 
-    def _sql_outputs(self) -> list[str]:
-        return [sql.risk_column(self.scale, self.boundary)] if self.kind == "risk" else []
+    @property
+    def _decides(self) -> bool:
+        return self.kind == "risk" and self.decision_total is not None
+
+    def _flags(self, totals: Floats) -> Flags:
+        return totals > self.boundary if self.decision_total is None else totals >= self.decision_total
+
+    def _intercept_in(self, stratum: Any) -> float:
+        by_key = {category_key(label): intercept for label, intercept in self.strata.items()}
+        if category_key(stratum) not in by_key:
+            known = f"Choose from {list_some(self.strata)}" if self.strata else "It was fitted without strata"
+            raise InputError(f"The card has no stratum {stratum!r}. {known}, or ask for the risk without one.")
+        return by_key[category_key(stratum)]
+
+    def _outputs(self, totals: Floats) -> dict[str, Any]:
+        outputs = {"risk": self.risk(totals)} if self.kind == "risk" else {}
+        flags = {"flag": self._flags(totals).astype(int)} if self._decides else {}
+        return outputs | super()._outputs(totals) | flags
+
+    def _sql_outputs(self) -> dict[str, str]:
+        outputs = {"risk": sql.logistic(self.scale, self.intercept)} if self.kind == "risk" else {}
+        flags = {"flag": sql.steps([self.decision_total], (0, 1))} if self._decides else {}
+        return super()._sql_outputs() | outputs | flags
+
+
+def _tidy(value: Any, name: str) -> float:
+    return int(value) if number(value, name).is_integer() else float(value)

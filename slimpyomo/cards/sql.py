@@ -1,9 +1,10 @@
 """A card as one SQL query, which reads raw values by the same rules as `Cut`."""
 
+import math
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, Protocol
 
@@ -52,12 +53,6 @@ class Queried(Protocol):
     @property
     def cuts(self) -> Mapping[str, Cut]: ...
 
-    @property
-    def classes(self) -> tuple[Any, Any]: ...
-
-    @property
-    def boundary(self) -> float: ...
-
 
 class _Dialect(NamedTuple):
     spaces: str
@@ -71,7 +66,7 @@ def as_sql(
     table: str | tuple[str, ...],
     dialect: str,
     total_terms: Callable[[Mapping[str, str]], list[str]],
-    more_outputs: list[str],
+    outputs: Mapping[str, str],
 ) -> str:
     if dialect not in _DIALECTS:
         raise InputError(f"There is no SQL dialect {dialect!r}. Choose from {list_some(_DIALECTS)}.")
@@ -80,10 +75,8 @@ def as_sql(
         raise InputError(f"table must be a name, or a (schema, name) tuple, not {table!r}.")
     syntax = _DIALECTS[dialect]
     terms = total_terms({name: _line(name, card.cuts.get(name), syntax) for name in card.features})
-    margin, (negative, positive) = _margin(card.boundary), map(_literal, card.classes)
-    prediction = f"CASE WHEN {margin} > 0 THEN {positive} WHEN {margin} <= 0 THEN {negative} END AS card_prediction"
     query = _QUERY.format(
-        outputs=",\n  ".join([prediction, *more_outputs]),
+        outputs=",\n  ".join(f"{expression} AS {_output_name(name)}" for name, expression in outputs.items()),
         total="\n      + ".join(terms) or "0",
         reading=_reading(card, syntax) if card.features else "",
         table=".".join(map(_name, parts)),
@@ -93,16 +86,36 @@ def as_sql(
     return query
 
 
-def risk_column(scale: float, boundary: float) -> str:
-    log_odds = f"{scale!r} * ({_margin(boundary)})"
+def by_side(boundary: float, labels: Sequence[Any]) -> str:
+    """Return the first label up to the boundary, and the second above it."""
+    margin, (negative, positive) = _margin(-boundary), map(_literal, labels)
+    return f"CASE WHEN {margin} > 0 THEN {positive} WHEN {margin} <= 0 THEN {negative} END"
+
+
+def steps(least_totals: Sequence[Any], labels: Sequence[Any]) -> str:
+    """Return the last label whose least total is reached. The first label has none."""
+    cases = [
+        f"WHEN card_total < {total!r} THEN {_literal(label)}"
+        for total, label in zip(least_totals, labels[:-1], strict=True)
+    ]
+    return f"CASE {' '.join(cases)} WHEN card_total IS NOT NULL THEN {_literal(labels[-1])} END"
+
+
+def logistic(scale: float, intercept: float) -> str:
+    if math.isinf(intercept):
+        return f"({float(intercept > 0)} + 0 * card_total)"
+    log_odds = f"{scale!r} * ({_margin(intercept)})"
     return (
-        f"CASE WHEN {log_odds} < -700 THEN 0.0 WHEN {log_odds} > 700 THEN 1.0\n"
-        f"    ELSE 1 / (1 + EXP(-{log_odds})) END AS card_risk"
+        f"CASE WHEN {log_odds} < -700 THEN 0.0 WHEN {log_odds} > 700 THEN 1.0\n    ELSE 1 / (1 + EXP(-{log_odds})) END"
     )
 
 
-def _margin(boundary: float) -> str:
-    return f"card_total {'-' if boundary > 0 else '+'} {abs(boundary)!r}"
+def _margin(intercept: float) -> str:
+    return f"card_total {'-' if intercept < 0 else '+'} {abs(intercept)!r}"
+
+
+def _output_name(name: str) -> str:
+    return f"card_{name}" if re.fullmatch("[a-z0-9_]+", name) else _name(f"card_{name}")
 
 
 def _line(name: str, cut: Cut | None, syntax: _Dialect) -> str:
