@@ -83,7 +83,7 @@ def check_block(
     for points in _all_cards(snapshot):
         if (plain := bare.complete(points)) is None:
             continue
-        card, found, tried = snapshot.card(points), judge.complete(points), tried + 1
+        card, found, tried = _card(snapshot, points), judge.complete(points), tried + 1
         if (is_allowed := _verdict(allows, card)) != (found is not None):
             faults.append(
                 (points, "refuses a card that it should allow" if is_allowed else "allows a card that it should refuse")
@@ -96,9 +96,9 @@ def check_block(
                 faults.append((points, f"charges {charged:.6g} for a card that should cost {price:.6g}"))
     if faults:
         points, fault = faults[0]
-        card = snapshot.card(points)
+        card = _card(snapshot, points)
         raise AssertionError(
-            f"The block {fault}:\n  points {dict(card.points)}, intercept {card.intercept}\n"
+            f"The block {fault}:\n  points {dict(card.points)}, intercept {getattr(card, 'intercept', 'free')}\n"
             + (_blame(model, added, points) if judge.complete(points) is None else "")
             + f"It is wrong on {len(faults):,} of {tried:,} cards, of which this is the smallest."
         )
@@ -114,6 +114,10 @@ def check_block(
             f"{result.objective:.9g}, where the best is {min(objectives):.9g}. Does a lazy cut remove other cards?"
         )
     return Checked(tried, len(objectives))
+
+
+def _card(snapshot: Snapshot, points: Floats) -> Scorecard:
+    return cast(Scorecard, snapshot.card(points))
 
 
 def _judge_of(model: pyo.ConcreteModel) -> Judge:

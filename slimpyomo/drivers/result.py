@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from slimpyomo.cards import layout
 from slimpyomo.cards.card import Card
-from slimpyomo.cards.scorecard import Scorecard
 
 ABSOLUTE_GAP = 1e-9
 UNSEEN_LOSS = 5e-7  # in the six decimals that are printed
@@ -111,7 +110,7 @@ class Result(LossResult):
 
     Attributes
     ----------
-    scorecard : Scorecard
+    scorecard : Scorecard, SurvivalCard or GradeCard
     status : {"optimal", "feasible", "time_limit", "interrupted"}
     loss : float
         The weighted mean training loss, recomputed from the card.
@@ -138,7 +137,7 @@ class Result(LossResult):
     cuts : tuple of AddedCut
     """
 
-    scorecard: Scorecard
+    scorecard: Any
     least_loss: float
     least_size: int
     cuts: tuple[AddedCut, ...]
@@ -150,7 +149,8 @@ class Result(LossResult):
             return f"Another allowed card could lower the objective by at most {self.objective - self.lower_bound:.6g}."
         spare, size = self.loss - self.least_loss, len(self.scorecard.points)
         rows = sum(band.weight for band in self.scorecard.bands)
-        errors = "" if self.scorecard.kind == "risk" else f", or {spare * rows:,.6g} weighted errors"
+        is_logistic = self.scorecard.kind in ("risk", "survival", "ordinal")
+        errors = "" if is_logistic else f", or {spare * rows:,.6g} weighted errors"
         better = "No allowed card has a lower loss."
         if spare > ABSOLUTE_GAP + 1e-6 * self.loss and not self._open_tie:
             better = f"Another allowed card could lower the loss by at most {spare:.6g}{errors}."

@@ -112,9 +112,9 @@ def family_of(model: pyo.ConcreteModel) -> Family:
 def _check_method(method: str, formulation: Formulation, solver: Solver) -> None:
     allowed = ("auto", *formulation.methods)
     if method != "auto" and formulation.is_scale_free:
-        raise InputError(
-            f"method={method!r} cannot search a free scale. Use method='auto', or fix the scale, as in scale=1."
-        )
+        has_strata = getattr(formulation, "trials", None) is not None
+        remedy = "" if has_strata else ", or fix the scale, as in scale=1"
+        raise InputError(f"method={method!r} cannot search a free scale. Use method='auto'{remedy}.")
     if method not in allowed:
         hint = " 'minlp' is for loss='exact', and 'lcpa' and 'cpa' are for loss='cuts'." * (formulation.kind == "risk")
         raise InputError(f"method={method!r} cannot solve this model. Choose from {list_some(allowed)}.{hint}")

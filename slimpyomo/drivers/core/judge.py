@@ -11,7 +11,7 @@ from slimpyomo.errors import InputError, VerificationError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
 from slimpyomo.models.parts.expressions import differences_in, is_relation, is_statement, linear_form
-from slimpyomo.models.parts.logistic import FittedIntercept, free_scale_error
+from slimpyomo.models.parts.logistic import FittedIntercept
 from slimpyomo.models.parts.variables import foreign_variable_error
 from slimpyomo.solvers.base import Row
 from slimpyomo.solvers.program import Program
@@ -124,7 +124,7 @@ class Judge:
             holds_loss_up(reading.source, terms, where, may_be_cut=False)
             for variable in form.linear_vars:
                 if isinstance(variable, FittedIntercept):
-                    raise free_scale_error(f"{where}, which holds the intercept,")
+                    raise reading.source.formulation.needs_fixed_scale(f"{where}, which holds the intercept,")
                 if variable not in reading.column_of:
                     raise foreign_variable_error(where, variable)
             columns = np.array([reading.column_of[variable] for variable in form.linear_vars], np.int64)

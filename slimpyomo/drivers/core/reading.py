@@ -12,6 +12,7 @@ import pyomo.environ as pyo
 from scipy import sparse
 
 from slimpyomo.cards.card import Card
+from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.kernels.arrays import Flags, Floats
 from slimpyomo.kernels.process import paused_collector
@@ -159,10 +160,11 @@ class Reading(Program):
         return [target for target in targets if not target[0].fixed]
 
 
-def places_of(card: Card, kind: type[Card], features: Sequence[str]) -> dict[str, int]:
+def places_of(card: Card, kind: type, features: Sequence[str]) -> dict[str, int]:
     """Return where the features of a start card stand among the model's."""
     if not isinstance(card, kind):
-        raise InputError(f"start is a {type(card).__name__}, but this model needs a {kind.__name__}. Leave it out.")
+        wanted = "Scorecard" if issubclass(kind, PointsCard) else kind.__name__
+        raise InputError(f"start is a {type(card).__name__}, but this model needs a {wanted}. Leave it out.")
     places = {name: j for j, name in enumerate(features)}
     if unknown := [name for name in card.features if name not in places]:
         raise InputError(f"The start card has {list_some(unknown)}, which the model lacks. Use the same lines.")

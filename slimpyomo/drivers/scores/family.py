@@ -1,6 +1,7 @@
 """Scores as a family: the best card is checked against the data, and its gap put in terms of loss and size."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,10 +9,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards.bands import count_totals
+from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.drivers.core.family import Family
 from slimpyomo.drivers.core.verify import added_cuts, certificate, require, verify
 from slimpyomo.drivers.result import UNSEEN_LOSS, Result
+from slimpyomo.drivers.scores.decision import calibration_cost, decision_total, other_decisions
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.snapshot import read_score
@@ -29,10 +31,10 @@ def _certify(search: ScoreSearch) -> Result:
     assert best is not None
     data, card = snapshot.data, snapshot.card(best.candidate)
     totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
-    loss = snapshot.formulation.loss(data, totals + card.intercept, card.scale)
+    loss = snapshot.formulation.loss_of_card(data, card, totals)
     penalty = snapshot.formulation.penalty(np.array(list(card.points.values()), np.float64), card.scale)
     values = best.values.copy()
-    values[snapshot.layout.intercept] = card.intercept
+    values[snapshot.layout.intercept] = intercept = getattr(card, "intercept", 0.0)
     stated = values[[snapshot.plain_loss, snapshot.layout.loss]]
     require(
         np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not snapshot.loss_is_true, "the loss"
@@ -45,14 +47,20 @@ def _certify(search: ScoreSearch) -> Result:
     if data.raw is not None:
         card = card._counted_on(data.raw.loc[data.sample_weight > 0, list(card.inputs)], data.y[data.sample_weight > 0])
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
-    notes = snapshot.formulation.remarks(data, totals + card.intercept, card.scale)
+    notes = snapshot.formulation.remarks(data, totals + intercept, card.scale)
+    if isinstance(card, Scorecard):
+        card = replace(card, decision_total=decision_total(snapshot, card, totals))
+        notes += other_decisions(snapshot, card)
+        if cost := calibration_cost(snapshot, card, totals, values):
+            notes.append(cost)
+            warnings.warn(cost, stacklevel=4)
     if search.detour:
         notes.append(f"The solver took over from screening, which is usually far quicker, because {search.detour}.")
     shared = certificate(search, loss, notes)
     return Result(
         **shared,
         _open_tie="" if shared["status"] == "optimal" else _open_tie(search, loss - least_loss),
-        scorecard=replace(card, bands=count_totals(data, totals, -card.intercept), numeric=numeric),
+        scorecard=replace(card, numeric=numeric)._counted_by_total(data, totals),
         penalty=penalty,
         least_loss=least_loss,
         least_size=least_size,

@@ -40,10 +40,8 @@ class Loss:
     def parts(self, points: Floats) -> tuple[float, float]:
         """Return the plain loss of a card, and its penalty."""
         if (key := points.tobytes()) != self._last[0]:
-            formulation, scores = self.formulation, self.scores(points)
-            scale, shift = formulation.link(self.data, scores, points[:-1])
-            loss = formulation.loss(self.data, scores + shift, scale)
-            self._last = key, (loss, formulation.penalty(points[:-1], scale))
+            loss, scale = self.formulation.least_loss(self.data, self.scores(points), points[:-1])
+            self._last = key, (loss, self.formulation.penalty(points[:-1], scale))
         return self._last[1]
 
     def bounds(self, box: Floats, most_features: int) -> tuple[float, float]:

@@ -27,7 +27,8 @@ class ScoreSearch(Search):
 
     def __init__(self, snapshot: Snapshot, *terms: Any) -> None:
         super().__init__(snapshot, *terms)
-        self.snapshot, self.layout, self.loss = snapshot, snapshot.layout, snapshot.loss
+        self.snapshot, self.loss = snapshot, snapshot.loss
+        self.layout = snapshot.layout._replace(corners=snapshot.corners)
         self.aspiration = math.inf  # for a while, look only for cards below this
         self.is_smallest = False  # proved: no card with fewer features has as low an objective
         self.root = snapshot.box[:, : snapshot.width].copy()

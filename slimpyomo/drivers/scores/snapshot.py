@@ -10,17 +10,19 @@ import numpy as np
 import pyomo.environ as pyo
 from scipy import sparse
 
+from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.core.reading import Reading, places_of
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
+from slimpyomo.kernels.tree.hull import NO_CORNERS
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH
 from slimpyomo.linear.linearize import Linearized
+from slimpyomo.models.parts.decision import TOLERANCE, SomeTotalMeets
 from slimpyomo.models.parts.formulation import ScoreFormulation, losses_of
 from slimpyomo.models.parts.indicators import indicators_of
-from slimpyomo.models.parts.logistic import free_scale_error
 
 
 class Flagged(NamedTuple):
@@ -33,13 +35,11 @@ class Flagged(NamedTuple):
 class _PointsOnly(Scorecard):
     """A card under a free scale. A rule that judged its risks would have a say in the scale, which no bound covers."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "_is_built", True)
-
     def __getattribute__(self, name: str) -> Any:
-        if name in ("intercept", "scale") and "_is_built" in vars(self):
-            raise free_scale_error("A LazyConstraint that reads a card's intercept, risks or predictions")
+        if name in ("intercept", "scale") and "_formulation" in vars(self):
+            raise self._formulation.needs_fixed_scale(
+                "A LazyConstraint that reads a card's intercept, risks or predictions"
+            )
         return super().__getattribute__(name)
 
 
@@ -109,31 +109,33 @@ class Snapshot(Reading):
             owners=[*self.owners, None],
         )
 
-    def card(self, points: Floats) -> Scorecard:
-        scale, shift = self.formulation.link(self.data, self.loss.scores(points), points[:-1])
-        return self._card(Scorecard, points, points[-1] + shift, scale)
+    def card(self, points: Floats) -> PointsCard:
+        return self.formulation.card(self.data, self.loss.scores(points), points)
 
-    def candidate_of(self, card: Scorecard) -> Floats | None:
-        places, candidate = places_of(card, Scorecard, self.data.features), np.zeros(self.layout.intercept + 1)
+    def candidate_of(self, card: Any) -> Floats | None:
+        places, candidate = places_of(card, PointsCard, self.data.features), np.zeros(self.layout.intercept + 1)
         candidate[[places[name] for name in card.points]] = list(card.points.values())
-        intercept = np.round(card.intercept) if card.kind == "risk" else np.ceil(card.intercept)
+        intercept = (np.round if card.kind == "risk" else np.ceil)(getattr(card, "intercept", 0))
         candidate[-1] = np.clip(intercept, *self.box[:, self.layout.intercept]) + 0.0
         return candidate
 
     def implied_by(self) -> Any:
-        return self.data.features, self.data.merged[:3], self.flagged, len(self.edited_rows)
+        trials = getattr(self.formulation, "trials", None)
+        return self.data.features, self.data.merged[:3], trials, self.corners, self.flagged, len(self.edited_rows)
 
-    def _card(self, kind: type[Scorecard], points: Floats, intercept: float, scale: float) -> Scorecard:
-        return kind(
-            {self.data.features[j]: int(points[j]) for j in np.flatnonzero(points[:-1])},
-            intercept,
-            scale=scale,
-            kind=self.formulation.kind,
-            classes=self.data.classes,
-            outcome=self.data.outcome,
-            columns=self.formulation.columns or self.data.features,
-            cuts=self.formulation.cuts,
+    @property
+    def decisions(self) -> list[SomeTotalMeets]:
+        """The lazy rules that ask for a total to decide at."""
+        return [rule.check for rule in self.lazy if type(rule.check) is SomeTotalMeets]
+
+    @property
+    def corners(self) -> Floats:
+        """Restate those as the tree reads them, a little loosely. Under strata it lacks some of the rows."""
+        rules = [rule for rule in self.decisions if rule.data is self.data and not self.data.strata]
+        spare = (
+            1 + 2 * TOLERANCE - np.reshape([(rule.min_sensitivity, rule.min_specificity) for rule in rules], (-1, 2))
         )
+        return spare * np.sum(self.data.merged[1:3], axis=1) / self.data.sample_weight.sum()
 
     def key(self, candidate: Floats) -> bytes:
         used = np.flatnonzero(candidate)
@@ -149,11 +151,15 @@ class Snapshot(Reading):
 
     @contextmanager
     def shown(self, candidate: Floats) -> Iterator[Scorecard]:
-        if not self.formulation.is_scale_free:
-            yield self._card(Scorecard, candidate, candidate[-1], self.formulation.scale)
+        formulation, fields = self.formulation, self.formulation.card_fields(self.data, candidate)
+        if not formulation.is_scale_free:
+            yield Scorecard(**fields, intercept=candidate[-1], scale=formulation.scale, kind=formulation.kind)
             return
+        fields["classes"] = self.data.classes[0], self.data.classes[-1]
+        card = _PointsOnly(**fields, intercept=0)
+        vars(card)["_formulation"] = formulation
         with self.source.original.intercept.hidden():
-            yield self._card(_PointsOnly, candidate, 0, 1)
+            yield card
 
 
 def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
@@ -193,4 +199,4 @@ def _layout(model: pyo.ConcreteModel) -> Layout:
     count, sources = len(model.FEATURES), {source: s for s, source in enumerate(model.SOURCES)}
     source_of = np.array([sources[model.data.sources[j]] for j in model.FEATURES], np.int64)
     columns = count, count + 1, 2 * count + 1, 2 * count + 2, 2 * count + 3
-    return Layout(*columns, source_of, len(sources), len(sources), np.full(count, -1, np.int64))
+    return Layout(*columns, source_of, len(sources), len(sources), np.full(count, -1, np.int64), NO_CORNERS)

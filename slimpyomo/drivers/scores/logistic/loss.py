@@ -11,6 +11,7 @@ from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.logistic.newton import BOUND, TARGET, Scales, fit_box
 from slimpyomo.kernels.logistic.strips import Strips, sorted_into_runs, whole_table
 from slimpyomo.kernels.tree.table import Table
+from slimpyomo.kernels.tree.trials import NO_TRIALS, TRIAL
 from slimpyomo.models.parts.logistic import Logistic
 
 
@@ -20,7 +21,13 @@ class LogisticLoss(Loss):
 
     @cached_property
     def table(self) -> Table:
-        return sorted_into_runs(super().table)
+        if (counted := self.formulation.trials) is None:
+            return sorted_into_runs(super().table)
+        X, whole, trials = self.data.merged.X, self.data.sample_weight.sum(), np.empty(len(counted.row), TRIAL)
+        trials["row"], trials["stratum"] = counted.row, counted.stratum
+        trials["positive"], trials["negative"] = counted.positive / whole, counted.negative / whole
+        positive, negative = counted.by_row(len(X)) / whole
+        return sorted_into_runs(Table.build(X.T, positive, negative, trials if counted.strata > 1 else NO_TRIALS))
 
     @cached_property
     def strips(self) -> Strips:

@@ -24,7 +24,6 @@ from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.kernels.tree.table import all_rows
-from slimpyomo.models.parts.logistic import free_scale_error
 from slimpyomo.solvers.base import Solver
 
 _FIRST_LEVELS = 10  # of the beam, before the root's bound
@@ -40,7 +39,7 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     if method == "minlp" and len(search.snapshot.nonlinear_rows) < 1 + (formulation.ridge > 0):
         raise InputError("method='minlp' needs loss_is_logistic, and any ridge, as built. Restore them, or use 'auto'.")
     if formulation.is_scale_free and search.obstacle:
-        raise free_scale_error(f"A model in which {search.obstacle}")
+        raise formulation.needs_fixed_scale(f"A model in which {search.obstacle}")
     is_in_a_series = search.shortlist is not None and search.shortlist.wanted > 1
     if screens and not is_in_a_series:
         search.order_twins(earlier_twins(search))
@@ -143,9 +142,13 @@ def _alternate_with_heuristics(frontier: Frontier, heuristics: RiskHeuristics) -
 
 
 def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> None:
-    """Under a free scale, only a ridge makes the size limit bite."""
+    """Under a free scale, only a ridge makes the size limit bite. The bound is for a single intercept."""
     scales, table = heuristics.scales, search.table
-    if (heuristics.is_free and not scales.ridge) or search.gap_at(search.bound) < _GAP_FOR_SPARSE_FIT:
+    if (
+        (heuristics.is_free and not scales.ridge)
+        or len(table.trials)
+        or search.gap_at(search.bound) < _GAP_FOR_SPARSE_FIT
+    ):
         return
     points = search.root[:, : search.layout.intercept]
     box = scales.most * np.array([np.minimum(points[LOW], 0), np.maximum(points[HIGH], 0)])

@@ -48,7 +48,7 @@ class Sparse(NamedTuple):
 def sparse_bounds(table: Table, allowed: Sparse) -> Iterator[float]:
     """Yield, step after step, a bound on the penalized loss of all allowed coefficients, with any intercept."""
     weight = table.positive + table.negative
-    means, variances = table.columns @ weight, np.append(table.spread**2 + 1e-12, 1.0)
+    means, variances = table.columns @ weight / table.weight, np.append(table.spread**2 + 1e-12, 1.0)
 
     def log_odds_of(point: Floats) -> Floats:
         return point[:-1] @ table.columns + (point[-1] - point[:-1] @ means)

@@ -16,6 +16,7 @@ from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentiall
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, other_costs, propagate, restrict
 from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
+from slimpyomo.kernels.tree.trials import on_rows
 
 SAMPLE_ROWS = 10_000
 NARROW_BEAM, WIDE_BEAM = 3, 10
@@ -43,9 +44,10 @@ def subsample(table: Table, rows: int, seed: int) -> Table:
         return table
     chance = np.minimum(1, rows / 2 * (table.positive / table.positive.sum() + table.negative / table.negative.sum()))
     drawn = np.random.default_rng(seed).random(len(chance)) < chance
-    return Table.build(
-        table.columns[:, drawn], table.positive[drawn] / chance[drawn], table.negative[drawn] / chance[drawn]
-    )
+    trials, chance = on_rows(table.trials, np.flatnonzero(drawn), len(drawn)), chance[drawn]
+    for side in ("positive", "negative"):
+        trials[side] /= chance[trials["row"]]
+    return Table.build(table.columns[:, drawn], table.positive[drawn] / chance, table.negative[drawn] / chance, trials)
 
 
 class RiskHeuristics:
@@ -90,8 +92,8 @@ class RiskHeuristics:
         while search.best is not None and search.objective < reached and not search.is_over:
             reached = search.objective
             points = search.best.candidate
-            card = search.snapshot.card(points)
-            self._try_neighbours(np.append(points[:-1], [card.intercept, card.scale]))
+            scale, shift = self.loss.formulation.link(self.loss.data, self.loss.scores(points), points[:-1])
+            self._try_neighbours(np.append(points[:-1], [points[-1] + shift, scale]))
         if search.best is not None and self.sample is not search.table and not (self.is_free or search.is_over):
             self.polish(search.best.candidate)
 

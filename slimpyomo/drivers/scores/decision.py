@@ -1,0 +1,59 @@
+"""The total at which a solved card decides, and what limits on its predictions have cost in calibration."""
+
+import math
+
+import numpy as np
+
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.data.trials import Trials
+from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.errors import list_some
+from slimpyomo.kernels.arrays import Floats
+from slimpyomo.models.parts.link import best_link
+from slimpyomo.models.parts.logistic import MOST_SCALE
+
+_NOTICEABLE_GAP = 0.02  # between printed and calibrated risks, as a root mean square
+
+
+def decision_total(snapshot: Snapshot, card: Scorecard, totals: Floats) -> float | None:
+    """Take the first decision point, or else the first threshold at which a row of a block counts predictions."""
+    if snapshot.decisions:
+        return snapshot.decisions[0].best_total(card)
+    of_blocks = snapshot.matrix[np.flatnonzero([owner is not None for owner in snapshot.owners])]
+    counted = of_blocks.indices[of_blocks.indices >= snapshot.width] - snapshot.width
+    if not len(counted):
+        return None
+    threshold = float(snapshot.flagged.threshold[counted[0]]) * (card.kind == "risk")
+    flagged = totals[totals + card.intercept > threshold]
+    if (totals == np.round(totals)).all() or not len(flagged):
+        return math.floor(threshold - card.intercept) + 1
+    return float(flagged.min())
+
+
+def other_decisions(snapshot: Snapshot, card: Scorecard) -> list[str]:
+    return [
+        f"For a sensitivity of {rule.min_sensitivity:.1%} and a specificity of {rule.min_specificity:.1%}, "
+        f"flag a total of {rule.best_total(card):.10g} or more."
+        for rule in snapshot.decisions[1:]
+    ]
+
+
+def calibration_cost(snapshot: Snapshot, card: Scorecard, totals: Floats, values: Floats) -> str:
+    """Describe the cost, if the best risks for these totals differ noticeably, and a block would refuse them."""
+    if card.kind != "risk" or not len(snapshot.flagged.row):
+        return ""
+    rows, whole = snapshot.data.merged, float(snapshot.data.sample_weight.sum())
+    stiffness = 2 * whole * snapshot.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
+    link = best_link(totals, Trials.of_rows(rows.positive, rows.negative), 1e-12, MOST_SCALE * card.scale, stiffness)
+    scores, shares = link.scale * (totals + link.intercepts[0]) / card.scale, (rows.positive + rows.negative) / whole
+    printed, calibrated = card.risk(totals), card.risk(scores - card.intercept)
+    values = np.append(values[: snapshot.width], scores[snapshot.flagged.row] > snapshot.flagged.threshold)
+    blocks = dict.fromkeys(filter(None, np.array(snapshot.owners, object)[snapshot.broken_rows(values)]))
+    if not blocks or shares @ (printed - calibrated) ** 2 < _NOTICEABLE_GAP**2:
+        return ""
+    worst = (shares * (printed - calibrated) ** 2).argmax()
+    return (
+        f"The block {list_some(blocks)} has cost calibration: to meet it, the card prints a risk of "
+        f"{printed[worst]:.0%} at a total of {totals[worst]:g}, where the rows bear out {calibrated[worst]:.0%}. "
+        "For a sensitivity and a specificity at some total, with true risks, use DecisionPoint."
+    )
