@@ -15,9 +15,11 @@ from slimpyomo.errors import (
 )
 
 if TYPE_CHECKING:
+    from slimpyomo.cards.grade_card import GradeCard
     from slimpyomo.cards.loading import load
     from slimpyomo.cards.rule_set import RuleSet
     from slimpyomo.cards.scorecard import Scorecard
+    from slimpyomo.cards.survival_card import SurvivalCard
     from slimpyomo.data.binarizer import Binarizer
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
@@ -32,10 +34,12 @@ if TYPE_CHECKING:
     from slimpyomo.estimators.diagnose import where_different, where_varied, where_wrong
     from slimpyomo.estimators.heavy import heavy_set
     from slimpyomo.estimators.likert import LikertClassifier
+    from slimpyomo.estimators.ordinal import OrdinalScoreClassifier
     from slimpyomo.estimators.risk_score import RiskScoreClassifier
     from slimpyomo.estimators.riskslim import RiskSLIMClassifier
     from slimpyomo.estimators.rule_set import RuleSetClassifier
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
+    from slimpyomo.estimators.survival import SurvivalScore
     from slimpyomo.linear.linearize import linearized
     from slimpyomo.models.parts.indicators import predictions
     from slimpyomo.models.parts.lazy import LazyConstraint
@@ -50,9 +54,11 @@ _HOMES = {
     "Cut": "data.cuts",
     "CutResult": "drivers.cuts.own_model",
     "Dataset": "data.dataset",
+    "GradeCard": "cards.grade_card",
     "HeavySet": "drivers.regions.result",
     "LazyConstraint": "models.parts.lazy",
     "LikertClassifier": "estimators.likert",
+    "OrdinalScoreClassifier": "estimators.ordinal",
     "Result": "drivers.result",
     "RiskSLIMClassifier": "estimators.riskslim",
     "RiskScoreClassifier": "estimators.risk_score",
@@ -61,6 +67,8 @@ _HOMES = {
     "RuleSetClassifier": "estimators.rule_set",
     "SLIMClassifier": "estimators.slim",
     "Scorecard": "cards.scorecard",
+    "SurvivalCard": "cards.survival_card",
+    "SurvivalScore": "estimators.survival",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
     "cpa": "drivers.cuts.cpa",
@@ -82,12 +90,14 @@ __all__ = [
     "Cut",
     "CutResult",
     "Dataset",
+    "GradeCard",
     "HeavySet",
     "InfeasibleError",
     "InputError",
     "LazyConstraint",
     "LikertClassifier",
     "NoSolutionError",
+    "OrdinalScoreClassifier",
     "Result",
     "RiskSLIMClassifier",
     "RiskScoreClassifier",
@@ -98,6 +108,8 @@ __all__ = [
     "Scorecard",
     "SlimPyomoError",
     "SolverUnavailableError",
+    "SurvivalCard",
+    "SurvivalScore",
     "VerificationError",
     "alternatives",
     "block_costs",

@@ -10,17 +10,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from slimpyomo.cards.card import Card
+from slimpyomo.cards.card import Card, as_labels
 from slimpyomo.constraints import MaxSize
 from slimpyomo.data.binarizer import Binarizer, as_names, named_frame, training_frame
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import parse_line
-from slimpyomo.data.dataset import Dataset, read_outcome
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.outcomes import Outcome, is_follow_up
+from slimpyomo.data.raw import Flags
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.shortlist import Shortlist
 from slimpyomo.drivers.rules.result import RuleResult
@@ -37,9 +39,7 @@ class Training(NamedTuple):
 
     frame: pd.DataFrame
     y: Any
-    positive: Any
-    is_positive: np.ndarray
-    weights: Floats
+    outcome: Outcome
     blocks: list[BlockRule]
     named: list[str]  # the columns and lines that blocks and points speak of
 
@@ -55,12 +55,11 @@ class Problem:
     lineless: dict[str, str]  # why some columns that blocks name have no line
 
 
-class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier of raw tables whose fitted form is a card."""
+class CardEstimator(BaseEstimator, ABC):
+    """An estimator on raw tables whose fitted form is a card."""
 
     constraints: Iterable[BlockRule] | None
     binarizer: Binarizer | None
-    positive: Any
     solver: str
     time_limit: float | None
     n_jobs: int | None
@@ -72,6 +71,10 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _model(self, problem: Problem) -> pyo.ConcreteModel:
         """Build the formulation on the lines."""
+
+    @abstractmethod
+    def _outcome(self, y: Any, rows: int, sample_weight: Any) -> Outcome:
+        """Read y, and refuse a kind of outcome that the card cannot predict."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn the cuts, then find the best card on them. Warn if time runs out before it is proved."""
@@ -87,9 +90,8 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         self.binarizer_, self.result_ = problem.binarizer, result
         self._keep_card(result)
-        classes = problem.data.classes
-        mixed = isinstance(classes[0], str) != isinstance(classes[1], str)
-        self.classes_ = np.array(sorted(classes, key=str), dtype=object) if mixed else np.sort(classes)
+        if is_classifier(self):
+            self.classes_ = _sorted_labels(problem.data.classes)
         if wants_more_time(result):
             left_open = f"with a gap of {result.gap:.2%}"
             if result._open_tie:
@@ -114,19 +116,19 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         frame = training_frame(self, X)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not isinstance(y, pd.Series) and np.asarray(y).shape[1:] == (1,):
+        if not isinstance(y, pd.Series) and np.asarray(y).shape[1:] == (1,) and not is_follow_up(y):
             y = column_or_1d(y, warn=True)
-        classes, is_positive, weights = read_outcome(y, len(frame), self._positive_in(y), sample_weight)
+        outcome = self._outcome(y, len(frame), sample_weight)
         blocks, points = _listed(self.constraints), getattr(self, "points", None)
         groups = group_columns(blocks, frame)
         named = [*names_in(blocks), *(as_names(points) if isinstance(points, Mapping) else ())]
-        weights = weights * self._counted_rows(frame.drop(columns=groups))
-        training = Training(frame, y, classes[1], is_positive, weights, blocks, named)
+        weights = outcome.weights * self._counted_rows(frame.drop(columns=groups))
+        training = Training(frame, y, outcome._replace(weights=weights), blocks, named)
         binarizer = self._fitted_binarizer(self._binarizer(frame, named, groups), training)
         return self._problem(training, binarizer, _training_lines(binarizer, frame, weights))
 
     def _fitted_binarizer(self, binarizer: Binarizer, training: Training) -> Binarizer:
-        return binarizer.fit(training.frame, training.is_positive, training.weights)
+        return binarizer.fit(training.frame, self._cut_for(training.outcome), training.outcome.weights)
 
     def _problem(self, training: Training, binarizer: Binarizer, lines: pd.DataFrame) -> Problem:
         # A named column that gave no line stands in the model as a line that cannot be selected.
@@ -136,9 +138,9 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             if (column := column_of(name, training.frame)) is not None and column not in binarizer.sources_.values()
         }
         lines = lines.assign(**dict.fromkeys(lineless, np.uint8(0))) if lineless else lines
-        data = Dataset(
-            lines, training.y, sample_weight=training.weights, positive=training.positive, sources=binarizer.sources_
-        )
+        outcome = training.outcome
+        labels = {"positive": outcome.classes[1]} if outcome.rank is None else {"grades": outcome.classes}
+        data = Dataset(lines, training.y, sample_weight=outcome.weights, sources=binarizer.sources_, **labels)
         data.raw = training.frame
         blocks = [restate(block, training.frame, binarizer) for block in training.blocks]
         points = getattr(self, "points", None)
@@ -161,17 +163,30 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         start: Any = Shortlist(list(self._first_tries))
         return solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose, start=start)
 
-    def _positive_in(self, y: Any) -> Any:
-        """Return the positive label, as this y spells it."""
+    def _codes_in(self, y: Any) -> dict[Any, int]:
+        """Return the code of each label, if `cross_val_predict` has recoded this y."""
         codes = getattr(self, "_label_codes", {})
-        return codes[self.positive] if self.positive in codes and set(np.unique(y)) <= {0, 1} else self.positive
+        return codes if codes and set(pd.unique(np.asarray(y).ravel())) <= set(codes.values()) else {}
+
+    @property
+    def _depends_on_labels(self) -> bool:
+        return getattr(self, "positive", None) is not None
 
     def __sklearn_clone__(self) -> Self:
         copy = super().__sklearn_clone__()
-        codes = getattr(self, "_label_codes", None) or (self.positive is not None and codes_under_cross_val_predict())
-        if codes and self.positive in codes:
+        if codes := getattr(self, "_label_codes", None) or (
+            self._depends_on_labels and codes_under_cross_val_predict()
+        ):
             copy._label_codes = codes
         return copy
+
+    def _shared_by_folds(self, y: Any, sample_weight: Any) -> dict[str, Any]:
+        """Return the settings that a part of these rows must not choose anew: they say what a card predicts."""
+        return {}
+
+    def _cut_for(self, outcome: Outcome) -> Flags:
+        """Return the two classes that cuts should tell apart."""
+        return outcome.is_positive
 
     def _counted_rows(self, frame: pd.DataFrame) -> Any:
         """Return a mask of the rows to learn from, or True for all."""
@@ -182,23 +197,17 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
         frame = self._frame(X)
         return self._card.predict(frame)
 
-    def decision_function(self, X: Any) -> Floats:
-        """Return the total less the midpoint between the labels' totals: above 0 for ``classes_[1]``."""
-        frame = self._frame(X)
-        margin = self._card.total(frame) - math.floor(self._card.boundary) - 0.5
-        return margin if self._positive_is_last else -margin
-
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.classifier_tags.multi_class = False
+        tags.target_tags.required = True
         return tags
 
     @property
-    def _card(self) -> Card:
+    def _card(self) -> Any:
         return self.scorecard_
 
     def _keep_card(self, result: Any) -> None:
@@ -206,10 +215,6 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _default_binarizer(self) -> Binarizer:
         return Binarizer()
-
-    @property
-    def _positive_is_last(self) -> bool:
-        return bool(self.classes_[1] == self._card.classes[1])
 
     def _frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
@@ -225,6 +230,11 @@ class CardClassifier(ClassifierMixin, BaseEstimator, ABC):
             keep=[*as_names(binarizer.keep), *(name for name in named if column_of(name, frame) is not None)],
             complements=binarizer.complements or self._needs_complements,
         )
+
+
+def _sorted_labels(classes: Sequence[Any]) -> np.ndarray:
+    labels = as_labels(classes)
+    return np.array(sorted(classes, key=str), dtype=object) if labels.dtype == object else np.sort(labels)
 
 
 def wants_more_time(result: Any) -> bool:

@@ -12,7 +12,8 @@ from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.estimators.base import CardClassifier, Problem
+from slimpyomo.estimators.base import Problem
+from slimpyomo.estimators.classifier import CardClassifier
 from slimpyomo.models import riskslim_mip
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points

@@ -8,7 +8,8 @@ import pyomo.environ as pyo
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.errors import InputError
-from slimpyomo.estimators.base import CardClassifier, Problem
+from slimpyomo.estimators.base import Problem
+from slimpyomo.estimators.classifier import CardClassifier
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
 from slimpyomo.models.parts.blocks import BlockRule
 

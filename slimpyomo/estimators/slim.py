@@ -6,7 +6,8 @@ from typing import Any
 import pyomo.environ as pyo
 
 from slimpyomo.data.binarizer import Binarizer
-from slimpyomo.estimators.base import CardClassifier, Problem
+from slimpyomo.estimators.base import Problem
+from slimpyomo.estimators.classifier import CardClassifier
 from slimpyomo.models import checklist_ip, slim_binary_ip
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
