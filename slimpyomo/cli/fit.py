@@ -19,13 +19,17 @@ _ESTIMATORS = {
     "checklist": "ChecklistClassifier",
     "likert": "LikertClassifier",
     "rules": "RuleSetClassifier",
+    "survival": "SurvivalScore",
+    "ordinal": "OrdinalScoreClassifier",
 }
 # The options that only some models take.
 _MODELS_WITH = {
-    "max_size": "auto, risk, slim, checklist or likert. For rules, use --max-complexity",
+    "max_size": "auto, risk, slim, checklist, likert, survival or ordinal. For rules, use --max-complexity",
     "positive_weight": "slim, checklist or rules. For a risk score, use --weight",
     "scale": "risk or likert",
-    "ridge": "auto, risk or likert",
+    "ridge": "auto, risk, likert, survival or ordinal",
+    "horizons": "survival, which --time chooses",
+    "grades": "ordinal",
     **dict.fromkeys(("reverse", "levels", "skipped"), "likert"),
     **dict.fromkeys(("max_complexity", "max_conditions", "form"), "rules"),
 }
@@ -35,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
     names: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COL"}
     add = parser.add_argument_group("columns").add_argument
-    add("--target", required=True, metavar="COL", help="the column to predict; it must hold two labels")
+    add("--target", required=True, metavar="COL", help="the column to predict: two labels, an event, or grades")
     add("--positive", metavar="LABEL", help="the label that a high score predicts (default: the last in sort order)")
     add("--weight", metavar="COL", help="a column of row weights")
     add("--ignore", **names, help="columns to keep off the card")
@@ -47,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-cuts", type=int, metavar="N", help="thresholds in a column (default: 3; for auto and rules, 9 or more)")
     add("--missing", choices=["error", "zero"], help="for a later gap in a column that has none now (default: error)")
     add = parser.add_argument_group("the model").add_argument
-    add("--model", choices=list(_ESTIMATORS), default="risk", help="auto does best on new rows (default: risk)")
+    add("--model", choices=list(_ESTIMATORS), help="auto does best on new rows (default: risk; see --time, --grades)")
     add("--max-size", type=int, metavar="K", help="the most lines or questions (default: 5)")
     add(
         "--positive-weight",
@@ -58,11 +62,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--scale", type=_number_or_word, metavar="S", help="risk, likert: the log-odds of a point, or free (default: 1)"
     )
-    add("--ridge", type=_number_or_word, metavar="R", help="auto, risk, likert: shrinkage (default: auto, or 0)")
+    add("--ridge", type=_number_or_word, metavar="R", help="shrinkage (default: 0 for risk and likert, else auto)")
     add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
     add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
     add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
+    add = parser.add_argument_group("time to an event (--model survival), and grades (--model ordinal)").add_argument
+    add("--time", metavar="COL", help="the time to the event in --target, or to the end of follow-up")
+    add("--horizons", nargs="+", type=float, metavar="T", help="the times to give a risk for (default: up to three)")
+    add("--grades", nargs="+", metavar="LABEL", help="the target's labels from low to high; numbers need none")
     add = parser.add_argument_group("questionnaires (--model likert)").add_argument
     add("--reverse", **names, help="questions on which a lower answer earns more points")
     add("--levels", nargs="+", metavar="ANSWER", help="the possible answers, from low to high (default: those seen)")
@@ -81,16 +89,23 @@ def run(options: argparse.Namespace) -> None:
     from slimpyomo.cli.training import positive_label, training_data
 
     check_outputs([options.out, options.report], [options.file, options.constraints])
+    options.model = options.model or ("survival" if options.time else "ordinal" if options.grades else "risk")
+    if (options.model == "survival") != bool(options.time):
+        raise sp.InputError("--time and --model survival go together. Name the column of times, or leave both out.")
+    if options.model == "ordinal" and options.positive is not None:
+        raise sp.InputError("Grades have no positive label: a high score predicts a high grade. Leave --positive out.")
     estimator = _estimator(options)
     X, y, weights = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
     if (
-        options.model == "auto"
+        options.model in ("auto", "survival", "ordinal")
         and estimator.binarizer.get_params() == estimator._default_binarizer().get_params()
         and options.max_cuts is None
     ):
         estimator.set_params(binarizer=None)  # so that it chooses the number of cuts
     deadline = time.perf_counter() + options.time_limit
-    estimator.set_params(positive=positive_label(options.positive, y)).fit(X, y, sample_weight=weights)
+    if options.positive is not None:
+        estimator.set_params(positive=positive_label(options.positive, y.iloc[:, 0] if options.time else y))
+    estimator.fit(X, y, sample_weight=weights)
     result = estimator.result_
     try:
         if options.out:
@@ -138,7 +153,8 @@ def _estimator(options: argparse.Namespace) -> Any:
     cutting = _given(max_cuts=options.max_cuts, missing=options.missing, group_categories=options.group_categories)
     settings = _given(
         **{name: getattr(options, name) for name in _MODELS_WITH}
-        | {"reverse": options.reverse or None, "levels": options.levels and _numbers_or_words(options.levels)}
+        | {"reverse": options.reverse or None}
+        | {name: _numbers_or_words(texts) for name in ("levels", "grades") if (texts := getattr(options, name))}
     )
     if options.model == "likert" and "max_size" in settings:
         settings["max_questions"] = settings.pop("max_size")

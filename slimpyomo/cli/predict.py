@@ -46,10 +46,7 @@ def run(options: argparse.Namespace) -> None:
     X = pd.DataFrame({name: values[column] for name, column in found.items()}, index=sheet.cells.index)
 
     total = card.total(X)
-    results = pd.DataFrame({"total": total}, index=X.index)
-    if isinstance(card, sp.Scorecard) and card.kind == "risk":
-        results["risk"] = card.risk(total)
-    results["prediction"] = card.predict(X)
+    results = pd.DataFrame({"total": total} | card._outputs(total), index=X.index)
     if options.reasons:
         results = results.join(card.reasons(X, top=options.reasons))
     whole = [name for name in results.filter(regex="^total|^points") if _is_whole(results[name])]

@@ -1,51 +1,81 @@
 """What the report's calculator needs to know about a card."""
 
 import math
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from slimpyomo.cards.bands import Band, coarsen
-from slimpyomo.cards.card import Card
+from slimpyomo.cards.card import Card, YesNoCard
 from slimpyomo.cards.conditions import possible_patterns
+from slimpyomo.cards.grade_card import GradeCard
 from slimpyomo.cards.layout import percent_seen
+from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.score_forms import ordered_lines
 from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.cards.staged_card import StagedCard
+from slimpyomo.cards.survival_card import SurvivalCard
 from slimpyomo.data.cuts import Cut, in_words, written
+from slimpyomo.data.raw import spelling
 
 _MOST_BANDS = 30
 
 
-def describe_calculator(card: Scorecard | RuleSet) -> dict[str, Any]:
+def describe_calculator(card: Card) -> dict[str, Any]:
     """Return the lines to show, notes on missing values, and the model for calculator.js."""
     places = {name: place for place, name in enumerate(card.features)}
     by_column: dict[str, dict[int, Cut]] = {}
     for name, cut in card.cuts.items():
         by_column.setdefault(cut.column, {})[places[name]] = cut
-    lines, arithmetic = _of_rules(card, places) if isinstance(card, RuleSet) else _of_points(card, places)
-    bands = coarsen(card.bands, _MOST_BANDS, card.boundary) if shows_totals(card) else ()
+    lines, arithmetic = (
+        _of_rules(card, places) if isinstance(card, RuleSet) else _of_points(cast(PointsCard, card), places)
+    )
+    bands = coarsen(card.bands, _MOST_BANDS, card._edges) if shows_totals(card) else ()
     model = arithmetic | {
         "items": len(places),
-        "boundary": card.boundary,
+        "boundary": card.boundary if isinstance(card, YesNoCard) else None,
         "labels": [str(label) for label in card.classes],
         "columns": [
             {"places": list(cuts), "patterns": possible_patterns(list(cuts.values()))} for cuts in by_column.values()
         ],
         "bands": [_band(band, card) for band in bands],
     }
-    return {"lines": lines, "totals": shows_totals(card), "notes": _notes(card), "model": model}
+    return {
+        "lines": lines,
+        "totals": shows_totals(card),
+        "outputs": _outputs(card),
+        "notes": _notes(card),
+        "model": model,
+    }
 
 
 def shows_totals(card: Card) -> bool:
-    return isinstance(card, Scorecard) and card.kind != "list"
+    return isinstance(card, PointsCard) and card.kind != "list"
 
 
-def _of_points(card: Scorecard, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def _outputs(card: Card) -> dict[str, str]:
+    """Return the title of each figure beside the total, by its id."""
+    if isinstance(card, SurvivalCard):
+        return {f"stage-{k}": f"Risk by {horizon:g}" for k, horizon in enumerate(card.horizons)}
+    if isinstance(card, GradeCard):
+        return {f"stage-{k}": spelling(grade) for k, grade in enumerate(card.classes)}
+    decides = isinstance(card, Scorecard) and card._decides
+    return ({"risk": "Risk"} if card.kind == "risk" else {}) | (
+        {"decision": "Decision"} if decides else {"prediction": "Prediction"}
+    )
+
+
+def _of_points(card: PointsCard, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     lines: list[dict[str, Any]] = [
         {"name": in_words(name, card.cuts), "points": points, "place": places[name], "ticked": name not in card.numeric}
         for name, points in ordered_lines(card)
     ]
     # The points are in the card's order, so that the sum rounds as it does in `total`.
-    return lines, {"points": list(card.points.values()), "scale": card.scale}
+    model = {"points": list(card.points.values()), "scale": card.scale, "kind": card.kind}
+    if isinstance(card, StagedCard):  # JSON has no infinity
+        return lines, model | {"intercepts": np.nan_to_num(card.intercepts, posinf=1e300, neginf=-1e300).tolist()}
+    return lines, model | {"decision": getattr(card, "decision_total", None)}
 
 
 def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
@@ -67,7 +97,8 @@ def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any
 def _band(band: Band, card: Card) -> dict[str, Any]:
     totals = "this total" if band.low == band.high else f"a total from {band.low:.6g} to {band.high:.6g}"
     rows = f"{band.rows:,} training row{'s' * (band.rows != 1)}"
-    remark = f"{rows} had {totals}; {percent_seen(band.positive_weight / band.weight)} were {card.classes[1]!r}."
+    outcome = f"; {percent_seen(band.positive_weight / band.weight)} were {card.classes[1]!r}"
+    remark = f"{rows} had {totals}{outcome * isinstance(card, YesNoCard)}."
     return {"low": band.low, "high": band.high, "remark": remark}
 
 

@@ -4,8 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.cards.card import Card
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.errors import InputError
@@ -20,10 +19,10 @@ def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
     return model, X
 
 
-def card_of(model: Any) -> Scorecard | RuleSet:
+def card_of(model: Any) -> Card:
     model = unwrap(model)[0]
     for card in (model, *(getattr(model, name, None) for name in ("scorecard", "scorecard_", "rule_set", "rule_set_"))):
-        if isinstance(card, Scorecard | RuleSet):
+        if isinstance(card, Card):
             return card
     raise InputError(
         f"This {type(model).__name__} holds no card. Pass a card, a result, or a fitted slimpyomo estimator."

@@ -11,8 +11,11 @@ import pandas as pd
 from scipy import optimize, special, stats
 
 from slimpyomo.data.columns import Floats
+from slimpyomo.data.concordance import pairs_of
+from slimpyomo.evaluation.stages import with_known_outcome
 
 TITLES = {
+    "concordance": "Concordance",
     "auc": "AUC",
     "cal": "CAL",
     "brier": "Brier score",
@@ -33,17 +36,27 @@ class Estimate(NamedTuple):
 
 def measure(rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
     """Return every measure that applies. One that these rows leave undefined is NaN."""
-    rows = rows[rows["weight"] > 0]
-    positive, weight, flagged = rows["positive"].to_numpy(), rows["weight"].to_numpy(), rows["margin"].to_numpy() > 0
-    found = {"auc": auc(rows, level)}
+    found = {"concordance": _concordance(rows, level)} if "time" in rows or "rank" in rows else {}
+    rows = with_known_outcome(rows)
+    positive, weight = rows["positive"].to_numpy(), rows["weight"].to_numpy()
+    found["auc"] = auc(rows, level)
     if "risk" in rows:
         found["cal"] = _calibration_error(rows, level)
         found["brier"] = _mean((rows["risk"].to_numpy() - positive) ** 2, weight, level)
         found["slope"] = _calibration_slope(rows, level)
-    found["error"] = _mean(1.0 * (flagged != positive), weight, level)
-    found["sensitivity"] = _mean(1.0 * flagged[positive], weight[positive], level)
-    found["specificity"] = _mean(1.0 * ~flagged[~positive], weight[~positive], level)
+    if "rank" in rows:
+        found["error"] = _mean(1.0 * (rows["predicted_rank"] != rows["rank"]).to_numpy(), weight, level)
+    elif "time" not in rows:
+        flagged = flagged_in(rows)
+        found["error"] = _mean(1.0 * (flagged != positive), weight, level)
+        found["sensitivity"] = _mean(1.0 * flagged[positive], weight[positive], level)
+        found["specificity"] = _mean(1.0 * ~flagged[~positive], weight[~positive], level)
     return pd.DataFrame(list(found.values()), index=pd.Index(list(found), name="measure"))
+
+
+def flagged_in(rows: pd.DataFrame) -> np.ndarray:
+    """A card with a decision total flags by that, and any other by its prediction."""
+    return (rows["flagged"] if "flagged" in rows else rows["margin"] > 0).to_numpy(bool)
 
 
 def weights_by(rows: pd.DataFrame, key: Floats) -> tuple[Floats, Floats, Floats, np.ndarray]:
@@ -74,14 +87,20 @@ def auc(rows: pd.DataFrame, level: float = 0.95) -> Estimate:
     return _share(won / pairs, variance / pairs**2, rarer, level)
 
 
+def pooled_places(rows: pd.DataFrame, key: Floats, groups: int, most: int = 0) -> np.ndarray:
+    """Number the rows' keys, rising. More than `groups` and `most` are pooled into groups of even weight."""
+    distinct, positives, negatives, place = weights_by(rows, key)
+    if len(distinct) <= max(groups, most):
+        return place
+    share = (positives + negatives) / rows["weight"].sum()
+    return np.unique(np.floor(groups * (share.cumsum() - share / 2)), return_inverse=True)[1][place]
+
+
 def calibration_groups(rows: pd.DataFrame, most: int = _MOST_EXACT_RISKS) -> pd.DataFrame:
     """Group the rows by risk, or into tenths by weight if there are more than `most` distinct risks."""
     rows = rows[rows["weight"] > 0]
     risk, weight = rows["risk"].to_numpy(), rows["weight"].to_numpy()
-    distinct, positives, negatives, place = weights_by(rows, risk)
-    if len(distinct) > most:
-        share = (positives + negatives) / weight.sum()
-        place = np.unique(np.floor(_POOLED_RISKS * (share.cumsum() - share / 2)), return_inverse=True)[1][place]
+    place = pooled_places(rows, risk, _POOLED_RISKS, most)
     total = np.bincount(place, weight)
     return pd.DataFrame(
         {
@@ -99,6 +118,21 @@ def wilson(share: float, rows: float, level: float = 0.95) -> Estimate:
     centre, reach = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
     low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
     return Estimate(share, min(max(low, 0.0), share), max(min(high, 1.0), share))
+
+
+def _concordance(rows: pd.DataFrame, level: float) -> Estimate:
+    """Compare pairs that the same card scored, over all follow-up. A higher grade counts as an earlier event."""
+    parts = []
+    for _, fold in rows[rows["weight"] > 0].groupby("fold"):
+        weight = fold["weight"].to_numpy()
+        time, event = (fold["time"], fold["event"]) if "time" in fold else (-fold["rank"], fold["rank"] >= 0)
+        parts.append(weight * pairs_of(fold["total"].to_numpy(), time.to_numpy(), event.to_numpy(), weight))
+    comparable, concordant = np.hstack([np.zeros((2, 0)), *parts])
+    if not comparable.sum() > 0:
+        return Estimate()
+    share = concordant.sum() / comparable.sum()
+    variance = ((2 * (concordant - share * comparable) / comparable.sum()) ** 2).sum()
+    return _share(share, variance, _effective_rows(comparable) / 2, level)
 
 
 def _calibration_error(rows: pd.DataFrame, level: float) -> Estimate:

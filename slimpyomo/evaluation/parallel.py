@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.errors import InputError, SlimPyomoError
-from slimpyomo.estimators.base import CardClassifier, wants_more_time
+from slimpyomo.estimators.base import CardEstimator, wants_more_time
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.sample import Positions, Sample
 
@@ -71,7 +71,8 @@ def _fit_in_turn(chain: Sequence[Fit], sample: Sample, workers: int) -> list[_Fi
     done: list[_Fitted] = []
     for fit in chain:
         estimator = _sharing_cores(clone(fit.estimator), workers)
-        if isinstance(last_step := unwrap(estimator)[0], CardClassifier):
+        if isinstance(last_step := unwrap(estimator)[0], CardEstimator):
+            last_step.set_params(**last_step._shared_by_folds(sample.target, sample.weight))
             last_step._first_tries = [card_of(earlier) for earlier, _ in done]
         done.append(_fit(fit._replace(estimator=estimator), sample))
         vars(last_step).pop("_first_tries", None)
@@ -90,7 +91,7 @@ def _fit(fit: Fit, sample: Sample) -> _Fitted:
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
             with config_context(enable_metadata_routing=False):  # the weights are addressed to their step by name
-                estimator.fit(train.X, train.y, **weights)
+                estimator.fit(train.X, train.target, **weights)
         except SlimPyomoError as error:
             error.args = (f"In {fit.name}: {error}",)
             raise

@@ -1,25 +1,30 @@
 """Plots. Each draws on the Matplotlib axes given, or on new ones, and returns them."""
 
 import textwrap
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from slimpyomo.cards.card import positive_outcome
+from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.cards.score_forms import ordered_lines
+from slimpyomo.cards.score_forms import ordered_lines, span
+from slimpyomo.data.checks import whole_number
 from slimpyomo.data.cuts import in_words
+from slimpyomo.data.follow_up import kaplan_meier
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
-from slimpyomo.evaluation.measures import TITLES, auc, calibration_groups, weights_by, wilson
+from slimpyomo.evaluation.measures import TITLES, auc, calibration_groups, pooled_places, weights_by, wilson
 from slimpyomo.evaluation.scoring import Evaluation
+from slimpyomo.evaluation.stages import stage_in_words, stages_of, with_known_outcome
 from slimpyomo.evaluation.thresholds import rates
 
 _GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": "--", "linewidth": 1}
-_MOST_MARKERS = 25
+_MOST_MARKERS, _MOST_STEPS = 25, 1000
 
 
 def plot_card(model: Any, ax: Axes | None = None) -> Axes:
@@ -27,7 +32,7 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     card = card_of(model)
     if isinstance(card, RuleSet):
         return _plot_rules(card, ax)
-    lines = ordered_lines(card)[::-1]
+    lines = ordered_lines(cast(PointsCard, card))[::-1]
     points = [value for _, value in lines]
     ax = _axes(ax)
     bars = ax.barh(range(len(lines)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
@@ -35,7 +40,8 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     ax.set_yticks(
         range(len(lines)), [textwrap.fill(in_words(name, card.cuts), 32) for name, _ in lines], parse_math=False
     )
-    ax.set_xlabel(f"Points towards {positive_outcome(card)}", parse_math=False)
+    towards = f"a higher {card.outcome or 'grade'}" if card.kind == "ordinal" else positive_outcome(card)
+    ax.set_xlabel(f"Points towards {towards}", parse_math=False)
     ax.axvline(0, color="0.2", linewidth=1)
     ax.use_sticky_edges = False
     ax.margins(x=0.12)
@@ -63,6 +69,9 @@ def plot_roc(source: Evaluation | pd.DataFrame, ax: Axes | None = None) -> Axes:
         colour = line.get_color()
         if isinstance(source, Evaluation) and len(curves) > 1:
             line.set(linewidth=1, alpha=0.7, marker="")
+    if isinstance(source, Evaluation) and "flagged" in source.predictions:
+        sensitivity, specificity = source.metrics()["estimate"][["sensitivity", "specificity"]]
+        ax.plot(1 - specificity, sensitivity, "kD", markersize=6, fillstyle="none", label="Decision")
     ax.legend(loc="lower right", frameon=False)
     return ax
 
@@ -87,6 +96,34 @@ def plot_decision_curve(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="Risk threshold", ylabel="Net benefit", xlim=(0, 1), ylim=(-0.15 * top, 1.15 * top))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.legend(loc="upper right", frameon=False)
+    return ax
+
+
+def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups: int = 5) -> Axes:
+    """Draw the Kaplan-Meier risk over time by total, and as rings, the card's mean risk at each horizon.
+
+    Neighbouring totals are pooled into at most `groups` of similar weight. Totals from different folds cannot be
+    compared, so under cross-validation the rows are pooled by their predicted risk.
+    """
+    if "time" not in _rows(evaluation):
+        raise InputError("Kaplan-Meier curves need times to an event. Evaluate a survival card, or use plot_roc.")
+    rows, card = evaluation.predictions[evaluation.predictions["weight"] > 0], evaluation.cards[0]
+    key, form = ("total", "{:.6g}") if len(evaluation.cards) == 1 else ("risk", "{:.0%}")
+    place = pooled_places(rows, rows[key].to_numpy(), whole_number(groups, "groups", 1, 20))
+    horizons, ax = stages_of(rows, card), _axes(ax)
+    for k, group in reversed(list(rows.groupby(place))):
+        times, survival, _ = kaplan_meier(*(group[name].to_numpy() for name in ("time", "event", "weight")))
+        shown = np.unique(np.linspace(0, len(times) - 1, _MOST_STEPS).astype(int))
+        label = f"{span(form.format(group[key].min() + 0), form.format(group[key].max() + 0))} ({len(group):,})"
+        colour = colormaps["plasma"](0.85 * k / max(place.max(), 1))
+        ax.step([0, *times[shown]], [0, *1 - survival[shown]], where="post", color=colour, label=label)
+        predicted = [np.average(group[f"risk_by_{horizon}"], weights=group["weight"]) for horizon in horizons]
+        ax.plot(horizons, predicted, "o", color=colour, fillstyle="none", clip_on=False)
+    ax.set(ylabel="Risk of the event", xlim=(0, 1.05 * horizons[-1]), ylim=(0, 1))
+    ax.set_xlabel(getattr(card, "time", "") or "Time", parse_math=False)
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    title = "Total" if key == "total" else f"Risk {stage_in_words(rows, card)}"
+    ax.legend(title=f"{title} (rows)", loc="upper left", frameon=False, fontsize="small", title_fontsize="small")
     return ax
 
 
@@ -181,7 +218,7 @@ def _path_curves(path: pd.DataFrame) -> list[_Curve]:
 def _rows(evaluation: Evaluation) -> pd.DataFrame:
     if not isinstance(evaluation, Evaluation):
         raise InputError(f"This plot needs scored rows, not a {type(evaluation).__name__}. Pass evaluate(card, X, y).")
-    return evaluation.predictions[evaluation.predictions["weight"] > 0]
+    return with_known_outcome(evaluation.predictions)
 
 
 def _risks(evaluation: Evaluation, what: str) -> pd.DataFrame:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from slimpyomo.cards import files, layout
@@ -24,7 +23,8 @@ from slimpyomo.evaluation.calculator import describe_calculator, shows_totals
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.sample import Sample
 from slimpyomo.evaluation.scoring import Evaluation, score
-from slimpyomo.evaluation.summary import describe_columns
+from slimpyomo.evaluation.stages import stage_in_words
+from slimpyomo.evaluation.summary import describe_data
 from slimpyomo.evaluation.thresholds import threshold_table
 
 _MOST_THRESHOLDS = 20
@@ -94,8 +94,11 @@ def write_report(
         held_out=held_out and _evidence(held_out),
         cross_validated=bool(held_out and held_out.gaps),
         training=training and training._sections()[1:],
-        training_thresholds=_thresholds(card) if card.bands and shows_totals(card) else None,
-        data=_data_facts(card, frame, training),
+        training_thresholds=_thresholds(card)
+        if card.bands and shows_totals(card) and isinstance(card, Scorecard)
+        else None,
+        training_curves=training and _curves(training),
+        data=describe_data(card, frame, training and training.predictions),
         settings=_settings(model),
         version=_version(),
     )
@@ -121,11 +124,20 @@ def _evidence(held_out: Evaluation) -> dict[str, Any]:
         drawings.append((plots.plot_reliability, "Reliability, with 95% intervals"))
     drawings.append((plots.plot_decision_curve, "Decision curve"))
     comparable = "risk" in held_out.predictions or (shows_totals(held_out.cards[0]) and not held_out.gaps)
+    stage = stage_in_words(held_out.predictions, held_out.cards[0])
+    stage = stage and f" ({stage})"
     return {
         "parts": held_out._sections(),
-        "pictures": [_picture(plot, held_out, caption, 3.1) for plot, caption in drawings],
+        "stage": stage,
+        "curves": _curves(held_out),
+        "pictures": [_picture(plot, held_out, caption + stage, 3.1) for plot, caption in drawings],
         "thresholds": _thresholds(held_out) if comparable else None,
     }
+
+
+def _curves(evaluation: Evaluation) -> Picture | None:
+    caption = "Kaplan-Meier curves. The rings are the risks that the card gives."
+    return _picture(plots.plot_kaplan_meier, evaluation, caption, 6) if "time" in evaluation.predictions else None
 
 
 def _picture(plot: Callable[..., Any], source: Any, caption: str, width: float) -> Picture:
@@ -155,25 +167,6 @@ def _thresholds(source: Card | Evaluation) -> layout.Grid:
     rows = [next(alike) for _, alike in groupby(rows, key=lambda row: row[0])]  # tiny risks all print alike
     cutoff, *others = (_HEADINGS.get(name, name.capitalize()) for name in table)
     return layout.Grid([f"{cutoff} of at least", *others], rows)
-
-
-def _data_facts(card: Card, frame: pd.DataFrame | None, training: Evaluation | None) -> list[layout.Section]:
-    negative, positive = card.classes
-    facts = [["Outcome", f"{positive!r}, against {negative!r}"]]
-    if frame is None or training is None:
-        facts += [["Rows", f"{sum(band.rows for band in card.bands):,}"]] if card.bands else []
-        return [layout.Grid([], facts, 2), "The training table was not given, so its columns are not described."]
-    events, weight = training.predictions["positive"].to_numpy(), training.predictions["weight"]
-    facts += [
-        ["Rows", f"{len(frame):,}"],
-        ["Rows with the outcome", f"{events.sum():,} ({events.mean():.1%})"],
-        ["Columns", f"{frame.shape[1]:,}, of which the card uses {len(card.inputs)}"],
-        ["Rows of the rarer class per column", f"{min(events.sum(), (~events).sum()) / frame.shape[1]:,.1f}"],
-    ]
-    if (weight != 1).any():
-        share = np.average(events, weights=weight)
-        facts.append(["Weights", f"{weight.min():g} to {weight.max():g}; weighted, {share:.1%} have the outcome"])
-    return [layout.Grid([], facts, 2), *describe_columns(frame, events, card)]
 
 
 def _constraints(model: Any) -> list[str]:

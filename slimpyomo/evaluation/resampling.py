@@ -1,5 +1,6 @@
 """Held-out figures from one table. The whole estimator is fitted again each time, cuts included."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -17,6 +18,7 @@ from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all, unproved_gap
 from slimpyomo.evaluation.sample import Positions, Sample
 from slimpyomo.evaluation.scoring import Evaluation, score
+from slimpyomo.evaluation.stages import at_usual_stage
 
 Folds = Sequence[tuple[Positions, Positions]]
 
@@ -103,15 +105,18 @@ def bootstrap_optimism(
 def split(sample: Sample, cv: Any, seed: int) -> Folds:
     if isinstance(cv, Real | str) or cv is None:
         count, sizes = whole_number(cv, "cv", low=2), sample.y.value_counts().loc[lambda sizes: sizes > 0]
-        if sizes.min() < count:
+        has_two_labels = len(sizes) <= 2 and sample.time is None
+        if (sizes.min() if has_two_labels else sizes.max()) < count:
             raise InputError(
                 f"The class {plain(sizes.idxmin())!r} has {sizes.min()} rows, too few for {count} folds. "
                 "Use fewer folds, or more rows."
             )
         cv = StratifiedKFold(count, shuffle=True, random_state=whole_number(seed, "seed", 0, 2**32 - 1))
-    pairs = cv.split(sample.X, pd.factorize(sample.y)[0]) if hasattr(cv, "split") else cv
     positions = np.arange(len(sample))
-    folds = [(positions[train], positions[test]) for train, test in pairs]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # a rare grade need not be in every fold
+        pairs = cv.split(sample.X, pd.factorize(sample.y)[0]) if hasattr(cv, "split") else cv
+        folds = [(positions[train], positions[test]) for train, test in pairs]
     if not folds:
         raise InputError("cv yields no folds. If it is a generator, it may be used up: pass a list.")
     if any(np.isin(test, train).any() for train, test in folds):
@@ -125,7 +130,8 @@ def held_out(fitted: Sequence[Any], folds: Folds, sample: Sample) -> Evaluation:
     tests = [test for _, test in folds]
     parts = [_score_unseen(fitted[k], sample.take(test)).assign(fold=k) for k, test in enumerate(tests)]
     in_order = pd.concat(parts).iloc[np.concatenate(tests).argsort()]
-    return Evaluation(in_order, tuple(map(card_of, fitted)), tuple(map(unproved_gap, fitted)), sample.grouped_by)
+    cards = tuple(map(card_of, fitted))
+    return Evaluation(at_usual_stage(in_order, cards[0]), cards, tuple(map(unproved_gap, fitted)), sample.grouped_by)
 
 
 def _score_unseen(fitted: Any, sample: Sample) -> pd.DataFrame:

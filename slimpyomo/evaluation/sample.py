@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.data.columns import Floats, as_frame, one_per_row, plain, row_name
-from slimpyomo.data.dataset import fill_unweighted, read_weights
-from slimpyomo.data.raw import RawColumn
+from slimpyomo.data.columns import Floats, as_frame, one_per_row
+from slimpyomo.data.outcomes import fill_unweighted, is_follow_up, read_weights, refuse_missing_labels, split_follow_up
+from slimpyomo.data.raw import RawColumn, categories
 from slimpyomo.errors import InputError, suggest
 
 Positions = NDArray[np.intp]
@@ -25,6 +25,7 @@ class Sample:
     group: NDArray[np.object_] | None
     index: pd.Index
     grouped_by: str | None = None
+    time: pd.Series | None = None  # if y is an event
 
     @classmethod
     def read(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Sample":
@@ -32,13 +33,15 @@ class Sample:
         if not len(frame):
             raise InputError("X has no rows. Pass some.")
         weight = None if sample_weight is None else read_weights(sample_weight, len(frame))
-        labels = fill_unweighted(one_per_row(y, len(frame), "y"), weight).set_axis(frame.index)
-        if labels.isna().any():
-            row = row_name(labels, int(labels.isna().to_numpy().argmax()))
-            raise InputError(f"The label of row {row} is missing. Drop the rows without a label.")
+        if is_follow_up(y):
+            labels, time = (column.set_axis(frame.index) for column in split_follow_up(y, len(frame), weight))
+        else:
+            labels, time = fill_unweighted(one_per_row(y, len(frame), "y"), weight).set_axis(frame.index), None
+            refuse_missing_labels(labels)
         table = X if isinstance(X, pd.DataFrame) else frame if hasattr(X, "columns") else frame.to_numpy()
         name = groups if isinstance(groups, str) else getattr(groups, "name", None)
-        return cls(table, labels, weight, _read_groups(groups, frame), frame.index, None if name is None else str(name))
+        name = None if name is None else str(name)
+        return cls(table, labels, weight, _read_groups(groups, frame), frame.index, name, time)
 
     def __len__(self) -> int:
         return len(self.index)
@@ -51,16 +54,13 @@ class Sample:
             None if self.group is None else self.group[rows],
             self.index[rows],
             self.grouped_by,
+            None if self.time is None else self.time.iloc[rows],
         )
 
-    def positives(self, classes: tuple[Any, Any]) -> NDArray[np.bool_]:
-        codes, labels = pd.factorize(self.y)
-        for label in map(plain, labels):
-            if label not in classes:
-                raise InputError(
-                    f"y has the label {label!r}, but the card knows {classes[0]!r} and {classes[1]!r}. Use those."
-                )
-        return np.array([label == classes[1] for label in labels], dtype=bool)[codes]
+    @property
+    def target(self) -> Any:
+        """The `y` to fit on."""
+        return self.y if self.time is None else pd.concat([self.y, self.time], axis=1)
 
 
 def _read_groups(groups: Any, frame: pd.DataFrame) -> NDArray[np.object_] | None:
@@ -76,13 +76,3 @@ def _read_groups(groups: Any, frame: pd.DataFrame) -> NDArray[np.object_] | None
             f"groups has {count:,} values, and the limit is {_MOST_GROUPS}. Pool them, as pandas.cut does."
         )
     return named
-
-
-def categories(column: RawColumn) -> NDArray[np.object_]:
-    """Name each row's category by its first spelling, so that "F" and "f " are one, as they are to a card."""
-    codes, values = column.levels
-    first: dict[str, Any] = {}
-    names = np.empty(len(values), dtype=object)
-    for k, (key, value) in enumerate(zip(column.keys, values, strict=True)):
-        names[k] = first.setdefault(key, value.strip() if isinstance(value, str) else value)
-    return np.where(column.missing, "(missing)", names[codes])

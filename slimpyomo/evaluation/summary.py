@@ -6,14 +6,45 @@ import pandas as pd
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.layout import Grid
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.raw import Flags, RawColumn, spelling
-from slimpyomo.evaluation.sample import categories
+from slimpyomo.data.raw import Flags, RawColumn, categories, spelling
 
-_MOST_COLUMNS, _MOST_CATEGORIES = 60, 3
+_MOST_COLUMNS, _MOST_CATEGORIES, _MOST_SIDES = 60, 3, 3
 _FEWEST_ROWS_TO_NAME = 5  # a rarer value may identify a person
 
 
-def describe_columns(frame: pd.DataFrame, positive: Flags, card: Card) -> list[Grid | str]:
+def describe_data(card: Card, frame: pd.DataFrame | None, rows: pd.DataFrame | None) -> list[Grid | str]:
+    """Describe a table, given its scored rows; or without them, say what the card knows."""
+    grades = " < ".join(map(spelling, card.classes))
+    facts = [["Outcome", grades if card.kind == "ordinal" else f"{card.classes[1]!r}, against {card.classes[0]!r}"]]
+    if frame is None or rows is None:
+        facts += [["Rows", f"{sum(band.rows for band in card.bands):,}"]] if card.bands else []
+        return [Grid([], facts, 2), "The training table was not given, so its columns are not described."]
+    place = next(rows[name] for name in ("rank", "event", "positive") if name in rows).to_numpy(np.int64)
+    counts, weight = np.bincount(place, minlength=len(card.classes)), rows["weight"]
+    facts.append(["Rows", f"{len(frame):,}"])
+    for k in range(card.kind != "ordinal", len(counts)):
+        having = f"of the grade {card.classes[k]!r}" if card.kind == "ordinal" else "with the outcome"
+        facts.append([f"Rows {having}", f"{counts[k]:,} ({counts[k] / len(frame):.1%})"])
+    if "time" in rows:
+        facts.append(["Time followed", f"{_quartiles(rows['time'].to_numpy())}: the median, and the quartiles"])
+    scarce, count = (
+        ("Events", counts[1])
+        if "time" in rows
+        else (f"Rows of the rare{'r' if len(counts) == 2 else 'st'} class", counts.min())
+    )
+    facts.append(["Columns", f"{frame.shape[1]:,}, of which the card uses {len(card.inputs)}"])
+    facts.append([f"{scarce} per column", f"{count / frame.shape[1]:,.1f}"])
+    if (weight != 1).any():
+        share = f"; weighted, {np.average(place, weights=weight):.1%} have the outcome" * (card.kind != "ordinal")
+        facts.append(["Weights", f"{weight.min():g} to {weight.max():g}{share}"])
+    sides = {f"Outcome {label!r}": place == k for k, label in enumerate(card.classes)}
+    return [
+        Grid([], facts, 2),
+        *_describe_columns(frame, sides if len(sides) <= _MOST_SIDES else {"All rows": place >= 0}, card),
+    ]
+
+
+def _describe_columns(frame: pd.DataFrame, sides: dict[str, Flags], card: Card) -> list[Grid | str]:
     """Summarize each column by outcome, the card's own first."""
     used, coded = card.inputs, {cut.column for cut in card.cuts.values() if cut.known}
     names = sorted(frame.columns, key=lambda name: name not in used)
@@ -21,17 +52,17 @@ def describe_columns(frame: pd.DataFrame, positive: Flags, card: Card) -> list[G
     rows = []
     for name in shown:
         column = RawColumn(name, frame[name])
-        first, *others = _describe(column, positive, name in coded)
+        first, *others = _describe(column, list(sides.values()), name in coded)
         missing = f"{column.missing.sum():,} ({column.missing.mean():.1%})" if column.missing.any() else "0"
         rows += [[name, "yes" if name in used else "", *first, missing], *(["", "", *line, ""] for line in others)]
-    header = ["Column", "On card", "Summary", *(f"Outcome {label!r}" for label in card.classes), "Missing"]
+    header = ["Column", "On card", "Summary", *sides, "Missing"]
     rest = [f"{len(names) - len(shown):,} more columns are not shown."] if len(names) > len(shown) else []
     return [Grid(header, rows, labels=3), *rest]
 
 
-def _describe(column: RawColumn, positive: Flags, is_coded: bool) -> list[list[str]]:
+def _describe(column: RawColumn, sides: list[Flags], is_coded: bool) -> list[list[str]]:
     known = ~column.missing
-    sides = [known & ~positive, known & positive]
+    sides = [known & side for side in sides]
     numbers = column.readable_numbers
     if not is_coded and np.isfinite(numbers[known]).all() and len(np.unique(numbers[known])) > 2:
         return [["median (quartiles)", *(_quartiles(numbers[side]) for side in sides)]]
@@ -42,7 +73,7 @@ def _describe(column: RawColumn, positive: Flags, is_coded: bool) -> list[list[s
     if others := int(np.count_nonzero(counts)) - len(common):
         levels.append((f"({others:,} {'other ' * bool(common)}value{'s' * (others > 1)})", ~np.isin(codes, common)))
     lines = [[label, *(f"{rows[side].mean():.1%}" if side.any() else "" for side in sides)] for label, rows in levels]
-    return lines or [["(no values)", "", ""]]
+    return lines or [["(no values)", *[""] * len(sides)]]
 
 
 def _quartiles(values: Floats) -> str:

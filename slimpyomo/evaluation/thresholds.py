@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slimpyomo.cards.card import YesNoCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
 from slimpyomo.evaluation.measures import weights_by
 from slimpyomo.evaluation.scoring import Evaluation
+from slimpyomo.evaluation.stages import with_known_outcome
 
 
 def threshold_table(source: Any) -> pd.DataFrame:
@@ -27,7 +29,7 @@ def threshold_table(source: Any) -> pd.DataFrame:
     cross-validation the first column is `margin`, which is ``scale * (total + intercept)``.
     """
     if isinstance(source, Evaluation):
-        rows = source.predictions[source.predictions["weight"] > 0]
+        rows = with_known_outcome(source.predictions)
         key = "total" if len(source.cards) == 1 else "margin"
         cutoffs, positives, negatives, place = weights_by(rows, rows[key].to_numpy())
         table = pd.DataFrame({key: cutoffs})
@@ -35,8 +37,8 @@ def threshold_table(source: Any) -> pd.DataFrame:
             table["risk"] = rows["risk"].groupby(place).first()
         return table.join(rates(positives, negatives))
     card = card_of(source)
-    if not card.bands:
-        raise InputError("This card has no counts of training rows. Use threshold_table(evaluate(card, X, y)).")
+    if not card.bands or not isinstance(card, YesNoCard):
+        raise InputError("This card has no yes/no counts of training rows. Use threshold_table(evaluate(card, X, y)).")
     cutoffs, _, _, weights, positives = np.array(card.bands, dtype=float).T
     table = pd.DataFrame({"total": cutoffs})
     if isinstance(card, Scorecard) and card.kind == "risk":

@@ -3,6 +3,7 @@ const model = JSON.parse(document.getElementById("model").textContent);
 const form = document.querySelector("#calculator form");
 const inputs = Array.from({ length: model.items }, (_, place) => document.getElementById(`item-${place}`));
 const percent = (risk) => (risk < 0.001 ? "<0.1%" : risk > 0.999 ? ">99.9%" : `${(100 * risk).toFixed(1)}%`);
+const chance = (score) => 1 / (1 + Math.exp(-model.scale * score));
 
 function write(id, text) {
   const output = document.getElementById(id);
@@ -29,18 +30,31 @@ function applyRules() {
   write("remark", deciding.map(({ text }) => `${isDnf ? "Holds" : "Fails"}: ${text}.`).join(" ") || otherwise);
 }
 
+// A row stays in play by coming through a period, or by going beyond a grade.
+function writeStages(total) {
+  const isSurvival = model.kind === "survival";
+  let inPlay = 1;
+  [...model.intercepts, -Infinity].forEach((intercept, k) => {
+    const leaving = inPlay * chance(isSurvival ? total + intercept : -total - intercept);
+    inPlay -= leaving;
+    write(`stage-${k}`, percent(isSurvival ? 1 - inPlay : leaving));
+  });
+}
+
 function addPoints() {
   const values = inputs.map((input) => (input.type === "checkbox" ? Number(input.checked) : input.valueAsNumber));
   const total = values.reduce((sum, value, place) => sum + model.points[place] * value, 0);
   if (!Number.isFinite(total)) {
-    ["total", "risk", "prediction"].forEach((id) => write(id, ""));
+    form.querySelectorAll("dd output").forEach(({ id }) => write(id, ""));
     write("remark", "Enter a number for every item that asks for one.");
     return;
   }
   const rounded = Number(total.toFixed(10));
   const band = model.bands.find(({ low, high }) => low - 1e-9 <= total && total <= high + 1e-9);
   write("total", String(rounded));
-  write("risk", percent(1 / (1 + Math.exp(-model.scale * (total - model.boundary)))));
+  if (model.intercepts) writeStages(total);
+  write("risk", percent(chance(total - model.boundary)));
+  write("decision", total >= model.decision ? "Flag" : "No flag");
   write("prediction", model.labels[Number(total > model.boundary)]);
   write("remark", band ? band.remark : model.bands.length ? "No training row had this total." : "");
 }
