@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -107,7 +108,9 @@ def check_block(
             f"The block and the statement both allow {'all' if objectives else 'none'} of the {tried:,} cards, which "
             "shows nothing. Choose data, ranges or settings for which some cards pass and some fail."
         )
-    result = cast(Result, solve(model, time_limit=None, n_jobs=1, verbose=False))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The block .* has cost calibration")  # nobody will use this card
+        result = cast(Result, solve(model, time_limit=None, n_jobs=1, verbose=False))
     if not math.isclose(result.objective, min(objectives), rel_tol=2e-6, abs_tol=1e-7):
         raise AssertionError(
             f"The block judges each card rightly, but solving gives {result.scorecard!r} with the objective "

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import joblib
@@ -23,6 +24,8 @@ from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.variables import keeping_variables
 from slimpyomo.solvers.base import Solver
+
+_LEAST_SECONDS_A_BLOCK = 5.0
 
 
 class Family(NamedTuple):
@@ -54,9 +57,9 @@ class Family(NamedTuple):
                 self.run(search, solver, method)
             return search
 
-        def is_infeasible(reading: Reading) -> bool | None:
+        def is_infeasible(seconds: float, reading: Reading) -> bool | None:
             try:
-                search = run(self.search(reading, settings._replace(gap=math.inf), clock))
+                search = run(self.search(reading, settings._replace(gap=math.inf), clock.share(seconds)))
             except InputError:  # without a block, a variable or the objective may lose its bounds
                 return False
             return True if search.bound == math.inf else False if search.best is not None else None
@@ -77,7 +80,9 @@ class Family(NamedTuple):
                         checkpoint = control and Checkpoint.of(search)
                         return replace(self.certify(search), _checkpoint=checkpoint)
             if search.bound == math.inf:
-                raise explain_conflict(reading, is_infeasible, self.noun, self.limits)
+                # Without its size limit, a model can take far longer to settle than the answer is worth.
+                seconds = max(_LEAST_SECONDS_A_BLOCK, 3 * clock.elapsed)
+                raise explain_conflict(reading, partial(is_infeasible, seconds), self.noun, self.limits)
             raise clock.no_solution(f"a {self.noun} that the model allows")
 
 

@@ -39,16 +39,20 @@ def other_decisions(snapshot: Snapshot, card: Scorecard) -> list[str]:
 
 
 def calibration_cost(snapshot: Snapshot, card: Scorecard, totals: Floats, values: Floats) -> str:
-    """Describe the cost, if the best risks for these totals differ noticeably, and a block would refuse them."""
+    """Describe the cost, if the best risks for these totals differ noticeably, and a block stands in their way.
+
+    It does if it would refuse those risks, or the best whole intercept at the card's own scale.
+    """
     if card.kind != "risk" or not len(snapshot.flagged.row):
         return ""
     rows, whole = snapshot.data.merged, float(snapshot.data.sample_weight.sum())
     stiffness = 2 * whole * snapshot.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
-    link = best_link(totals, Trials.of_rows(rows.positive, rows.negative), 1e-12, MOST_SCALE * card.scale, stiffness)
+    trials = Trials.of_rows(rows.positive, rows.negative)
+    link = best_link(totals, trials, 1e-12, MOST_SCALE * card.scale, stiffness)
+    shifted = totals + best_link(totals, trials, card.scale, card.scale, 0.0).intercepts[0].round()
     scores, shares = link.scale * (totals + link.intercepts[0]) / card.scale, (rows.positive + rows.negative) / whole
     printed, calibrated = card.risk(totals), card.risk(scores - card.intercept)
-    values = np.append(values[: snapshot.width], scores[snapshot.flagged.row] > snapshot.flagged.threshold)
-    blocks = dict.fromkeys(filter(None, np.array(snapshot.owners, object)[snapshot.broken_rows(values)]))
+    blocks = dict.fromkeys(block for better in (scores, shifted) for block in _refusing(snapshot, values, better))
     if not blocks or shares @ (printed - calibrated) ** 2 < _NOTICEABLE_GAP**2:
         return ""
     worst = (shares * (printed - calibrated) ** 2).argmax()
@@ -57,3 +61,8 @@ def calibration_cost(snapshot: Snapshot, card: Scorecard, totals: Floats, values
         f"{printed[worst]:.0%} at a total of {totals[worst]:g}, where the rows bear out {calibrated[worst]:.0%}. "
         "For a sensitivity and a specificity at some total, with true risks, use DecisionPoint."
     )
+
+
+def _refusing(snapshot: Snapshot, values: Floats, scores: Floats) -> list[str]:
+    values = np.append(values[: snapshot.width], scores[snapshot.flagged.row] > snapshot.flagged.threshold)
+    return list(filter(None, np.array(snapshot.owners, object)[snapshot.broken_rows(values)]))
