@@ -109,5 +109,5 @@ class StagedCard(PointsCard):
         return [
             *(score_forms.points_table(self, use) if self.points else [f"No items: every total is 0.\n{use}"]),
             *[Grid(["Total", *["Rows"] * bool(self.bands), *headings], rows)] * bool(rows),
-            f"{formula} is 1 / (1 + exp(-{self.scale:.4g} * (total + b))),\nwhere b is, in turn: {intercepts}.",
+            f"{formula} is\n1 / (1 + exp(-{self.scale:.4g} * (total + b))), where b is, in turn: {intercepts}.",
         ]

@@ -70,6 +70,11 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
         frame = self._frame(X)
         return self.scorecard_.predict_proba(frame)[:, list(map(self.scorecard_.classes.index, self.classes_.tolist()))]
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on classes that have no order
+        return tags
+
     def _outcome(self, y: Any, rows: int, sample_weight: Any) -> Outcome:
         return read_outcome(y, rows, None, sample_weight, () if is_follow_up(y) else self._grades_in(y))
 

@@ -111,7 +111,8 @@ def _check_held_out(held_out: Evaluation | None, card: Card, training: Evaluatio
     if not isinstance(held_out, Evaluation):
         raise InputError(f"held_out cannot be a {type(held_out).__name__}. Pass cross_validate(...) or evaluate(...).")
     other = held_out.cards[0]
-    if (other.kind, other.classes) != (card.kind, card.classes) or not (held_out.gaps or other == card):
+    is_alike = all(getattr(other, name, None) == getattr(card, name, None) for name in ("kind", "classes", "horizons"))
+    if not is_alike or not (held_out.gaps or other == card):
         raise InputError("held_out measures another card than the report's. Evaluate this model, and pass that.")
     same = ["positive", "total"]
     if training and not held_out.gaps and np.array_equal(held_out.predictions[same], training.predictions[same]):

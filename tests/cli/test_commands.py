@@ -12,6 +12,7 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.cli import main
 from tests.data.patients import patients
+from tests.stages import GRADES, cohort, graded
 
 RAW = Path(__file__).parents[3] / "shared" / "data" / "raw"
 FIT = ["fit", "t.csv", "--target", "sick", "--max-size", "3", "--jobs", "1", "--out", "card.json"]
@@ -267,3 +268,34 @@ def test_an_option_of_another_model_is_refused(run, options, message):
 def test_the_scale_reaches_the_card(run, scale):
     run(*FIT, "--scale", str(scale))
     assert sp.load("card.json") == sp.RiskSLIMClassifier(3, scale=scale, n_jobs=1).fit(X, y).scorecard_
+
+
+def test_times_from_fit_to_predict(run):
+    table, outcome = cohort(400)
+    table.join(outcome.replace({"died": {1: "Died", 0: "alive"}})).to_csv("t.csv", index=False, sep=";", decimal=",")
+    fit = ["fit", "t.csv", "--target", "died", "--positive", "died", "--max-size", "2", "--time", "Years", "--horizons"]
+    assert "Risk by 2.5" in run(*fit, "1", "2.5", "--out", "card.json", "--report", "r.html", "--folds", "2").out
+    scored = pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv").out))
+    expected = sp.SurvivalScore(2, horizons=[1, 2.5]).fit(table, outcome).risk_by(table)
+    assert scored["card_risk_by_2.5"].to_numpy() == pytest.approx(expected)
+    assert "Concordance" in Path("r.html").read_text()
+    assert "past the last follow-up" in run(*fit, "365", code=2).err
+
+
+def test_grades_from_fit_to_predict(run):
+    table, stage = graded(400)
+    table.join(stage).to_csv("t.csv", index=False)
+    fit = ["fit", "t.csv", "--target", "stage", "--max-size", "2", "--out", "card.json"]
+    assert "--model ordinal" in run(*fit, code=2).err
+    assert "--grades" in run(*fit, "--model", "ordinal", code=2).err
+    run(*fit, "--grades", *GRADES)
+    scored = pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv").out))
+    expected = sp.OrdinalScoreClassifier(2, grades=GRADES).fit(table, stage)
+    assert scored.filter(like="card_probability").to_numpy() == pytest.approx(expected.predict_proba(table))
+
+
+def test_a_decision_point_from_fit_to_predict(run):
+    Path("c.toml").write_text("[DecisionPoint]\nmin_sensitivity = 0.9\nmin_specificity = 0.2")
+    assert "Decision: flag a row" in run(*FIT, "--model", "auto", "--constraints", "c.toml").out
+    flagged = pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv").out))["card_flag"]
+    assert 0.9 <= flagged[(y == sp.load("card.json").classes[1]).to_numpy()].mean() > flagged.mean()

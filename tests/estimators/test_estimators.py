@@ -16,11 +16,17 @@ from slimpyomo.constraints import DisparateImpact, Forbid
 from tests.data.patients import patients
 
 ESTIMATORS = [sp.RiskSLIMClassifier, sp.SLIMClassifier, sp.ChecklistClassifier]
+TUNED = [sp.RiskScoreClassifier, sp.OrdinalScoreClassifier]
 X, y = patients()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([make(2, n_jobs=1) for make in (*ESTIMATORS, sp.RuleSetClassifier, sp.RiskScoreClassifier)])
+@parametrize_with_checks(
+    [make(2, n_jobs=1) for make in (*ESTIMATORS, sp.RuleSetClassifier, *TUNED)],
+    expected_failed_checks=lambda estimator: (
+        {"check_classifiers_classes": "text has no order"} if hasattr(estimator, "grades") else {}
+    ),
+)
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 

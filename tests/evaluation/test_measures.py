@@ -120,7 +120,7 @@ def test_a_card_remembers_its_training_thresholds():
     [
         (lambda: evaluate(CARD, X, y == "yes"), "the card knows 'no' and 'yes'"),
         (lambda: evaluate(CARD, X, y[:5]), "5 values, but there are 400 rows"),
-        (lambda: evaluate(CARD, X, y.mask(X["dose"] == 0)), "label of row .* is missing"),
+        (lambda: evaluate(CARD, X, y.mask(X["dose"] == 0)), "missing label in row"),
         (lambda: evaluate(CARD, X[:0], y[:0]), "no rows"),
         (lambda: evaluate(CARD, X, y, sample_weight=-WEIGHTS), "negative"),
         (lambda: evaluate(CARD, X, y, groups="sight"), "Did you mean 'site'"),

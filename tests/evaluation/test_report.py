@@ -14,6 +14,7 @@ from slimpyomo.evaluation import cross_validate, evaluate, write_report
 from slimpyomo.models import riskslim_mip
 from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, NEW_CUTS, card_of_kind, rows_for_every_cut, rows_for_new_cuts
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
+from tests.stages import DECIDING, TRUE_GRADES, TRUE_SURVIVAL, cohort, graded
 
 X, y = clinic(300)
 _OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
@@ -216,3 +217,18 @@ def test_codes_are_counted_and_not_averaged(open_report):
     summary = open_report(card, pd.DataFrame({"ward": [3, 6, 7, 7] * 10}), [0, 0, 1, 1] * 10).inner_text("#data")
     assert "median" not in summary
     assert "50.0%" in summary
+
+
+def test_the_calculator_gives_each_stage_and_the_decision(open_report):
+    fill_in = _FILL_IN.replace('["total", "risk", "prediction"]', '["stage-0", "stage-1", "stage-2", "decision"]')
+    rows = X[:20]
+    cases = pd.DataFrame({name: cut(rows[cut.column]) for name, cut in TRUE_CARD.cuts.items()}).to_dict("records")
+    risks = np.column_stack([TRUE_SURVIVAL.risk_by(rows, horizon) for horizon in TRUE_SURVIVAL.horizons])
+    for card, make, shares in [(TRUE_SURVIVAL, cohort, risks), (TRUE_GRADES, graded, TRUE_GRADES.predict_proba(rows))]:
+        held_out = evaluate(card, *make(200, 1))
+        page = open_report(card, *make(200), held_out=held_out)
+        assert [shown[:3] for shown in page.evaluate(fill_in, cases)] == [list(map(percent_risk, s)) for s in shares]
+        assert table_in(page, "#held-out")["Concordance"][0] == f"{held_out.metrics()['estimate']['concordance']:.3f}"
+    page = open_report(DECIDING, X, y)
+    assert [shown[3] == "Flag" for shown in page.evaluate(fill_in, cases)] == DECIDING.flag(rows).tolist()
+    assert table_in(page, "#training")["Sensitivity"][0] == f"{DECIDING.flag(X)[y == 'yes'].mean():.3f}"
