@@ -9,6 +9,7 @@ nav:
   - getting-started.md
   - Fitting:
       - tables.md
+      - survival.md
       - likert.md
       - rules.md
       - command.md
