@@ -26,7 +26,7 @@ COHORTS = {
     "cancer": ("status == 2", "time", ["status", "inst"], 2),
     "pbc": ("status == 2", "time", ["id", "status"], 10),
 }
-LINES, MOST_POINTS, FOLDS, SHUFFLES, REPEATS = 5, 5, 5, 3, 3
+LINES, MOST_POINTS, FOLDS, SHUFFLES, REPEATS = 5, 5, 5, 10, 3
 
 
 def cohort(name):

@@ -42,6 +42,9 @@ class SurvivalScore(TunedScore):
     horizons_ : tuple of float
     """
 
+    # A firmer prior spreads the points over more columns, which orders new rows better at the same Brier score.
+    _shrinkage = 3.0
+
     def __init__(
         self,
         max_size: int | None = 5,

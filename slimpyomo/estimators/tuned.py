@@ -46,6 +46,9 @@ class TunedScore(CardEstimator):
     ridge: Any
     c0: float | None
 
+    # The effects on a card are the best of many, and overstate what new rows will show. The prior halves them.
+    _shrinkage = 2.0
+
     @abstractmethod
     def _tuned_model(self, problem: TunedProblem, **terms: Any) -> pyo.ConcreteModel:
         """Call the factory with these arguments."""
@@ -75,7 +78,7 @@ class TunedScore(CardEstimator):
         size = None if self.max_size is None else MaxSize(self.max_size).k
         cuts, unit = dict(binarizer.cuts_), _unit_of(training.outcome.weights)
         tuner = Tuner(self._sketched_rows(lines, training.outcome), list(cuts.values()), size, unit)
-        self.ridge_ = tuner.ridge() if self.ridge == "auto" else number(self.ridge, "ridge", low=0)
+        self.ridge_ = tuner.ridge(self._shrinkage) if self.ridge == "auto" else number(self.ridge, "ridge", low=0)
         tuner.allow_turns(self.ridge_)
         asked_for = [*training.named, *as_names(binarizer.keep), *as_names(binarizer.cuts)]
         columns = {column_of(name, training.frame) for name in asked_for}

@@ -19,8 +19,6 @@ from slimpyomo.data.raw import Flags
 from slimpyomo.estimators.greedy import Sketcher
 
 _MOST_ROWS, _LARGEST_SKETCH = 30_000, 10
-# The effects on a card are the best of many, and overstate what new rows will show. The prior halves them.
-_SHRINKAGE = 2.0
 _LEAST_RIDGE, _MOST_RIDGE = 1e-3, 100.0
 _LEVEL = 0.001  # of the tests for a turn in a column's effect
 
@@ -38,13 +36,13 @@ class Tuner:
             [cut.test[0] == ">" for cut in cuts], pd.factorize(np.array([cut.column for cut in cuts], object))[0], -1
         )
 
-    def ridge(self) -> float:
-        """Return the precision of a normal prior as wide as the sketch's effects, once they are halved."""
+    def ridge(self, shrinkage: float) -> float:
+        """Return the precision of a normal prior as wide as the sketch's effects, divided by `shrinkage`."""
 
         def implied_by(ridge: float) -> float:
             effects = self._sketcher(ridge).sketch(self.size).coefficients[1:]
             return float(
-                np.clip(_SHRINKAGE**2 * max(len(effects), 1) / (effects @ effects + 1e-9), _LEAST_RIDGE, _MOST_RIDGE)
+                np.clip(shrinkage**2 * max(len(effects), 1) / (effects @ effects + 1e-9), _LEAST_RIDGE, _MOST_RIDGE)
             )
 
         ridge = implied_by(1.0)
