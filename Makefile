@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/pip install
 LOWEST := build/lowest
 
-.PHONY: demo test bounds lint docs notebooks lowest
+.PHONY: demo test test-wide bounds lint docs notebooks lowest
 
 demo: $(VENV)/.with-
 	@$(BIN)/slimpyomo demo
@@ -12,6 +12,11 @@ demo: $(VENV)/.with-
 test: $(VENV)/.with-test
 	$(BIN)/python -m tests.compile
 	$(BIN)/pytest -q -n auto
+
+# Also runs the rest of the largest grids of cases. Use it after a change to a driver or a kernel.
+test-wide: $(VENV)/.with-test
+	$(BIN)/python -m tests.compile
+	$(BIN)/pytest -q -n auto --wide
 
 # Runs the kernels' tests, and small solves of every family, with every array index checked.
 bounds: $(VENV)/.with-test

@@ -1,4 +1,5 @@
 import gc
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,18 @@ import slimpyomo as sp
 from slimpyomo.solvers.registry import adapter
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--wide", action="store_true", help="run every case of the tests that are marked wide")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Keep the same third of each wide grid of cases, unless all are asked for."""
+    if not config.getoption("--wide"):
+        spare = {item for item in items if item.get_closest_marker("wide") and zlib.crc32(item.name.encode()) % 3}
+        config.hook.pytest_deselected(items=list(spare))
+        items[:] = [item for item in items if item not in spare]
 
 
 def pytest_collection_finish():

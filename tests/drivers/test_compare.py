@@ -79,6 +79,7 @@ def test_keeping_a_cards_features_refits_only_its_points(method, seed):
 
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("method", ["auto", "lcpa"])
+@pytest.mark.wide
 def test_calibration_in_groups_equals_brute_force(method, seed):
     problem, cards, loss, _ = prepared(seed)
     groups = np.array([*"ab" * 19, "c", "c"])

@@ -34,6 +34,7 @@ def solve_and_check(problem, weight=1.0, margin=None, **options):
 
 @pytest.mark.parametrize("seed", range(32))
 @pytest.mark.parametrize(("solver", "method"), ROUTES)
+@pytest.mark.wide
 def test_the_binary_formulation_under_every_block(solver, method, seed, request):
     seed += 32 * ROUTES.index((solver, method))
     if seed % 3:
@@ -43,6 +44,7 @@ def test_the_binary_formulation_under_every_block(solver, method, seed, request)
 
 @pytest.mark.parametrize("seed", range(32))
 @pytest.mark.parametrize(("solver", "method"), ROUTES)
+@pytest.mark.wide
 def test_the_margin_formulation_under_every_block(solver, method, seed, request):
     seed += 32 * (4 + ROUTES.index((solver, method)))
     if seed % 3:
@@ -58,6 +60,7 @@ def test_other_solvers(solver, seed):
 
 
 @pytest.mark.parametrize("seed", range(30))
+@pytest.mark.wide
 def test_sweeps_and_knapsacks_over_many_binary_features(seed, without_starts):
     problem = random_problem(seed, "binary", features=9, rows=50)
     problem.values = dict.fromkeys(problem.values, frozenset({-1, 0, 1}))

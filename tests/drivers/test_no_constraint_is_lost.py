@@ -35,6 +35,7 @@ def test_the_restriction_that_the_suite_uses_binds(family):
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize(("family", "method"), [route for route in ROUTES if route[1] != "minlp"])
+@pytest.mark.wide
 def test_each_way_to_attach_a_restriction(family, method, way):
     check(family, method, [(way, without_a)])
 
@@ -51,6 +52,7 @@ def random_restriction(random):
 
 
 @pytest.mark.parametrize("seed", range(8 * len(ROUTES)))
+@pytest.mark.wide
 def test_random_restrictions_attached_in_random_ways(seed):
     random, (family, method) = np.random.default_rng(seed), ROUTES[seed % len(ROUTES)]
     ways = [way for way in WAYS if not is_refused(family, way) or random.random() < 0.2]
@@ -86,6 +88,7 @@ def test_blocks_on_features_work_on_every_family(family, method, block):
 
 @from_factories
 @pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.wide
 def test_edits_of_variables_work_on_every_family(family, method, edit):
     EDITS[edit](model := FAMILIES[family].build([]))
     assert_optimal(family, model, method, without_a)

@@ -24,6 +24,7 @@ def penalized(problem, cards, ridge):
 
 @pytest.mark.parametrize("seed", range(32))
 @pytest.mark.parametrize(("solver", "method"), [("scip", "auto"), ("scip", "lcpa"), ("highs", "cpa")])
+@pytest.mark.wide
 def test_a_fixed_scale_under_blocks(solver, method, seed, without_starts):
     problem, ridge = random_problem(seed), RIDGES[seed % 4]
     rules = feature_rules(problem, seed) | (rate_rules(problem, seed) if method == "auto" else {})

@@ -34,6 +34,7 @@ def test_the_tree_alone(seed, without_starts):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.wide
 def test_sweeps_over_many_binary_features(seed, without_starts):
     problem = random_problem(seed, "binary", features=9, rows=60)
     problem.values = dict.fromkeys(problem.values, frozenset({-2, 0, 2} if seed % 2 else {-1, 0, 1}))
@@ -46,6 +47,7 @@ def test_sweeps_over_many_binary_features(seed, without_starts):
 
 @pytest.mark.parametrize("seed", range(22))
 @pytest.mark.parametrize(("solver", "method"), ROUTES)
+@pytest.mark.wide
 def test_textbook_routes(solver, method, seed, request):
     if seed % 2:
         request.getfixturevalue("without_starts")
@@ -59,6 +61,7 @@ def test_the_exact_loss_as_a_minlp(seed):
 
 @pytest.mark.parametrize("seed", range(20))
 @pytest.mark.parametrize(("solver", "method"), [("scip", "auto"), ("scip", "lcpa"), ("highs", "auto")])
+@pytest.mark.wide
 def test_rate_limits_at_a_risk_threshold(solver, method, seed):
     problem = random_problem(seed, rows=24)
     rules = rate_rules(problem, seed, threshold=[0.5, 0.3][seed // 10])

@@ -27,6 +27,7 @@ X, y = patients()
         {"check_classifiers_classes": "text has no order"} if hasattr(estimator, "grades") else {}
     ),
 )
+@pytest.mark.wide
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 
