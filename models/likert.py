@@ -74,7 +74,7 @@ def likert_minlp(
         positive=data.classes[1],
         sources={name: cut.column for name, cut in cuts.items()},
     )
-    steps.strata, steps.stratum = data.strata, data.stratum
+    steps.strata, steps.stratum, steps.raw = data.strata, data.stratum, answers
     model = model_on_steps(steps, max_questions, points, intercept, c0, scale, loss, ridge)
     model.formulation.cuts, model.formulation.columns = cuts, data.features
     return attach(model, constraints)

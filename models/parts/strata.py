@@ -31,15 +31,15 @@ class Stratified(FreeLogistic):
         """`noun` says what a stratum is, and `names` has one for each."""
         super().__init__(data)
         self.noun, self.names, self.trials, self.weights = noun, names, trials.mixed(), trials.by_stratum()
+        self._with_endless = trials.with_endless
 
     @abstractmethod
     def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> PointsCard: ...
 
     def card(self, data: Dataset, scores: Floats, candidate: Floats) -> PointsCard:
-        """A stratum with one class gets an endless intercept, as does one with no rows, which nobody reaches."""
-        link, intercepts = self._link(data, scores, candidate[:-1]), np.where(self.weights[0] > 0, np.inf, -np.inf)
-        intercepts[self.weights.all(axis=0)] = link.intercepts
-        return self.card_with(data, scores, intercepts.tolist(), scale=link.scale, **self.card_fields(data, candidate))
+        link = self._link(data, scores, candidate[:-1])
+        intercepts = self._with_endless(link.intercepts).tolist()
+        return self.card_with(data, scores, intercepts, scale=link.scale, **self.card_fields(data, candidate))
 
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
         """Only a lone stratum has an intercept for a search to start from."""

@@ -1,6 +1,6 @@
 """The training rows counted by their total, which is what a risk table shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,18 @@ class Band(NamedTuple):
     rows: int
     weight: float
     positive_weight: float
+
+
+class Bands(tuple[Band, ...]):
+    """Bands that know which card they were counted for, so that they are not shown for another."""
+
+    counted_for: str
+
+    @classmethod
+    def of(cls, bands: Iterable[Band], fingerprint: str) -> "Bands":
+        stamped = cls(bands)
+        stamped.counted_for = fingerprint
+        return stamped
 
 
 def count_totals(data: Dataset, totals: Floats, edges: Edges, most: int = MOST_BANDS) -> tuple[Band, ...]:

@@ -1,22 +1,30 @@
 """What every card does: read raw rows, predict from a total, print, export and save."""
 
+import hashlib
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from slimpyomo.cards import files, layout, markup, sql
-from slimpyomo.cards.bands import Band
+from slimpyomo.cards.bands import Band, Bands
+from slimpyomo.cards.column_bands import ColumnCounts, count_bands
+from slimpyomo.cards.formulas import Formula, Steps
 from slimpyomo.cards.score import Score
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, as_frame, as_rows, numeric_column, plain
 from slimpyomo.data.cuts import Cut
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.raw import RawColumn, category_key
 from slimpyomo.errors import InputError, list_some
+
+_FROM_TRAINING_ROWS = {"bands": tuple, "counts": dict, "observed": tuple, "coverage": tuple}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -37,6 +45,12 @@ class Card(ABC):
         For features that were cut from a raw column, how.
     bands : tuple
         The training rows, counted by their total.
+    counts : dict
+        By column, the training rows and events in each band of its values.
+
+    Notes
+    -----
+    All counts of training rows are empty once the card has been changed so that they no longer hold.
     """
 
     KINDS: ClassVar[tuple[str, ...]]
@@ -47,6 +61,19 @@ class Card(ABC):
     columns: tuple[str, ...] = ()
     cuts: Mapping[str, Cut] = field(default_factory=dict)
     bands: tuple[Band, ...] = ()
+    counts: Mapping[str, ColumnCounts] = field(default_factory=dict)
+
+    if not TYPE_CHECKING:  # which would let any attribute pass
+
+        def __getattribute__(self, name: str) -> Any:
+            """The points and the cuts are plain dicts, so an edit shows only when the counts are read."""
+            if name in _FROM_TRAINING_ROWS and self._is_edited:
+                return _FROM_TRAINING_ROWS[name]()
+            return object.__getattribute__(self, name)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"counts": {}} | state)  # which a pickle may be too old to have
+        self._stamp_bands()
 
     @property
     @abstractmethod
@@ -73,8 +100,12 @@ class Card(ABC):
         """Return, by name, all that the card says of rows with these totals."""
 
     @abstractmethod
-    def _sql_outputs(self) -> dict[str, str]:
-        """Return the same as SQL expressions of `card_total`."""
+    def _formulas(self) -> dict[str, Formula]:
+        """Return the same as formulas of the total."""
+
+    @abstractmethod
+    def _meaning(self, line: Mapping[str, Any]) -> list[Any]:
+        """Return, as JSON, all that the counts of training rows depend on, given each feature's test."""
 
     @property
     def _edges(self) -> tuple[float, ...]:
@@ -89,8 +120,9 @@ class Card(ABC):
     def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
         """Return a query for the table's rows with `card_total`, and with what the card makes of it.
 
-        That is `card_prediction`; for a risk score also `card_risk`, and `card_flag` if it has a decision total; for
-        grades also `card_probability_<grade>`; and for survival just `card_risk_by_<horizon>`.
+        That is `card_prediction`; for a risk score also `card_risk`, `card_flag` if it has a decision total, and
+        `card_score` if it has a credit scale; for grades also `card_probability_<grade>`; and for survival just
+        `card_risk_by_<horizon>`.
         They are NULL for a row that `predict` would refuse for a missing or unreadable value.
 
         Parameters
@@ -99,7 +131,7 @@ class Card(ABC):
             A name, or (schema, name). It is quoted.
         dialect : {"sqlite", "postgresql"}
         """
-        return sql.as_sql(self, table, dialect, self._sql_terms, self._sql_outputs())
+        return sql.as_sql(self, table, dialect, self._sql_terms, self._formulas())
 
     def to_markdown(self) -> str:
         """Return the printed card as Markdown, with pipe tables."""
@@ -139,8 +171,56 @@ class Card(ABC):
             classes=tuple(plain(label) for label in self.classes),
             columns=checked_names(self.columns, "columns"),
             cuts={name: cut for name, cut in self.cuts.items() if name in features},
-            bands=tuple(self.bands),
         )
+        self._stamp_bands()
+
+    def _stamp_bands(self) -> None:
+        """Take bands that name no card to be this one's. `dataclasses.replace` hands on those of the old card."""
+        if not isinstance(bands := vars(self)["bands"], Bands):
+            vars(self)["bands"] = Bands.of(bands, self._fingerprint) if bands else ()
+
+    @property
+    def _is_edited(self) -> bool:
+        return isinstance(bands := vars(self)["bands"], Bands) and bands.counted_for != self._fingerprint
+
+    @property
+    def _fingerprint(self) -> str:
+        """Saved files hold this, so it must never change. Labels may be renamed, but not exchanged."""
+        tests = {
+            name: [
+                cut.column,
+                cut.test,
+                *([*map(category_key, part)] for part in (cut.values, cut.levels, cut.special)),
+            ]
+            for name, cut in self.cuts.items()
+        }
+        order = sorted(range(len(self.classes)), key=lambda k: str(self.classes[k]))
+        meaning = self._meaning({name: tests.get(name, [name]) for name in self.features})
+        return hashlib.sha256(json.dumps([order, meaning]).encode()).hexdigest()[:16]
+
+    def _cuts_of(self, column: str) -> dict[str, Cut]:
+        return {name: cut for name in self.features if (cut := self.cuts.get(name)) and cut.column == column}
+
+    def _band_cuts(self, column: str, edges: Sequence[float]) -> list[Cut]:
+        """Return the cuts by which a column is counted: its own, or else at these edges, or else into yes and no."""
+        at_edges = [Cut(column, ">=", edge) for edge in edges]
+        return list(self._cuts_of(column).values()) or at_edges or [Cut(column, "=", 1, known=(0, 1))]
+
+    def _counted_by_column(self, data: Dataset) -> Self:
+        """Return the card with `counts`, for the columns that the data holds as they were before any cut."""
+        counts, counted = {}, data.sample_weight > 0
+        for name in self.inputs:
+            if data.raw is not None:
+                column = RawColumn(name, data.raw[name][counted])
+            elif name in data.features:
+                column = RawColumn(
+                    name, pd.Series(data.merged.X[data.merged.index[counted], data.features.index(name)])
+                )
+            else:
+                continue
+            edges = _deciles(column.numbers) if name in getattr(self, "numeric", ()) else ()
+            counts[name] = count_bands(self._band_cuts(name, edges), column, data.y[counted], edges)
+        return replace(self, counts=counts)
 
     def _frame(self, X: Any) -> pd.DataFrame:
         frame = as_frame(X := as_rows(X))
@@ -183,8 +263,12 @@ class YesNoCard(Card):
     def _outputs(self, totals: Floats) -> dict[str, Any]:
         return {"prediction": as_labels(self.classes)[(totals > self.boundary).astype(int)]}
 
-    def _sql_outputs(self) -> dict[str, str]:
-        return {"prediction": sql.by_side(self.boundary, self.classes)}
+    def _formulas(self) -> dict[str, Formula]:
+        return {"prediction": Steps([self.boundary], self.classes, strictly=True)}
+
+
+def _deciles(values: Floats) -> tuple[float, ...]:
+    return tuple(np.unique(np.quantile(values, np.arange(1, 10) / 10, method="inverted_cdf")).tolist())
 
 
 def as_labels(classes: Sequence[Any]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.data.cuts import Cut, in_words
+from slimpyomo.data.cuts import Cut, in_words, label_of
 from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError
 
@@ -79,11 +79,11 @@ def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str, width: float = math
         name, holds = condition
         cut = cuts.get(name)
         if cut is None or name != str(cut) or not (holds or _has_exact_opposite(cut)):
-            phrases[condition] = name if holds else f"NOT ({name})"
+            phrases[condition] = label_of(name, cuts) if holds else f"NOT ({label_of(name, cuts)})"
             continue
         cut = cut if holds else cut.opposite()
         phrases[condition] = in_words(str(cut), {str(cut): cut})
-        if joint == "AND" and cut.is_threshold and not cut.levels:
+        if joint == "AND" and cut.is_threshold and not (cut.levels or cut.is_range):
             bounds.setdefault(cut.column, {})[cut.test[0]] = condition, cut
     for (first, low), (second, high) in ((ends[">"], ends["<"]) for ends in bounds.values() if len(ends) == 2):
         least = str(low).removeprefix(f"{low.column} {low.test} ")
@@ -115,7 +115,7 @@ def possible_patterns(cuts: Sequence[Cut]) -> list[tuple[bool, ...]]:
 
 def _has_exact_opposite(cut: Cut) -> bool:
     """A missing value that is let through meets neither "age >= 40" nor "age < 40"."""
-    return not cut.compares or (cut.if_missing == "error" and not cut.scale and not cut.special)
+    return not cut.compares or (cut.if_missing == "error" and not (cut.scale or cut.special or cut.is_range))
 
 
 def _is_list(value: Any) -> bool:

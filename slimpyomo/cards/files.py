@@ -12,7 +12,7 @@ from typing import Any
 from slimpyomo.errors import InputError
 
 FORMAT, VERSION = "slimpyomo-card", 2
-_SINCE_VERSION_2 = {"order", "special", "strata", "intercepts", "decision_total"}
+_SINCE_VERSION_2 = {"order", "special", "strata", "intercepts", "decision_total", "credit"}
 
 FilePath = str | os.PathLike[str]
 
@@ -44,16 +44,17 @@ def write_card(path: FilePath, card: Any) -> None:
     for name in fields.keys() & {"bands", "coverage"}:
         fields[name] = [counts._asdict() for counts in fields[name]]
     fields["counts"] = {column: counts._asdict() for column, counts in fields.get("counts", {}).items()}
-    # A card that needs nothing new is saved as version 1, whose readers pass over `counts`.
+    fields["counted_for"] = card._fingerprint if card.bands else None
+    # A card that needs nothing new is saved as version 1, whose readers pass over `counts` and `counted_for`.
     cuts = fields["cuts"].values()
     fields["strata"] = [[label, _finite_or_text(intercept)] for label, intercept in fields.get("strata", {}).items()]
     fields["intercepts"] = list(map(_finite_or_text, fields.get("intercepts", ())))
-    for holder in (fields, *cuts):
-        for name in holder.keys() & {*_SINCE_VERSION_2, "counts"}:
+    for holder in (fields, *cuts, *fields["counts"].values()):
+        for name in holder.keys() & {*_SINCE_VERSION_2, "counts", "counted_for", "edges"}:
             if holder[name] in (None, (), [], {}):
                 del holder[name]
-    is_new = any(
-        holder.keys() & _SINCE_VERSION_2 or holder.get("test", "").endswith("in") for holder in (fields, *cuts)
+    is_new = any(holder.keys() & _SINCE_VERSION_2 for holder in (fields, *cuts)) or any(
+        isinstance(cut.value, tuple) for cut in card.cuts.values()
     )
     version = VERSION if is_new else 1
     try:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.cards import sql
 from slimpyomo.cards.card import as_labels
+from slimpyomo.cards.formulas import Formula, Logistic, OneLess, Product, Steps
 from slimpyomo.cards.layout import Section
 from slimpyomo.cards.staged_card import StagedCard
 from slimpyomo.data.columns import Floats, sort_key
@@ -100,9 +100,9 @@ class GradeCard(StagedCard):
             "prediction": as_labels(self.classes)[self._likeliest(totals)]
         }
 
-    def _sql_outputs(self) -> dict[str, str]:
-        onward = [sql.logistic(self.scale, intercept) for intercept in self.intercepts]
-        stops = [*(f"(1 - {chance})" for chance in onward), "1"]
-        return {"prediction": sql.steps(self._least_totals().tolist(), self.classes)} | {
-            f"probability_{grade}": "\n    * ".join([*onward[:k], stops[k]]) for k, grade in enumerate(self.classes)
-        }
+    def _formulas(self) -> dict[str, Formula]:
+        onward = [Logistic(self.scale, intercept) for intercept in self.intercepts]
+        formulas: dict[str, Formula] = {"prediction": Steps(self._least_totals().tolist(), self.classes)}
+        for k, grade in enumerate(self.classes):
+            formulas[f"probability_{grade}"] = Product([*onward[:k], *map(OneLess, onward[k : k + 1])])
+        return formulas

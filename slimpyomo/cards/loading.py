@@ -1,50 +1,100 @@
 """From a saved file to a card, with every field checked."""
 
+import os
+import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from slimpyomo.cards import files
-from slimpyomo.cards.bands import Band
+from slimpyomo.cards.bands import MOST_BANDS, Band
 from slimpyomo.cards.card import are_plain
 from slimpyomo.cards.column_bands import ColumnCounts
+from slimpyomo.cards.credit import CreditScale
 from slimpyomo.cards.grade_card import GradeCard
 from slimpyomo.cards.rule_set import Coverage, RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.cards.survival_card import SurvivalCard
 from slimpyomo.data.checks import number, positive_number, whole_number
-from slimpyomo.data.cuts import Cut
+from slimpyomo.data.cuts import Cut, label_of
 from slimpyomo.errors import InputError
+
+AnyCard = Scorecard | RuleSet | SurvivalCard | GradeCard
 
 _OF_STAGES = ("intercepts", "observed")
 
 
-def load(path: files.FilePath) -> Scorecard | RuleSet | SurvivalCard | GradeCard:
-    """Read a card that its `save` wrote. Loading runs no code from the file."""
+def load(path: files.FilePath) -> AnyCard:
+    """Read a card that its `save` wrote. Loading runs no code from the file.
+
+    If the points or the cuts were edited in the file, the counts of training rows are left out, with a warning.
+    """
     fields = files.read_card(path)
     try:
-        common: dict[str, Any] = {
-            **{name: fields[name] for name in ("kind", "outcome", "columns")},
-            "classes": _checked_labels(fields["classes"]),
-            "cuts": {name: Cut(**cut) for name, cut in fields["cuts"].items()},
-            "bands": tuple(_checked_band(Band(**band)) for band in fields["bands"]),
-        }
-        if fields["kind"] in RuleSet.KINDS:
-            coverage = tuple(_checked_coverage(Coverage(**counts)) for counts in fields["coverage"])
-            return RuleSet(fields["rules"], coverage=coverage, **common)
-        common["counts"] = {column: _checked_counts(**counts) for column, counts in fields.get("counts", {}).items()}
-        common |= {name: fields[name] for name in ("points", "scale", "numeric")}
-        if fields["kind"] in SurvivalCard.KINDS:
-            return SurvivalCard(**{name: fields[name] for name in (*_OF_STAGES, "horizons", "time")}, **common)
-        if fields["kind"] in GradeCard.KINDS:
-            return GradeCard(**{name: fields[name] for name in _OF_STAGES}, **common)
-        strata = dict(fields.get("strata", ()))
-        return Scorecard(
-            intercept=fields["intercept"], decision_total=fields.get("decision_total"), strata=strata, **common
-        )
+        card = _card_from(fields)
+        if card.bands and not _were_counted_for(card, fields.get("counted_for")):
+            warnings.warn(
+                f"{os.fspath(path)} was edited, so its counts of training rows no longer hold, and are left out. "
+                "Its risks are as they were typed: measure them with evaluate, or fit them with recalibrate.",
+                stacklevel=2,
+            )
+            return _card_from(_relabelled(fields, card) | {"bands": [], "counts": {}, "observed": [], "coverage": []})
+        return card
     except KeyError as error:
         raise files.damaged(path, f"it lacks the field {error}") from error
     except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise files.damaged(path, str(error).rstrip(".")) from error
+
+
+def _card_from(fields: Mapping[str, Any]) -> AnyCard:
+    common: dict[str, Any] = {
+        **{name: fields[name] for name in ("kind", "outcome", "columns")},
+        "classes": _checked_labels(fields["classes"]),
+        "cuts": {name: Cut(**cut) for name, cut in fields["cuts"].items()},
+        "bands": tuple(_checked_band(Band(**band)) for band in fields["bands"]),
+        "counts": {column: _checked_counts(**counts) for column, counts in fields.get("counts", {}).items()},
+    }
+    if fields["kind"] in RuleSet.KINDS:
+        coverage = tuple(_checked_coverage(Coverage(**counts)) for counts in fields["coverage"])
+        bands, card = common.pop("bands"), RuleSet(fields["rules"], **common)
+        if "counted_for" in fields and len(coverage) != len(card.rules):  # a rule was added or taken out
+            coverage = (Coverage(0, 0.0, 0.0),) * len(card.rules) * bool(bands)
+        return replace(card, bands=bands, coverage=coverage)
+    common |= {name: fields[name] for name in ("points", "scale", "numeric")}
+    if fields["kind"] in SurvivalCard.KINDS:
+        return SurvivalCard(**{name: fields[name] for name in (*_OF_STAGES, "horizons", "time")}, **common)
+    if fields["kind"] in GradeCard.KINDS:
+        return GradeCard(**{name: fields[name] for name in _OF_STAGES}, **common)
+    return Scorecard(
+        intercept=fields["intercept"],
+        decision_total=fields.get("decision_total"),
+        strata=dict(fields.get("strata", ())),
+        credit=CreditScale(**fields["credit"]) if "credit" in fields else None,
+        **common,
+    )
+
+
+def _were_counted_for(card: AnyCard, fingerprint: Any) -> bool:
+    """An early file has no fingerprint. An edit then shows in a label, or in a total that the card cannot give."""
+    if fingerprint is not None:
+        return bool(fingerprint == card._fingerprint)
+    if any(label_of(name, card.cuts) != name != cut.column for name, cut in card.cuts.items()):
+        return False
+    totals = [] if isinstance(card, RuleSet) else card._possible_totals(MOST_BANDS)
+    return not totals or all(band.low in totals for band in card.bands)
+
+
+def _relabelled(fields: Mapping[str, Any], card: AnyCard) -> dict[str, Any]:
+    """Name each line after the test that it now makes."""
+    names = {name: label_of(name, card.cuts) for name in card.features}
+    if len(set(names.values())) < len(names):
+        raise InputError("two of its lines make the same test")
+    lines: dict[str, Any] = {
+        "cuts": {names.get(name, name): cut for name, cut in fields["cuts"].items() if name in names}
+    }
+    if isinstance(card, RuleSet):
+        return {**fields, **lines, "rules": [[(names[name], holds) for name, holds in rule] for rule in card.rules]}
+    return {**fields, **lines, "points": {names[name]: points for name, points in card.points.items()}}
 
 
 def _checked_labels(classes: Any) -> Any:
@@ -62,14 +112,14 @@ def _checked_band(band: Band) -> Band:
     return band
 
 
-def _checked_counts(is_whole: bool, bands: Mapping[str, Any]) -> ColumnCounts:
+def _checked_counts(is_whole: bool, bands: Mapping[str, Any], edges: Any = ()) -> ColumnCounts:
     checked = {}
     for label, counts in bands.items():
         if not isinstance(counts, list) or len(counts) != 2:
             raise InputError(f"the counts of the band {label!r} are {counts!r}")
         rows = whole_number(counts[0], "A band's rows", low=0)
         checked[label] = rows, whole_number(counts[1], "A band's events", 0, rows)
-    return ColumnCounts(bool(is_whole), checked)
+    return ColumnCounts(bool(is_whole), checked, tuple(number(edge, "An edge") for edge in edges))
 
 
 def _checked_coverage(coverage: Coverage) -> Coverage:

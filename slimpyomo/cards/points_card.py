@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards import score_forms
+from slimpyomo.cards import pmml, reasons, score_forms
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.cards.card import Card, checked_names
-from slimpyomo.cards.column_bands import ColumnCounts, count_bands
-from slimpyomo.cards.reasons import additions, rank_reasons
+from slimpyomo.cards.conditions import possible_patterns
 from slimpyomo.data.checks import positive_number, whole_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.data.raw import Flags, RawColumn
+from slimpyomo.data.raw import RawColumn
+from slimpyomo.errors import InputError
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,7 +25,6 @@ class PointsCard(Card):
     points: Mapping[str, int]
     scale: float = field(default=1.0, kw_only=True)
     numeric: tuple[str, ...] = field(default=(), kw_only=True)
-    counts: Mapping[str, ColumnCounts] = field(default_factory=dict, kw_only=True)
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -39,16 +38,32 @@ class PointsCard(Card):
             totals += points * self._line(frame, feature)
         return totals
 
-    def reasons(self, X: Any, top: int = 3) -> pd.DataFrame:
-        """Return the lines that add the most to each row's total, as `reason_1`, `points_1`, `reason_2` and so on.
+    def reasons(self, X: Any, top: int = 3, *, by: str = "line") -> pd.DataFrame:
+        """Return what adds the most to each row's total, as `reason_1`, `points_1`, `reason_2` and so on.
 
-        A yes/no line with negative points counts against the rows that do not meet it, as "not (line)".
-        In a decision list, the only reason is the entry that decides for the positive label.
         A row with fewer than `top` reasons has missing values for the rest.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+        top : int
+        by : {"line", "column"}
+            By line, one with negative points counts against the rows that do not meet it, as "not (line)". By column,
+            a reason reads like "income is under 90", has the points above that column's best band, and comes with
+            `column_1` and so on. In a decision list, the only reason is the entry that decides for the positive label.
         """
+        if by not in ("line", "column"):
+            raise InputError(f"by must be 'line' or 'column', not {by!r}.")
         frame = self._frame(X)
-        added = additions(self, {name: self._line(frame, name) for name in self.points})
-        return rank_reasons(added, frame.index, top)
+        lines = {name: self._line(frame, name) for name in self.points}
+        if by == "line" or self.kind == "list":
+            return reasons.rank_reasons(reasons.by_line(self, lines), frame.index, top)
+        words = {name: reasons.in_a_notice(self, RawColumn(name, frame[name])) for name in self.inputs}
+        return reasons.rank_reasons(reasons.by_column(self, lines), frame.index, top, words)
+
+    def to_pmml(self) -> str:
+        """Return the card as a PMML 4.4 Scorecard model, with the outputs of `to_sql` and with reason codes."""
+        return pmml.as_pmml(self, self._formulas())
 
     def _settle(self, **own: Any) -> None:
         points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
@@ -63,16 +78,21 @@ class PointsCard(Card):
         """Return the card with `bands`, given the total of each distinct row."""
         return replace(self, bands=count_totals(data, totals, self._edges))
 
-    def _counted_on(self, raw: pd.DataFrame, is_event: Flags) -> Self:
-        """Return the card with `counts` from these raw rows."""
-        columns = {} if score_forms.is_questionnaire(self) else score_forms.cuts_by_column(self)
-        return replace(
-            self,
-            counts={
-                name: count_bands(list(cuts.values()), RawColumn(name, raw[name]), is_event)
-                for name, cuts in columns.items()
-            },
-        )
+    def _meaning(self, line: Mapping[str, Any]) -> list[Any]:
+        return sorted(([line[name], str(points)] for name, points in self.points.items()), key=str)
+
+    def _possible_totals(self, most: int) -> list[float]:
+        """Add up every way to meet the lines, unless they are not all yes/no, or there are too many totals."""
+        choices = [{0, points} for name, points in self.points.items() if name not in self.cuts]
+        for cuts in score_forms.cuts_by_column(self).values():
+            points = [self.points[name] for name in cuts]
+            choices.append({int(np.dot(points, met)) for met in possible_patterns(list(cuts.values()))})
+        totals = {0}
+        for choice in choices:
+            totals = {total + points for total in totals for points in choice}
+            if self.numeric or len(totals) > most:
+                return []
+        return [float(total) for total in totals]
 
     def _sql_terms(self, line: Mapping[str, str]) -> list[str]:
         return [f"{points} * {line[name]}" for name, points in self.points.items()]

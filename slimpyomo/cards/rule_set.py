@@ -58,7 +58,7 @@ class RuleSet(YesNoCard):
     def __post_init__(self) -> None:
         rules = read_rules(self.rules)
         rules = merge(rules, self.cuts) if self.kind == "dnf" else negated(merge(negated(rules), self.cuts))
-        self._settle(rules=tuple(rules), coverage=tuple(self.coverage))
+        self._settle(rules=tuple(rules), coverage=tuple(vars(self)["coverage"]))
         if len(self.coverage) != (len(rules) if self.bands else 0):
             raise InputError("coverage must have an entry for each rule if there are bands, and none otherwise.")
 
@@ -144,6 +144,9 @@ class RuleSet(YesNoCard):
     def __repr__(self) -> str:
         rules = [[name if holds else (name, holds) for name, holds in rule] for rule in self.rules]
         return f"RuleSet({rules}, kind={self.kind!r})"
+
+    def _meaning(self, line: Mapping[str, Any]) -> list[Any]:
+        return [self.kind, [[[line[name], holds] for name, holds in rule] for rule in self.rules]]
 
     def _wordings(self) -> list[str]:
         return [text for (text,) in self._wrapped(math.inf)]

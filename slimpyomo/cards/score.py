@@ -6,6 +6,8 @@ from typing import Any, Protocol
 
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.column_bands import ColumnCounts
+from slimpyomo.cards.credit import CreditScale
+from slimpyomo.cards.layout import Section
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 
@@ -29,12 +31,17 @@ class Points(Protocol):
     @property
     def inputs(self) -> tuple[str, ...]: ...
 
+    def sections(self) -> list[Section]: ...
+
+    def _cuts_of(self, column: str) -> dict[str, Cut]: ...
+
 
 @dataclass(frozen=True, match_args=False)
 class Score(Points, Protocol):
     intercept: float
     decision_total: float | None
     strata: Mapping[Any, float]
+    credit: CreditScale | None
 
     @property
     def _edges(self) -> tuple[float, ...]: ...

@@ -22,16 +22,23 @@ def sections(card: Score) -> list[Section]:
     """Lay a card out as paragraphs and tables, in the form of its kind."""
     title, form = _FORMS[card.kind]
     counts = [_counts(card)] if card.bands and card.kind != "list" else []
-    return [heading(title, card), *form(card), *counts, *_decision(card), *_strata(card)]
+    return [heading(title, card), *_with_credit(card, form(card)), *counts, *_decision(card), *_strata(card)]
 
 
 def is_questionnaire(card: Points) -> bool:
     return bool(card.features) and all(name in card.cuts and card.cuts[name].scale for name in card.features)
 
 
+def _has_a_range(card: Points) -> bool:
+    """Only a card that was typed in has one, and it prints as it was given."""
+    return card.kind != "list" and any(cut.is_range for cut in card.cuts.values())
+
+
 def ordered_lines(card: Points) -> list[tuple[str, int]]:
     """Return the lines as they are shown: the most points first, but a questionnaire's steps by question."""
     lines = list(card.points.items())
+    if _has_a_range(card):
+        return lines
     if is_questionnaire(card):
         return sorted(lines, key=lambda line: card.inputs.index(card.cuts[line[0]].column))
     return sorted(lines, key=lambda line: -abs(line[1]) if card.kind == "list" else -line[1])
@@ -46,8 +53,8 @@ def cuts_by_column(card: Points) -> dict[str, dict[str, Cut]]:
 
 
 def points_table(card: Points, use: str) -> list[Section]:
-    if not card.cuts:
-        lines = [[name, f"{points:+d}"] for name, points in ordered_lines(card)]
+    if not card.cuts or _has_a_range(card):
+        lines = [[in_words(name, card.cuts), f"{points:+d}"] for name, points in ordered_lines(card)]
         return [
             Grid(["Item", "Points"], lines, labels=1),
             f"Total: each item's points times its value (yes is 1, no is 0), added up.\n{use}",
@@ -109,6 +116,29 @@ def _risk_score(card: Score) -> list[Section]:
     if is_questionnaire(card):
         return [*_answer_grids(card), f"Total: the points of the answers, added up.\n{formula}", *_risk_row(card)]
     return points_table(card, formula)
+
+
+def _with_credit(card: Score, parts: list[Section]) -> list[Section]:
+    """Put each item's credit beside its points, and say how the credit score follows."""
+    if card.credit is None:
+        return parts
+    at_zero, per_point = card.credit.of_total(card.scale, card.intercept)
+
+    def widened(grid: Grid) -> Grid:
+        after = grid.labels + 1
+        credits = [f"{per_point * int(row[grid.labels]):+.1f}" if row[grid.labels] != "0" else "0" for row in grid.rows]
+        header, *rows = (
+            [*row[:after], cell, *row[after:]]
+            for row, cell in zip((grid.header, *grid.rows), ("Credit", *credits), strict=True)
+        )
+        return Grid(header, rows, grid.labels)
+
+    return [
+        *(widened(part) if isinstance(part, Grid) and part.header[0] == "Item" else part for part in parts),
+        f"Credit score = {at_zero:.2f} - {-per_point:.5g} * total\n"
+        f"At {card.credit.base:g}, the odds of {card.classes[0]!r} are {card.credit.odds:g} to 1. "
+        f"They double with every {card.credit.pdo:g} more.",
+    ]
 
 
 def _answer_grids(card: Score) -> list[Section]:
@@ -183,16 +213,26 @@ def _counts(card: Score) -> Grid:
             return span(percent_risk(card.risk(band.low)), percent_risk(card.risk(band.high)))
         return repr(card.classes[bool(band.high + card.intercept > 0)])
 
+    def credit(band: Band) -> list[str]:
+        if card.credit is None:
+            return []
+        at_zero, per_point = card.credit.of_total(card.scale, card.intercept)
+        return [span(*(f"{at_zero + per_point * total:.1f}" for total in (band.low, band.high)))]
+
     rows = [
         [
             span(f"{band.low + 0:.6g}", f"{band.high + 0:.6g}"),
+            *credit(band),
             outcome(band),
             f"{band.rows:,}",
             percent_seen(band.positive_weight / band.weight),
         ]
         for band in coarsen(card.bands, _MOST_PRINTED_TOTALS, card._edges)
     ]
-    return Grid(["Total", "Risk" if card.kind == "risk" else "Predict", "Rows", "Observed"], rows)
+    return Grid(
+        ["Total", *["Score"] * bool(card.credit), "Risk" if card.kind == "risk" else "Predict", "Rows", "Observed"],
+        rows,
+    )
 
 
 def _decision(card: Score) -> list[Section]:
@@ -200,7 +240,8 @@ def _decision(card: Score) -> list[Section]:
         return []
     rule = f"Decision: flag a row if its total is {card.decision_total + 0:.10g} or more."
     weights = np.array([(band.positive_weight, band.weight - band.positive_weight) for band in card.bands])
-    if not card.bands or not weights.sum(axis=0).all():
+    is_straddled = any(band.low < card._edges[-1] < band.high for band in card.bands)
+    if not card.bands or is_straddled or not weights.sum(axis=0).all():
         return [rule]
     caught, alarms = np.array([band.low > card._edges[-1] for band in card.bands]) @ weights / weights.sum(axis=0)
     return [f"{rule}\nOn the training rows, its sensitivity is {caught:.1%}, and its specificity {1 - alarms:.1%}."]

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards import layout, score_forms, sql
+from slimpyomo.cards import layout, score_forms
 from slimpyomo.cards.as_rules import boolean_rules
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.card import YesNoCard, checked_intercept
+from slimpyomo.cards.credit import CreditScale
+from slimpyomo.cards.formulas import Formula, Logistic, Steps
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.checks import number
@@ -47,11 +49,17 @@ class Scorecard(PointsCard, YesNoCard):
     bands : tuple
         The counts behind `risk_table`.
     counts : dict
-        By raw column, the training rows and events in each band of its values.
+        By column, the training rows and events in each band of its values.
     decision_total : float or None
         The least total that `flag` marks, if a block has set one.
     strata : dict
         If the training rows had strata, the intercept of each. `intercept` is then the one for all rows together.
+    credit : CreditScale or None
+        The `base`, `odds` and `pdo` that `credit_scale` has set.
+
+    Notes
+    -----
+    `bands` and `counts` are empty once the points, the cuts or the order of the labels have been changed.
     """
 
     KINDS = ("risk", "score", "checklist", "any", "list")
@@ -60,11 +68,17 @@ class Scorecard(PointsCard, YesNoCard):
     kind: str = field(default="risk", kw_only=True)
     decision_total: float | None = field(default=None, kw_only=True)
     strata: Mapping[Any, float] = field(default_factory=dict, kw_only=True)
+    credit: CreditScale | None = field(default=None, kw_only=True)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"counts": {}, "strata": {}} | state)  # which a pickle may be too old to have
+        super().__setstate__({"strata": {}} | state)
 
     def __post_init__(self) -> None:
+        if self.credit is not None and (self.kind != "risk" or not isinstance(self.credit, CreditScale)):
+            raise InputError(
+                "A credit scale restates the odds of a risk score. Give this card risks with slimpyomo.recalibrate, "
+                "and then call credit_scale."
+            )
         self._settle(
             intercept=_tidy(self.intercept, "intercept"),
             decision_total=None if self.decision_total is None else _tidy(self.decision_total, "decision_total"),
@@ -103,6 +117,24 @@ class Scorecard(PointsCard, YesNoCard):
                 "threshold_table, and set it with dataclasses.replace(card, decision_total=...)."
             )
         return self._flags(self.total(X))
+
+    def credit_scale(self, base: float = 600, odds: float = 50, pdo: float = 20) -> "Scorecard":
+        """Return the card with a lender's scale, which it prints, saves and exports. A higher `score` is safer.
+
+        Parameters
+        ----------
+        base, odds : float
+            The score at which the odds of the negative label are so many to 1.
+        pdo : float
+            The points that double those odds.
+        """
+        return replace(self, credit=CreditScale(base, odds, pdo))
+
+    def score(self, X: Any) -> Floats:
+        """Return each row's credit score. It is not rounded."""
+        if self.credit is None:
+            raise InputError("This card has no credit scale. Call credit_scale() first, or use total.")
+        return self._outputs(self.total(X))["score"]
 
     def in_stratum(self, stratum: Any) -> "Scorecard":
         """Return the plain card for one stratum, to print, export or evaluate. It has no counts of training rows."""
@@ -161,12 +193,20 @@ class Scorecard(PointsCard, YesNoCard):
     def _outputs(self, totals: Floats) -> dict[str, Any]:
         outputs = {"risk": self.risk(totals)} if self.kind == "risk" else {}
         flags = {"flag": self._flags(totals).astype(int)} if self._decides else {}
+        if self.credit:
+            at_zero, per_point = self.credit.of_total(self.scale, self.intercept)
+            outputs["score"] = at_zero + per_point * totals
         return outputs | super()._outputs(totals) | flags
 
-    def _sql_outputs(self) -> dict[str, str]:
-        outputs = {"risk": sql.logistic(self.scale, self.intercept)} if self.kind == "risk" else {}
-        flags = {"flag": sql.steps([self.decision_total], (0, 1))} if self._decides else {}
-        return super()._sql_outputs() | outputs | flags
+    def _formulas(self) -> dict[str, Formula]:
+        formulas = super()._formulas()
+        if self.kind == "risk":
+            formulas["risk"] = Logistic(self.scale, self.intercept)
+        if self._decides:
+            formulas["flag"] = Steps([self.decision_total], (0, 1))
+        if self.credit:
+            formulas["score"] = self.credit.of_total(self.scale, self.intercept)
+        return formulas
 
 
 def _tidy(value: Any, name: str) -> float:

@@ -11,7 +11,6 @@ import pandas as pd
 from slimpyomo.cards import score_forms
 from slimpyomo.cards.bands import Band, count_totals
 from slimpyomo.cards.card import checked_intercept
-from slimpyomo.cards.conditions import possible_patterns
 from slimpyomo.cards.layout import Grid, Section, percent_risk, percent_seen
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.data.checks import number
@@ -47,10 +46,10 @@ class StagedCard(PointsCard):
             raise InputError(f"This card needs {stages} intercepts, not {len(self.intercepts)}.")
         observed = tuple(
             tuple(None if share is None else number(share, "An observed share", 0, 1) for share in shares)
-            for shares in self.observed
+            for shares in vars(self)["observed"]
         )
         self._settle(intercepts=tuple(map(checked_intercept, self.intercepts)), observed=observed, **own)
-        if [len(shares) for shares in observed] != [len(self._outcomes)] * len(self.bands):
+        if [len(shares) for shares in self.observed] != [len(self._outcomes)] * len(self.bands):
             raise InputError("observed must have a share for each band and outcome.")
 
     def _counted_by_total(self, data: Dataset, totals: Floats) -> Self:
@@ -63,7 +62,7 @@ class StagedCard(PointsCard):
     def _table(self, predicted: str, observed: str) -> pd.DataFrame:
         """Lay out every total that the card can give, or else the training rows' bands, under these prefixes."""
         lines = dict(zip(self.bands, self.observed, strict=True))
-        for total in self._possible_totals():
+        for total in self._possible_totals(_MOST_TOTALS):
             if not any(band.low <= total <= band.high for band in self.bands):
                 lines[Band(total, total, 0, 0.0, 0.0)] = (None,) * len(self._outcomes)
         bands = pd.DataFrame(sorted(lines), columns=list(Band._fields))
@@ -77,19 +76,6 @@ class StagedCard(PointsCard):
                 for outcome, values in zip(self._outcomes, table.T, strict=True)
             }
         )
-
-    def _possible_totals(self) -> list[float]:
-        """Add up every way to meet the lines, unless they are not all yes/no, or there are too many totals."""
-        choices = [{0, points} for name, points in self.points.items() if name not in self.cuts]
-        for cuts in score_forms.cuts_by_column(self).values():
-            points = [self.points[name] for name in cuts]
-            choices.append({int(np.dot(points, met)) for met in possible_patterns(list(cuts.values()))})
-        totals = {0}
-        for choice in choices:
-            totals = {total + points for total in totals for points in choice}
-            if self.numeric or len(totals) > _MOST_TOTALS:
-                return []
-        return [float(total) for total in totals]
 
     def _body(self, headings: list[str], use: str, formula: str) -> list[Section]:
         """Return the points, the table by total with the observed figures in brackets, and the formula."""

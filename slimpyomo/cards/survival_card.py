@@ -1,13 +1,14 @@
 """A score for the time to an event."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards import sql
 from slimpyomo.cards.card import positive_outcome
+from slimpyomo.cards.formulas import Formula, Logistic, OneLess, Product
 from slimpyomo.cards.layout import Section
 from slimpyomo.cards.staged_card import StagedCard
 from slimpyomo.data.columns import Floats
@@ -92,6 +93,9 @@ class SurvivalCard(StagedCard):
             f"risk_by_{end}": risks for end, risks in zip(self.horizons, self._probabilities(totals).T, strict=True)
         }
 
-    def _sql_outputs(self) -> dict[str, str]:
-        free = [f"(1 - {sql.logistic(self.scale, intercept)})" for intercept in self.intercepts]
-        return {f"risk_by_{end}": "1 - " + "\n    * ".join(free[: k + 1]) for k, end in enumerate(self.horizons)}
+    def _formulas(self) -> dict[str, Formula]:
+        free = [OneLess(Logistic(self.scale, intercept)) for intercept in self.intercepts]
+        return {f"risk_by_{end}": OneLess(Product(free[: k + 1])) for k, end in enumerate(self.horizons)}
+
+    def _meaning(self, line: Mapping[str, Any]) -> list[Any]:
+        return [super()._meaning(line), self.horizons]

@@ -115,7 +115,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
         if len(columns) - len(excluded) > MOST_COLUMNS:
             raise InputError(f"X has {len(columns):,} columns, and the limit is {MOST_COLUMNS:,}. Choose among them.")
         categorical = _columns_named(self.categorical, columns, "categorical")
-        ordered, special = _by_column(self.ordered, columns, "ordered"), _by_column(self.special, columns, "special")
+        ordered, special = by_column(self.ordered, columns, "ordered"), by_column(self.special, columns, "special")
         own = _own_cuts(
             self.cuts, columns, {*ordered, *(name for name in columns if getattr(frame[name].dtype, "ordered", False))}
         )
@@ -281,7 +281,7 @@ def _columns_named(given: Any, columns: tuple[str, ...], what: str) -> set[str]:
     return set(names)
 
 
-def _by_column(given: Any, columns: tuple[str, ...], what: str) -> dict[str, tuple[Any, ...]]:
+def by_column(given: Any, columns: tuple[str, ...], what: str) -> dict[str, tuple[Any, ...]]:
     """Read a mapping from columns to lists, in which one value may be given bare."""
     if not isinstance(given, Mapping | None):
         raise InputError(f"{what} must map columns to lists, such as {{'stage': [1, 2]}}, not {given!r}.")
@@ -309,7 +309,7 @@ def _own_cuts(given: Any, columns: tuple[str, ...], ordered: Collection[str]) ->
         return cut
 
     return {
-        name: [as_cut(name, value) for value in values] for name, values in _by_column(given, columns, "cuts").items()
+        name: [as_cut(name, value) for value in values] for name, values in by_column(given, columns, "cuts").items()
     }
 
 

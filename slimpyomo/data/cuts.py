@@ -24,10 +24,12 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
     "!=": operator.ne,
 }
 _GROUP_TESTS = ("in", "not in")
+_RANGE_TESTS = {"[]": (">=", "<="), "[)": (">=", "<"), "(]": (">", "<="), "()": (">", "<")}
 _GAP_TESTS = {"missing": "is missing", "present": "is not missing"}
 _OPPOSITES = {">=": "<", ">": "<=", "=": "!=", "in": "not in", "missing": "present"}
 _OPPOSITES |= {opposite: test for test, opposite in _OPPOSITES.items()}
 _AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is (not )?missing| (in|not in) \{(.+)\}")
+_STATES_A_TEST = re.compile(r"[<>=]| is (not )?missing$| in \{")
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,10 @@ class Cut:
     Attributes
     ----------
     column : str
-    test : {">=", ">", "<=", "<", "=", "!=", "in", "not in", "missing", "present"}
+    test : {">=", ">", "<=", "<", "=", "!=", "in", "not in", "[]", "[)", "(]", "()", "missing", "present"}
     value : number, str, list or None
         Text is a category, compared without regard to case or outer spaces. "in" and "not in" take a list of
-        categories, and the last two tests take no value.
+        categories. A range takes its two ends, and a square bracket includes one. The last two tests take no value.
     if_missing : {"error", "zero"}
         What a missing value does to a comparison.
     known : tuple
@@ -64,7 +66,7 @@ class Cut:
     special: tuple[float | str, ...] = ()
 
     def __post_init__(self) -> None:
-        tests = [*_COMPARISONS, *_GROUP_TESTS, *_GAP_TESTS]
+        tests = [*_COMPARISONS, *_GROUP_TESTS, *_RANGE_TESTS, *_GAP_TESTS]
         if not isinstance(self.column, str):
             raise InputError(f"A cut's column must be a name, not {self.column!r}.")
         if self.test not in tests:
@@ -80,6 +82,8 @@ class Cut:
             number(code, f"Each special code of {self.column!r}")
         if self.levels:
             self._check_levels()
+        elif self.is_range:
+            object.__setattr__(self, "value", self._two_ends())
         elif not self.compares:
             if self.value is not None:
                 raise InputError(f"The test {self.test!r} takes no value, but got {self.value!r}.")
@@ -101,6 +105,15 @@ class Cut:
             else sorted({number(v, "Each category") for v in group})
         )
 
+    def _two_ends(self) -> tuple[float, ...]:
+        given = self.value if isinstance(self.value, list | tuple) else ()
+        ends = tuple(number(end, f"Each end of a range of {self.column!r}") for end in given)
+        if len(ends) != 2 or ends[0] > ends[1]:
+            raise InputError(
+                f"A range of {self.column!r} must run from a lower number to a higher one: {self.value!r}."
+            )
+        return ends
+
     def _check_levels(self) -> None:
         keys = [category_key(level) for level in self.levels]
         if not all(isinstance(level, str) for level in self.levels):
@@ -120,12 +133,26 @@ class Cut:
 
     @property
     def values(self) -> tuple[Any, ...]:
-        """The value that the line tests, or those of its group."""
-        return self.value if self.test in _GROUP_TESTS else (self.value,) * self.compares
+        """The value that the line tests, or those of its group or range."""
+        return self.value if self.test in _GROUP_TESTS or self.is_range else (self.value,) * self.compares
 
     @property
     def is_threshold(self) -> bool:
-        return self.test[0] in "<>"
+        """Whether the line goes by size: one bound, or a range."""
+        return self.test[0] in "<>" or self.is_range
+
+    @property
+    def is_range(self) -> bool:
+        return self.test in _RANGE_TESTS
+
+    @property
+    def ends(self) -> list["Cut"]:
+        """The lines that must all hold: the two bounds of a range, or else just this one."""
+        if not self.is_range:
+            return [self]
+        return [
+            replace(self, test=test, value=end) for test, end in zip(_RANGE_TESTS[self.test], self.value, strict=True)
+        ]
 
     @property
     def reads_text(self) -> bool:
@@ -147,11 +174,16 @@ class Cut:
 
     def opposite(self) -> "Cut":
         """Return the line that holds where this one does not. A missing value meets neither of two comparisons."""
+        if self.is_range:
+            raise InputError(f"The range {str(self)!r} has no opposite. Cut the column at each end instead.")
         return replace(self, test=_OPPOSITES[self.test])
 
     def __str__(self) -> str:
         if not self.compares:
             return f"{self.column} {_GAP_TESTS[self.test]}"
+        if self.is_range:
+            low, high = self.ends
+            return f"{written(low.value)} {low.test.replace('>', '<')} {high}"
         values = ", ".join(map(written, self.values))
         return f"{self.column} {self.test} {f'{{{values}}}' if self.test in _GROUP_TESTS else values}"
 
@@ -177,7 +209,7 @@ class Cut:
             return np.array([*self.reached_by(), False])[self.ranks(column)]
         if self.is_threshold:
             self.require_order()
-            return _COMPARISONS[self.test](column.numbers, self.value) & ~column.missing
+            return np.all([_COMPARISONS[end.test](column.numbers, end.value) for end in self.ends], axis=0)
         if not self.reads_text:
             _ = column.numbers  # which refuses text
         if self.known and (new := ~column.is_among(self.known) & ~column.missing).any():
@@ -236,14 +268,24 @@ def parse_line(text: str, columns: Iterable[str]) -> Cut | None:
     return None
 
 
+def label_of(line: str, cuts: Mapping[str, Cut]) -> str:
+    """Return a line's name, unless that states another test than its cut makes, as after an edit."""
+    if (cut := cuts.get(line)) is None:
+        return line
+    if line == cut.column:
+        return line if (cut.test, cut.value) == ("=", 1) else str(cut)
+    is_true = line.replace(" ", "").lower() == str(cut).replace(" ", "").lower()
+    return line if is_true or not _STATES_A_TEST.search(line) else str(cut)
+
+
 def in_words(line: str, cuts: Mapping[str, Cut]) -> str:
-    """Return a line's name, unless a category that looks like a comparison garbles it, as in "size = <=20"."""
-    cut = cuts.get(line)
+    """Return a line's label, unless a category that looks like a comparison garbles it, as in "size = <=20"."""
+    cut, label = cuts.get(line), label_of(line, cuts)
     if (
         cut is None
-        or line != str(cut)
+        or label != str(cut)
         or cut.test not in ("=", "!=")
         or not str(cut.value).startswith(tuple("<>=!\u2264\u2265"))
     ):
-        return line
+        return label
     return f'{cut.column} is {"not " * (cut.test == "!=")}"{cut.value}"'

@@ -28,7 +28,7 @@ class _WrongType(InputError, TypeError):
 
 def spelling(value: Any) -> str:
     """Write a value as text, so that 3, 3.0 and " 3" agree."""
-    value = plain(value)
+    value = float(value) if isinstance(value, Decimal) else plain(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
@@ -48,6 +48,13 @@ def as_number(value: Any) -> float:
         return math.nan
     key = value.strip().lower()
     return float(key) if NUMBER.fullmatch(key) else _TRUTH.get(key, math.nan)
+
+
+def as_typed(values: Floats) -> Floats:
+    """Return the decimal behind each value that is a float32. Widened bit for bit, 0.7 would fail the line ">= 0.7"."""
+    with np.errstate(over="ignore"):
+        narrow = values.astype(np.float32)
+    return np.where(narrow == values, narrow.astype(str).astype(np.float64), values)
 
 
 class RawColumn:
@@ -89,9 +96,8 @@ class RawColumn:
             return np.array([as_number(value) for value in distinct])[codes]
         values = self.series.to_numpy(np.float64, na_value=np.nan)
         if self.series.dtype.kind == "f" and self.series.dtype.itemsize == 4:
-            # Widened bit for bit, 0.7 would be 0.699999988 and fail the line ">= 0.7".
-            narrow, place = np.unique(values.astype(np.float32), return_inverse=True)
-            return narrow.astype(str).astype(np.float64)[place]
+            narrow, place = np.unique(values, return_inverse=True)
+            return as_typed(narrow)[place]
         return values
 
     @cached_property

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from slimpyomo.data.columns import Floats
+from slimpyomo.data.raw import as_typed
 
 _MOST_CANDIDATES = 200
 _MOST_GRADES = 10
@@ -56,7 +57,9 @@ class Candidates:
                     np.r_[0, np.searchsorted(others.cumsum()[:-1], grid), by_value.argmax() * (others is not by_value)]
                 )
             ]
-        self.values, self.steps = roundest(marks[:-1], marks[1:])
+        # SQLite's query takes a widened float32 for its decimal, so no threshold may fall between the two.
+        lows = np.maximum(marks[:-1], as_typed(marks[:-1]))
+        self.values, self.steps = roundest(np.where(lows < marks[1:], lows, marks[:-1]), marks[1:])
         if are_ranks or (len(distinct) <= _MOST_GRADES and (distinct == distinct.round()).all()):
             self.values = marks[1:]  # a grade is best cut at a value that it takes
             self.steps = self.steps * (not are_ranks)

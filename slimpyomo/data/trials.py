@@ -67,6 +67,13 @@ class Trials(NamedTuple):
         weights = self.positive[kept], self.negative[kept]
         return Trials(self.row[kept], place[self.stratum[kept]], *weights, int(is_mixed.sum()))
 
+    def with_endless(self, of_mixed: Floats) -> Floats:
+        """Add the intercepts of the strata that `mixed` leaves out. One with no rows is as one with no positives."""
+        weights = self.by_stratum()
+        intercepts = np.where(weights[0] > 0, np.inf, -np.inf)
+        intercepts[weights.all(axis=0)] = of_mixed
+        return intercepts
+
     def levelled(self) -> "Trials":
         """Reweight the classes so that every stratum has the same rate, and one intercept can stand in for all.
 

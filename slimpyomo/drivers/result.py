@@ -10,6 +10,7 @@ from slimpyomo.cards.card import Card
 ABSOLUTE_GAP = 1e-9
 UNSEEN_LOSS = 5e-7  # in the six decimals that are printed
 SCOPE = "The certificate is about training loss on these features. It says nothing about new data."
+EDITED = "This card was changed after it was solved for, so it has no certificate."
 
 _ENDINGS = {
     "feasible": "the search ended with a gap",
@@ -76,6 +77,7 @@ class LossResult(Certified):
     seconds: float
     blocks: tuple[str, ...]
     trace: tuple[TracePoint, ...]
+    edit_cost: float | None = None
     _checkpoint: Any = field(default=None, compare=False)
     _open_tie: str = ""  # if the loss is proved least and only the tie-break is open, what a better card would have
 
@@ -135,6 +137,8 @@ class Result(LossResult):
         The active blocks that constrained the card.
     trace : tuple of TracePoint
     cuts : tuple of AddedCut
+    edit_cost : float or None
+        From `refit`: what the edits have added to the loss.
     """
 
     scorecard: Any
@@ -164,6 +168,8 @@ class Result(LossResult):
         return self._summary(self.scorecard)
 
     def _sections(self) -> list[layout.Section]:
+        if not self.scorecard.bands:
+            return [*self.scorecard.sections(), EDITED]
         return [
             *self.scorecard.sections(),
             self._certificate("card", penalty=self.penalty),

@@ -119,7 +119,7 @@ class CardEstimator(BaseEstimator, ABC):
         if not isinstance(y, pd.Series) and np.asarray(y).shape[1:] == (1,) and not is_follow_up(y):
             y = column_or_1d(y, warn=True)
         outcome = self._outcome(y, len(frame), sample_weight)
-        blocks, points = _listed(self.constraints), getattr(self, "points", None)
+        blocks, points = listed_blocks(self.constraints), getattr(self, "points", None)
         groups = group_columns(blocks, frame)
         named = [*names_in(blocks), *(as_names(points) if isinstance(points, Mapping) else ())]
         weights = outcome.weights * self._counted_rows(frame.drop(columns=groups))
@@ -243,7 +243,7 @@ def wants_more_time(result: Any) -> bool:
     return result is not None and result.status != "optimal" and not has_settled
 
 
-def _listed(constraints: Any) -> list[Any]:
+def listed_blocks(constraints: Any) -> list[Any]:
     if isinstance(constraints, Iterable) and not isinstance(constraints, str):
         return list(constraints)
     return [] if constraints is None else [constraints]

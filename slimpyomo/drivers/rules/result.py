@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from slimpyomo.cards import layout
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.drivers.result import SCOPE, LossResult
+from slimpyomo.drivers.result import EDITED, SCOPE, LossResult
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -20,4 +20,6 @@ class RuleResult(LossResult):
         return self._summary(self.rule_set)
 
     def _sections(self) -> list[layout.Section]:
+        if not self.rule_set.bands:
+            return [*self.rule_set.sections(), EDITED]
         return [*self.rule_set.sections(), self._certificate("rule set"), *self.notes, SCOPE]

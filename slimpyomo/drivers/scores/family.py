@@ -44,8 +44,6 @@ def _certify(search: ScoreSearch) -> Result:
 
     columns = zip(data.features, data.merged.X.T, strict=True)
     numeric = tuple(name for name, values in columns if name in card.points and not np.isin(values, (0, 1)).all())
-    if data.raw is not None:
-        card = card._counted_on(data.raw.loc[data.sample_weight > 0, list(card.inputs)], data.y[data.sample_weight > 0])
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
     notes = snapshot.formulation.remarks(data, totals + intercept, card.scale)
     if isinstance(card, Scorecard):
@@ -60,7 +58,7 @@ def _certify(search: ScoreSearch) -> Result:
     return Result(
         **shared,
         _open_tie="" if shared["status"] == "optimal" else _open_tie(search, loss - least_loss),
-        scorecard=replace(card, numeric=numeric)._counted_by_total(data, totals),
+        scorecard=replace(card, numeric=numeric)._counted_by_total(data, totals)._counted_by_column(data),
         penalty=penalty,
         least_loss=least_loss,
         least_size=least_size,

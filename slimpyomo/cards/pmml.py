@@ -1,0 +1,206 @@
+"""A card with points as a PMML 4.4 Scorecard model, which reads raw values by the same rules as `Cut`."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+from xml.etree.ElementTree import Element, indent, tostring
+
+from slimpyomo.cards import formulas
+from slimpyomo.cards.column_bands import disjoint_bands
+from slimpyomo.cards.reasons import best_points
+from slimpyomo.cards.score import Points
+from slimpyomo.data.cuts import Cut, written
+from slimpyomo.data.raw import MISSING_WORDS, category_key
+from slimpyomo.errors import InputError
+
+_OPERATORS = {">=": "greaterOrEqual", ">": "greaterThan", "<=": "lessOrEqual", "<": "lessThan"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_A_MISSING_WORD = f"^({'|'.join(map(re.escape, MISSING_WORDS))})$"
+_NUMBER = {"optype": "continuous", "dataType": "double"}
+_TEXT = {"optype": "categorical", "dataType": "string"}
+
+
+def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
+    """The model's own result is the credit score if the outputs have one, and otherwise the total."""
+    prefix = "card_"
+    while any(column.startswith(prefix) for column in card.inputs):
+        prefix += "card_"
+    columns = [_Column(card, name, f"{prefix}input_{k}") for k, name in enumerate(card.inputs, 1)]
+    credit = outputs.get("score")
+    unit = credit if isinstance(credit, formulas.Linear) else formulas.Linear(0, 1)
+    model = _node(
+        "Scorecard",
+        _node(
+            "MiningSchema",
+            *(_node("MiningField", name=column.name) for column in columns),
+            _node("MiningField", name=f"{prefix}result", usageType="target"),
+        ),
+        _node("Output", *_output_fields(card, outputs, unit, prefix)),
+        _node("Characteristics", *[column.characteristic(unit.per_point) for column in columns] or [_no_items()]),
+        functionName="regression",
+        initialScore=unit.at_zero,
+        useReasonCodes=bool(columns),
+        reasonCodeAlgorithm="pointsBelow" if credit else "pointsAbove",
+        baselineMethod="other",
+    )
+    fields = [*(column.data_field() for column in columns), _node("DataField", name=f"{prefix}result", **_NUMBER)]
+    document = _node(
+        "PMML",
+        _node("Header", _node("Application", name="slimpyomo"), description=card.sections()[0]),
+        _node("DataDictionary", *fields, numberOfFields=len(fields)),
+        _node("TransformationDictionary", *(field for column in columns for field in column.derived_fields())),
+        model,
+        xmlns="http://www.dmg.org/PMML-4_4",
+        version="4.4",
+    )
+    indent(document)
+    if _NOT_XML.search(text := tostring(document, encoding="unicode")):
+        raise InputError("XML cannot hold a control character in a name or category. Remove it, and fit again.")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
+
+
+class _Column:
+    """An input. If the card compares it with any text, tests read cleaned copies of it, as text and as a number."""
+
+    def __init__(self, card: Points, name: str, alias: str) -> None:
+        self.card, self.name, self.cuts = card, name, card._cuts_of(name)
+        tested = [value for cut in self.cuts.values() for value in (*cut.values, *cut.levels, *cut.special)]
+        self.per_unit = 0 if name in card.cuts else card.points.get(name, 0)
+        self.words = [category_key(value) for value in tested if isinstance(value, str)]
+        self.has_numbers = bool(self.per_unit) or len(self.words) < len(tested)
+        self.is_text = bool(self.words) or not self.has_numbers
+        self.text, self.number = (f"{alias}_text", f"{alias}_number") if self.is_text else (name, name)
+
+    def data_field(self) -> Element:
+        return _node("DataField", name=self.name, **(_TEXT if self.is_text else _NUMBER))
+
+    def derived_fields(self) -> list[Element]:
+        if not self.is_text:
+            return []
+        cleaned = _apply("lowercase", _apply("trimBlanks", _apply("replace", _field(self.name), "\xa0", " ")))
+        is_given = _apply("not", _apply("matches", cleaned, _A_MISSING_WORD))
+        fields = [_node("DerivedField", _where(self.name, is_given, cleaned), name=self.text, **_TEXT)]
+        if self.has_numbers:
+            number = _where(self.text, _apply("isNotIn", _field(self.text), *self.words), _field(self.text))
+            fields.append(_node("DerivedField", number, name=self.number, **_NUMBER))
+        return fields
+
+    def characteristic(self, unit: float) -> Element:
+        """A row gets the first attribute that it meets. One that meets none has no score, as in `predict`."""
+        cuts, attributes = list(self.cuts.values()), []
+        for band in disjoint_bands(cuts) if cuts else ():
+            points = sum(self.card.points[name] for name, is_met in zip(self.cuts, band.met, strict=True) if is_met)
+            attributes.append(self._attribute(band.label, map(self._predicate, band.tests), points, unit))
+        if not cuts:
+            label = ("high" if self.per_unit > 0 else "low") if self.name in self.card.numeric else "yes"
+            label = "no" if label == "yes" and self.per_unit < 0 else label
+            attributes.append(self._attribute(label, [self._predicate(Cut(self.name, "present"))], 0, unit))
+        baseline = unit * best_points(self.card, self.name) + 0.0
+        return _node("Characteristic", *attributes, name=self.name, baselineScore=baseline)
+
+    def _attribute(self, label: str, tests: Iterable[Element], points: int, unit: float) -> Element:
+        reason, test = f"{self.name} is {label}", _joined("and", tests)
+        if not self.per_unit:
+            return _node("Attribute", test, partialScore=unit * points + 0.0, reasonCode=reason)
+        score = _apply("+", unit * points + 0.0, _apply("*", unit * self.per_unit, _field(self.number)))
+        return _node("Attribute", test, _node("ComplexPartialScore", score), reasonCode=reason)
+
+    def _predicate(self, cut: Cut) -> Element:
+        if not cut.compares:
+            return _simple(self.text, "isMissing" if cut.test == "missing" else "isNotMissing")
+        if cut.is_threshold:
+            return _simple(self.number, _OPERATORS[cut.test], value=cut.value)
+        joint, operator = ("or", "equal") if cut.test in ("=", "in") else ("and", "notEqual")
+        return _joined(
+            joint,
+            (
+                _simple(self.text, operator, value=category_key(value))
+                if isinstance(value, str)
+                else _simple(self.number, operator, value=value)
+                for value in cut.values
+            ),
+        )
+
+
+def _where(field: str, condition: Element, value: Element) -> Element:
+    """Return the value, which is missing if the field is, or if the condition fails."""
+    return _apply("if", _apply("isNotMissing", _field(field)), _apply("if", condition, value))
+
+
+def _no_items() -> Element:
+    return _node("Characteristic", _node("Attribute", _node("True"), partialScore=0), name="no items")
+
+
+def _output_fields(
+    card: Points, outputs: Mapping[str, formulas.Formula], unit: formulas.Linear, prefix: str
+) -> list[Element]:
+    def computed(name: str, expression: Element, kind: Mapping[str, str] = _NUMBER) -> Element:
+        return _node("OutputField", expression, name=prefix + name, feature="transformedValue", **kind)
+
+    own = "score" if "score" in outputs else "total"
+    fields = [_node("OutputField", name=prefix + own, feature="predictedValue", **_NUMBER)]
+    if own == "score":  # the total comes back from it, less the noise of rounding
+        total = _apply("/", _apply("-", _field(prefix + own), unit.at_zero), unit.per_point)
+        fields.append(computed("total", _apply("/", _apply("rint", _apply("*", total, 1e9)), 1e9)))
+    for name, formula in outputs.items():
+        if isinstance(formula, formulas.Steps) and not all(type(label) in (int, float) for label in formula.labels):
+            fields.append(computed(name, _formula(formula._replace(labels=[*map(str, formula.labels)]), prefix), _TEXT))
+        elif name != own:
+            fields.append(computed(name, _formula(formula, prefix)))
+    return fields
+
+
+def _formula(formula: formulas.Formula, prefix: str) -> Element:
+    total = _field(f"{prefix}total")
+    match formula:
+        case formulas.Logistic(_, intercept) if math.isinf(intercept):
+            return _constant(float(intercept > 0))
+        case formulas.Logistic(scale, intercept):
+            against = _apply("min", _apply("*", -scale, _apply("+", total, intercept)), 700)
+            return _apply("/", 1, _apply("+", 1, _apply("exp", against)))
+        case formulas.Linear(at_zero, per_point):
+            return _apply("+", at_zero, _apply("*", per_point, total))
+        case formulas.OneLess(other):
+            return _apply("-", 1, _formula(other, prefix))
+        case formulas.Product(factors):
+            return reduce(lambda left, right: _apply("*", left, right), (_formula(one, prefix) for one in factors))
+    result = _constant(formula.labels[0])
+    for edge, label in zip(formula.edges, formula.labels[1:], strict=True):
+        result = _apply("if", _apply(_OPERATORS[">" if formula.strictly else ">="], total, edge), label, result)
+    return result
+
+
+def _node(tag: str, *children: Element, **attributes: Any) -> Element:
+    texts = {
+        name: str(value).lower() if isinstance(value, bool) else written(value) for name, value in attributes.items()
+    }
+    element = Element(tag, texts)
+    element.extend(children)
+    return element
+
+
+def _field(name: str) -> Element:
+    return _node("FieldRef", field=name)
+
+
+def _constant(value: Any) -> Element:
+    element = _node("Constant", dataType="string" if isinstance(value, str) else "double")
+    element.text = written(value)
+    return element
+
+
+def _apply(function: str, *arguments: Any) -> Element:
+    return _node(
+        "Apply", *(one if isinstance(one, Element) else _constant(one) for one in arguments), function=function
+    )
+
+
+def _simple(field: str, operator: str, **value: Any) -> Element:
+    return _node("SimplePredicate", field=field, operator=operator, **value)
+
+
+def _joined(operator: str, tests: Iterable[Element]) -> Element:
+    first, *others = tests
+    return _node("CompoundPredicate", first, *others, booleanOperator=operator) if others else first
