@@ -11,9 +11,9 @@ from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
 from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all
+from slimpyomo.evaluation.predictions import score
 from slimpyomo.evaluation.resampling import held_out, split
 from slimpyomo.evaluation.sample import Sample
-from slimpyomo.evaluation.scoring import score
 
 
 def size_path(

@@ -1,6 +1,7 @@
 """Plots. Each draws on the Matplotlib axes given, or on new ones, and returns them."""
 
 import textwrap
+from collections.abc import Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -16,12 +17,18 @@ from slimpyomo.cards.score_forms import ordered_lines, span
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.cuts import in_words
 from slimpyomo.data.follow_up import kaplan_meier
-from slimpyomo.errors import InputError
+from slimpyomo.errors import InputError, list_some
+from slimpyomo.evaluation.calibration import calibration_groups
 from slimpyomo.evaluation.fitted import card_of, result_of
-from slimpyomo.evaluation.measures import TITLES, auc, calibration_groups, pooled_places, weights_by, wilson
+from slimpyomo.evaluation.intervals import wilson
+from slimpyomo.evaluation.measures import TITLES, auc
+from slimpyomo.evaluation.monitoring import LARGE_PSI, NOTICEABLE_PSI
+from slimpyomo.evaluation.pooling import pooled_places, ranking_column, weights_by
 from slimpyomo.evaluation.scoring import Evaluation
 from slimpyomo.evaluation.stages import stage_in_words, stages_of, with_known_outcome
 from slimpyomo.evaluation.thresholds import rates
+
+Evaluations = Evaluation | Mapping[str, Evaluation]  # several are drawn together, each under its name
 
 _GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": "--", "linewidth": 1}
 _MOST_MARKERS, _MOST_STEPS = 25, 1000
@@ -49,18 +56,27 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_reliability(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
+def plot_reliability(evaluation: Evaluations, ax: Axes | None = None) -> Axes:
     """Draw observed against predicted risk, with 95% intervals. More than 25 distinct risks are pooled into tenths."""
-    groups = calibration_groups(_risks(evaluation, "A reliability plot"), _MOST_MARKERS)
-    observed, low, high = np.array(list(map(wilson, groups["observed"], groups["effective_rows"]))).T
+    named = {name: _risks(one, "A reliability plot") for name, one in _named(evaluation).items()}
     ax = _unit_square(ax, "Predicted risk", "Observed risk")
-    ax.errorbar(groups["risk"], observed, [observed - low, high - observed], fmt="o-", markersize=4, elinewidth=0.8)
-    return ax
+    for name, rows in named.items():
+        risk, observed, count = (
+            calibration_groups(rows, _MOST_MARKERS)[["risk", "observed", "effective_rows"]].to_numpy().T
+        )
+        low, high = wilson(observed, count)
+        ax.errorbar(
+            risk, observed, np.abs([observed - low, high - observed]), fmt="o-", ms=4, elinewidth=0.8, label=name
+        )
+    return _with_legend(ax, "upper left") if isinstance(evaluation, Mapping) else ax
 
 
-def plot_roc(source: Evaluation | pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw the ROC curve of an evaluation, one for each fold, or the cards of a `weight_path` as points."""
-    curves = _path_curves(source) if isinstance(source, pd.DataFrame) else _fold_curves(source)
+def plot_roc(source: Evaluations | pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw the ROC curve of each fold of an evaluation, of each of several by name, or of a `weight_path`'s cards."""
+    if isinstance(source, Mapping):
+        curves = [_pooled_curve(name, one) for name, one in _named(source).items()]
+    else:
+        curves = _path_curves(source) if isinstance(source, pd.DataFrame) else _fold_curves(source)
     ax = _unit_square(ax, "False positive rate", "Sensitivity")
     colour = None
     for label, specificity, sensitivity in curves:
@@ -72,30 +88,57 @@ def plot_roc(source: Evaluation | pd.DataFrame, ax: Axes | None = None) -> Axes:
     if isinstance(source, Evaluation) and "flagged" in source.predictions:
         sensitivity, specificity = source.metrics()["estimate"][["sensitivity", "specificity"]]
         ax.plot(1 - specificity, sensitivity, "kD", markersize=6, fillstyle="none", label="Decision")
-    ax.legend(loc="lower right", frameon=False)
-    return ax
+    return _with_legend(ax, "lower right")
 
 
-def plot_decision_curve(evaluation: Evaluation, ax: Axes | None = None) -> Axes:
+def plot_decision_curve(evaluation: Evaluations, ax: Axes | None = None) -> Axes:
     """Draw the net benefit of acting on the card, against acting on all rows or on none.
 
     At a threshold t, net benefit is the share of true positives minus t / (1 - t) times that of false ones.
     A risk score flags the rows with a risk of at least t. Any other card flags those that it predicts positive.
     """
-    rows = _rows(evaluation)
-    risk = rows["risk"] if "risk" in rows else 1.0 * (rows["margin"] > 0)
-    risks, positives, negatives, _ = weights_by(rows, risk.to_numpy())
-    caught, alarms = (np.append(side[::-1].cumsum()[::-1], 0) / rows["weight"].sum() for side in (positives, negatives))
-    thresholds = np.arange(1, 100) / 100
-    first, odds = np.searchsorted(risks, thresholds), thresholds / (1 - thresholds)
-    ax = _axes(ax)
-    ax.plot(thresholds, caught[first] - odds * alarms[first], label="Card", zorder=3)
-    ax.plot(thresholds, caught[0] - odds * alarms[0], label="Flag all", **_GUIDE)
+    thresholds, named = np.arange(1, 100) / 100, _named(evaluation)
+    odds, ax, rates_of_events = thresholds / (1 - thresholds), _axes(ax), dict[float, Any]()
+    for name, rows in ((name, _rows(one)) for name, one in named.items()):
+        risk = rows["risk"] if "risk" in rows else 1.0 * (rows["margin"] > 0)
+        risks, *sides, _ = weights_by(rows, risk.to_numpy())
+        caught, alarms = (np.append(side[::-1].cumsum()[::-1], 0) / rows["weight"].sum() for side in sides)
+        first = np.searchsorted(risks, thresholds)
+        (line,) = ax.plot(thresholds, caught[first] - odds * alarms[first], label=name or "Card", zorder=3)
+        rates_of_events.setdefault(round(caught[0], 12), line.get_color())
+    for k, (rate, colour) in enumerate(rates_of_events.items()):
+        style = _GUIDE | ({"color": colour} if len(rates_of_events) > 1 else {})
+        ax.plot(thresholds, rate - odds * (1 - rate), label=None if k else "Flag all", **style)
     ax.axhline(0, color="0.2", linewidth=1, label="Flag none")
-    top = caught[0] or 1
+    top = max(rates_of_events) or 1
     ax.set(xlabel="Risk threshold", ylabel="Net benefit", xlim=(0, 1), ylim=(-0.15 * top, 1.15 * top))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.legend(loc="upper right", frameon=False)
+    return _with_legend(ax, "upper right")
+
+
+def plot_drift(table: pd.DataFrame, ax: Axes | None = None, *, column: str | None = None) -> Axes:
+    """Draw the stability indices that `drift` returns; or for "total" or one `column`, the rows in each band."""
+    if not isinstance(table, pd.DataFrame) or "counts" not in table.attrs:
+        raise InputError("plot_drift draws the table that drift returns. Pass that.")
+    if column is None:
+        ax, labels = _axes(ax), list(table.index)
+        bars = ax.barh(range(len(table)), table["psi"], height=0.6, color=np.where(table["alarm"], "C3", "C0"))
+        ax.bar_label(bars, fmt="%.3f", padding=3)
+        for mark in (NOTICEABLE_PSI, LARGE_PSI):
+            ax.axvline(mark, **_GUIDE)
+        ax.set(xlabel="Population stability index", xlim=(0, 1.2 * max(LARGE_PSI, table["psi"].max())))
+    elif counts := table.attrs["counts"].get(column):
+        ax, labels, rows = _axes(ax), list(counts), pd.DataFrame(list(counts.values()))
+        for shift, (name, count) in zip((-0.2, 0.2), rows.items(), strict=True):
+            ax.barh(rows.index + shift, count / count.sum(), height=0.4, label=f"{name} rows".capitalize())
+        ax.set_xlabel("Share of the rows")
+        ax.set_ylabel(column, parse_math=False)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        _with_legend(ax, "best")
+    else:
+        raise InputError(f"There are no counts for {column!r}. Choose from {list_some(table['psi'].dropna().index)}.")
+    ax.set_yticks(range(len(labels)), [textwrap.fill(label, 32) for label in labels], parse_math=False)
+    ax.invert_yaxis()
     return ax
 
 
@@ -195,12 +238,19 @@ _Curve = tuple[str | None, np.ndarray, np.ndarray]
 
 def _fold_curves(evaluation: Evaluation) -> list[_Curve]:
     rows = _rows(evaluation)
-    tables = [rates(*weights_by(fold, fold["total"].to_numpy())[1:3]) for _, fold in rows.groupby("fold")]
-    label = f"AUC {auc(rows).estimate:.3f}" + (f", {len(tables)} folds" if len(tables) > 1 else "")
-    return [
-        (None if k else label, np.append(table["specificity"], 1), np.append(table["sensitivity"], 0))
-        for k, table in enumerate(tables)
-    ]
+    folds = [fold for _, fold in rows.groupby("fold")]
+    label = f"AUC {auc(rows).value:.3f}" + (f", {len(folds)} folds" if len(folds) > 1 else "")
+    return [_curve(None if k else label, fold) for k, fold in enumerate(folds)]
+
+
+def _pooled_curve(name: str, evaluation: Evaluation) -> _Curve:
+    rows = _rows(evaluation)
+    return _curve(f"{name}: {auc(rows).value:.3f}", rows)
+
+
+def _curve(label: str | None, rows: pd.DataFrame) -> _Curve:
+    table = rates(*weights_by(rows, rows[ranking_column(rows)].to_numpy())[1:3])
+    return label, np.append(table["specificity"], 1), np.append(table["sensitivity"], 0)
 
 
 def _path_curves(path: pd.DataFrame) -> list[_Curve]:
@@ -213,6 +263,20 @@ def _path_curves(path: pd.DataFrame) -> list[_Curve]:
             specificity, sensitivity = path.sort_values(names, ascending=[False, True])[names].to_numpy().T
             curves.append((label, specificity, sensitivity))
     return curves
+
+
+def _named(evaluations: Evaluations) -> dict[str, Evaluation]:
+    if not isinstance(evaluations, Mapping):
+        return {"": evaluations}
+    if not evaluations:
+        raise InputError("There is nothing to draw. Pass an evaluation, or several by name.")
+    return {f" {name}" if str(name).startswith("_") else str(name): one for name, one in evaluations.items()}
+
+
+def _with_legend(ax: Axes, place: Any) -> Axes:
+    for text in ax.legend(loc=place, frameon=False, fontsize="small").get_texts():
+        text.set_parse_math(False)
+    return ax
 
 
 def _rows(evaluation: Evaluation) -> pd.DataFrame:

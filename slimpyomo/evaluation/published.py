@@ -1,8 +1,7 @@
 """Typing in a card from a paper, so that it reads a raw table."""
 
-import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,19 +10,18 @@ from scipy.special import expit, logit
 
 from slimpyomo.cards.card import checked_names
 from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.data.binarizer import by_column
 from slimpyomo.data.checks import number, whole_number
-from slimpyomo.data.cuts import Cut, parse_line
-from slimpyomo.data.raw import NUMBER
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.raw import category_key, spelling
+from slimpyomo.data.typed_lines import read_bands, read_line
 from slimpyomo.errors import InputError
 
-_COLUMN = re.compile(r"(.+?)(\s*(>|<|!?=)| is (not )?missing$)")
-_RANGE = re.compile(rf"(?P<low>{NUMBER.pattern})\s*(?P<test><=?)\s*(?P<rest>.+<.+)")
-_SIGNS = str.maketrans({"\u2264": "<=", "\u2265": ">=", "\u2260": "!="})
 _TABLE_TOLERANCE = 0.01
 
 
 def published_card(
-    points: Mapping[str, int],
+    points: Mapping[Any, Any],
     *,
     intercept: float | None = None,
     scale: float = 1.0,
@@ -32,13 +30,16 @@ def published_card(
     classes: tuple[Any, Any] = (0, 1),
     numeric: Iterable[str] = (),
     missing: str = "error",
+    ordered: Mapping[str, Sequence[Any]] | None = None,
+    special: Mapping[str, Any] | None = None,
 ) -> Scorecard:
     """Return a card from its printed lines, for `evaluate`. Give one of `intercept`, `above` and `risks`.
 
     Parameters
     ----------
     points : mapping
-        By line: a test such as "age >= 75", "65 <= age < 75", "sex = F" or "bmi is missing", or a 0/1 column.
+        By line: a test such as "age >= 75", "65 <= age < 75", "sex = F", "ward in {A, B}" or "bmi is missing"; a
+        `Cut`; or a 0/1 column. Or by column, the points of its bands: ``{"age": {"under 65": 0, "65 or more": 2}}``.
     intercept, scale : float
         For a card whose risk is ``logistic(scale * (total + intercept))``.
     above : float
@@ -51,19 +52,26 @@ def published_card(
     numeric : list of str
         The columns whose points count for each unit.
     missing : {"error", "zero"}
-        What a missing value does to a test.
+        What a missing value does to a test, in a column that has no line for it.
+    ordered, special : mapping, optional
+        As in `Binarizer`.
     """
     if [intercept, above, risks].count(None) != 2 or (scale != 1 and intercept is None):
         raise InputError("Say what a total means in one way: intercept (with scale), above, or risks.")
     if not isinstance(points, Mapping):
         raise InputError(f"points must map lines to points, such as {{'age >= 75': 2}}, not {points!r}.")
+    lines = [line for key, value in points.items() for line in _lines(key, value, ordered)]
+    typed = [line for line, _ in lines if isinstance(line, Cut)]
+    columns = tuple(cut.column for cut in typed)
+    orders, codes = by_column(ordered, columns, "ordered"), by_column(special, columns, "special")
     totals: dict[str, int] = {}
     cuts: dict[str, Cut] = {}
-    for line, value in points.items():
-        value, steps = whole_number(value, f"The points of {line!r}"), _steps(str(line).translate(_SIGNS).strip())
-        cuts |= {str(cut): replace(cut, if_missing=missing) for cut, _ in steps}
-        for name, sign in [(str(cut), sign) for cut, sign in steps] or [(str(line), 1)]:
-            totals[name] = totals.get(name, 0) + sign * value
+    for line, value in lines:
+        if isinstance(line, Cut):
+            beside = [cut for cut in typed if cut.column == line.column]
+            line = _settled(line, beside, missing, orders.get(line.column, ()), codes.get(line.column, ()))
+            cuts[str(line)] = line
+        totals[str(line)] = totals.get(str(line), 0) + value
     if risks is not None:
         scale, intercept = _curve(risks)
     return Scorecard(
@@ -77,20 +85,30 @@ def published_card(
     )
 
 
-def _steps(line: str) -> list[tuple[Cut, int]]:
-    """Return the cuts that add up to a line, with their signs: a range is a step up and a step down."""
-    bounded = _RANGE.fullmatch(line)
-    test = bounded["rest"] if bounded else line
-    if not (named := _COLUMN.match(test)):
-        return []
-    cut = parse_line(test, [named[1]])
-    if cut is None or (isinstance(cut.value, str) and cut.value[0] in "<>="):
-        raise InputError(f"Cannot read the line {line!r}. Write it like 'age >= 75', '65 <= age < 75' or 'sex = F'.")
-    if not bounded:
-        return [(cut, 1)]
-    if cut.test[0] != "<" or not isinstance(cut.value, float) or cut.value < float(bounded["low"]):
-        raise InputError(f"The range {line!r} must run from a lower number to a higher one.")
-    return [(Cut(cut.column, bounded["test"].replace("<", ">"), float(bounded["low"])), 1), (cut.opposite(), -1)]
+def _lines(key: Any, value: Any, ordered: Any) -> list[tuple[Cut | str, int]]:
+    if not isinstance(value, Mapping):
+        line = key if isinstance(key, Cut) else read_line(str(key)) or str(key)
+        return [(line, whole_number(value, f"The points of {str(key)!r}"))]
+    bands = {label: whole_number(points, f"The points of {label!r}") for label, points in value.items()}
+    return [*read_bands(str(key), bands, ordered.get(key, ()) if isinstance(ordered, Mapping) else ())]
+
+
+def _settled(cut: Cut, beside: list[Cut], missing: str, order: tuple[Any, ...], codes: tuple[Any, ...]) -> Cut:
+    """Give a line what holds for its whole column: its gaps, its codes, its order, and whether it holds text."""
+    if not cut.compares:
+        return replace(cut, if_missing=missing)
+    codes = tuple(dict.fromkeys([*codes, *(code for other in beside for code in other.special)]))
+    cut = replace(cut, special=codes, if_missing=missing if all(other.compares for other in beside) else "zero")
+    if cut.is_threshold and order:
+        spelt = {category_key(level): level for level in order}
+        return replace(cut, value=spelt.get(category_key(cut.value), cut.value), order=order)
+    if cut.is_threshold and cut.reads_text and not cut.levels:
+        raise InputError(f"Cannot read the line {str(cut)!r}. Compare with a number, or list the levels in ordered=.")
+    holds_text = any(other.reads_text and not replace(other, special=codes).tests_a_code for other in beside)
+    if holds_text and not (cut.is_threshold or cut.tests_a_code):
+        words = list(map(spelling, cut.values))
+        return replace(cut, value=words if isinstance(cut.value, tuple) else words[0])
+    return cut
 
 
 def _curve(risks: Mapping[float, float]) -> tuple[float, float]:

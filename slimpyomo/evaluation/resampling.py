@@ -8,16 +8,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.model_selection import StratifiedKFold
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.columns import plain
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
+from slimpyomo.evaluation.intervals import checked_level
 from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all, unproved_gap
+from slimpyomo.evaluation.predictions import score, score_unseen
 from slimpyomo.evaluation.sample import Positions, Sample
-from slimpyomo.evaluation.scoring import Evaluation, score
+from slimpyomo.evaluation.scoring import Evaluation
 from slimpyomo.evaluation.stages import at_usual_stage
 
 Folds = Sequence[tuple[Positions, Positions]]
@@ -55,7 +58,10 @@ def cross_validate(
     sample = Sample.read(X, y, sample_weight, groups)
     folds = split(sample, cv, seed)
     fits = [Fit(f"fold {k}", estimator, train) for k, (train, _) in enumerate(folds, 1)]
-    return held_out(fit_all(fits, sample, n_jobs), folds, sample)
+    fitted, tested = fit_all(fits, sample, n_jobs), sample.take(np.sort(np.concatenate([test for _, test in folds])))
+    scored = (score_unseen(one, tested) for one in fitted)
+    refits = np.column_stack([rows["risk"] if "risk" in rows else 1.0 * (rows["margin"] > 0) for rows in scored])
+    return replace(held_out(fitted, folds, sample), _table=tested.X, _refits=pd.DataFrame(refits, tested.index))
 
 
 def bootstrap_optimism(
@@ -67,6 +73,7 @@ def bootstrap_optimism(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
+    level: float = 0.95,
 ) -> pd.DataFrame:
     """Correct the training figures for overfitting, by the bootstrap. This takes ``resamples + 1`` fits.
 
@@ -76,10 +83,11 @@ def bootstrap_optimism(
     -------
     DataFrame
         By measure: `apparent`, on the training rows; `optimism`, the mean of a card's figure on its resample minus
-        that on all the rows; `corrected`, their difference; and the `resamples` in which the measure was defined.
+        that on all the rows; `corrected`, their difference; the `resamples` in which the measure was defined; and
+        from `low` to `high`, an interval for the figure that the card fitted on all the rows has on new ones.
     """
     check_estimator(estimator)
-    sample = Sample.read(X, y, sample_weight)
+    sample, level = Sample.read(X, y, sample_weight), checked_level(level)
     random = np.random.default_rng(whole_number(seed, "seed", 0))
     codes, labels = pd.factorize(sample.y)
     classes = [np.flatnonzero(codes == code) for code in range(len(labels))]
@@ -91,14 +99,21 @@ def bootstrap_optimism(
     whole, *refitted = fit_all([Fit("the fit on all rows", estimator), *fits], sample, n_jobs)
 
     def excess(fitted: Any, rows: Positions) -> pd.Series:
-        predictions = _score_unseen(fitted, sample)
+        predictions = score_unseen(fitted, sample)
         return measure(predictions.iloc[rows])["estimate"] - measure(predictions)["estimate"]
 
-    apparent = measure(score(whole, sample))["estimate"]
+    apparent, low, high = (column for _, column in measure(score(whole, sample), level).items())
     excesses = pd.DataFrame(map(excess, refitted, draws))
-    optimism = excesses.mean()
-    return pd.DataFrame(
-        {"apparent": apparent, "optimism": optimism, "corrected": apparent - optimism, "resamples": excesses.count()}
+    optimism, count = excesses.mean(), excesses.count()
+    # The excesses mimic the error of the apparent figure, but for that of the class sizes, which they hold fixed.
+    reach = excesses.std() * np.sqrt(1 + 1 / count) * stats.t.ppf((1 + level) / 2, count - 1)
+    table = pd.DataFrame(
+        {"apparent": apparent, "optimism": optimism, "corrected": apparent - optimism, "resamples": count}
+    )
+    ends = {"low": np.minimum(low, apparent - reach), "high": np.maximum(high, apparent + reach)}
+    is_share = ~table.index.isin(["slope", "calibration_intercept", "observed_expected", "gini"])
+    return table.assign(
+        **{name: (end - optimism).mask(is_share, (end - optimism).clip(0, 1)) for name, end in ends.items()}
     )
 
 
@@ -128,14 +143,7 @@ def split(sample: Sample, cv: Any, seed: int) -> Folds:
 
 def held_out(fitted: Sequence[Any], folds: Folds, sample: Sample) -> Evaluation:
     tests = [test for _, test in folds]
-    parts = [_score_unseen(fitted[k], sample.take(test)).assign(fold=k) for k, test in enumerate(tests)]
+    parts = [score_unseen(fitted[k], sample.take(test)).assign(fold=k) for k, test in enumerate(tests)]
     in_order = pd.concat(parts).iloc[np.concatenate(tests).argsort()]
     cards = tuple(map(card_of, fitted))
     return Evaluation(at_usual_stage(in_order, cards[0]), cards, tuple(map(unproved_gap, fitted)), sample.grouped_by)
-
-
-def _score_unseen(fitted: Any, sample: Sample) -> pd.DataFrame:
-    """Score the table's other rows as a card fitted on all of it would: its gaps and categories are no surprise."""
-    card = card_of(fitted)
-    cuts = {name: replace(cut, if_missing="zero", known=()) for name, cut in card.cuts.items()}
-    return score(fitted, sample, replace(card, cuts=cuts))

@@ -1,5 +1,6 @@
 """Scored rows of a survival or ordinal card, seen as a yes/no outcome: an event by a horizon, or a grade or higher."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,11 @@ from scipy.special import logit
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.grade_card import GradeCard
 from slimpyomo.cards.survival_card import SurvivalCard
+from slimpyomo.data.columns import Floats
 from slimpyomo.data.follow_up import kaplan_meier, place_of_horizon, require_follow_up
 from slimpyomo.data.raw import category_key, spelling
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.evaluation.intervals import Statistic
 
 
 def stages_of(rows: pd.DataFrame, card: Card) -> list[Any]:
@@ -49,20 +52,54 @@ def stage_in_words(rows: pd.DataFrame, card: Card) -> str:
     return f"{spelling(card.classes[rows['least_rank'].iloc[0]])} or higher" if "rank" in rows else ""
 
 
-def with_known_outcome(rows: pd.DataFrame) -> pd.DataFrame:
-    """Return the rows that have weight. At a horizon, those whose outcome is known stand in for those that were lost.
+def standing_in(rows: pd.DataFrame) -> pd.DataFrame:
+    """At a horizon, move the weight of the rows that were lost before it to those whose outcome is known.
 
-    Each is weighted by one over the Kaplan-Meier chance of being followed until its outcome was known.
+    Each of those is weighted by one over the Kaplan-Meier chance of being followed until its outcome was known.
     """
-    rows = rows[rows["weight"] > 0]
     if "horizon" not in rows or rows.empty:
         return rows
     time, weight, horizon = rows["time"].to_numpy(), rows["weight"].to_numpy(), rows["horizon"].iloc[0]
     if horizon > time.max():
-        return rows[:0]
+        return rows.assign(weight=0.0)
     times, _, followed = kaplan_meier(time, rows["event"].to_numpy(), weight)
-    weight = weight / followed[np.searchsorted(times, np.minimum(time, horizon))]
-    return rows.assign(weight=weight)[rows["positive"].to_numpy() | (time >= horizon)]
+    is_known = rows["positive"].to_numpy() | (time >= horizon)
+    return rows.assign(weight=is_known * weight / followed[np.searchsorted(times, np.minimum(time, horizon))])
+
+
+def with_known_outcome(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that have weight, once they stand in for any that were lost."""
+    rows = standing_in(rows[rows["weight"] > 0])
+    return rows[rows["weight"] > 0]
+
+
+def allowing_for_losses(rows: pd.DataFrame) -> Callable[[Statistic], Statistic]:
+    """Return what adds each row's influence by way of the weights, which are themselves estimated.
+
+    A loss at some time raises the weight of all the rows followed beyond it, and a row that stays lowers it.
+    """
+    if "horizon" not in rows or rows.empty:
+        return lambda statistic: statistic
+    time, weight, horizon = rows["time"].to_numpy(), rows["weight"].to_numpy(), rows["horizon"].iloc[0]
+    place, is_lost = (
+        np.unique(np.minimum(time, horizon), return_inverse=True)[1],
+        ~rows["event"].to_numpy() & (time < horizon),
+    )
+
+    def beyond(values: Floats) -> Floats:
+        return np.append(np.bincount(place, values)[::-1].cumsum()[::-1][1:], 0)
+
+    losses = np.bincount(place, weight * is_lost)
+    exposed = np.maximum(beyond(weight) + losses, 1e-300)
+
+    def allowed(statistic: Statistic) -> Statistic:
+        if statistic.influence is None:
+            return statistic
+        effect = beyond(statistic.influence) / exposed
+        expected = np.append(0, (effect * losses / exposed).cumsum())[place + is_lost]
+        return statistic._replace(influence=statistic.influence + weight * (is_lost * effect[place] - expected))
+
+    return allowed
 
 
 def _at_horizon(rows: pd.DataFrame, horizon: float) -> pd.DataFrame:

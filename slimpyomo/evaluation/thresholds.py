@@ -1,5 +1,6 @@
 """What happens when the rows from some total upwards are flagged."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,18 +11,22 @@ from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
-from slimpyomo.evaluation.measures import weights_by
+from slimpyomo.evaluation.intervals import checked_level, wilson
+from slimpyomo.evaluation.pooling import weights_by
 from slimpyomo.evaluation.scoring import Evaluation
 from slimpyomo.evaluation.stages import with_known_outcome
 
 
-def threshold_table(source: Any) -> pd.DataFrame:
+def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
     """Return `flagged` (a share), `sensitivity`, `specificity`, `ppv` and `npv` for each rule "total >= this".
 
     Parameters
     ----------
     source : Evaluation, Scorecard, Result or fitted estimator
         An evaluation gives the table on its rows. The others give it on the training rows, which a card has counted.
+    level : float
+        Of Wilson's intervals, `sensitivity_low`, `sensitivity_high` and so on. A card that was fitted with weights
+        holds too little for them, so they are NaN unless it is evaluated.
 
     Notes
     -----
@@ -35,27 +40,42 @@ def threshold_table(source: Any) -> pd.DataFrame:
         table = pd.DataFrame({key: cutoffs})
         if "risk" in rows:
             table["risk"] = rows["risk"].groupby(place).first()
-        return table.join(rates(positives, negatives))
+        squares = weights_by(rows.assign(weight=rows["weight"] ** 2), rows[key].to_numpy())[1:3]
+        return table.join(rates(positives, negatives)).join(_intervals((positives, negatives), squares, level))
     card = card_of(source)
     if not card.bands or not isinstance(card, YesNoCard):
         raise InputError("This card has no yes/no counts of training rows. Use threshold_table(evaluate(card, X, y)).")
-    cutoffs, _, _, weights, positives = np.array(card.bands, dtype=float).T
+    cutoffs, _, count, weights, positives = np.array(card.bands, dtype=float).T
     table = pd.DataFrame({"total": cutoffs})
     if isinstance(card, Scorecard) and card.kind == "risk":
         table["risk"] = card.risk(cutoffs)
-    return table.join(rates(positives, weights - positives))
+    sides = positives, weights - positives
+    intervals = _intervals(sides, sides, level)
+    return table.join(rates(*sides)).join(intervals if (count == weights).all() else intervals * np.nan)
 
 
 def rates(positives: Floats, negatives: Floats) -> pd.DataFrame:
     """Return the rates at each cutoff, given the weight of each class there. Cutoffs rise."""
+    return pd.DataFrame({name: part / whole for name, (part, whole) in _fractions(positives, negatives).items()})
+
+
+def _fractions(positives: Floats, negatives: Floats) -> dict[str, tuple[pd.Series, Any]]:
     caught, alarms = (pd.Series(side[::-1].cumsum()[::-1]) for side in (positives, negatives))
     missed, cleared = caught[0] - caught, alarms[0] - alarms
-    return pd.DataFrame(
-        {
-            "flagged": (caught + alarms) / (caught[0] + alarms[0]),
-            "sensitivity": caught / caught[0],
-            "specificity": cleared / alarms[0],
-            "ppv": caught / (caught + alarms),
-            "npv": cleared / (cleared + missed),
-        }
-    )
+    return {
+        "flagged": (caught + alarms, caught[0] + alarms[0]),
+        "sensitivity": (caught, caught[0]),
+        "specificity": (cleared, alarms[0]),
+        "ppv": (caught, caught + alarms),
+        "npv": (cleared, cleared + missed),
+    }
+
+
+def _intervals(weights: Sequence[Floats], squares: Sequence[Floats], level: float) -> pd.DataFrame:
+    """Take the weight of each class at each cutoff, and the sum of the squares of its rows' weights."""
+    of_squares, ends = _fractions(*squares), dict[str, Any]()
+    for name, (part, whole) in _fractions(*weights).items():
+        with np.errstate(invalid="ignore", divide="ignore"):
+            low, high = wilson(part / whole, whole**2 / of_squares[name][1], checked_level(level))
+        ends |= {f"{name}_low": low, f"{name}_high": high}
+    return pd.DataFrame(ends).drop(columns=["flagged_low", "flagged_high"])

@@ -1,24 +1,37 @@
-"""The training table, described for the report."""
+"""A table of characteristics: the rows as they were given, before any step of a pipeline."""
+
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.layout import Grid
-from slimpyomo.data.columns import Floats
+from slimpyomo.data.columns import Floats, as_frame
 from slimpyomo.data.raw import Flags, RawColumn, categories, spelling
+from slimpyomo.evaluation.scoring import Evaluation
 
 _MOST_COLUMNS, _MOST_CATEGORIES, _MOST_SIDES = 60, 3, 3
 _FEWEST_ROWS_TO_NAME = 5  # a rarer value may identify a person
 
 
-def describe_data(card: Card, frame: pd.DataFrame | None, rows: pd.DataFrame | None) -> list[Grid | str]:
-    """Describe a table, given its scored rows; or without them, say what the card knows."""
+def describe_card_alone(card: Card) -> list[Grid | str]:
+    rows = [["Rows", f"{sum(band.rows for band in card.bands):,}"]] if card.bands else []
+    return [Grid([], [_outcome(card), *rows], 2), "The training table was not given, so its columns are not described."]
+
+
+def _outcome(card: Card) -> list[str]:
     grades = " < ".join(map(spelling, card.classes))
-    facts = [["Outcome", grades if card.kind == "ordinal" else f"{card.classes[1]!r}, against {card.classes[0]!r}"]]
-    if frame is None or rows is None:
-        facts += [["Rows", f"{sum(band.rows for band in card.bands):,}"]] if card.bands else []
-        return [Grid([], facts, 2), "The training table was not given, so its columns are not described."]
+    return ["Outcome", grades if card.kind == "ordinal" else f"{card.classes[1]!r}, against {card.classes[0]!r}"]
+
+
+def describe_data(evaluation: Evaluation, raw_names: Mapping[str, str]) -> list[Grid | str]:
+    """`raw_names` has the table's name for each column that the report's card reads."""
+    card, rows, frame = evaluation.cards[0], evaluation.predictions, as_frame(evaluation._table)
+    if not hasattr(evaluation._table, "columns") and frame.shape[1] == len(card.columns or card.inputs):
+        frame = frame.set_axis(list(card.columns or card.inputs), axis=1)
+    coded = {raw_names.get(cut.column, "") for cut in card.cuts.values() if cut.known}
+    facts, used = [_outcome(card)], set(raw_names.values())
     place = next(rows[name] for name in ("rank", "event", "positive") if name in rows).to_numpy(np.int64)
     counts, weight = np.bincount(place, minlength=len(card.classes)), rows["weight"]
     facts.append(["Rows", f"{len(frame):,}"])
@@ -32,7 +45,7 @@ def describe_data(card: Card, frame: pd.DataFrame | None, rows: pd.DataFrame | N
         if "time" in rows
         else (f"Rows of the rare{'r' if len(counts) == 2 else 'st'} class", counts.min())
     )
-    facts.append(["Columns", f"{frame.shape[1]:,}, of which the card uses {len(card.inputs)}"])
+    facts.append(["Columns", f"{frame.shape[1]:,}, of which the card uses {len(used)}"])
     facts.append([f"{scarce} per column", f"{count / frame.shape[1]:,.1f}"])
     if (weight != 1).any():
         share = f"; weighted, {np.average(place, weights=weight):.1%} have the outcome" * (card.kind != "ordinal")
@@ -40,13 +53,14 @@ def describe_data(card: Card, frame: pd.DataFrame | None, rows: pd.DataFrame | N
     sides = {f"Outcome {label!r}": place == k for k, label in enumerate(card.classes)}
     return [
         Grid([], facts, 2),
-        *_describe_columns(frame, sides if len(sides) <= _MOST_SIDES else {"All rows": place >= 0}, card),
+        *_describe_columns(frame, sides if len(sides) <= _MOST_SIDES else {"All rows": place >= 0}, used, coded),
     ]
 
 
-def _describe_columns(frame: pd.DataFrame, sides: dict[str, Flags], card: Card) -> list[Grid | str]:
+def _describe_columns(
+    frame: pd.DataFrame, sides: dict[str, Flags], used: Collection[str], coded: Collection[str]
+) -> list[Grid | str]:
     """Summarize each column by outcome, the card's own first."""
-    used, coded = card.inputs, {cut.column for cut in card.cuts.values() if cut.known}
     names = sorted(frame.columns, key=lambda name: name not in used)
     shown = names[: max(_MOST_COLUMNS, len(used))]
     rows = []

@@ -53,6 +53,7 @@ function addPoints() {
   const band = model.bands.find(({ low, high }) => low - 1e-9 <= total && total <= high + 1e-9);
   write("total", String(rounded));
   if (model.intercepts) writeStages(total);
+  if (model.credit) write("score", (model.credit[0] + model.credit[1] * total).toFixed(1));
   write("risk", percent(chance(total - model.boundary)));
   write("decision", total >= model.decision ? "Flag" : "No flag");
   write("prediction", model.labels[Number(total > model.boundary)]);

@@ -61,9 +61,9 @@ def _outputs(card: Card) -> dict[str, str]:
     if isinstance(card, GradeCard):
         return {f"stage-{k}": spelling(grade) for k, grade in enumerate(card.classes)}
     decides = isinstance(card, Scorecard) and card._decides
-    return ({"risk": "Risk"} if card.kind == "risk" else {}) | (
-        {"decision": "Decision"} if decides else {"prediction": "Prediction"}
-    )
+    outputs = {"score": "Credit score"} if getattr(card, "credit", None) else {}
+    outputs |= {"risk": "Risk"} if card.kind == "risk" else {}
+    return outputs | ({"decision": "Decision"} if decides else {"prediction": "Prediction"})
 
 
 def _of_points(card: PointsCard, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
@@ -75,7 +75,7 @@ def _of_points(card: PointsCard, places: dict[str, int]) -> tuple[list[dict[str,
     model = {"points": list(card.points.values()), "scale": card.scale, "kind": card.kind}
     if isinstance(card, StagedCard):  # JSON has no infinity
         return lines, model | {"intercepts": np.nan_to_num(card.intercepts, posinf=1e300, neginf=-1e300).tolist()}
-    return lines, model | {"decision": getattr(card, "decision_total", None)}
+    return lines, model | {"decision": getattr(card, "decision_total", None), "credit": card._formulas().get("score")}
 
 
 def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -1,0 +1,47 @@
+"""Two cards on the same rows."""
+
+from typing import Any
+
+import pandas as pd
+
+from slimpyomo.errors import InputError
+from slimpyomo.evaluation.intervals import checked_level
+from slimpyomo.evaluation.measures import as_table, statistics
+from slimpyomo.evaluation.scoring import evaluate
+from slimpyomo.evaluation.stages import stages_of
+
+
+def compare(
+    a: Any, b: Any, X: Any, y: Any, *, sample_weight: Any = None, at: Any = None, level: float = 0.95
+) -> pd.DataFrame:
+    """Return each measure of one card less that of another, with a paired interval.
+
+    Both cards score the same rows, so much of the noise cancels. For AUC this is DeLong's method.
+
+    Parameters
+    ----------
+    a, b : card, result or fitted estimator
+        They must predict the same outcome.
+    X, y, sample_weight
+        As in `evaluate`. The rows should be new to both cards.
+    at : optional
+        A horizon or a grade, as in `Evaluation.at`. By default, the last horizon that both have, or the middle grade.
+    level : float
+
+    Returns
+    -------
+    DataFrame
+        For each measure that both cards have, the `estimate` of a minus b, from `low` to `high`.
+    """
+    first, second = (evaluate(model, X, y, sample_weight=sample_weight) for model in (a, b))
+    if first.cards[0].classes != second.cards[0].classes or ("rank" in first.predictions) != (
+        "rank" in second.predictions
+    ):
+        raise InputError(f"{first.cards[0]!r} and {second.cards[0]!r} predict different outcomes. Compare like cards.")
+    if at is None and "horizon" in first.predictions:
+        early, late = (set(stages_of(one.predictions, one.cards[0])) for one in (first, second))
+        if not early & late:
+            raise InputError("The cards share no horizon. Give one the other's, with recalibrate(horizons=...).")
+        at = max(early & late)
+    ours, theirs = (statistics((one if at is None else one.at(at)).predictions) for one in (first, second))
+    return as_table({name: ours[name].less(theirs[name]) for name in ours if name in theirs}, checked_level(level))

@@ -1,0 +1,42 @@
+"""The total at which the report gives a sensitivity and a specificity, for a card that has none of its own.
+
+A risk above 50% may flag nobody. The report flags from the mean risk up, which for a calibrated card is where
+sensitivity plus specificity is highest.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from slimpyomo.cards.card import Card
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.evaluation.scoring import Evaluation
+
+
+def headline_total(card: Card, scored: Evaluation | None) -> float | None:
+    """Take the mean risk from the card's own counts, or else from these rows."""
+    if not isinstance(card, Scorecard) or card.kind != "risk" or card._decides or not (card.bands or scored):
+        return None
+    if card.bands:
+        totals, weights = np.array(card.bands)[:, [0, 3]].T
+    elif scored:
+        totals, weights = scored.predictions[["total", "weight"]].to_numpy().T
+    edge = logit(np.average(card.risk(totals), weights=weights)) / card.scale - card.intercept
+    return round(float(totals[totals >= edge - 1e-9].min(initial=totals.max())), 10)
+
+
+def flagging(evaluation: Evaluation, total: float | None) -> Evaluation:
+    """Return the evaluation of flagging from this total. Each fold of a cross-validation gets its own."""
+    if total is None or "flagged" in evaluation.predictions:
+        return evaluation
+    totals = [headline_total(card, evaluation) if evaluation.gaps else total for card in evaluation.cards]
+    folds: Any = evaluation.cards
+    cards = tuple(replace(card, decision_total=own) for card, own in zip(folds, totals, strict=True))
+    rows = evaluation.predictions
+    return replace(
+        evaluation,
+        cards=cards,
+        predictions=rows.assign(flagged=rows["total"].round(10) >= np.array(totals)[rows["fold"]]),
+    )

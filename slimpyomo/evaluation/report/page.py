@@ -1,0 +1,108 @@
+"""The report's sections, in their order."""
+
+from collections.abc import Mapping, Sequence
+from importlib import metadata
+from typing import Any
+
+import jinja2
+
+from slimpyomo.cards import files
+from slimpyomo.cards.card import Card
+from slimpyomo.cards.score_forms import is_questionnaire
+from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.drivers.result import EDITED
+from slimpyomo.errors import InputError
+from slimpyomo.evaluation import plots
+from slimpyomo.evaluation.fitted import card_of, result_of
+from slimpyomo.evaluation.predictions import score
+from slimpyomo.evaluation.report import evidence, provenance
+from slimpyomo.evaluation.report.calculator import describe_calculator, shows_totals
+from slimpyomo.evaluation.report.headline import flagging, headline_total
+from slimpyomo.evaluation.report.parts import Heading, Part, picture
+from slimpyomo.evaluation.report.summary import describe_card_alone, describe_data
+from slimpyomo.evaluation.sample import Sample
+from slimpyomo.evaluation.scoring import Evaluation
+
+
+def write_report(
+    path: files.FilePath,
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    held_out: evidence.Evidence | Mapping[str, evidence.Evidence] | None = None,
+    title: str | None = None,
+    runners_up: int | Sequence[Any] = 0,
+) -> None:
+    """Write a self-contained HTML report. No row of the data goes into it, and nothing is fitted but any runners-up.
+
+    Parameters
+    ----------
+    path : str or path
+    model : card, result or fitted estimator
+        A card alone has no certificate to show.
+    X, y, sample_weight : optional
+        The training table, for the data summary and the training figures.
+    held_out : Evaluation or mapping, optional
+        From `cross_validate`, `bootstrap_optimism`, or `evaluate` on new rows; or several of them by name. A named
+        one may be of the recalibrated card. Without any, the report says that it has none.
+    title : str, optional
+    runners_up : int or list
+        How many of the next best cards to prove, which takes an estimator, X and y; or the list from `alternatives`.
+    """
+    card, result = card_of(model), provenance.certified(model)
+    if (X is None) != (y is None):
+        raise InputError("The data summary needs both X and y. Pass both, or neither.")
+    sample = None if X is None else Sample.read(X, y, sample_weight)
+    training = sample and Evaluation(score(model, sample), (card,), _table=sample.X)
+    named = evidence.read_held_out(held_out, card, training or None)
+    cohorts = {name: one for name, one in named.items() if isinstance(one, Evaluation)}
+    total = headline_total(card, training or next((one for one in cohorts.values() if not one.gaps), None))
+    named |= {name: flagging(one, total) for name, one in cohorts.items()}
+    training = flagging(training, total) if training else None
+    heading, *card_parts = card.sections()
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("slimpyomo.evaluation.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.tests["a"] = lambda part, kind: type(part).__name__ == kind
+    page = environment.get_template("report.html").render(
+        title=title or heading,
+        subtitle=heading if title else None,
+        card=card,
+        card_parts=[*card_parts, *provenance.preparation(model)],
+        is_narrow=isinstance(card, Scorecard) and not (is_questionnaire(card) or card.credit),
+        calculator=describe_calculator(card),
+        certificate=result and result._sections()[len(card_of(result).sections()) :],
+        no_certificate=EDITED
+        if result_of(model)
+        else "This report was made from a card alone, which holds no certificate.",
+        constraints=provenance.constraints_of(model),
+        bounds=result and picture(plots.plot_bounds, result, "The best objective and the lower bound over time", 6),
+        runners_up=provenance.describe_runners_up(model, runners_up, sample),
+        headline=total,
+        held_out=evidence.describe_held_out(named, model, card, training),
+        training=_on_training_rows(card, training),
+        data=describe_data(training, provenance.raw_names(model)) if training else describe_card_alone(card),
+        settings=provenance.settings_of(model),
+        version=_version(),
+    )
+    files.write_atomically(path, page)
+
+
+def _on_training_rows(card: Card, training: Evaluation | None) -> list[Part]:
+    parts: list[Part] = [*training._sections()[1:], *evidence.kaplan_meier(training)] if training else []
+    if (training or card.bands) and shows_totals(card) and isinstance(card, Scorecard):
+        parts += [Heading("Thresholds, with 95% intervals", 3), evidence.threshold_grid(training or card)]
+    return parts
+
+
+def _version() -> str:
+    try:
+        return metadata.version("slimpyomo")
+    except metadata.PackageNotFoundError:
+        return "(not installed)"
