@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from slimpyomo.linear.linearize import linearized
     from slimpyomo.models.parts.indicators import predictions
     from slimpyomo.models.parts.lazy import LazyConstraint
+    from slimpyomo.revision.recalibration import recalibrate
+    from slimpyomo.revision.refitting import refit
     from slimpyomo.solvers.registry import register_solver
 
 sys.meta_path.append(MovedModules())
@@ -77,6 +79,8 @@ _HOMES = {
     "linearized": "linear.linearize",
     "load": "cards.loading",
     "predictions": "models.parts.indicators",
+    "recalibrate": "revision.recalibration",
+    "refit": "revision.refitting",
     "register_solver": "solvers.registry",
     "solve": "drivers.solve",
     "where_different": "estimators.diagnose",
@@ -119,6 +123,8 @@ __all__ = [
     "linearized",
     "load",
     "predictions",
+    "recalibrate",
+    "refit",
     "register_solver",
     "solve",
     "where_different",
