@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import slimpyomo as sp
-from slimpyomo.cli import demo, export, fit, predict, solvers
+from slimpyomo.cli import demo, drift, evaluate, export, fit, predict, recalibrate, solvers
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _EXIT_CODES = {sp.InputError: 2, sp.InfeasibleError: 3, sp.NoSolutionError: 4, sp.SolverUnavailableError: 5}
@@ -23,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     parser = argparse.ArgumentParser("slimpyomo", description=sp.__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (fit, predict, export, demo, solvers):
+    for command in (fit, predict, evaluate, recalibrate, drift, export, demo, solvers):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(run=command.run)
@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = note
-            options.run(options)
+            outcome = options.run(options)
         sys.stdout.flush()
     except sp.SlimPyomoError as error:
         print(f"slimpyomo: {error}", file=sys.stderr)
@@ -55,4 +55,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         print("slimpyomo: Memory ran out. Use fewer rows, columns or cuts.", file=sys.stderr)
         return 1
-    return 0
+    return outcome or 0

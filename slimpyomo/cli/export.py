@@ -1,16 +1,16 @@
-"""Write a saved card as text, SQL, Markdown or LaTeX."""
+"""Write a saved card as text, SQL, PMML, Markdown or LaTeX."""
 
 import argparse
 from pathlib import Path
 
 import slimpyomo as sp
-from slimpyomo.cli.files import check_outputs, emit
+from slimpyomo.cli.files import add_card_argument, check_outputs, emit
 
-_FORMATS = {".txt": "text", ".sql": "sql", ".md": "markdown", ".tex": "latex"}
+_FORMATS = {".txt": "text", ".sql": "sql", ".pmml": "pmml", ".md": "markdown", ".tex": "latex"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("card", type=Path, metavar="CARD", help="a card that `fit --out` saved")
+    add_card_argument(parser)
     parser.add_argument("--format", choices=list(_FORMATS.values()), help="default: by the ending of --out, or text")
     parser.add_argument("--table", default="data", metavar="NAME", help="the table that the SQL reads (default: data)")
     parser.add_argument(
@@ -25,6 +25,10 @@ def run(options: argparse.Namespace) -> None:
     form = options.format or _FORMATS.get(options.out.suffix.lower() if options.out else "", "text")
     if form == "sql":
         text = card.to_sql(options.table, dialect=options.dialect)
+    elif form == "pmml":
+        if isinstance(card, sp.RuleSet):
+            raise sp.InputError("PMML's Scorecard model is for points, which a rule set lacks. Export it as SQL.")
+        text = card.to_pmml()
     else:
         text = {"text": card.__str__, "markdown": card.to_markdown, "latex": card.to_latex}[form]()
     emit(text.rstrip("\n") + "\n", options.out)

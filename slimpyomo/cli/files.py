@@ -8,6 +8,17 @@ from pathlib import Path
 from slimpyomo.errors import InputError
 
 
+def add_card_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("card", type=Path, metavar="CARD", help="a card that `fit --out` saved")
+
+
+def add_outcome_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("columns").add_argument
+    add("--target", metavar="COL", help="the outcome (default: the column that the card was fitted on)")
+    add("--time", metavar="COL", help="for a survival card, the times (default: likewise)")
+    add("--weight", metavar="COL", help="a column of row weights")
+
+
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="a .csv, .tsv, .csv.gz, .xlsx or .parquet table")
     group = parser.add_argument_group("reading the file")

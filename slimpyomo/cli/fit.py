@@ -4,7 +4,7 @@ import argparse
 import math
 import sys
 import time
-import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -83,17 +83,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="JSON", help="save the card, for `predict` and `export`")
     add("--report", type=Path, metavar="HTML", help="write a report with a calculator and held-out figures")
     add("--folds", type=int, default=5, metavar="K", help="cross-validation folds in the report, or 0 (default: 5)")
+    add("--bootstrap", type=int, default=0, metavar="N", help="refits for the report's optimism (default: 0)")
+    names |= {"metavar": "FILE", "type": Path}
+    add("--test", **names, help="other cohorts, with the same columns, to measure the card on")
+    add("--recalibrate", type=Path, metavar="JSON", help="save the card recalibrated to --test, and report on both")
+    add("--credit", nargs=3, type=float, metavar=("BASE", "ODDS", "PDO"), help="a lender's scale, such as 600 50 20")
 
 
 def run(options: argparse.Namespace) -> None:
     from slimpyomo.cli.training import positive_label, training_data
 
-    check_outputs([options.out, options.report], [options.file, options.constraints])
+    check_outputs(
+        [options.out, options.report, options.recalibrate], [options.file, options.constraints, *options.test]
+    )
     options.model = options.model or ("survival" if options.time else "ordinal" if options.grades else "risk")
     if (options.model == "survival") != bool(options.time):
         raise sp.InputError("--time and --model survival go together. Name the column of times, or leave both out.")
     if options.model == "ordinal" and options.positive is not None:
         raise sp.InputError("Grades have no positive label: a high score predicts a high grade. Leave --positive out.")
+    _check_what_follows(options)
     estimator = _estimator(options)
     X, y, weights = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
     if (
@@ -107,6 +115,9 @@ def run(options: argparse.Namespace) -> None:
         estimator.set_params(positive=positive_label(options.positive, y.iloc[:, 0] if options.time else y))
     estimator.fit(X, y, sample_weight=weights)
     result = estimator.result_
+    if options.credit:
+        estimator.scorecard_ = estimator.scorecard_.credit_scale(*options.credit)
+        result = replace(result, scorecard=estimator.scorecard_)
     try:
         if options.out:
             estimator._card.save(options.out)
@@ -116,8 +127,27 @@ def run(options: argparse.Namespace) -> None:
     print(f"Searched {lines:,} lines on {len(X):,} rows in {result.seconds:.1f} s.", file=sys.stderr)
     if result.status == "interrupted":
         raise KeyboardInterrupt
-    if options.report:
-        _write_report(options, estimator, X, y, weights, deadline - time.perf_counter())
+    if options.report or options.test:
+        from slimpyomo.cli import validation
+
+        left = max(deadline - time.perf_counter(), _seconds_held_back(options), _LEAST_SECONDS_A_FOLD * options.folds)
+        tests = validation.on_test_files(options, estimator._card)
+        if options.report:
+            validation.report(options, estimator, (X, y, weights), tests, left)
+
+
+def _check_what_follows(options: argparse.Namespace) -> None:
+    """Refuse now what would otherwise fail after the search."""
+    from slimpyomo.cards.credit import CreditScale
+
+    for path in (path for path in options.test if not path.is_file()):
+        raise sp.InputError(f"--test names {path}, which is not a file. Check the path.")
+    if options.recalibrate and (len(options.test) != 1 or options.model == "rules"):
+        raise sp.InputError("--recalibrate needs a card with points, and one file in --test to recalibrate it to.")
+    if options.bootstrap < 0 or (options.bootstrap and not options.report):
+        raise sp.InputError("--bootstrap counts the refits for a report. Give 1 or more, with --report.")
+    if options.credit and CreditScale(*options.credit) and options.model not in ("auto", "risk", "likert"):
+        raise sp.InputError("--credit restates the odds of a risk score. Use --model auto, risk or likert.")
 
 
 def _seconds_held_back(options: argparse.Namespace) -> float:
@@ -184,20 +214,3 @@ def _numbers_or_words(texts: list[str]) -> list[Any]:
         return [int(text) for text in texts]
     except ValueError:
         return texts
-
-
-def _write_report(options: argparse.Namespace, estimator: Any, X: Any, y: Any, weights: Any, left: float) -> None:
-    from sklearn.base import clone
-
-    from slimpyomo.evaluation import cross_validate, write_report
-
-    held_out = None
-    if options.folds:
-        seconds = max(left, _seconds_held_back(options), _LEAST_SECONDS_A_FOLD * options.folds)
-        print(f"Cross-validating in {options.folds} folds, with at most {seconds:.0f} s of search.", file=sys.stderr)
-        quick = clone(estimator).set_params(time_limit=seconds / options.folds, verbose=False)
-        try:
-            held_out = cross_validate(quick, X, y, cv=options.folds, sample_weight=weights, n_jobs=1)
-        except sp.SlimPyomoError as error:
-            warnings.warn(f"The report has no held-out figures, as cross-validation failed. {error}", stacklevel=1)
-    write_report(options.report, estimator, X, y, sample_weight=weights, held_out=held_out)

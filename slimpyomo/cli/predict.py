@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import slimpyomo as sp
-from slimpyomo.cli.files import add_table_arguments, check_outputs, emit
+from slimpyomo.cli.files import add_card_argument, add_table_arguments, check_outputs, emit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ _FORMULA = re.compile(r"[\t\r]|\s*(?![+-][0-9.,]*([eE][+-]?[0-9]+)?%?\s*\Z)[=+\-
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("card", type=Path, metavar="CARD", help="a card that `fit --out` saved")
+    add_card_argument(parser)
     add_table_arguments(parser)
     parser.add_argument("--out", type=Path, metavar="CSV", help="write here instead of to standard output")
     parser.add_argument(
@@ -26,29 +26,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="add the N lines that add the most points, or N rules that decide",
     )
+    parser.add_argument("--by", choices=["line", "column"], default="line", help="what a reason is (default: line)")
 
 
 def run(options: argparse.Namespace) -> None:
     import pandas as pd
 
-    from slimpyomo.cli.formats import values_of
-    from slimpyomo.cli.tables import find_column, read_table
+    from slimpyomo.cli.scoring import read_rows
 
     check_outputs([options.out], [options.card, options.file])
     if options.out and options.out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".tsv"):
         raise sp.InputError(f"Predictions are written as CSV, which {options.out} would hide. End its name in .csv.")
     card = sp.load(options.card)
-    cuts = [card.cuts.get(line) or sp.Cut(line, ">", 0) for line in card.features]
-    sheet = read_table(options.file, card.inputs, sheet=options.sheet, encoding=options.encoding, verbatim=True)
-    found = {name: find_column(name, sheet.cells.columns, "The card needs") for name in card.inputs}
-    numbers = {found[cut.column] for cut in cuts if cut.compares and not cut.reads_text}
-    values = values_of(sheet, set(found.values()), options.decimal, text={*found.values()} - numbers, numbers=numbers)
-    X = pd.DataFrame({name: values[column] for name, column in found.items()}, index=sheet.cells.index)
-
+    if isinstance(card, sp.RuleSet) and options.by == "column":
+        raise sp.InputError("A rule set has no points to add up by column: its reasons are its rules. Leave --by out.")
+    sheet, X = read_rows(card, options.file, options)
     total = card.total(X)
     results = pd.DataFrame({"total": total} | card._outputs(total), index=X.index)
     if options.reasons:
-        results = results.join(card.reasons(X, top=options.reasons))
+        results = results.join(card.reasons(X, options.reasons, **{} if options.by == "line" else {"by": options.by}))
     whole = [name for name in results.filter(regex="^total|^points") if _is_whole(results[name])]
     results = results.astype(dict.fromkeys(whole, "Int64")).add_prefix("card_")
     while not results.columns.intersection(sheet.cells.columns).empty:

@@ -62,9 +62,7 @@ def _as_typed(words: list[str], all_alike: bool) -> list[Any]:
     return [word if number is None else number for word, number in zip(words, numbers, strict=True)]
 
 
-def _labels(series: pd.Series, options: argparse.Namespace) -> pd.Series:
-    """Return the target's labels, each under one spelling."""
-    column = RawColumn(series.name, series)
+def refuse_missing_target(column: RawColumn) -> None:
     if column.missing.any():
         raise InputError(
             f"The target {column.name!r} is missing in {column.missing.sum():,} of the rows, first in row "
@@ -72,6 +70,11 @@ def _labels(series: pd.Series, options: argparse.Namespace) -> pd.Series:
             "would overstate the risk: give them no event, and name the column of times with --time. "
             "Otherwise fill it in, or delete those rows."
         )
+
+
+def _labels(series: pd.Series, options: argparse.Namespace) -> pd.Series:
+    """Return the target's labels, each under one spelling."""
+    refuse_missing_target(column := RawColumn(series.name, series))
     codes, levels = column.levels
     spelt: dict[str, Any] = {}
     for level in np.argsort(-np.bincount(codes), kind="stable"):
