@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -122,3 +123,44 @@ def test_bad_options_are_named():
         EVERY_CUT.to_sql(dialect="oracle")
     with pytest.raises(sp.InputError, match="table must be a name"):
         EVERY_CUT.to_sql("")
+
+
+def test_long_names_and_an_old_total_get_in_nobodys_way(score_in_sql):
+    names = [f"Over the last two weeks, how often have you been {word}" for word in ("bothered", "both tired", "BOTH")]
+    names = [name.replace("Over", "Über") + "?" * 3 for name in names]
+    rows = pd.DataFrame(np.random.default_rng(0).integers(3, size=(30, 4)), columns=[*names, "card_total"])
+    card = of_cuts(*(Cut(name, ">=", 1) for name in names))
+    assert score_in_sql(card, rows).iloc[:, 2].tolist() == card.total(rows).tolist()
+
+
+def test_a_number_beyond_all_floats_fails_only_its_row(score_in_sql):
+    rows = pd.DataFrame({"x": ["1e999", "-1e999", "1e99999999", "9" * 2000, "1e-999", "2", "1.7e308"]})
+    np.testing.assert_array_equal(score_in_sql(of_cuts(Cut("x", ">", 0)), rows)["card_total"], [np.nan] * 4 + [0, 1, 1])
+
+
+def test_an_exact_numeric_is_its_category(psql):
+    card = of_cuts(*(Cut("x", "=", word) for word in ("3", "3.5", "30", "none")))
+    table = "CREATE TEMPORARY TABLE data (x numeric(5, 2)); INSERT INTO data VALUES (3), (3.5), (30), (0.3);\n"
+    totals = [line.split(",")[2] for line in psql(table + card.to_sql(dialect="postgresql")).splitlines()[1:]]
+    rows = pd.DataFrame({"x": list(map(Decimal, ["3.00", "3.50", "30.00", "0.30"]))})
+    assert list(map(int, totals)) == card.total(rows).tolist() == [1, 2, 4, 0]
+
+
+@pytest.mark.parametrize("stored", ["float64", "float32", "text"])
+def test_sqlite_agrees_at_and_beside_every_threshold(stored):
+    random = np.random.default_rng(0)
+    values = [0.7, 0.0255339, 1e-30, 3e30, 1 / 3, *(float(f"{x:.6g}") for x in 10 ** random.uniform(-9, 9, 40))]
+    for value in values:
+        card = of_cuts(*(Cut("x", test, value) for test in (">=", "<=", "=")), Cut("x", "(]", (-value, value)))
+        at = np.array([value, -value], "float32" if stored == "float32" else "float64")
+        beside = [] if stored == "text" else [np.nextafter(at, at * way) for way in (0, 2)]
+        rows = pd.DataFrame({"x": np.concatenate([at, *beside])}).astype(str if stored == "text" else stored)
+        with closing(sqlite3.connect(":memory:")) as database:
+            rows.to_sql("data", database, index=False)
+            assert pd.read_sql(card.to_sql(), database)["card_total"].tolist() == card.total(rows).tolist(), value
+
+
+def test_a_learnt_threshold_never_splits_a_float32_from_its_decimal(score_in_sql):
+    rows = pd.DataFrame({"x": np.repeat(np.float32([0.2, 0.7, 0.75]), 20).astype(float)})
+    card = of_cuts(*sp.Binarizer().fit(rows, rows.x > 0.72).cuts_.values())
+    assert_agrees(score_in_sql(card, rows), card, rows)

@@ -10,28 +10,12 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from slimpyomo.cli import main
 from tests.data.patients import patients
 from tests.stages import GRADES, cohort, graded
 
 RAW = Path(__file__).parents[3] / "shared" / "data" / "raw"
 FIT = ["fit", "t.csv", "--target", "sick", "--max-size", "3", "--jobs", "1", "--out", "card.json"]
 X, y = patients()
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Return a function that runs the command in a folder with the table t.csv."""
-    monkeypatch.chdir(tmp_path)
-    X.join(y).to_csv("t.csv", index=False)
-
-    def run(*arguments, code=0):
-        returned = main(arguments)
-        output = capsys.readouterr()
-        assert returned == code, output.err
-        return output
-
-    return run
 
 
 def test_fit_prints_and_saves_the_card_that_the_estimator_finds(run):

@@ -133,7 +133,7 @@ def test_a_risk_table_becomes_a_curve():
         (lambda: published_card(LINES), "one way"),
         (lambda: published_card(LINES, above=1, scale=2), "one way"),
         (lambda: published_card({"age => 5": 1}, above=1), "Cannot read"),
-        (lambda: published_card({"age >= old": 1}, above=1), "finite number"),
+        (lambda: published_card({"age >= old": 1}, above=1), "Compare with a number"),
         (lambda: published_card({"75 <= age < 65": 1}, above=1), "lower number"),
         (lambda: published_card(LINES, risks={0: 0.5, 1: 0.2}), "must rise"),
         (lambda: round_logistic(DATA, [1, 2], 0), "2 coefficients for 6"),

@@ -35,7 +35,8 @@ def independent_measures(card, X, y, weights):
 @pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
 def test_measures_match_scikit_learn(weights):
     found = evaluate(CARD, X, y, sample_weight=weights).metrics()
-    assert found["estimate"].to_dict() == pytest.approx(independent_measures(CARD, X, y, weights), abs=1e-6)
+    expected = independent_measures(CARD, X, y, weights)
+    assert found["estimate"][list(expected)].to_dict() == pytest.approx(expected, abs=1e-6)
     assert ((found["low"] <= found["estimate"]) & (found["estimate"] < found["high"])).all()
 
 
@@ -44,7 +45,9 @@ def test_subgroups_are_measured_apart():
     evaluation = evaluate(CARD, X.assign(site=sites), y, sample_weight=WEIGHTS, groups="site")
     for group, members in {"south": sites.str.strip() == "south", "(missing)": sites.isna()}.items():
         expected = independent_measures(CARD, X[members], y[members], WEIGHTS[members])
-        assert evaluation.subgroups().loc[group, "estimate"].to_dict() == pytest.approx(expected, abs=1e-6)
+        assert evaluation.subgroups().loc[group, "estimate"][list(expected)].to_dict() == pytest.approx(
+            expected, abs=1e-6
+        )
         assert f"{group} ({members.sum()} rows)" in str(evaluation)
 
 
@@ -84,14 +87,21 @@ def test_cal_pools_a_continuous_score_into_tenths():
 
 def test_a_yes_or_no_card_has_no_calibration():
     evaluation = evaluate(replace(CARD, kind="score"), X, y)
-    assert list(evaluation.metrics().index) == ["auc", "error", "sensitivity", "specificity"]
+    assert list(evaluation.metrics().index) == ["auc", "error", "sensitivity", "specificity", "ks", "gini"]
     assert "risk" not in threshold_table(evaluation)
 
 
 @pytest.mark.filterwarnings("error")
 def test_what_the_rows_cannot_tell_is_undefined():
     by_label = evaluate(CARD, X, y, groups=y).subgroups().loc["no", "estimate"]
-    assert list(by_label.index[by_label.isna()]) == ["auc", "slope", "sensitivity"]
+    assert list(by_label.index[by_label.isna()]) == [
+        "auc",
+        "slope",
+        "sensitivity",
+        "calibration_intercept",
+        "ks",
+        "gini",
+    ]
     assert evaluate(CARD, X, y, groups=WEIGHTS, sample_weight=WEIGHTS).subgroups().loc[0.0].isna().all(axis=None)
     perfect = evaluate(CARD, X, CARD.predict(X)).metrics()
     assert perfect.loc["slope"].isna().all()
@@ -112,7 +122,8 @@ def test_a_card_remembers_its_training_thresholds():
     fitted = small_estimator().fit(X, y, WEIGHTS)
     expected = threshold_table(evaluate(fitted, X, y, sample_weight=WEIGHTS))
     for source in (fitted, fitted.result_, fitted.scorecard_):
-        pd.testing.assert_frame_equal(threshold_table(source), expected)
+        pd.testing.assert_frame_equal(threshold_table(source).loc[:, :"npv"], expected.loc[:, :"npv"])
+    assert threshold_table(fitted)["ppv_low"].isna().all()
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 
 import slimpyomo as sp
 from slimpyomo.cards.layout import percent_risk
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints import AtMost
-from slimpyomo.evaluation import cross_validate, evaluate, write_report
+from slimpyomo.evaluation import bootstrap_optimism, cross_validate, evaluate, write_report
 from slimpyomo.models import riskslim_mip
 from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, NEW_CUTS, card_of_kind, rows_for_every_cut, rows_for_new_cuts
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
@@ -232,3 +234,51 @@ def test_the_calculator_gives_each_stage_and_the_decision(open_report):
     page = open_report(DECIDING, X, y)
     assert [shown[3] == "Flag" for shown in page.evaluate(fill_in, cases)] == DECIDING.flag(rows).tolist()
     assert table_in(page, "#training")["Sensitivity"][0] == f"{DECIDING.flag(X)[y == 'yes'].mean():.3f}"
+
+
+def test_one_report_holds_folds_the_bootstrap_and_named_cohorts(open_report):
+    estimator, (new, labels) = small_estimator().fit(X, y), clinic(250, 1)
+    new["age"] -= 10
+    recalibrated = sp.recalibrate(estimator, new, labels)
+    held_out = {
+        "Internal": cross_validate(estimator, X, y, cv=2),
+        "Bootstrap": bootstrap_optimism(estimator, X, y, resamples=3),
+        "<b>Leiden</b>": evaluate(estimator, new, labels),
+        "Recalibrated": evaluate(recalibrated, new, labels),
+    }
+    page = open_report(estimator, X, y, held_out=held_out, runners_up=2)
+    assert page.locator("#held-out h3").all_text_contents() == list(held_out)
+    overview = table_in(page, "#held-out .grid >> nth=0 >>")["Observed / expected"]
+    assert [cell[:5] for cell in overview[1:]] == [
+        f"{(labels == 'yes').sum() / estimator.predict_proba(new)[:, 1].sum():.3f}",
+        "1.000",
+    ]
+    text = page.inner_text("#held-out")
+    assert (text.count("Characteristics"), text.count("fitted to these same rows"), text.count("Stability")) == (
+        1,
+        1,
+        1,
+    )
+    assert f"{new['age'][labels == 'yes'].median():g} (" in text
+    assert f"{held_out['Bootstrap']['corrected']['auc']:.3f}" in text
+    second = sp.alternatives(estimator.build_model(X, y), 2)[1]
+    assert table_in(page, "#certificate")["2"][1:] == [f"{second.objective - estimator.result_.objective:+.6f}", "yes"]
+
+
+def test_a_rare_outcome_is_flagged_from_its_mean_risk(open_report):
+    rows = clinic(3000)[0]
+    labels = np.where(np.random.default_rng(1).random(3000) < 0.12 * TRUE_CARD.predict_proba(rows)[:, 1], "yes", "no")
+    card = sp.recalibrate(TRUE_CARD, rows, labels).credit_scale()
+    page, total = open_report(card, rows, labels), card.total(rows)
+    least = total[card.risk(total) >= (labels == "yes").mean()].min()
+    assert f"a total of {least:g} or more" in page.inner_text("#training")
+    assert table_in(page, "#training")["Sensitivity"][0] == f"{(total >= least)[labels == 'yes'].mean():.3f}" > "0.5"
+    assert page.inner_text("#score") == f"{card.score(rows)[total == 0][0]:.1f}"
+
+
+def test_a_pipeline_is_named_and_its_gaps_are_counted_raw(open_report):
+    rows = X[["dose", "age"]].assign(age=X["age"].mask(X["site"] == "north"))
+    page = open_report(make_pipeline(SimpleImputer(strategy="median"), small_estimator()).fit(rows, y), rows, y)
+    age = table_in(page, "#data")["age"]
+    assert (age[0], age[-1].split()[0]) == ("yes", str(rows["age"].isna().sum()))
+    assert all(text in page.inner_text("#card") for text in ("SimpleImputer(strategy='median')", "x1 is age"))
