@@ -16,6 +16,7 @@ nav:
   - Using a card:
       - cards.md
       - evaluation.md
+      - service.md
       - baselines.md
       - heavy-sets.md
   - Modelling:
