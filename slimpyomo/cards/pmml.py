@@ -66,10 +66,11 @@ class _Column:
 
     def __init__(self, card: Points, name: str, alias: str) -> None:
         self.card, self.name, self.cuts = card, name, card._cuts_of(name)
+        self.is_yes_or_no = not self.cuts and name not in card.numeric
         tested = [value for cut in self.cuts.values() for value in (*cut.values, *cut.levels, *cut.special)]
-        self.per_unit = 0 if name in card.cuts else card.points.get(name, 0)
+        self.per_unit = 0 if name in card.cuts or self.is_yes_or_no else card.points.get(name, 0)
         self.words = [category_key(value) for value in tested if isinstance(value, str)]
-        self.has_numbers = bool(self.per_unit) or len(self.words) < len(tested)
+        self.has_numbers = bool(self.per_unit) or self.is_yes_or_no or len(self.words) < len(tested)
         self.is_text = bool(self.words) or not self.has_numbers
         self.text, self.number = (f"{alias}_text", f"{alias}_number") if self.is_text else (name, name)
 
@@ -93,10 +94,12 @@ class _Column:
         for band in disjoint_bands(cuts) if cuts else ():
             points = sum(self.card.points[name] for name, is_met in zip(self.cuts, band.met, strict=True) if is_met)
             attributes.append(self._attribute(band.label, map(self._predicate, band.tests), points, unit))
-        if not cuts:
-            label = ("high" if self.per_unit > 0 else "low") if self.name in self.card.numeric else "yes"
-            label = "no" if label == "yes" and self.per_unit < 0 else label
-            attributes.append(self._attribute(label, [self._predicate(Cut(self.name, "present"))], 0, unit))
+        for value, label in enumerate(("no", "yes") * self.is_yes_or_no):
+            test = self._predicate(Cut(self.name, "=", value))
+            attributes.append(self._attribute(label, [test], value * self.card.points[self.name], unit))
+        if not attributes:
+            test = self._predicate(Cut(self.name, "present"))
+            attributes.append(self._attribute("high" if self.per_unit > 0 else "low", [test], 0, unit))
         baseline = unit * best_points(self.card, self.name) + 0.0
         return _node("Characteristic", *attributes, name=self.name, baselineScore=baseline)
 

@@ -102,11 +102,13 @@ class RuleSet(YesNoCard):
             precision=counts["correct_weight"] / counts["weight"],
         )
 
-    def reasons(self, X: Any, top: int = 3) -> pd.DataFrame:
+    def reasons(self, X: Any, top: int = 3, *, by: str = "line") -> pd.DataFrame:
         """Return the first rules that cover each row, as `reason_1`, `reason_2` and so on.
 
         In a CNF these are the rules that the row fails. A row with fewer has missing values for the rest.
         """
+        if by != "line":
+            raise InputError(f"A rule set has no points to add up by {by}: its reasons are its rules. Leave that out.")
         covered = self.covers(X)
         added = {
             text if self.kind == "dnf" else f"not ({text})": rows.to_numpy(float) for text, rows in covered.items()

@@ -20,12 +20,13 @@ def run(options: argparse.Namespace) -> None:
     from slimpyomo.cards.layout import as_text
     from slimpyomo.cli.scoring import read_cohort, read_rows
     from slimpyomo.evaluation import compare, evaluate, printing, write_report
+    from slimpyomo.evaluation.headline import with_headline
 
     check_outputs([options.report], [options.card, options.file, options.against])
     card = sp.load(options.card)
     X, y, weights, groups = read_cohort(card, options.file, options)
     evaluation = evaluate(card, X, y, sample_weight=weights, groups=groups)
-    parts = evaluation._sections()
+    parts = with_headline(evaluation)._sections()
     if options.against:
         other = sp.load(options.against)
         both = X.join(read_rows(other, options.file, options)[1].drop(columns=X.columns, errors="ignore"))

@@ -38,13 +38,11 @@ def run(options: argparse.Namespace) -> None:
     if options.out and options.out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".tsv"):
         raise sp.InputError(f"Predictions are written as CSV, which {options.out} would hide. End its name in .csv.")
     card = sp.load(options.card)
-    if isinstance(card, sp.RuleSet) and options.by == "column":
-        raise sp.InputError("A rule set has no points to add up by column: its reasons are its rules. Leave --by out.")
     sheet, X = read_rows(card, options.file, options)
     total = card.total(X)
     results = pd.DataFrame({"total": total} | card._outputs(total), index=X.index)
     if options.reasons:
-        results = results.join(card.reasons(X, options.reasons, **{} if options.by == "line" else {"by": options.by}))
+        results = results.join(card.reasons(X, options.reasons, by=options.by))
     whole = [name for name in results.filter(regex="^total|^points") if _is_whole(results[name])]
     results = results.astype(dict.fromkeys(whole, "Int64")).add_prefix("card_")
     while not results.columns.intersection(sheet.cells.columns).empty:

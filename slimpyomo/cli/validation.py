@@ -11,6 +11,7 @@ from sklearn.base import clone
 import slimpyomo as sp
 from slimpyomo.cli.scoring import read_cohort
 from slimpyomo.evaluation import bootstrap_optimism, cross_validate, evaluate, write_report
+from slimpyomo.evaluation.headline import with_headline
 
 _RUNNERS_UP = 3
 
@@ -22,7 +23,7 @@ def on_test_files(options: argparse.Namespace, card: Any) -> dict[str, Any]:
         X, y, weights, _ = read_cohort(card, path, options)
         name = path.name if [other.name for other in options.test].count(path.name) == 1 else str(path)
         found[name] = evaluate(card, X, y, sample_weight=weights)
-        print(f"\n{name}: {found[name]}", flush=True)
+        print(f"\n{name}: {with_headline(found[name])}", flush=True)
         if options.recalibrate:
             (recalibrated := sp.recalibrate(card, X, y, sample_weight=weights)).save(options.recalibrate)
             found[f"{name}, recalibrated"] = evaluate(recalibrated, X, y, sample_weight=weights)

@@ -1,6 +1,7 @@
 """Rows that a card has scored, set beside what happened to them."""
 
 import warnings
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -132,7 +133,7 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     if isinstance(card, SurvivalCard):
         require_follow_up(card.horizons[0], predictions["time"][predictions["weight"] > 0].to_numpy())
     _warn_of_absent_categories(card, card._frame(unwrap(model, sample.X)[1]))
-    return Evaluation(predictions, (card,), grouped_by=sample.grouped_by, _table=sample.X)
+    return Evaluation(predictions, (card,), grouped_by=sample.grouped_by, _table=copy(sample.X))
 
 
 def _warn_of_absent_categories(card: Card, frame: pd.DataFrame) -> None:

@@ -44,6 +44,7 @@ def test_what_has_no_odds_has_no_scale():
     for call, message in [
         (lambda: replace(TRUE_CARD, kind="score").credit_scale(), "recalibrate"),
         (lambda: TRUE_CARD.credit_scale(odds=0), "odds must be above 0"),
+        (lambda: TRUE_CARD.rules().reasons(X, by="column"), "its reasons are its rules"),
         (lambda: TRUE_CARD.score(X), "no credit scale"),
         (lambda: TRUE_CARD.reasons(X, by="item"), "'line' or 'column'"),
     ]:

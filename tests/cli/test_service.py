@@ -8,6 +8,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo import evaluation as ev
+from slimpyomo.evaluation.headline import with_headline
 from tests.stages import TRUE_CARD, TRUE_SURVIVAL, clinic, cohort
 
 X, y = clinic(400)
@@ -26,7 +27,7 @@ def test_fit_tests_recalibrates_and_reports(run):
     options = ["--test", "new.csv", "--recalibrate", "new.json", "--report", "r.html", "--folds", "2"]
     printed = run(*FIT, *options, "--bootstrap", "2", "--credit", "600", "50", "20").out
     card, report = sp.load("card.json"), Path("r.html").read_text()
-    assert str(ev.evaluate(card, NEW, LABELS)) in printed
+    assert str(with_headline(ev.evaluate(card, NEW, LABELS))) in printed
     assert sp.load("new.json") == sp.recalibrate(card, NEW, LABELS)
     for text in ("Cross-validation", "Bootstrap", "new.csv, recalibrated", "Runners-up", "optimal", "Credit score"):
         assert text in report
@@ -54,7 +55,7 @@ def test_evaluate_compares_and_recalibrate_saves(run):
     printed = run(
         "evaluate", "new.json", "old.csv", "--groups", "site", "--against", "true.json", "--report", "e.html"
     ).out
-    assert str(ev.evaluate(sp.load("new.json"), X, y, groups="site")) in printed
+    assert str(with_headline(ev.evaluate(sp.load("new.json"), X, y, groups="site"))) in printed
     assert f"{ev.compare(sp.load('new.json'), TRUE_CARD, X, y)['estimate']['calibration_intercept']:.3f} (" in printed
     rows, outcome = cohort(200)
     rows.join(outcome).to_csv("times.csv", index=False)

@@ -92,7 +92,7 @@ def test_intervals_cover_at_about_their_level():
         )
 
     truth = figures(*clinic(200_000))["estimate"]
-    tables = [figures(*clinic(400, seed)) for seed in range(1, 101)]
+    tables = [figures(*clinic(1500, seed)) for seed in range(1, 101)]
     covered = pd.concat([(table["low"] <= truth) & (truth <= table["high"]) for table in tables], axis=1).mean(axis=1)
     assert covered.min() >= 0.88
     assert 0.93 < covered.drop("cal", level=1).mean() < 0.97

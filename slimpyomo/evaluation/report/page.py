@@ -14,10 +14,10 @@ from slimpyomo.drivers.result import EDITED
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation import plots
 from slimpyomo.evaluation.fitted import card_of, result_of
+from slimpyomo.evaluation.headline import flagging, headline_total
 from slimpyomo.evaluation.predictions import score
 from slimpyomo.evaluation.report import evidence, provenance
 from slimpyomo.evaluation.report.calculator import describe_calculator, shows_totals
-from slimpyomo.evaluation.report.headline import flagging, headline_total
 from slimpyomo.evaluation.report.parts import Heading, Part, picture
 from slimpyomo.evaluation.report.summary import describe_card_alone, describe_data
 from slimpyomo.evaluation.sample import Sample

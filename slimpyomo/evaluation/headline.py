@@ -1,6 +1,6 @@
-"""The total at which the report gives a sensitivity and a specificity, for a card that has none of its own.
+"""The total at which the report and the command give a sensitivity, for a card that has none of its own.
 
-A risk above 50% may flag nobody. The report flags from the mean risk up, which for a calibrated card is where
+A risk above 50% may flag nobody. They flag from the mean risk up, which for a calibrated card is where
 sensitivity plus specificity is highest.
 """
 
@@ -40,3 +40,7 @@ def flagging(evaluation: Evaluation, total: float | None) -> Evaluation:
         cards=cards,
         predictions=rows.assign(flagged=rows["total"].round(10) >= np.array(totals)[rows["fold"]]),
     )
+
+
+def with_headline(evaluation: Evaluation) -> Evaluation:
+    return flagging(evaluation, headline_total(evaluation.cards[0], evaluation))
