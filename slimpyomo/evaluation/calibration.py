@@ -9,22 +9,27 @@ from scipy import optimize, special, stats
 from slimpyomo.data.columns import Floats
 from slimpyomo.evaluation.intervals import Statistic, normal
 from slimpyomo.evaluation.pooling import pooled_places, weights_by
+from slimpyomo.evaluation.stages import standing_in
 
 _MOST_EXACT_RISKS, _POOLED_RISKS = 100, 10
 
 
 def calibration_groups(rows: pd.DataFrame, most: int = _MOST_EXACT_RISKS, by: str = "risk") -> pd.DataFrame:
-    """Group the rows by risk or by total, or into tenths by weight if that has more than `most` values."""
+    """Group the rows by risk or by total, or into tenths by weight if that has more than `most` values.
+
+    At a horizon, rows stand in for those lost from their own group, which makes its observed risk Kaplan-Meier's.
+    """
     rows = rows[rows["weight"] > 0]
-    key, weight = rows[by].to_numpy(), rows["weight"].to_numpy()
+    key, weight, positive = rows[by].to_numpy(), rows["weight"].to_numpy(), rows["positive"].to_numpy()
     place = pooled_places(rows, key, _POOLED_RISKS, most)
-    total, keys = np.bincount(place, weight), pd.Series(key).groupby(place)
-    means = {"risk": "risk", "observed": "positive"} if "risk" in rows else {"observed": "positive"}
-    return pd.DataFrame(
-        {"first": keys.min(), "last": keys.max()}
-        | {name: np.bincount(place, weight * rows[of].to_numpy()) / total for name, of in means.items()}
-        | {"share": total / total.sum(), "effective_rows": total**2 / np.bincount(place, weight**2)}
-    )
+    keys, total, known = pd.Series(key).groupby(place), np.bincount(place, weight), weight.astype(float)
+    for members in keys.indices.values() if "horizon" in rows else ():
+        known[members] = standing_in(rows.iloc[members])["weight"]
+    groups = pd.DataFrame({"first": keys.min(), "last": keys.max(), "rows": keys.size(), "share": total / total.sum()})
+    if "risk" in rows:
+        groups["risk"] = np.bincount(place, weight * rows["risk"].to_numpy()) / total
+    followed, events, squares = (pd.Series(np.bincount(place, by)) for by in (known, known * positive, known**2))
+    return groups.assign(observed=events / followed, effective_rows=followed**2 / squares)
 
 
 def calibration_error(rows: pd.DataFrame) -> Statistic:
@@ -34,7 +39,8 @@ def calibration_error(rows: pd.DataFrame) -> Statistic:
     """
     if not rows["weight"].any():
         return Statistic()
-    risk, observed, share, effective_rows = calibration_groups(rows).loc[:, "risk":].to_numpy().T
+    groups = calibration_groups(rows[["risk", "positive", "weight"]])
+    share, risk, observed, effective_rows = groups.loc[:, "share":].to_numpy().T
     error = math.sqrt(share @ (risk - observed) ** 2)
     noise = share * np.maximum(risk * (1 - risk), observed * (1 - observed)) / effective_rows
     mean, spread = noise.sum(), noise @ noise

@@ -62,7 +62,7 @@ def plot_reliability(evaluation: Evaluations, ax: Axes | None = None) -> Axes:
     ax = _unit_square(ax, "Predicted risk", "Observed risk")
     for name, rows in named.items():
         risk, observed, count = (
-            calibration_groups(rows, _MOST_MARKERS)[["risk", "observed", "effective_rows"]].to_numpy().T
+            calibration_groups(rows, _MOST_MARKERS).dropna()[["risk", "observed", "effective_rows"]].to_numpy().T
         )
         low, high = wilson(observed, count)
         ax.errorbar(
@@ -286,10 +286,9 @@ def _rows(evaluation: Evaluation) -> pd.DataFrame:
 
 
 def _risks(evaluation: Evaluation, what: str) -> pd.DataFrame:
-    rows = _rows(evaluation)
-    if "risk" not in rows:
+    if "risk" not in _rows(evaluation):
         raise InputError(f"{what} needs a risk score, but this card only says yes or no. Use plot_roc instead.")
-    return rows
+    return evaluation.predictions
 
 
 def _axes(ax: Axes | None) -> Axes:

@@ -5,7 +5,6 @@ from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from slimpyomo.cards import layout
@@ -22,7 +21,7 @@ from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.predictions import score
 from slimpyomo.evaluation.sample import Sample
 from slimpyomo.evaluation.stability import Stability, stability_of
-from slimpyomo.evaluation.stages import at_stage, at_usual_stage, stage_in_words, with_known_outcome
+from slimpyomo.evaluation.stages import at_stage, at_usual_stage, stage_in_words
 
 _MOST_TOTALS = 30
 
@@ -83,13 +82,13 @@ class Evaluation(layout.Printable):
 
         More than 30 totals are pooled into tenths, each from `total` to `last_total`. Totals from different folds
         cannot be compared, so cross-validation goes by `margin`, which is ``scale * (total + intercept)``.
+        At a horizon, the observed rate is Kaplan-Meier's, or NaN if no row with that total was followed so long.
         """
-        key, counted = "margin" if len(self.cards) > 1 else "total", self.predictions["weight"] > 0
-        groups = calibration_groups(with_known_outcome(self.predictions), _MOST_TOTALS, key)
-        place = np.searchsorted(groups["first"][1:], self.predictions[key][counted], side="right")
+        key = "margin" if len(self.cards) > 1 else "total"
+        groups = calibration_groups(self.predictions, _MOST_TOTALS, key)
         low, high = wilson(groups["observed"], groups["effective_rows"], checked_level(level))
-        ends = pd.DataFrame({key: groups["first"], f"last_{key}": groups["last"], "rows": np.bincount(place)})
-        return ends.join(groups.filter(["risk", "observed"])).assign(low=low, high=high)
+        table = groups.drop(columns=["share", "effective_rows"]).rename(columns={"first": key, "last": f"last_{key}"})
+        return table.assign(low=low, high=high)
 
     def stability(self) -> Stability:
         """Return how often the folds chose each column and each line, and how far their risks differ for a row."""

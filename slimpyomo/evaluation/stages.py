@@ -60,7 +60,7 @@ def standing_in(rows: pd.DataFrame) -> pd.DataFrame:
     if "horizon" not in rows or rows.empty:
         return rows
     time, weight, horizon = rows["time"].to_numpy(), rows["weight"].to_numpy(), rows["horizon"].iloc[0]
-    if horizon > time.max():
+    if horizon > time.max() and not rows["event"][time == time.max()].all():
         return rows.assign(weight=0.0)
     times, _, followed = kaplan_meier(time, rows["event"].to_numpy(), weight)
     is_known = rows["positive"].to_numpy() | (time >= horizon)

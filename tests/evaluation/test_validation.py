@@ -40,6 +40,12 @@ def test_observed_over_expected_at_a_horizon_is_kaplan_meier_over_the_mean_risk(
     assert found == pytest.approx((1 - free[times <= 4][-1]) / TRUE_SURVIVAL.risk_by(rows).mean())
 
 
+def test_the_observed_risk_of_a_total_is_its_own_kaplan_meier():
+    card = sp.recalibrate(TRUE_SURVIVAL, *cohort(300))
+    table = ev.evaluate(card, *cohort(300)).calibration_table()
+    assert table["observed"].to_numpy() == pytest.approx(card.risk_table()["observed_by_4"].to_numpy())
+
+
 def test_tables_by_total_have_wilsons_intervals():
     evaluation, total = ev.evaluate(TOO_LOW, X, y), TOO_LOW.total(X)
     for line in evaluation.calibration_table().itertuples():

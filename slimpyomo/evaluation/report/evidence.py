@@ -126,7 +126,8 @@ def _gallery(source: plots.Evaluations, first: Evaluation) -> Gallery:
     if with_risks or "risk" in first.predictions:
         drawings.append((plots.plot_reliability, with_risks or source, "Reliability, with 95% intervals"))
     drawings.append((plots.plot_decision_curve, source, "Decision curve"))
-    return Gallery([picture(plot, drawn, caption + _stage(first), 3.1) for plot, drawn, caption in drawings])
+    key_lines = len(source) + 2 if isinstance(source, Mapping) else 0
+    return Gallery([picture(plot, drawn, caption + _stage(first), 3.1, key_lines) for plot, drawn, caption in drawings])
 
 
 def _scored_by(one: Evaluation, card: Card) -> list[Part]:
@@ -154,7 +155,7 @@ def _by_total(one: Evaluation) -> list[Part]:
             span(f"{line['total'] + 0:.6g}", f"{line['last_total'] + 0:.6g}"),
             f"{line['rows']:,.0f}",
             *([percent_risk(line["risk"])] if "risk" in line else []),
-            percent_seen(line["observed"]),
+            "-" if np.isnan(line["observed"]) else percent_seen(line["observed"]),
             _interval(line["low"], line["high"]),
         ]
         for line in table.to_dict("records")

@@ -27,9 +27,13 @@ class Gallery(NamedTuple):
 Part = Section | Heading | Picture | Gallery
 
 
-def picture(plot: Callable[..., Any], source: Any, caption: str, width: float) -> Picture:
-    figure = Figure(figsize=(width, 2.9), layout="constrained")
-    plot(source, figure.subplots())
+def picture(plot: Callable[..., Any], source: Any, caption: str, width: float, key_lines: int = 0) -> Picture:
+    """With room for some `key_lines`, the legend goes under the axes."""
+    figure = Figure(figsize=(width, 2.9 + 0.18 * key_lines), layout="constrained")
+    ax = plot(source, figure.subplots())
+    if key_lines:
+        ax.get_legend().set(loc="upper center", bbox_to_anchor=(0.5, -0.22))
+        ax.set_anchor("N")
     drawing = io.BytesIO()
     figure.savefig(drawing, format="svg", metadata={"Date": None, "Creator": None})
     return Picture(caption, "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode())
