@@ -1,0 +1,149 @@
+"""What differs between SQLite and PostgreSQL in reading a raw value as `predict` does."""
+
+import math
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slimpyomo.data.cuts import written
+from slimpyomo.data.raw import NUMBER, as_typed, category_key
+
+_SPACES = [code for code in range(0x3001) if chr(code).isspace()]
+_DOTTED_I = "\u0130"  # the one letter that becomes two in lower case
+
+# The total comes before the table's columns: of two with one name, SQLite reads the first.
+_NESTED_QUERY = """\
+SELECT
+  {outputs},
+  scored.*
+FROM (
+  SELECT (
+    SELECT
+      {total}{reading}
+  ) AS card_total, source.*
+  FROM {table} AS source
+) AS scored
+"""
+# OFFSET keeps PostgreSQL from working the total out again wherever it is named.
+_LATERAL_QUERY = """\
+SELECT
+  {outputs},
+  scored.card_total,
+  source.*
+FROM {table} AS source
+CROSS JOIN LATERAL (
+    SELECT
+      {total} AS card_total{reading}
+    OFFSET 0
+) AS scored
+"""
+
+
+class Dialect(NamedTuple):
+    query: str
+    spaces: str
+    spelling: str  # of {raw}, such that 3.0 is "3"
+    number: Callable[[str, str, Sequence[float]], str]  # the branch of a CASE that reads a raw value and its clean text
+    equals: Callable[[str, str], str]  # whether cleaned text is a category
+    exact: Callable[[float], str]  # a number, to its last bit
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, int | float):
+        return str(value).upper()
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def _exact_in_sqlite(value: float) -> str:
+    """SQLite can misread a decimal by its last bit. Whole numbers are exact, and their quotient is rounded once."""
+    numerator, denominator = Decimal(written(value)).as_integer_ratio()
+    if max(abs(numerator), denominator) > 2**53:
+        fraction, power = math.frexp(value)
+        steps, rest = divmod(abs(power - 53), 62)
+        factors = "".join(f" {'/' if power < 53 else '*'} {2**bits}" for bits in [62] * steps + [rest])
+        return f"({int(fraction * 2**53)} * 1.0{factors})"
+    return str(numerator) if denominator == 1 else f"({numerator} * 1.0 / {denominator})"
+
+
+def _number_in_sqlite(raw: str, text: str, tested: Sequence[float]) -> str:
+    """The comparison converts the text only if all of it is a number. A stored real would lose digits as text.
+
+    Beside a value that the card tests, two things matter: a float32 is stored widened, and text may be misread.
+    """
+    with np.errstate(over="ignore"):
+        widened = np.array(
+            [value for value in np.array(tested, np.float32).tolist() if math.isfinite(value) and value not in tested]
+        )
+    narrow = {
+        _exact_in_sqlite(wide): typed for wide, typed in zip(widened.tolist(), as_typed(widened).tolist(), strict=True)
+    }
+    misread = {repr(value): value for value in tested if not value.is_integer()}
+
+    def mended(number: str, meant: Mapping[str, float]) -> str:
+        cases = "".join(f" WHEN {stored} THEN {_exact_in_sqlite(value)}" for stored, value in meant.items())
+        return f"CASE {number}{cases} ELSE {number} END" if meant else number
+
+    return (
+        f"WHEN CAST({text} AS NUMERIC) = {text} AND ABS(CAST({text} AS REAL)) < 9e999\n"
+        f"          THEN CASE TYPEOF({raw}) WHEN 'real' THEN {mended(raw, narrow)}\n"
+        f"            ELSE {mended(f'CAST({text} AS REAL)', misread)} END"
+    )
+
+
+def _number_in_postgresql(raw: str, text: str, tested: Sequence[float]) -> str:
+    """A cast that overflows would fail the whole query, so the size is first read from a wider type."""
+    pattern, size = NUMBER.pattern.replace("[0-9]+)?", "0*[0-9]{1,4})?"), f"ABS(CAST({text} AS NUMERIC))"
+    return (
+        f"WHEN LENGTH({text}) < 1000 AND {text} ~ '^{pattern}$'\n"
+        f"          THEN CASE WHEN {size} < 3e-324 THEN 0\n"
+        f"            WHEN {size} <= {sys.float_info.max!r} THEN CAST({text} AS DOUBLE PRECISION) END"
+    )
+
+
+def _equals_in_sqlite(text: str, category: str) -> str:
+    """SQLite lowers only ASCII, so any other letter is matched by a class of its cases."""
+    key = category_key(category)
+    if key.isascii():
+        return f"{text} = {literal(key)}"
+    if _DOTTED_I.lower() in key:
+        text = f"REPLACE({text}, {literal(_DOTTED_I)}, {literal(_DOTTED_I.lower())})"
+    classes = (letter + _capitals().get(letter, "") for letter in key)
+    pattern = "".join(f"[{cases}]" if re.match(r"..|[*?[]", cases) else cases for cases in classes)
+    return f"{text} GLOB {literal(pattern)}"
+
+
+@cache
+def _capitals() -> dict[str, str]:
+    capitals = defaultdict(str, {"\N{GREEK SMALL LETTER FINAL SIGMA}": "\N{GREEK CAPITAL LETTER SIGMA}"})
+    for letter in map(chr, range(128, sys.maxunicode)):
+        if letter.lower() != letter:
+            capitals[letter.lower()] += letter
+    return dict(capitals)
+
+
+DIALECTS = {
+    "sqlite": Dialect(
+        query=_NESTED_QUERY,
+        spaces=f"CHAR({', '.join(map(str, _SPACES))})",
+        spelling="CASE WHEN TYPEOF({raw}) = 'real' AND {raw} = ROUND({raw}) THEN CAST({raw} AS INTEGER) ELSE {raw} END",
+        number=_number_in_sqlite,
+        equals=_equals_in_sqlite,
+        exact=_exact_in_sqlite,
+    ),
+    "postgresql": Dialect(
+        query=_LATERAL_QUERY,
+        spaces="U&'" + "".join(f"\\{code:04X}" for code in _SPACES) + "'",
+        spelling="CASE WHEN PG_TYPEOF({raw}) = CAST('numeric' AS REGTYPE)\n"
+        "            THEN REGEXP_REPLACE(CAST({raw} AS TEXT), '[.]0*$|(?<=[.][0-9]*[1-9])0+$', '')\n"
+        "            ELSE CAST({raw} AS TEXT) END",
+        number=_number_in_postgresql,
+        equals=lambda text, category: f"{text} = LOWER({literal(category.strip())})",
+        exact=written,
+    ),
+}
