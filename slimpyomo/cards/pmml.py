@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 from xml.etree.ElementTree import Element, indent, tostring
+from xml.sax.saxutils import unescape
 
 from slimpyomo.cards import formulas
 from slimpyomo.cards.column_bands import disjoint_bands
@@ -18,6 +19,7 @@ from slimpyomo.errors import InputError
 _OPERATORS = {">=": "greaterOrEqual", ">": "greaterThan", "<=": "lessOrEqual", "<": "lessThan"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _A_MISSING_WORD = f"^({'|'.join(map(re.escape, MISSING_WORDS))})$"
+_ESCAPED_CONSTANT = re.compile(r"(?<=>)[^<>]*&[^<>]*(?=</Constant>)")
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 _TEXT = {"optype": "categorical", "dataType": "string"}
 
@@ -58,7 +60,12 @@ def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
     indent(document)
     if _NOT_XML.search(text := tostring(document, encoding="unicode")):
         raise InputError("XML cannot hold a control character in a name or category. Remove it, and fit again.")
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{_ESCAPED_CONSTANT.sub(_as_cdata, text)}\n'
+
+
+def _as_cdata(found: re.Match[str]) -> str:
+    """Some engines keep only the last piece of a text with entities, and would read the label ">50K" as "50K"."""
+    return found[0] if "]]>" in (text := unescape(found[0])) else f"<![CDATA[{text}]]>"
 
 
 class _Column:
