@@ -33,31 +33,28 @@ def on_test_files(options: argparse.Namespace, card: Any) -> dict[str, Any]:
 def report(
     options: argparse.Namespace, estimator: Any, rows: tuple[Any, Any, Any], tests: dict[str, Any], seconds: float
 ) -> None:
-    """The folds have these seconds. What they leave goes to the runners-up, if the card's own proof would fit in it."""
-    (X, y, weights), result, deadline = rows, estimator.result_, time.perf_counter() + seconds
-    held_out: dict[str, Any] = {}
+    """The folds have these seconds, and the runners-up what they leave."""
+    (X, y, weights), deadline = rows, time.perf_counter() + seconds
+    quiet, held_out, runners_up = clone(estimator).set_params(verbose=False), dict[str, Any](), []
     try:
-        if options.folds:
-            print(
-                f"Cross-validating in {options.folds} folds, with at most {seconds:.0f} s of search.", file=sys.stderr
-            )
-            quick = clone(estimator).set_params(time_limit=seconds / options.folds, verbose=False)
-            held_out["Cross-validation"] = cross_validate(
-                quick, X, y, cv=options.folds, sample_weight=weights, n_jobs=1
-            )
-        each = (deadline - time.perf_counter()) / (_RUNNERS_UP + 1)
+        if folds := options.folds:
+            print(f"Cross-validating in {folds} folds, with at most {seconds:.0f} s of search.", file=sys.stderr)
+            quick = clone(quiet).set_params(time_limit=seconds / folds)
+            held_out["Cross-validation"] = cross_validate(quick, X, y, cv=folds, sample_weight=weights, n_jobs=1)
+        left = deadline - time.perf_counter()
         if options.bootstrap:
-            quiet = clone(estimator).set_params(verbose=False)
             held_out["Bootstrap"] = bootstrap_optimism(quiet, X, y, resamples=options.bootstrap, sample_weight=weights)
+        runners_up = _runners_up(estimator, rows, left / (_RUNNERS_UP + 1))
     except sp.SlimPyomoError as error:
-        warnings.warn(f"The report lacks some held-out figures, as a refit failed. {error}", stacklevel=1)
-        each = 0
-    runners_up = []
-    if result.status == "optimal" and result.seconds < each and not isinstance(result, sp.RuleResult):
-        model = estimator.build_model(X, y, weights)
-        runners_up = sp.alternatives(
-            model, _RUNNERS_UP + 1, solver=options.solver, time_limit=each, n_jobs=options.jobs, verbose=False
-        )
-    write_report(
-        options.report, estimator, X, y, sample_weight=weights, held_out=held_out | tests, runners_up=runners_up
-    )
+        warnings.warn(f"The report lacks some of its figures, as a refit failed. {error}", stacklevel=1)
+    held_out |= tests
+    write_report(options.report, estimator, X, y, sample_weight=weights, held_out=held_out, runners_up=runners_up)
+
+
+def _runners_up(estimator: Any, rows: tuple[Any, Any, Any], seconds_each: float) -> list[Any]:
+    """Look for them only if the card's own proof took less than each may."""
+    result = estimator.result_
+    if result.status != "optimal" or result.seconds >= seconds_each or isinstance(result, sp.RuleResult):
+        return []
+    options = {"solver": estimator.solver, "time_limit": seconds_each, "n_jobs": estimator.n_jobs, "verbose": False}
+    return sp.alternatives(estimator.build_model(*rows), _RUNNERS_UP + 1, **options)

@@ -96,7 +96,8 @@ def _of_column(card: Card, column: RawColumn) -> _Shift:
         return _Shift(_counts([], [], []))
     cuts = card._band_cuts(column.name, held.edges)
     labels, place = places_in_bands(cuts, column, held.is_whole)
-    training = [rows for rows, _ in held.bands.values()]
+    if len(training := [rows for rows, _ in held.bands.values()]) != len(labels):  # they were made for other categories
+        return _Shift(_counts([], [], []))
     other, *new = np.bincount(place + 1, minlength=len(labels) + 1)
     counts = _counts(
         [*labels, "other"], [*training, sum(band.rows for band in card.bands) - sum(training)], [*new, other]

@@ -61,6 +61,7 @@ def write_report(
     total = headline_total(card, training or next((one for one in cohorts.values() if not one.gaps), None))
     named |= {name: flagging(one, total) for name, one in cohorts.items()}
     training = flagging(training, total) if training else None
+    alone = "This report was made from a card alone, which holds no certificate."
     heading, *card_parts = card.sections()
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("slimpyomo.evaluation.report"),
@@ -78,9 +79,7 @@ def write_report(
         is_narrow=isinstance(card, Scorecard) and not (is_questionnaire(card) or card.credit),
         calculator=describe_calculator(card),
         certificate=result and result._sections()[len(card_of(result).sections()) :],
-        no_certificate=EDITED
-        if result_of(model)
-        else "This report was made from a card alone, which holds no certificate.",
+        no_certificate=EDITED if result_of(model) else alone,
         constraints=provenance.constraints_of(model),
         bounds=result and picture(plots.plot_bounds, result, "The best objective and the lower bound over time", 6),
         runners_up=provenance.describe_runners_up(model, runners_up, sample),
