@@ -101,6 +101,7 @@ def test_balanced_weights_average_the_two_error_rates(seed):
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("method", ["auto", "mip"])
+@pytest.mark.wide
 def test_checklists_ors_and_decision_lists(method, seed):
     problem = random_problem(seed, "binary", features=5, rows=30)
     X, y, weights = problem.X.to_numpy(), problem.y, problem.weights

@@ -44,6 +44,7 @@ def test_pricing(method, seed, rows, columns, without_the_beam):
 
 @pytest.mark.parametrize(("factory", "measure"), [(max_sum_ip, np.sum), (max_average_ip, np.mean)], ids=["sum", "mean"])
 @pytest.mark.parametrize(("method", "seed", "rows", "columns"), CASES)
+@pytest.mark.wide
 def test_heavy_sets(factory, measure, method, seed, rows, columns, without_the_beam):
     X, weights = conditions(seed, rows, columns), weights_of(seed, rows)
     least, most = [(1, rows), (rows // 6, rows // 3), (rows // 5, rows)][seed % 3]

@@ -81,6 +81,7 @@ from_factories = pytest.mark.parametrize(("family", "method"), [route for route 
 
 @from_factories
 @pytest.mark.parametrize("block", BLOCKS)
+@pytest.mark.wide
 def test_blocks_on_features_work_on_every_family(family, method, block):
     block_rule, allows = BLOCKS[block]
     assert_optimal(family, FAMILIES[family].build([block_rule]), method, allows)

@@ -84,6 +84,7 @@ def at_best_link(problem, points, ridge):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.wide
 def test_a_free_scale_with_weights_blocks_and_separable_rows(seed, without_starts):
     problem, ridge, most = random_problem(seed), RIDGES[seed % 4], 2 + seed % 2
     if seed % 3 == 0:

@@ -70,6 +70,7 @@ def test_rate_limits_at_a_risk_threshold(solver, method, seed):
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize(("solver", "method"), [("scip", "auto"), *ROUTES[:3]])
+@pytest.mark.wide
 def test_an_edited_model_solves_like_a_fresh_one(solver, method, seed):
     problem = ruled(7 * seed + 2)
     cards, model = problem.cards(), problem.build(riskslim_mip, scale=problem.scale)

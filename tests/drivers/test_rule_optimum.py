@@ -42,6 +42,7 @@ def problem(seed):
 
 @pytest.mark.parametrize("master", MASTERS)
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.wide
 def test_generated_rules_reach_the_optimum(master, seed, without_local_search, bounds):
     X, y, weights, data = problem(seed)
     form, c0, most = ("dnf", "dnf", "cnf")[seed % 3], 0.01 * (seed % 4 == 3), 4 + seed % 4
@@ -135,6 +136,7 @@ BLOCKS = {
 
 @pytest.mark.parametrize("name", BLOCKS)
 @pytest.mark.parametrize(("master", "form", "seed"), [("zero_one", "cnf", 0), ("hamming", "dnf", 2)])
+@pytest.mark.wide
 def test_blocks_equal_enumeration(name, master, form, seed, without_local_search, bounds):
     (X, y, weights, data), (block, allows) = problem(seed), BLOCKS[name]
     losses = [

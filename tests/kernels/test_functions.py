@@ -25,6 +25,7 @@ def test_the_predictions_of_any_score_are_listed(count):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.wide
 def test_many_binary_features_under_a_rate_limit_that_a_card_just_meets(seed, without_starts):
     problem = random_problem(seed, "binary", features=8, rows=90)
     problem.values, problem.intercepts = dict.fromkeys(problem.values, frozenset({-1, 0, 1})), range(-2, 3)

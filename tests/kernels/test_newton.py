@@ -66,6 +66,7 @@ def test_the_plane_of_any_step_lies_below_the_loss(seed):
 @pytest.mark.parametrize(
     "scales", [Scales(*ends, ridge) for ends in ((0.7, 0.7), (1e-12, 20.0)) for ridge in (0.0, 0.003, 0.5)], ids=str
 )
+@pytest.mark.wide
 def test_a_fit_bounds_the_least_loss_in_its_box_whenever_it_stops(seed, scales):
     """Even seeds are separable."""
     X, table = random_table(seed, 6, binary=seed % 4 < 2)

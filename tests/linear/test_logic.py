@@ -76,6 +76,7 @@ PLAIN = {
 
 
 @pytest.mark.parametrize("seed", range(150))
+@pytest.mark.wide
 def test_the_rows_allow_just_what_the_logic_does(seed):
     logic, model = random_logic(np.random.default_rng(seed), 1 + seed % 3), pyo.ConcreteModel()
     model.flag, model.number = pyo.Var([0, 1], within=pyo.Binary), pyo.Var([0, 1], within=pyo.Integers, bounds=(-1, 1))
