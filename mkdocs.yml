@@ -58,7 +58,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
-            filters: ["!^_"]
+            filters: ["!^_", "!^(sections|holds|ranks|reached_by|require_order)$"]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true

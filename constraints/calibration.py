@@ -20,6 +20,26 @@ class GroupCalibration:
     """In each group of at least `min_rows` rows, the mean predicted risk is within `tolerance` of the observed.
 
     Means are weighted. The gap is not convex in the points, so cards are checked one by one, lazily.
+
+    Parameters
+    ----------
+    groups : array-like or str
+        The group of each training row, with at most 20 groups. An estimator also takes the name of a column.
+    tolerance : float
+        The largest difference between a group's mean risk and its observed rate.
+    min_rows : int
+        Smaller groups are not checked.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import GroupCalibration
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[GroupCalibration("sex", 0.03)]).fit(X, y > 140)
+    >>> misses = (y > 140) - score.predict_proba(X)[:, 1]
+    >>> print(misses.groupby(X["sex"]).mean().abs().max() <= 0.03)
+    True
     """
 
     groups: Any

@@ -15,6 +15,21 @@ class DecisionPoint:
 
     It speaks only of the order of the totals, so the scale may be free, and the risks stay calibrated.
     The card keeps that total as its `decision_total`. Rates are weighted, and inclusive within 1e-9.
+
+    Parameters
+    ----------
+    min_sensitivity, min_specificity : float
+        The least share of the positives to flag, and of the negatives to leave unflagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import DecisionPoint
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> card = sp.RiskScoreClassifier(3, constraints=[DecisionPoint(0.9, 0.5)]).fit(X, y > 200).scorecard_
+    >>> print(card.flag(X)[y > 200].mean() >= 0.9, card.flag(X)[y <= 200].mean() <= 0.5)
+    True True
     """
 
     min_sensitivity: float

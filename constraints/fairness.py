@@ -70,7 +70,28 @@ class _Grouped:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DisparateImpact(_Grouped):
-    """Each group is flagged at no less than `ratio` times the rate of any other: 0.8 is the four-fifths rule."""
+    """Each group is flagged at no less than `ratio` times the rate of any other: 0.8 is the four-fifths rule.
+
+    Parameters
+    ----------
+    groups : array-like or str
+        The group of each training row, with at most 20 groups. An estimator also takes the name of a column.
+    ratio : float
+        The least ratio between two groups' rates, from 0 to 1.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import DisparateImpact
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[DisparateImpact("sex", 0.9)]).fit(X, y > 140).predict(X)
+    >>> rows = X.assign(flagged=flagged)
+    >>> rows.groupby("sex")["flagged"].mean().round(2).tolist()
+    [0.47, 0.51]
+    """
 
     ratio: float
 
@@ -83,7 +104,28 @@ class DisparateImpact(_Grouped):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class EqualOpportunity(_Grouped):
-    """The groups' true positive rates differ by at most `tolerance`."""
+    """The groups' true positive rates differ by at most `tolerance`.
+
+    Parameters
+    ----------
+    groups : array-like or str
+        The group of each training row, with at most 20 groups. An estimator also takes the name of a column.
+    tolerance : float
+        The largest difference between two groups' rates.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import EqualOpportunity
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[EqualOpportunity("sex", 0.03)]).fit(X, y > 140).predict(X)
+    >>> rows = X.assign(flagged=flagged)
+    >>> rows[y > 140].groupby("sex")["flagged"].mean().round(2).tolist()
+    [0.57, 0.6]
+    """
 
     tolerance: float
 
@@ -98,6 +140,26 @@ class EqualizedOdds(EqualOpportunity):
     """The groups' true positive rates, and their false positive rates, differ by at most `tolerance`.
 
     Under the Hamming loss so do the rates that count a mistake once for each rule that makes it (Dash, 2023).
+
+    Parameters
+    ----------
+    groups : array-like or str
+        The group of each training row, with at most 20 groups. An estimator also takes the name of a column.
+    tolerance : float
+        The largest difference between two groups' rates.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import EqualizedOdds
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[EqualizedOdds("sex", 0.05)]).fit(X, y > 140).predict(X)
+    >>> rows = X.assign(flagged=flagged, positive=y > 140)
+    >>> rows.groupby(["positive", "sex"])["flagged"].mean().round(2).tolist()
+    [0.19, 0.15, 0.58, 0.62]
     """
 
     def __call__(self, block: Any) -> None:

@@ -21,21 +21,75 @@ class _Count:
 
 
 class AtMost(_Count):
-    """At most `n` of these features are on the card."""
+    """At most `n` of these features are on the card.
+
+    Parameters
+    ----------
+    n : int
+        The most that the card may have.
+    features : str or list of str
+        Features, or sources. A source stands for any of its lines, and counts once.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import AtMost
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[AtMost(1, ["bmi", "s5"])])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bp >= 108': 1, 's5 >= 4.6': 2}
+    """
 
     def __call__(self, block: Any) -> None:
         block.count = pyo.Constraint(expr=sum(on_card(block, self.features)) <= self.n)
 
 
 class AtLeast(_Count):
-    """At least `n` of these features are on the card."""
+    """At least `n` of these features are on the card.
+
+    Parameters
+    ----------
+    n : int
+        The fewest that the card may have.
+    features : str or list of str
+        Features, or sources. A source stands for any of its lines, and counts once.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import AtLeast
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[AtLeast(1, ["age", "bp"])])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bp >= 108': 1, 's5 >= 4.6': 2}
+    """
 
     def __call__(self, block: Any) -> None:
         block.count = pyo.Constraint(expr=sum(on_card(block, self.features)) >= self.n)
 
 
 class Exactly(_Count):
-    """Exactly `n` of these features are on the card."""
+    """Exactly `n` of these features are on the card.
+
+    Parameters
+    ----------
+    n : int
+        The number that the card must have.
+    features : str or list of str
+        Features, or sources. A source stands for any of its lines, and counts once.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import Exactly
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[Exactly(1, ["bmi", "s5"])])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bp >= 108': 1, 's5 >= 4.6': 2}
+    """
 
     def __call__(self, block: Any) -> None:
         block.count = pyo.Constraint(expr=sum(on_card(block, self.features)) == self.n)
@@ -50,14 +104,46 @@ class _Listed:
 
 
 class Require(_Listed):
-    """All of these features are on the card."""
+    """All of these features are on the card.
+
+    Parameters
+    ----------
+    features : str or list of str
+        Features, or sources. A source stands for any of its lines, and counts once.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import Require
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[Require("age >= 60")])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'age >= 60': 1, 'bmi >= 27': 2}
+    """
 
     def __call__(self, block: Any) -> None:
         block.present = pyo.ConstraintList(rule=[binary == 1 for binary in on_card(block, self.features)])
 
 
 class Forbid(_Listed):
-    """None of these features is on the card."""
+    """None of these features is on the card.
+
+    Parameters
+    ----------
+    features : str or list of str
+        Features, or sources. A source stands for any of its lines, and counts once.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import Forbid
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[Forbid("s5")])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bmi >= 27': 2, 'bp >= 108': 1}
+    """
 
     def __call__(self, block: Any) -> None:
         block.absent = pyo.ConstraintList(rule=[binary == 0 for binary in on_card(block, self.features)])
@@ -65,7 +151,23 @@ class Forbid(_Listed):
 
 @dataclass(frozen=True)
 class KeepFeatures:
-    """The card has these features and no others, with any points. Pass a card to refit its points."""
+    """The card has these features and no others, with any points. Pass a card to refit its points.
+
+    Parameters
+    ----------
+    features : Scorecard, str or list of str
+        The features to keep, or a card that has them.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import KeepFeatures
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[KeepFeatures(["age >= 60", "bmi >= 30"])])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'age >= 60': 1, 'bmi >= 30': 2}
+    """
 
     features: Scorecard | Names
 
@@ -83,7 +185,25 @@ class KeepFeatures:
 
 @dataclass(frozen=True)
 class Implies:
-    """If `feature` is on the card, so are all of `features`."""
+    """If `feature` is on the card, so are all of `features`.
+
+    Parameters
+    ----------
+    feature : str
+        The feature or source that needs the others.
+    features : str or list of str
+        Features, or sources. A source stands for any of its lines, and counts once.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import Implies
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(3, constraints=[Implies("s5", "s3")])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bmi >= 27': 1, 's3 >= 58': -1, 's5 >= 4.6': 2}
+    """
 
     feature: str
     features: Names
@@ -98,7 +218,23 @@ class Implies:
 
 @dataclass(frozen=True)
 class EitherOr:
-    """The card may draw on the `first` group or on the `second`, but not on both."""
+    """The card may draw on the `first` group or on the `second`, but not on both.
+
+    Parameters
+    ----------
+    first, second : str or list of str
+        The features or sources of each group.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import EitherOr
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[EitherOr(["bmi", "bp"], ["s3", "s5"])])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'s3 >= 58': -1, 's5 >= 4.6': 2}
+    """
 
     first: Names
     second: Names

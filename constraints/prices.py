@@ -19,7 +19,23 @@ def _amounts(given: Any, what: str) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Prices:
-    """Charge each named feature its price. A source is charged once, however many of its lines are used."""
+    """Charge each named feature its price. A source is charged once, however many of its lines are used.
+
+    Parameters
+    ----------
+    prices : mapping
+        By feature or source, its price in units of mean loss.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import Prices
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[Prices({"s5": 0.1})])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bmi >= 27': 2, 'bp >= 108': 1}
+    """
 
     prices: Mapping[str, float]
 
@@ -35,8 +51,22 @@ class Prices:
 class MissingDataPrice:
     """Charge for values that were imputed (Ustun, 2017, Example 3.21).
 
-    `missing` counts the rows in which each feature or source was missing. The price is that share of the
-    rows, times the weighted share of the rarer class.
+    The price is the share of rows that were missing, times the weighted share of the rarer class.
+
+    Parameters
+    ----------
+    missing : mapping
+        By feature or source, the number of rows in which it was missing.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MissingDataPrice
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[MissingDataPrice({"s5": 100})])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bmi >= 27': 2, 'bp >= 108': 1}
     """
 
     missing: Mapping[str, float]

@@ -24,7 +24,26 @@ from slimpyomo.models.parts.points import score_of
 
 @dataclass(frozen=True)
 class FixedPrediction:
-    """The card predicts `label` for this row."""
+    """The card predicts `label` for this row.
+
+    Parameters
+    ----------
+    row : mapping, Series or list
+        The values of a case, by feature or in the features' order. Features that are not listed are 0.
+    label : object
+        One of the two labels of the data.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import FixedPrediction
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> patient = {"bmi": 35, "bp": 80, "s5": 4.0}
+    >>> score = sp.SLIMClassifier(2, constraints=[FixedPrediction(patient, True)])
+    >>> score.fit(X[list(patient)], y > 140).predict(patient).tolist()
+    [True]
+    """
 
     row: Any
     label: Any
@@ -44,7 +63,26 @@ class FixedPrediction:
 
 @dataclass(frozen=True)
 class RiskRange:
-    """The predicted risk of this row is from `low` to `high`."""
+    """The predicted risk of this row is from `low` to `high`.
+
+    Parameters
+    ----------
+    row : mapping, Series or list
+        The values of a case, by feature or in the features' order. Features that are not listed are 0.
+    low, high : float
+        The ends of the range, from 0 to 1.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import RiskRange
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> patient = {"bmi": 20, "bp": 80, "s5": 4.0}
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[RiskRange(patient, high=0.1)])
+    >>> print(score.fit(X[list(patient)], y > 140).predict_proba(patient)[0, 1] <= 0.1)
+    True
+    """
 
     row: Any
     low: float = 0.0

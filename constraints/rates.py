@@ -36,42 +36,150 @@ class _Rate:
 
 
 class MaxFPR(_Rate):
-    """At most this share of the negatives is flagged."""
+    """At most this share of the negatives is flagged.
+
+    Parameters
+    ----------
+    rate : float
+        The highest false positive rate, from 0 to 1. It is weighted, and measured on the training rows.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxFPR
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[MaxFPR(0.1)]).fit(X, y > 140).predict(X)
+    >>> print(flagged[y <= 140].mean() <= 0.1)
+    True
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=self._fpr(block) <= self.rate)
 
 
 class MinTNR(_Rate):
-    """The specificity is at least this."""
+    """The specificity is at least this.
+
+    Parameters
+    ----------
+    rate : float
+        The least true negative rate, from 0 to 1. It is weighted, and measured on the training rows.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MinTNR
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[MinTNR(0.9)]).fit(X, y > 140).predict(X)
+    >>> print((~flagged)[y <= 140].mean() >= 0.9)
+    True
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=1 - self._fpr(block) >= self.rate)
 
 
 class MaxFNR(_Rate):
-    """At most this share of the positives is missed."""
+    """At most this share of the positives is missed.
+
+    Parameters
+    ----------
+    rate : float
+        The highest false negative rate, from 0 to 1. It is weighted, and measured on the training rows.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxFNR
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[MaxFNR(0.1)]).fit(X, y > 140).predict(X)
+    >>> print((~flagged)[y > 140].mean() <= 0.1)
+    True
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=1 - self._tpr(block) <= self.rate)
 
 
 class MinTPR(_Rate):
-    """The sensitivity is at least this."""
+    """The sensitivity is at least this.
+
+    Parameters
+    ----------
+    rate : float
+        The least true positive rate, from 0 to 1. It is weighted, and measured on the training rows.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MinTPR
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[MinTPR(0.9)]).fit(X, y > 140).predict(X)
+    >>> print(flagged[y > 140].mean() >= 0.9)
+    True
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=self._tpr(block) >= self.rate)
 
 
 class MaxFlagged(_Rate):
-    """At most this share of all rows is flagged."""
+    """At most this share of all rows is flagged.
+
+    Parameters
+    ----------
+    rate : float
+        The largest share to flag, from 0 to 1. It is weighted, and measured on the training rows.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxFlagged
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[MaxFlagged(0.25)]).fit(X, y > 140).predict(X)
+    >>> print(flagged.mean() <= 0.25)
+    True
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=share_flagged(block, True, self.threshold) <= self.rate)
 
 
 class MinPrecision(_Rate):
-    """At least this share of the flagged rows is positive. A card that flags nobody meets it."""
+    """At least this share of the flagged rows is positive. A card that flags nobody meets it.
+
+    Parameters
+    ----------
+    rate : float
+        The least precision, from 0 to 1. It is weighted, and measured on the training rows.
+    threshold : float
+        On a risk score, the risk above which a row is flagged.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MinPrecision
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> flagged = sp.SLIMClassifier(2, constraints=[MinPrecision(0.9)]).fit(X, y > 140).predict(X)
+    >>> print((y > 140)[flagged].mean() >= 0.9)
+    True
+    """
 
     def __call__(self, block: Any) -> None:
         data = block.model().data

@@ -10,7 +10,23 @@ from slimpyomo.constraints.names import Names, keep_names
 
 @dataclass(frozen=True)
 class Signs:
-    """The `positive` features never lower the score, and the `negative` ones never raise it."""
+    """The `positive` features never lower the score, and the `negative` ones never raise it.
+
+    Parameters
+    ----------
+    positive, negative : str or list of str
+        Features or sources. On a raw table, a column's name means that the score moves that way as the column rises.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import Signs
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(3, constraints=[Signs(positive=["bmi", "s5"], negative="s3")])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bmi >= 27': 2, 'bp >= 108': 1, 's5 >= 4.6': 2}
+    """
 
     positive: Names = ()
     negative: Names = ()

@@ -19,21 +19,70 @@ class _Limit:
 
 
 class MaxSize(_Limit):
-    """At most `k` features have points."""
+    """At most `k` features have points.
+
+    Parameters
+    ----------
+    k : int
+        The most features with points.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import riskslim_mip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y > 140)
+    >>> sp.solve(riskslim_mip(data, constraints=[MaxSize(2)])).scorecard.points
+    {'bmi': 1, 's5': 1}
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=block.model().size <= self.k)
 
 
 class MinSize(_Limit):
-    """At least `k` features have points."""
+    """At least `k` features have points.
+
+    Parameters
+    ----------
+    k : int
+        The fewest features with points.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MinSize
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(3, c0=0.1, constraints=[MinSize(2)])  # no second line is worth this price
+    >>> len(score.fit(X, y > 140).scorecard_.points)
+    2
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=block.model().size >= self.k)
 
 
 class MaxSources(_Limit):
-    """The card draws on at most `k` source variables, however many lines each has."""
+    """The card draws on at most `k` source variables, however many lines each has.
+
+    Parameters
+    ----------
+    k : int
+        The most sources. A source is a raw column, or a question.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSources
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[MaxSources(1)])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'s5 >= 4.6': 1, 's5 >= 4.91': 2}
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=pyo.quicksum(block.model().asked.values()) <= self.k)
@@ -47,14 +96,48 @@ class _LimitOnRules(_Limit):
 
 
 class MaxRules(_LimitOnRules):
-    """A rule set has at most `k` rules."""
+    """A rule set has at most `k` rules.
+
+    Parameters
+    ----------
+    k : int
+        The most rules.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxRules
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> lines = sp.Binarizer(cuts={"bmi": [27], "bp": [95], "s5": [4.6]})
+    >>> rules = sp.RuleSetClassifier(6, constraints=[MaxRules(1)], binarizer=lines)
+    >>> print(*rules.fit(X[["bmi", "bp", "s5"]], y > 200).rule_set_.rule_table()["rule"], sep=" OR ")
+    bmi >= 27 AND bp >= 95 AND s5 >= 4.6
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=self._model(block).rule_count <= self.k)
 
 
 class MaxConditions(_LimitOnRules):
-    """Each rule of a rule set has at most `k` conditions."""
+    """Each rule of a rule set has at most `k` conditions.
+
+    Parameters
+    ----------
+    k : int
+        The most conditions in one rule.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxConditions
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> lines = sp.Binarizer(cuts={"bmi": [27], "bp": [95], "s5": [4.6]})
+    >>> rules = sp.RuleSetClassifier(6, constraints=[MaxConditions(1)], binarizer=lines)
+    >>> print(*rules.fit(X[["bmi", "bp", "s5"]], y > 140).rule_set_.rule_table()["rule"], sep=" OR ")
+    s5 >= 4.6 OR bmi >= 27
+    """
 
     def __call__(self, block: Any) -> None:
         block.limit = pyo.Constraint(expr=self._model(block).longest <= self.k)
@@ -79,14 +162,50 @@ class _LimitPerSource(_Limit):
 
 
 class MaxCutsPerSource(_LimitPerSource):
-    """Each source variable, or each of those named, has at most `k` lines on the card."""
+    """Each source variable, or each of those named, has at most `k` lines on the card.
+
+    Parameters
+    ----------
+    k : int
+        The most lines from one source.
+    sources : str or list of str, optional
+        The sources to limit. By default, all of them.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxCutsPerSource
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(3, constraints=[MaxCutsPerSource(1)])
+    >>> score.fit(X[["bmi", "s5"]], y > 140).scorecard_.points
+    {'bmi >= 27': 2, 's5 >= 4.6': 2}
+    """
 
     def __call__(self, block: Any) -> None:
         self._limit(block, block.model().selected)
 
 
 class MaxPointsPerSource(_LimitPerSource):
-    """The points of each source's lines add up to at most `k`. On a Likert scale, that caps a question's total."""
+    """The points of each source's lines add up to at most `k`. On a Likert scale, that caps a question's total.
+
+    Parameters
+    ----------
+    k : int
+        The most points that one source's lines have together.
+    sources : str or list of str, optional
+        The sources to limit. By default, all of them.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxPointsPerSource
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[MaxPointsPerSource(1)])
+    >>> score.fit(X, y > 140).scorecard_.points
+    {'bmi >= 27': 1, 's5 >= 4.6': 1}
+    """
 
     def __call__(self, block: Any) -> None:
         self._limit(block, block.model().points)

@@ -23,7 +23,29 @@ def any_of_ip(
     constraints: Iterable[BlockRule] | None = (),
     positive_weight: float | str = 1.0,
 ) -> pyo.ConcreteModel:
-    """Build the model of an OR of conditions: a checklist on which one item is enough."""
+    """Build the model of an OR of conditions: a checklist on which one item is enough.
+
+    Parameters
+    ----------
+    data, c0, constraints, positive_weight
+        As in `checklist_ip`.
+
+    Returns
+    -------
+    ConcreteModel
+        As from `slim_ip`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import any_of_ip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.quantile(0.8), y > 140)
+    >>> list(sp.solve(any_of_ip(data, constraints=[MaxSize(2)])).scorecard.points)
+    ['bmi', 's5']
+    """
     require_conditions(data, "Binarize it first.")
     zero_one = ZeroOne("any", data, positive_weight, c0)
     points, intercept = Domain(0, 1), (0, 0)

@@ -32,6 +32,26 @@ def decision_list_ip(
 
     Entries get distinct powers of two, so each outweighs all below it. Its sign is its label, and the
     intercept, 0 or 1, is the label when no item holds.
+
+    Parameters
+    ----------
+    data, c0, constraints, positive_weight
+        As in `checklist_ip`.
+    length : int
+        The most entries, up to 12.
+
+    Returns
+    -------
+    ConcreteModel
+        As from `slim_ip`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from slimpyomo.models import decision_list_ip
+    >>> data = sp.Dataset([[0, 0], [0, 1], [1, 0], [1, 1]], ["home", "admit", "home", "home"], positive="admit")
+    >>> sp.solve(decision_list_ip(data, length=2)).scorecard.points
+    {'x0': -4, 'x1': 2}
     """
     weights = [2**rank for rank in range(1, whole_number(length, "length", 1, _LONGEST_LIST) + 1)]
     values, top = [*weights, *(-weight for weight in weights)], weights[-1]

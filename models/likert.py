@@ -64,6 +64,21 @@ def likert_minlp(
     levels : list or mapping, optional
         The possible answers in order, for all questions or by question. By default, an ordered
         categorical's categories, or the whole numbers from a question's lowest answer to its highest.
+
+    Returns
+    -------
+    ConcreteModel
+        It has the components of `riskslim_mip`, and `asked` says which questions are on the card.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.models import likert_minlp
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> answers = (X[["age", "bmi", "bp"]].rank(pct=True) * 2.99).astype(int)  # thirds, as answers from 0 to 2
+    >>> sp.solve(likert_minlp(sp.Dataset(answers, y > 140), max_questions=1)).scorecard.points
+    {'bmi>=1': 1, 'bmi>=2': 1}
     """
     answers = require_dataset(data, may_have_strata=True).frame()
     cuts = step_cuts(answers, levels, reverse, if_missing="error")

@@ -26,7 +26,30 @@ def max_average_ip(
     max_size: float | None = None,
     constraints: Iterable[BlockRule] | None = (),
 ) -> pyo.ConcreteModel:
-    """Build the model of the conjunction whose rows have the greatest mean weight. See `max_sum_ip`."""
+    """Build the model of the AND of conditions whose rows have the greatest mean weight.
+
+    Parameters
+    ----------
+    X, weights, max_conditions, max_size, constraints
+        As in `max_sum_ip`.
+    min_size : int or float
+        The fewest rows, or their share. Without it, the heaviest single row would win.
+
+    Returns
+    -------
+    ConcreteModel
+        Solving it gives a `HeavySet`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.models import max_average_ip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> region = sp.solve(max_average_ip(X > X.median(), y, min_size=0.2, max_conditions=2))
+    >>> region.conditions, round(region.average)
+    (('bmi', 's5'), 210)
+    """
     region = Region("average", X, weights, max_conditions, (min_size, max_size))
     low, high = float((region.weights / region.counts).min()), float((region.weights / region.counts).max())
 

@@ -24,9 +24,30 @@ def max_sum_ip(
     max_size: float | None = None,
     constraints: Iterable[BlockRule] | None = (),
 ) -> pyo.ConcreteModel:
-    """Build the model of the conjunction whose rows have the greatest total weight. See `heavy_set`.
+    """Build the model of the AND of conditions whose rows have the greatest total weight.
 
-    `X` is a table of 0/1 conditions, or a Dataset of them. Blocks can read the selection, and `inside[row]`.
+    Parameters
+    ----------
+    X : DataFrame, 2-D array or Dataset
+        The conditions, which hold 0 or 1.
+    weights, max_conditions, min_size, max_size
+        As in `heavy_set`.
+    constraints : iterable of block rules
+        They can read the selection, and `inside[row]`.
+
+    Returns
+    -------
+    ConcreteModel
+        Solving it gives a `HeavySet`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.models import max_sum_ip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> sp.solve(max_sum_ip(X > X.median(), y - y.mean(), max_conditions=2)).conditions
+    ('s5',)
     """
     region = Region("sum", X, weights, max_conditions, (min_size, max_size))
 

@@ -36,6 +36,22 @@ def ordinal_mip(
         Built with ``grades=[...]``, from low to high.
     points, c0, constraints, ridge
         As in `riskslim_mip`, with a free scale.
+
+    Returns
+    -------
+    ConcreteModel
+        It has the components of `riskslim_mip`. Its card is a `GradeCard`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import ordinal_mip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y // 120, grades=[0, 1, 2])
+    >>> sp.solve(ordinal_mip(data, constraints=[MaxSize(2)])).scorecard.points
+    {'bmi': 1, 's5': 1}
     """
     return stratified_model(
         "Ordinal score", data, Continuations(require_dataset(data, "grades")), points, c0, ridge, constraints

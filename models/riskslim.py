@@ -60,6 +60,23 @@ def riskslim_mip(
     ridge : float
         Shrinks the log-odds of the points, as a normal prior with a variance of 1 / ridge would. It is part of the
         certified objective, but not of ``result.loss``.
+
+    Returns
+    -------
+    ConcreteModel
+        It has the variables `points`, `intercept`, `selected`, `asked` and `loss`, and a block for each constraint.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import riskslim_mip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y > 140)
+    >>> result = sp.solve(riskslim_mip(data, constraints=[MaxSize(3)]))
+    >>> result.status, result.scorecard.points
+    ('optimal', {'bmi': 1, 'bp': 1, 's5': 2})
     """
     domains, price = read_points(require_dataset(data, may_have_strata=True), points, default=(-5, 5)), read_price(c0)
     logistic = read_logistic(data, domains, intercept, scale, loss, ridge)

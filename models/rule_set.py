@@ -52,6 +52,23 @@ def rule_set_ip(
     rules : list of lists of feature names, optional
         The only candidates. By default every rule is one, and `solve` generates those that it needs.
     constraints : list of block rules
+        Each is attached as a block named after it.
+
+    Returns
+    -------
+    ConcreteModel
+        Blocks can read its `selected`, `complexity`, `rule_count`, `longest` and `loss`. Its card is a `RuleSet`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.models import rule_set_ip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y > 200)
+    >>> result = sp.solve(rule_set_ip(data, max_complexity=4))
+    >>> result.status, result.rule_set.rule_table()["rule"].tolist()
+    ('optimal', ['bmi AND bp AND s5'])
     """
     master = RuleMaster(data, form, positive_weight, max_complexity, max_conditions, rules)
     master.charge(once=master.wrong - master.missed, each=0 * master.wrong)

@@ -31,7 +31,31 @@ def rule_set_hamming_ip(
     rules: Iterable[Iterable[str]] | None = None,
     constraints: Iterable[BlockRule] | None = (),
 ) -> pyo.ConcreteModel:
-    """Build the model of the rule set with the least Hamming loss, whose LP bound is far tighter. See `rule_set_ip`."""
+    """Build the model of the rule set with the least Hamming loss, whose LP bound is far tighter than the 0-1 loss's.
+
+    That loss counts a negative row once for each rule that covers it.
+
+    Parameters
+    ----------
+    data, max_complexity, max_conditions, form, c0, positive_weight, rules, constraints
+        As in `rule_set_ip`.
+
+    Returns
+    -------
+    ConcreteModel
+        As from `rule_set_ip`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.models import rule_set_hamming_ip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y > 140)
+    >>> result = sp.solve(rule_set_hamming_ip(data, max_complexity=6))
+    >>> result.status, round(result.loss, 3)
+    ('optimal', 0.271)
+    """
     master = RuleMaster(data, form, positive_weight, max_complexity, max_conditions, rules)
     master.charge(once=-master.missed, each=master.wrong, is_hamming=True)
 

@@ -46,6 +46,20 @@ def slim_ip(
         classes the same total. "max" asks for the fewest false negatives, then the fewest false positives.
     margin : float
         A row counts as right only if its score is at least this far on its own side of zero.
+
+    Returns
+    -------
+    ConcreteModel
+        It has the components of `riskslim_mip`. Its `loss` is the weighted share of rows that are wrong.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from slimpyomo.models import slim_ip
+    >>> data = sp.Dataset([[0.5, 0.3], [1.5, 0.1], [2.5, 0.2], [3.5, 0.4]], [0, 0, 1, 1])
+    >>> result = sp.solve(slim_ip(data))
+    >>> result.status, result.loss, result.scorecard.points
+    ('optimal', 0.0, {'x0': 1})
     """
     domains, margin = read_points(require_dataset(data), points, default=(-10, 10)), positive_number(margin, "margin")
     intercepts = read_intercepts(data, domains, intercept, margin)

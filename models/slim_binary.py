@@ -33,7 +33,32 @@ def slim_binary_ip(
     constraints: Iterable[BlockRule] | None = (),
     positive_weight: float | str = 1.0,
 ) -> pyo.ConcreteModel:
-    """Build the model of a scoring system on binary or other whole-number features. See `slim_ip`."""
+    """Build the model of a scoring system with the fewest mistakes, on binary or other whole-number features.
+
+    Its scores are whole, so it needs no margin, and it is proved much sooner than `slim_ip`.
+
+    Parameters
+    ----------
+    data, points, intercept, c0, constraints, positive_weight
+        As in `slim_ip`.
+
+    Returns
+    -------
+    ConcreteModel
+        As from `slim_ip`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import slim_binary_ip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y > 140)
+    >>> result = sp.solve(slim_binary_ip(data, constraints=[MaxSize(3)]))
+    >>> result.status, round(result.loss, 3)
+    ('optimal', 0.251)
+    """
     domains = read_points(require_dataset(data), points, default=(-10, 10))
     require_features(data, lambda x: x == np.floor(x), "whole numbers", "Binarize it, or use slim_ip.")
     zero_one = ZeroOne("score", data, positive_weight, c0, default_intercept=intercept is None)

@@ -46,6 +46,22 @@ def survival_mip(
         In the unit of the times. By default, up to three round times that split the events about evenly.
     points, c0, constraints, ridge
         As in `riskslim_mip`, with a free scale.
+
+    Returns
+    -------
+    ConcreteModel
+        It has the components of `riskslim_mip`. Its card is a `SurvivalCard`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import slimpyomo as sp
+    >>> from slimpyomo.models import survival_mip
+    >>> X = pd.DataFrame({"smoker": [1, 1, 1, 1, 0, 0, 0, 0]})
+    >>> y = pd.DataFrame({"died": [1, 1, 1, 0, 1, 0, 0, 0], "years": [1, 2, 4, 5, 4, 3, 6, 7]})
+    >>> card = sp.solve(survival_mip(sp.Dataset(X, y), horizons=[5])).scorecard
+    >>> card.risk_by(X.iloc[[0, -1]], 5).round(2).tolist()
+    [0.75, 0.25]
     """
     return stratified_model(
         "Survival score", data, Hazards(require_dataset(data, "times"), horizons), points, c0, ridge, constraints

@@ -62,12 +62,24 @@ def check_block(
     factory : callable
         Builds a score's model from the data. By default, a risk score with points and intercept from -2 to 2.
 
+    Returns
+    -------
+    tried, allowed : int
+        The number of cards that were tried, and of those that the block and `allows` both accept.
+
     Raises
     ------
     AssertionError
         With the smallest card on which the two disagree, and the row that refuses it.
     InputError
         If there are too many cards, or if they cannot tell the block from no block.
+
+    Examples
+    --------
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.testing import check_block
+    >>> check_block(MaxSize(1), lambda card: len(card.points) <= 1, ["fever", "cough"])
+    Checked(tried=125, allowed=45)
     """
     __tracebackhide__ = True
     data = data if isinstance(data, Dataset) else _simulated(data)

@@ -115,9 +115,8 @@ def widen_intercept(model: pyo.ConcreteModel, low: float, high: float) -> None:
 
 
 def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
-    """Return a binary variable for each original training row: 1 exactly when the card predicts positive.
+    """Give a block the card's predictions on the training rows, as variables.
 
-    The result is a NumPy array, so masks work: ``sum(predictions(block)[data.y])`` counts true positives.
     Equal rows share one variable, and all blocks share the variables of one threshold.
 
     Parameters
@@ -126,6 +125,24 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
         The block that is being filled.
     threshold : float
         For a risk score, the risk above which a row counts as positive.
+
+    Returns
+    -------
+    array of Var
+        A binary for each original row: 1 exactly when the card predicts positive. It is a NumPy array, so masks work:
+        ``sum(predictions(block)[data.y])`` counts true positives.
+
+    Examples
+    --------
+    >>> import pyomo.environ as pyo
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> def hundred_beds(block):
+    ...     block.capacity = pyo.Constraint(expr=sum(sp.predictions(block)) <= 100)
+    >>> score = sp.SLIMClassifier(2, constraints=[hundred_beds]).fit(X, y > 140)
+    >>> print(score.predict(X).sum() <= 100)
+    True
     """
     model = block.model()
     formulation = formulation_of(model)

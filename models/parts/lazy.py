@@ -12,15 +12,28 @@ from slimpyomo.errors import InputError
 class LazyConstraint(ScalarBlock):
     """A constraint that is too large or too odd to write as rows: ``block.check = LazyConstraint(rule)``.
 
-    ``rule(card)`` sees every card before it may become the best one, while the model's variables hold that
-    card's values. It returns
+    Parameters
+    ----------
+    rule : callable
+        It sees every card before that may become the best one, while the model's variables hold the card's values.
+        It must give the same answer whenever it sees the same card, and returns
 
-    - ``True``, ``None`` or an empty list to accept the card;
-    - ``False`` to reject this card, and no other;
-    - a linear inequality in the model's variables, or several. They must hold for every card that the rule
-      would accept, and they reject the card if it violates one.
+        - ``True``, ``None`` or an empty list to accept the card;
+        - ``False`` to reject this card, and no other;
+        - a linear inequality in the model's variables, or several. They must hold for every card that the rule
+          would accept, and they reject the card if it violates one.
 
-    The rule must give the same answer whenever it sees the same card.
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import riskslim_mip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = riskslim_mip(sp.Dataset(X > X.median(), y > 140), constraints=[MaxSize(2)])
+    >>> model.distinct = sp.LazyConstraint(lambda card: len(set(card.points.values())) == len(card.points))
+    >>> sp.solve(model).scorecard.points
+    {'bmi': 1, 's5': 2}
     """
 
     def __init__(self, rule: Callable[[Scorecard], Any]) -> None:

@@ -118,7 +118,7 @@ class Card(ABC):
         return tuple(dict.fromkeys(self.cuts[name].column if name in self.cuts else name for name in self.features))
 
     def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
-        """Return a query for the table's rows with `card_total`, and with what the card makes of it.
+        """Export the card as a query, which returns a table's rows with `card_total` and what the card makes of it.
 
         That is `card_prediction`; for a risk score also `card_risk`, `card_flag` if it has a decision total, and
         `card_score` if it has a credit scale; for grades also `card_probability_<grade>`; and for survival just
@@ -130,19 +130,42 @@ class Card(ABC):
         table : str or tuple
             A name, or (schema, name). It is quoted.
         dialect : {"sqlite", "postgresql"}
+
+        Returns
+        -------
+        str
+            One SELECT statement.
         """
         return sql.as_sql(self, table, dialect, self._sql_terms, self._formulas())
 
     def to_markdown(self) -> str:
-        """Return the printed card as Markdown, with pipe tables."""
+        """Export the printed card as Markdown.
+
+        Returns
+        -------
+        str
+            Text with pipe tables.
+        """
         return markup.as_markdown(self.sections())
 
     def to_latex(self) -> str:
-        """Return the printed card as a LaTeX fragment that needs no package."""
+        """Export the printed card as LaTeX.
+
+        Returns
+        -------
+        str
+            A fragment that needs no package.
+        """
         return markup.as_latex(self.sections())
 
     def save(self, path: files.FilePath) -> None:
-        """Write the card as JSON, for `slimpyomo.load`."""
+        """Write the card as JSON, for `slimpyomo.load`.
+
+        Parameters
+        ----------
+        path : str or path
+            The file is written whole or not at all.
+        """
         if not are_plain(self.classes):
             raise InputError(f"Cannot save the labels {self.classes!r}. Use text, numbers or booleans as labels.")
         files.write_card(path, self)
@@ -253,7 +276,18 @@ class YesNoCard(Card):
         """The highest total that gets the negative label."""
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return the positive label where the total is above the boundary, and the negative one elsewhere."""
+        """Label rows.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        array
+            The positive label where the total is above `boundary`, and the negative one elsewhere.
+        """
         return YesNoCard._outputs(self, self.total(X))["prediction"]
 
     @property

@@ -23,7 +23,6 @@ class GradeCard(StagedCard):
     """Whole points for a few features, and the probability of each of some ordered grades.
 
     For a row that has reached grade k, the chance of going beyond it is ``logistic(scale * (total + intercepts[k]))``.
-    The other attributes are those of `Scorecard`.
 
     Attributes
     ----------
@@ -33,6 +32,15 @@ class GradeCard(StagedCard):
         One for each grade but the highest. One is infinite if all training rows went the same way there.
     observed : tuple
         For each of the `bands`, the share of each grade.
+    points, scale, kind, outcome, columns, numeric, cuts, bands, counts
+        As in `Scorecard`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> card = sp.GradeCard({"fever": 2}, intercepts=(-1, -2), classes=("mild", "moderate", "severe"))
+    >>> card.predict_proba({"fever": 1}).round(2).tolist()
+    [[0.27, 0.37, 0.37]]
     """
 
     KINDS = ("ordinal",)
@@ -43,15 +51,43 @@ class GradeCard(StagedCard):
         self._settle_stages(len(self.classes) - 1)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return a column for each grade, from low to high."""
+        """Give each grade its probability.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        2-D array
+            A column for each grade, from low to high.
+        """
         return self._probabilities(self.total(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's most probable grade."""
+        """Grade rows.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        array
+            Each row's most probable grade.
+        """
         return self._outputs(self.total(X))["prediction"]
 
     def risk_table(self) -> pd.DataFrame:
-        """Return each total with its training rows, and each grade's probability and observed share."""
+        """Tabulate the totals that occur in the training rows.
+
+        Returns
+        -------
+        DataFrame
+            Each total with its rows, and each grade's probability and observed share.
+        """
         return self._table("probability_", "observed_")
 
     def sections(self) -> list[Section]:

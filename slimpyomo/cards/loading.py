@@ -28,6 +28,23 @@ def load(path: files.FilePath) -> AnyCard:
     """Read a card that its `save` wrote. Loading runs no code from the file.
 
     If the points or the cuts were edited in the file, the counts of training rows are left out, with a warning.
+
+    Parameters
+    ----------
+    path : str or path
+        A JSON file of this or any earlier release.
+
+    Returns
+    -------
+    Scorecard, RuleSet, SurvivalCard or GradeCard
+        The kind of card that was saved.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> sp.Scorecard({"fever": 2, "cough": 1}, intercept=-2).save("card.json")
+    >>> sp.load("card.json").points
+    {'fever': 2, 'cough': 1}
     """
     fields = files.read_card(path)
     try:

@@ -31,7 +31,18 @@ class PointsCard(Card):
         return tuple(self.points)
 
     def total(self, X: Any) -> Floats:
-        """Return each row's sum of points, without any intercept. A frame's columns are found by name."""
+        """Add up the card.
+
+        Parameters
+        ----------
+        X : DataFrame, 2-D array, or one row as a dict or a Series
+            Columns are found by name. An array needs all the training columns, in order.
+
+        Returns
+        -------
+        array
+            Each row's sum of points, without any intercept.
+        """
         frame = self._frame(X)
         totals = np.zeros(len(frame))
         for feature, points in self.points.items():
@@ -39,9 +50,7 @@ class PointsCard(Card):
         return totals
 
     def reasons(self, X: Any, top: int = 3, *, by: str = "line") -> pd.DataFrame:
-        """Return what adds the most to each row's total, as `reason_1`, `points_1`, `reason_2` and so on.
-
-        A row with fewer than `top` reasons has missing values for the rest.
+        """List what adds the most to each row's total.
 
         Parameters
         ----------
@@ -51,6 +60,11 @@ class PointsCard(Card):
             By line, one with negative points counts against the rows that do not meet it, as "not (line)". By column,
             a reason reads like "income is under 90", has the points above that column's best band, and comes with
             `column_1` and so on. In a decision list, the only reason is the entry that decides for the positive label.
+
+        Returns
+        -------
+        DataFrame
+            `reason_1`, `points_1`, `reason_2` and so on. A row with fewer than `top` reasons has gaps for the rest.
         """
         if by not in ("line", "column"):
             raise InputError(f"by must be 'line' or 'column', not {by!r}.")
@@ -62,7 +76,13 @@ class PointsCard(Card):
         return reasons.rank_reasons(reasons.by_column(self, lines), frame.index, top, words)
 
     def to_pmml(self) -> str:
-        """Return the card as a PMML 4.4 Scorecard model, with the outputs of `to_sql` and with reason codes."""
+        """Export the card for a decision engine.
+
+        Returns
+        -------
+        str
+            A PMML 4.4 Scorecard model, with the outputs of `to_sql` and with reason codes.
+        """
         return pmml.as_pmml(self, self._formulas())
 
     def _settle(self, **own: Any) -> None:

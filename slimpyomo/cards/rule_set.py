@@ -38,7 +38,7 @@ class RuleSet(YesNoCard):
     predicts positive where every rule has some condition that holds. A rule *covers* the rows that it decides
     on its own: in a DNF those where it holds, and in a CNF those where it fails.
 
-    Conditions and rules that cannot change a prediction are dropped. The other attributes are those of `Scorecard`.
+    Conditions and rules that cannot change a prediction are dropped.
 
     Attributes
     ----------
@@ -47,6 +47,15 @@ class RuleSet(YesNoCard):
     kind : {"dnf", "cnf"}
     coverage : tuple
         The counts behind `rule_table`.
+    classes, outcome, columns, cuts, bands, counts
+        As in `Scorecard`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> rules = sp.RuleSet([["rash"], ["fever", ("vaccinated", False)]])
+    >>> rules.complexity, rules.predict({"rash": 0, "fever": 1, "vaccinated": 0}).tolist()
+    (5, [1])
     """
 
     KINDS = ("dnf", "cnf")
@@ -76,7 +85,18 @@ class RuleSet(YesNoCard):
         return sum(1 + len(rule) for rule in self.rules)
 
     def covers(self, X: Any) -> pd.DataFrame:
-        """Return whether each rule covers each row, with the rules as they print for column names."""
+        """Say which rules cover which rows.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        DataFrame
+            A true/false column for each rule, named as the rule prints.
+        """
         frame = self._frame(X)
         lines = {name: self._flags(frame, name) for name in self.features}
         covered = np.ones((len(frame), len(self.rules)), dtype=bool)
@@ -86,12 +106,29 @@ class RuleSet(YesNoCard):
         return pd.DataFrame(covered, frame.index, self._wordings())
 
     def total(self, X: Any) -> Floats:
-        """Return the number of rules that hold in each row. A frame's columns are found by name."""
+        """Count the rules that hold.
+
+        Parameters
+        ----------
+        X : DataFrame, 2-D array, or one row as a dict or a Series
+            Columns are found by name. An array needs all the training columns, in order.
+
+        Returns
+        -------
+        array
+            The count for each row.
+        """
         covering = self.covers(X).to_numpy().sum(axis=1, dtype=float)
         return covering if self.kind == "dnf" else len(self.rules) - covering
 
     def rule_table(self) -> pd.DataFrame:
-        """Return each rule with the training `rows` that it covers, their weighted share, and its precision on them."""
+        """Tabulate the rules.
+
+        Returns
+        -------
+        DataFrame
+            Each `rule` with the training `rows` that it covers, their weighted share, and its precision on them.
+        """
         table = pd.DataFrame({"rule": self._wordings()})
         if not self.bands:
             return table
@@ -103,9 +140,21 @@ class RuleSet(YesNoCard):
         )
 
     def reasons(self, X: Any, top: int = 3, *, by: str = "line") -> pd.DataFrame:
-        """Return the first rules that cover each row, as `reason_1`, `reason_2` and so on.
+        """List the first rules that cover each row. In a CNF these are the rules that the row fails.
 
-        In a CNF these are the rules that the row fails. A row with fewer has missing values for the rest.
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+        top : int
+            The most rules for one row.
+        by : {"line"}
+            A rule set has no reasons by column.
+
+        Returns
+        -------
+        DataFrame
+            `reason_1`, `reason_2` and so on. A row with fewer than `top` reasons has gaps for the rest.
         """
         if by != "line":
             raise InputError(f"A rule set has no points to add up by {by}: its reasons are its rules. Leave that out.")

@@ -60,6 +60,16 @@ class Scorecard(PointsCard, YesNoCard):
     Notes
     -----
     `bands` and `counts` are empty once the points, the cuts or the order of the labels have been changed.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> card = sp.Scorecard({"fever": 2, "cough": 1}, intercept=-2, classes=("cold", "flu"))
+    >>> patient = {"fever": 1, "cough": 1}
+    >>> card.total(patient).tolist(), card.predict(patient).tolist()
+    ([3.0], ['flu'])
+    >>> card.predict_proba(patient).round(2).tolist()
+    [[0.27, 0.73]]
     """
 
     KINDS = ("risk", "score", "checklist", "any", "list")
@@ -90,14 +100,35 @@ class Scorecard(PointsCard, YesNoCard):
         return 0 - self.intercept
 
     def risk(self, total: Any) -> Floats:
-        """Return the risk at a total, or at each of several."""
+        """Read a risk off the card.
+
+        Parameters
+        ----------
+        total : number or array-like
+            One total, or several.
+
+        Returns
+        -------
+        float or array
+            The risk at each.
+        """
         log_odds = self.scale * (np.asarray(total, dtype=float) + self.intercept)
         return np.exp(-np.logaddexp(0, -log_odds))
 
     def predict_proba(self, X: Any, strata: Any = None) -> Floats:
-        """Return two columns: the probability of the negative label, and that of the positive one.
+        """Give each label its probability.
 
-        Given each row's stratum in `strata`, it gets that stratum's intercept.
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+        strata : array-like, optional
+            Each row's stratum. The row then gets that stratum's intercept.
+
+        Returns
+        -------
+        2-D array
+            Two columns: for the negative label, and for the positive one.
         """
         totals = self.total(X)
         if strata is not None:
@@ -107,9 +138,20 @@ class Scorecard(PointsCard, YesNoCard):
         return np.column_stack([1 - risk, risk])
 
     def flag(self, X: Any) -> Flags:
-        """Return whether each row's total is at least `decision_total`.
+        """Pick the rows to act on.
 
-        A card that gives no risks decides by itself, so without one it flags the rows that it predicts positive.
+        A card that gives no risks decides by itself, so without a decision total it flags the rows that it predicts
+        positive.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        bool array
+            Whether each row's total is at least `decision_total`.
         """
         if self.decision_total is None and self.kind == "risk":
             raise InputError(
@@ -119,7 +161,7 @@ class Scorecard(PointsCard, YesNoCard):
         return self._flags(self.total(X))
 
     def credit_scale(self, base: float = 600, odds: float = 50, pdo: float = 20) -> "Scorecard":
-        """Return the card with a lender's scale, which it prints, saves and exports. A higher `score` is safer.
+        """Give the card a lender's scale, which it prints, saves and exports. A higher `score` is safer.
 
         Parameters
         ----------
@@ -127,26 +169,57 @@ class Scorecard(PointsCard, YesNoCard):
             The score at which the odds of the negative label are so many to 1.
         pdo : float
             The points that double those odds.
+
+        Returns
+        -------
+        Scorecard
+            A new card. This one is left as it is.
         """
         return replace(self, credit=CreditScale(base, odds, pdo))
 
     def score(self, X: Any) -> Floats:
-        """Return each row's credit score. It is not rounded."""
+        """Put rows on the lender's scale that `credit_scale` has set.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        float array
+            Each row's credit score. It is not rounded.
+        """
         if self.credit is None:
             raise InputError("This card has no credit scale. Call credit_scale() first, or use total.")
         return self._outputs(self.total(X))["score"]
 
     def in_stratum(self, stratum: Any) -> "Scorecard":
-        """Return the plain card for one stratum, to print, export or evaluate. It has no counts of training rows."""
+        """Take the plain card for one stratum, to print, export or evaluate.
+
+        Parameters
+        ----------
+        stratum : label
+            One of the keys of `strata`.
+
+        Returns
+        -------
+        Scorecard
+            It has that stratum's intercept, and no counts of training rows.
+        """
         if not np.isfinite(intercept := self._intercept_in(stratum)):
             raise InputError(f"The stratum {stratum!r} had one class, so it has no risks of its own. Use this card.")
         return replace(self, intercept=intercept, strata={}, bands=(), counts={})
 
     def risk_table(self) -> pd.DataFrame:
-        """Return the totals that occur in the training rows, with their risk, count and observed risk.
+        """Tabulate the totals that occur in the training rows.
 
         Past 1,000 distinct totals, neighbours share a line, which then runs from `total` to `last_total`.
-        Only a card of the kind "risk" has the column `risk`.
+
+        Returns
+        -------
+        DataFrame
+            Each total with its count and its observed rate. A card of the kind "risk" also has the column `risk`.
         """
         bands = pd.DataFrame(self.bands, columns=list(Band._fields))
         table = pd.DataFrame(
@@ -162,7 +235,13 @@ class Scorecard(PointsCard, YesNoCard):
         return table if self.kind == "risk" else table.drop(columns="risk")
 
     def rules(self) -> RuleSet:
-        """Return the shortest AND/OR rules that predict as this card does. Its items must be yes/no."""
+        """Restate the card as Boolean rules. Its items must be yes/no.
+
+        Returns
+        -------
+        RuleSet
+            The shortest rules that predict as this card does.
+        """
         return boolean_rules(self)
 
     def sections(self) -> list[layout.Section]:

@@ -23,7 +23,7 @@ class SurvivalCard(StagedCard):
     """Whole points for a few features, and the risk of an event by each of some horizons.
 
     A period ends at each horizon. For a row that is still free of the event when period k begins, the chance of the
-    event within it is ``logistic(scale * (total + intercepts[k]))``. The other attributes are those of `Scorecard`.
+    event within it is ``logistic(scale * (total + intercepts[k]))``.
 
     Attributes
     ----------
@@ -34,6 +34,15 @@ class SurvivalCard(StagedCard):
         The name of the column that held the times, if it had one.
     observed : tuple
         For each of the `bands`, the Kaplan-Meier risk by each horizon, or None if no row was followed that long.
+    points, scale, kind, classes, outcome, columns, numeric, cuts, bands, counts
+        As in `Scorecard`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> card = sp.SurvivalCard({"smoker": 1}, intercepts=(-3, -2), horizons=(1, 5))
+    >>> card.risk_by({"smoker": 1}, horizon=5).round(2).tolist()
+    [0.36]
     """
 
     KINDS = ("survival",)
@@ -50,19 +59,62 @@ class SurvivalCard(StagedCard):
         self._settle_stages(len(horizons), horizons=horizons)
 
     def risk(self, total: Any, horizon: float | None = None) -> Floats:
-        """Return the risk by one of the card's horizons, by default the last, at a total or at each of several."""
+        """Read a risk off the card.
+
+        Parameters
+        ----------
+        total : number or array-like
+            One total, or several.
+        horizon : float, optional
+            One of the card's `horizons`. By default, the last.
+
+        Returns
+        -------
+        float or array
+            The risk by that horizon at each total.
+        """
         return self._probabilities(total)[..., place_of_horizon(horizon, self.horizons)]
 
     def risk_by(self, X: Any, horizon: float | None = None) -> Floats:
-        """Return each row's probability of the event by one of the card's horizons, by default the last."""
+        """Give each row its probability of the event by a horizon.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+        horizon : float, optional
+            One of the card's `horizons`. By default, the last.
+
+        Returns
+        -------
+        array
+            The risks.
+        """
         return self.risk(self.total(X), horizon)
 
     def predict(self, X: Any) -> Floats:
-        """Return each row's total, which rises with the risk by every horizon."""
+        """Rank rows by their risk.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        array
+            Each row's total, which rises with the risk by every horizon.
+        """
         return self.total(X)
 
     def risk_table(self) -> pd.DataFrame:
-        """Return each total with its training rows, and by each horizon its risk and the Kaplan-Meier figure."""
+        """Tabulate the totals that occur in the training rows.
+
+        Returns
+        -------
+        DataFrame
+            Each total with its rows, and by each horizon its risk and the Kaplan-Meier figure.
+        """
         return self._table("risk_by_", "observed_by_")
 
     def sections(self) -> list[Section]:

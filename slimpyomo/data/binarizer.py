@@ -70,6 +70,19 @@ class Binarizer(TransformerMixin, BaseEstimator):
         The reason for each column that was dropped.
     columns_ : tuple of str
         The training columns. Those of an array are x0, x1, and so on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import slimpyomo as sp
+    >>> X = pd.DataFrame({"age": [34, 71, 58, None], "smoking": ["never", "current", "former", "never"]})
+    >>> lines = sp.Binarizer(cuts={"age": [50], "smoking": ["current"]}).fit_transform(X)
+    >>> print(lines)
+       age >= 50  age is missing  smoking = current
+    0          0               0                  0
+    1          1               0                  1
+    2          1               0                  0
+    3          0               1                  0
     """
 
     ordered: Any = None  # these four for a pickle from before they were parameters
@@ -108,7 +121,22 @@ class Binarizer(TransformerMixin, BaseEstimator):
         self.min_rows = min_rows
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learn the lines. Weight 2 is the row twice, and weight 0 is the row left out."""
+        """Learn the lines.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            A raw table.
+        y : array-like, optional
+            The labels, for cuts and groups that go by the outcome.
+        sample_weight : array-like, optional
+            Weight 2 is the row twice, and weight 0 is the row left out.
+
+        Returns
+        -------
+        Binarizer
+            This binarizer.
+        """
         frame = training_frame(self, X)
         columns = tuple(frame.columns)
         excluded = _columns_named(self.exclude, columns, "exclude")
@@ -165,7 +193,18 @@ class Binarizer(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """Return the lines as uint8: a frame for a frame, whose columns are found by name, and else an array."""
+        """Say which lines each row meets.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            A frame's columns are found by name.
+
+        Returns
+        -------
+        DataFrame or array of uint8
+            A column for each line. It is a frame if `X` is.
+        """
         check_is_fitted(self, "cuts_")
         frame = named_frame(self, X, self.columns_)
         absent = [name for name in dict.fromkeys(self.sources_.values()) if name not in frame.columns]
@@ -182,7 +221,18 @@ class Binarizer(TransformerMixin, BaseEstimator):
         return lines
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Return the names of the lines. `input_features` names the columns of an array, or repeats a frame's."""
+        """Name the lines.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            Names for the columns of an array, or a repeat of a frame's.
+
+        Returns
+        -------
+        array of str
+            In the order of the columns of `transform`.
+        """
         check_is_fitted(self, "cuts_")
         given = self.columns_ if input_features is None else tuple(map(str, input_features))
         if hasattr(self, "feature_names_in_") and given != self.columns_:

@@ -54,6 +54,13 @@ class Cut:
         For ordered categories, the levels from low to high, to the same effect. A `Binarizer` fills it in.
     special : tuple
         Codes that stand for no value, such as 999 for "not asked". One meets only a test of "=" or "!=" on a code.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> cut = sp.Cut("bmi", "<", 18.5)
+    >>> print(cut, "|", cut.opposite())
+    bmi < 18.5 | bmi >= 18.5
     """
 
     column: str
@@ -173,7 +180,13 @@ class Cut:
         return _COMPARISONS[self.test](np.arange(len(self.levels)), self.levels.index(self.value)).tolist()
 
     def opposite(self) -> "Cut":
-        """Return the line that holds where this one does not. A missing value meets neither of two comparisons."""
+        """Negate the line. A missing value meets neither of two opposite comparisons.
+
+        Returns
+        -------
+        Cut
+            The line that holds where this one does not.
+        """
         if self.is_range:
             raise InputError(f"The range {str(self)!r} has no opposite. Cut the column at each end instead.")
         return replace(self, test=_OPPOSITES[self.test])

@@ -38,7 +38,18 @@ class Features:
         return MappingProxyType(self._sources)
 
     def features_of(self, name: str) -> tuple[str, ...]:
-        """Return the feature of this name, or else all the features of the source of this name."""
+        """Look up a feature or a source.
+
+        Parameters
+        ----------
+        name : str
+            The name of either.
+
+        Returns
+        -------
+        tuple of str
+            The feature of this name, or else all the features of the source of this name.
+        """
         if name in self._sources:
             return (name,)
         lines = tuple(feature for feature, source in self._sources.items() if source == name)
@@ -86,6 +97,15 @@ class Dataset(Features):
         The labels of the strata, if there are any.
     stratum, rank, time : array or None
         By row: the place of its stratum, the place of its grade, and its time.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import slimpyomo as sp
+    >>> X = pd.DataFrame({"fever": [1, 1, 0, 0], "cough": [1, 1, 1, 0]})
+    >>> data = sp.Dataset(X, ["flu", "flu", "cold", "cold"])
+    >>> data.features, data.classes
+    (('fever', 'cough'), ('cold', 'flu'))
     """
 
     strata: tuple[Any, ...] = ()
@@ -128,7 +148,13 @@ class Dataset(Features):
         return self.merged.X[self.merged.index]
 
     def frame(self) -> pd.DataFrame:
-        """Return the features of the original rows, with their names."""
+        """Restore the table.
+
+        Returns
+        -------
+        DataFrame
+            The features of the original rows, with their names.
+        """
         frame = pd.DataFrame(self.X, self._row_names, list(self.features))
         for name, levels in self.scales.items():
             values = np.array(levels, dtype=object)[frame[name].astype(int)] if self._is_ranked(name) else frame[name]
@@ -136,7 +162,13 @@ class Dataset(Features):
         return frame
 
     def labels(self) -> NDArray[Any]:
-        """Return the label of each original row."""
+        """Restore the labels.
+
+        Returns
+        -------
+        array
+            The label of each original row.
+        """
         return np.array(self.classes, dtype=object)[self.y.astype(int) if self.rank is None else self.rank]
 
     def _is_ranked(self, feature: str) -> bool:

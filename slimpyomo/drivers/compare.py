@@ -40,6 +40,25 @@ def alternatives(
         What has to differ. For a questionnaire, "sources" means the questions.
     **options
         As in `solve`. The time limit is for each solve.
+
+    Returns
+    -------
+    list of Result or RuleResult
+        The best comes first.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import riskslim_mip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = riskslim_mip(sp.Dataset(X > X.median(), y > 140), constraints=[MaxSize(2)])
+    >>> for result in sp.alternatives(model, 3):
+    ...     print(round(result.loss, 3), result.scorecard.points)
+    0.561 {'bmi': 1, 's5': 1}
+    0.583 {'bp': 1, 's5': 1}
+    0.585 {'s5': 2}
     """
     most = (5 if within is None else math.inf) if n is None else whole_number(n, "n", low=1)
     tolerance = math.inf if within is None else number(within, "within", low=0)
@@ -73,13 +92,31 @@ def alternatives(
 def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
     """Solve the model, then once without each of its blocks, and report how much loss each one costs.
 
-    Blocks that overlap can each cost nothing. `options` are as in `solve`; the time limit is for each solve.
+    Blocks that overlap can each cost nothing.
+
+    Parameters
+    ----------
+    model : ConcreteModel
+        From a factory, or from an estimator's `build_model`.
+    **options
+        As in `solve`. The time limit is for each solve.
 
     Returns
     -------
     DataFrame
         By block, dearest first: `cost` (the loss with all blocks, less `loss_without`), whether both solves
         were `proved`, and the `card` without it.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import Forbid, MaxSize
+    >>> from slimpyomo.models import riskslim_mip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = riskslim_mip(sp.Dataset(X > X.median(), y > 140), constraints=[MaxSize(2), Forbid("s5")])
+    >>> sp.block_costs(model)["cost"].round(3).to_dict()
+    {'forbid': 0.029, 'max_size': 0.028}
     """
     full, rows = _solve_card(model, options), {}
     priced = [

@@ -139,6 +139,15 @@ class Result(LossResult):
     cuts : tuple of AddedCut
     edit_cost : float or None
         From `refit`: what the edits have added to the loss.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> result = sp.RiskSLIMClassifier(max_size=3).fit(X, y > 140).result_
+    >>> result.status, round(result.loss, 4), round(result.lower_bound, 4)
+    ('optimal', 0.5173, 0.5173)
     """
 
     scorecard: Any
@@ -148,7 +157,13 @@ class Result(LossResult):
     penalty: float = 0.0
 
     def explain_gap(self) -> str:
-        """Say what the bound leaves open, in loss, errors and features."""
+        """Say what the bound leaves open.
+
+        Returns
+        -------
+        str
+            Sentences on the loss, the errors and the number of features.
+        """
         if self.penalty:
             return f"Another allowed card could lower the objective by at most {self.objective - self.lower_bound:.6g}."
         spare, size = self.loss - self.least_loss, len(self.scorecard.points)

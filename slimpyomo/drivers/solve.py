@@ -85,11 +85,27 @@ def solve(
 
     Returns
     -------
-    Result, or RuleResult for a rule set, or HeavySet for one conjunction
+    Result, RuleResult or HeavySet
+        The card and its certificate: for a score, for a rule set, or for one AND of conditions.
 
     Raises
     ------
     InputError, InfeasibleError, NoSolutionError, SolverUnavailableError, VerificationError
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MaxSize
+    >>> from slimpyomo.models import riskslim_mip
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> model = riskslim_mip(sp.Dataset(X > X.median(), y > 140), constraints=[MaxSize(2)])
+    >>> result = sp.solve(model, solver="highs", time_limit=10)
+    >>> result.status, result.scorecard.points
+    ('optimal', {'bmi': 1, 's5': 1})
+    >>> model.selected["bmi"].fix(0)
+    >>> sp.solve(model).scorecard.points
+    {'bp': 1, 's5': 1}
     """
     formulation, family = formulation_of(model), family_of(model)
     settings = read_settings(time_limit, n_jobs, seed, gap)

@@ -77,7 +77,22 @@ class CardEstimator(BaseEstimator, ABC):
         """Read y, and refuse a kind of outcome that the card cannot predict."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the cuts, then find the best card on them. Warn if time runs out before it is proved."""
+        """Learn the cuts, then find the best card on them. Warn if time runs out before it is proved.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            A raw table, which may hold text and gaps.
+        y : array-like
+            The outcome of each row.
+        sample_weight : array-like, optional
+            Weight 2 is the row twice, and weight 0 is the row left out.
+
+        Returns
+        -------
+        estimator
+            This estimator.
+        """
         if self.time_limit is not None and self.time_limit != math.inf:
             number(self.time_limit, "time_limit", low=0)
         clock = Clock(self.time_limit)
@@ -105,9 +120,17 @@ class CardEstimator(BaseEstimator, ABC):
         return self
 
     def build_model(self, X: Any, y: Any, sample_weight: Any = None) -> pyo.ConcreteModel:
-        """Return the Pyomo model that `fit` would solve, for `solve`, `alternatives` or `block_costs`.
+        """Build the Pyomo model that `fit` would solve. The estimator itself is left as it is.
 
-        Its cards read raw rows. The estimator itself is left as it is.
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        ConcreteModel
+            For `solve`, `alternatives` or `block_costs`. Its cards read raw rows.
         """
         copy = clone(self)
         return copy._finished_model(copy._read(X, y, sample_weight))
@@ -193,7 +216,18 @@ class CardEstimator(BaseEstimator, ABC):
         return True
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the label that the card gives each row."""
+        """Label rows with the card.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            Raw rows. A frame needs only the columns that are on the card.
+
+        Returns
+        -------
+        array
+            The label of each row.
+        """
         frame = self._frame(X)
         return self._card.predict(frame)
 

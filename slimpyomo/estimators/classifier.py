@@ -17,7 +17,18 @@ class CardClassifier(ClassifierMixin, CardEstimator):
     positive: Any
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the total less the midpoint between the labels' totals: above 0 for ``classes_[1]``."""
+        """Measure how far each row is from a change of label.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `predict`.
+
+        Returns
+        -------
+        array
+            The total less the midpoint between the labels' totals. It is above 0 for ``classes_[1]``.
+        """
         frame = self._frame(X)
         margin = self._card.total(frame) - math.floor(self._card.boundary) - 0.5
         return margin if self._positive_is_last else -margin

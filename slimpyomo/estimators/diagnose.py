@@ -22,7 +22,35 @@ class _Output(NamedTuple):
 
 
 def where_wrong(model: Any, X: Any, y: Any, *, power: float = 1, **options: Any) -> HeavySet:
-    """Find the region with the highest error rate or, for a regressor, the highest mean of |error| ** power."""
+    """Find the region with the highest error rate or, for a regressor, the highest mean of |error| ** power.
+
+    Parameters
+    ----------
+    model : estimator, function or array
+        Anything with `predict`, a function of `X`, or its outputs on `X`.
+    X : DataFrame or 2-D array
+        A raw table.
+    y : array-like
+        The true labels or numbers.
+    power : float
+        For numbers, the power to which each absolute error is raised.
+    **options
+        As in `heavy_set`. By default the region has at least 5% of the rows.
+
+    Returns
+    -------
+    HeavySet
+        The region, with its certificate.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> region = sp.where_wrong(X["bmi"] >= 27, X, y > 140, max_conditions=2)
+    >>> region.conditions, round(region.average, 2), round(region.average_elsewhere, 2)
+    (('bmi < 26.9', 's5 >= 4.92'), 0.71, 0.24)
+    """
     output, truth = _predict(model, X), one_per_row(y, len(as_frame(X)), "y")
     if truth.isna().any():
         raise InputError(f"y is missing in row {row_name(truth, int(truth.isna().argmax()))}. Drop such rows.")
@@ -40,6 +68,27 @@ def where_different(first: Any, second: Any, X: Any, **options: Any) -> HeavySet
 
     It compares probabilities if both give them for the same classes. Otherwise it compares predictions, and two
     labels that differ count 1.
+
+    Parameters
+    ----------
+    first, second : estimator, function or array
+        As `model` in `where_wrong`.
+    X, **options
+        As in `where_wrong`.
+
+    Returns
+    -------
+    HeavySet
+        The region, with its certificate.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> small, large = (sp.RiskScoreClassifier(size).fit(X, y > 140) for size in (1, 3))
+    >>> sp.where_different(small, large, X, max_conditions=2).conditions
+    ('bmi >= 28.5', 's5 < 4.6')
     """
     ours, theirs = _probabilities(first, X), _probabilities(second, X)
     if ours is not None and theirs is not None and set(ours.columns) == set(theirs.columns):
@@ -51,6 +100,24 @@ def where_varied(model: Any, X: Any, **options: Any) -> HeavySet:
     """Find the region where the output has the highest mean squared distance from its mean over all rows.
 
     The output is the probabilities if the model gives them, and otherwise its predictions.
+
+    Parameters
+    ----------
+    model, X, **options
+        As in `where_wrong`.
+
+    Returns
+    -------
+    HeavySet
+        The region, with its certificate.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> sp.where_varied(lambda rows: rows["bmi"] * rows["bp"], X, max_conditions=1).conditions
+    ('bmi >= 32.5',)
     """
     table = _probabilities(model, X)
     if table is None:

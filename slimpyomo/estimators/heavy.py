@@ -56,9 +56,23 @@ def heavy_set(
     solver, time_limit, n_jobs
         As in `solve`. At the time limit, or at Ctrl-C, the best region so far is returned with a true bound.
 
+    Returns
+    -------
+    HeavySet
+        The region, with its certificate.
+
     Raises
     ------
     InputError, InfeasibleError, NoSolutionError
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> region = sp.heavy_set(X, y, objective="average", max_conditions=2, min_size=0.1)
+    >>> region.status, region.conditions
+    ('optimal', ('bmi >= 30.5', 'bp >= 97'))
     """
     if objective not in ("sum", "average"):
         raise InputError(f"objective must be 'sum' or 'average', not {objective!r}.")

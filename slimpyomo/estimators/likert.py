@@ -23,16 +23,31 @@ from slimpyomo.models.parts.logistic import Scale
 class LikertClassifier(RiskClassifier):
     """The scale of least logistic loss that gives each answer to a few questions its points.
 
-    The parameters that are not listed here, and the fitted attributes, are those of `RiskSLIMClassifier`.
-
     Parameters
     ----------
     max_questions : int or None
+        The most questions on the scale.
     reverse, levels, points, c0, scale, ridge
         As in `likert_minlp`. Declare `levels` if new rows may hold an answer that no training row gave.
     skipped : {"error", "zero", "drop"}
         A skipped answer is an error; or earns no points, in fitting and prediction alike; or keeps its row out
         of the fit, and is an error in prediction.
+    constraints, positive, solver, time_limit, n_jobs, verbose
+        As in `RiskSLIMClassifier`. Blocks may name questions, or steps such as ``sleep>=2``.
+
+    Attributes
+    ----------
+    scorecard_, result_, classes_
+        As in `RiskSLIMClassifier`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> answers = (X[["age", "bmi", "bp"]].rank(pct=True) * 2.99).astype(int)  # thirds, as answers from 0 to 2
+    >>> sp.LikertClassifier(max_questions=2).fit(answers, y > 140).scorecard_.points
+    {'bmi>=1': 1, 'bmi>=2': 1, 'bp>=1': 1, 'bp>=2': 1}
     """
 
     def __init__(

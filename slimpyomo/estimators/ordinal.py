@@ -20,8 +20,7 @@ from slimpyomo.models.parts.domains import Points
 class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
     """The score that gives each of some ordered grades a probability.
 
-    Lines and ridge are chosen as in `RiskScoreClassifier`, which describes the parameters and attributes that are not
-    listed here.
+    Its lines and ridge are chosen as in `RiskScoreClassifier`.
 
     Parameters
     ----------
@@ -29,6 +28,8 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
         The labels from low to high. Numbers and ordered categoricals need none.
     constraints : list of blocks
         Those on features and points apply.
+    max_size, ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
+        As in `RiskScoreClassifier`.
 
     Attributes
     ----------
@@ -36,6 +37,17 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
         Its `classes`, and the columns of its `predict_proba`, run from the lowest grade to the highest.
     classes_ : array
         The grades in sort order, which scikit-learn's scorers count on.
+    result_, binarizer_, ridge_
+        As in `RiskScoreClassifier`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.OrdinalScoreClassifier(max_size=2).fit(X, y // 120)
+    >>> score.predict_proba(X[:1]).round(2).tolist()
+    [[0.09, 0.44, 0.47]]
     """
 
     def __init__(
@@ -66,7 +78,18 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
         self.verbose = verbose
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each grade, in the order of `classes_`."""
+        """Give each grade its probability.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            Raw rows.
+
+        Returns
+        -------
+        2-D array
+            A column for each of `classes_`.
+        """
         frame = self._frame(X)
         return self.scorecard_.predict_proba(frame)[:, list(map(self.scorecard_.classes.index, self.classes_.tolist()))]
 

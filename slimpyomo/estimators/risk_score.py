@@ -20,20 +20,51 @@ class RiskScoreClassifier(TunedScore, RiskClassifier):
     """The risk score that is meant to do best on new rows: it chooses its lines and ridge, then proves the card.
 
     The scale is free. If a block needs a fixed one, it is chosen too. ``result_.notes`` says what was chosen.
-    The parameters and attributes that are not listed here are those of `RiskSLIMClassifier`.
 
     Parameters
     ----------
+    max_size : int or None
+        The most lines on the card.
+    constraints : list of blocks
+        They may name columns ("age") or lines ("age >= 65"). A column named as `groups` stays off the card.
     ridge : float or "auto"
-        As in `riskslim_mip`. "auto" shrinks weak effects more than strong ones.
+        The shrinkage of effects, as in `riskslim_mip`. "auto" shrinks weak effects more than strong ones.
+    points : tuple, set or mapping
+        The points that a line may have, as in `riskslim_mip`.
+    c0 : float, optional
+        The price of a line, in mean loss. By default it only breaks ties.
     binarizer : Binarizer, optional
         By default ``Binarizer(9, strategy="balanced", group_categories=True)``, with more cuts on a large table.
         A learnt line needs 10 rows on each side, unless `min_rows` is set. If there are too many lines for a quick
         proof, the least promising are left out; those that you name never are.
+    positive : optional
+        The label that a high score predicts. By default, the larger in sort order.
+    solver, time_limit, n_jobs, verbose
+        As in `solve`. Cutting the table and building the model may use up to three quarters of the time limit.
 
     Attributes
     ----------
+    scorecard_ : Scorecard
+        It carries its cuts, so it predicts from raw rows by itself.
+    result_ : Result
+        The card with its certificate.
+    binarizer_ : Binarizer
+        It holds the lines that were offered.
+    classes_ : array
+        The labels in sort order, whichever is positive.
     ridge_ : float
+        The ridge that was used.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskScoreClassifier(max_size=3).fit(X, y > 140)
+    >>> score.result_.status, score.scorecard_.points
+    ('optimal', {'bmi >= 27': 5, 'bp >= 90': 3, 's5 >= 4.6': 5})
+    >>> score.predict_proba(X[:2]).round(2).tolist()
+    [[0.13, 0.87], [0.85, 0.15]]
     """
 
     def __init__(

@@ -26,7 +26,18 @@ class RiskClassifier(CardClassifier):
     ridge: Any = 0.0  # for a pickle from before there was one
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each label, in the order of `classes_`. The predicted label's is the larger."""
+        """Give each label its probability. The predicted label's is the larger.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `predict`.
+
+        Returns
+        -------
+        2-D array
+            A column for each of `classes_`.
+        """
         frame = self._frame(X)
         total = self.scorecard_.total(frame)
         risk, above, below = self.scorecard_.risk(total), 0.5 + 2e-16, 0.5 - (0 if self._positive_is_last else 2e-16)
@@ -66,6 +77,15 @@ class RiskSLIMClassifier(RiskClassifier):
     binarizer_ : Binarizer
     classes_ : array
         The labels in sort order, whichever is positive.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(max_size=3).fit(X, y > 140)
+    >>> score.result_.status, score.scorecard_.points
+    ('optimal', {'bmi >= 27': 2, 'bp >= 108': 1, 's5 >= 4.6': 2})
     """
 
     def __init__(

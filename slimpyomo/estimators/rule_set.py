@@ -19,8 +19,6 @@ _FACTORIES = {"0-1": rule_set_ip, "hamming": rule_set_hamming_ip}
 class RuleSetClassifier(CardClassifier):
     """Boolean rules with few weighted errors, on the conditions cut from a raw table. It gives no probabilities.
 
-    Parameters and attributes not listed here are those of `RiskSLIMClassifier`.
-
     Parameters
     ----------
     max_complexity : int
@@ -32,6 +30,8 @@ class RuleSetClassifier(CardClassifier):
     binarizer : Binarizer, optional
         By default, numbers are cut near their deciles: ``Binarizer(9, strategy="quantile")``.
         Every condition is also offered as its opposite.
+    constraints, positive, solver, time_limit, n_jobs, verbose
+        As in `RiskSLIMClassifier`.
 
     Attributes
     ----------
@@ -40,6 +40,17 @@ class RuleSetClassifier(CardClassifier):
     complexity_ : int
     result_ : RuleResult
         Its status is "feasible", with no warning, when the search ends by itself without a proof.
+    binarizer_, classes_
+        As in `RiskSLIMClassifier`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> rules = sp.RuleSetClassifier(max_complexity=3).fit(X[["bmi", "s5"]], y > 200).rule_set_
+    >>> rules.rule_table()["rule"].tolist()
+    ['bmi >= 26.9 AND s5 >= 4.92']
     """
 
     _needs_complements = True

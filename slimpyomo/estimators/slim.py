@@ -16,12 +16,26 @@ from slimpyomo.models.parts.domains import Points
 class SLIMClassifier(CardClassifier):
     """The score with the fewest weighted errors on the lines cut from a raw table. It gives no probabilities.
 
-    Parameters not listed here, and the fitted attributes, are those of `RiskSLIMClassifier`.
-
     Parameters
     ----------
     points, c0, positive_weight
-        As in `slim_binary_ip`.
+        As in `slim_ip`.
+    max_size, constraints, binarizer, positive, solver, time_limit, n_jobs, verbose
+        As in `RiskSLIMClassifier`.
+
+    Attributes
+    ----------
+    scorecard_, result_, binarizer_, classes_
+        As in `RiskSLIMClassifier`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.SLIMClassifier(max_size=3).fit(X, y > 140)
+    >>> score.result_.status, round(score.score(X, y > 140), 3)
+    ('optimal', 0.762)
     """
 
     def __init__(
@@ -66,12 +80,26 @@ class ChecklistClassifier(CardClassifier):
 
     An item can only count towards the positive label, so every line is also offered as its opposite.
 
-    Parameters not listed here, and the fitted attributes, are those of `RiskSLIMClassifier`.
-
     Parameters
     ----------
     c0, positive_weight
-        As in `checklist_ip`.
+        As in `slim_ip`.
+    max_size, constraints, binarizer, positive, solver, time_limit, n_jobs, verbose
+        As in `RiskSLIMClassifier`.
+
+    Attributes
+    ----------
+    scorecard_, result_, binarizer_, classes_
+        As in `RiskSLIMClassifier`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> card = sp.ChecklistClassifier(max_size=3).fit(X, y > 140).scorecard_
+    >>> print("At least", int(1 - card.intercept), "of", len(card.points))
+    At least 2 of 3
     """
 
     _needs_complements = True

@@ -24,8 +24,7 @@ class SurvivalScore(TunedScore):
     """The score for the risk of an event by each of some horizons, from rows of which some were lost to follow-up.
 
     `y` is a structured array, as in scikit-survival, or a frame. It holds the event first, and then the time to the
-    event or to the end of follow-up. Lines and ridge are chosen as in `RiskScoreClassifier`, which describes the
-    parameters and attributes that are not listed here.
+    event or to the end of follow-up. Lines and ridge are chosen as in `RiskScoreClassifier`.
 
     Parameters
     ----------
@@ -35,11 +34,25 @@ class SurvivalScore(TunedScore):
         Those on features and points apply.
     positive : optional
         The label of the event. By default, the larger in sort order.
+    max_size, ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
+        As in `RiskScoreClassifier`.
 
     Attributes
     ----------
     scorecard_ : SurvivalCard
     horizons_ : tuple of float
+    result_, binarizer_, ridge_
+        As in `RiskScoreClassifier`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import slimpyomo as sp
+    >>> X = pd.DataFrame({"smoker": [1, 1, 1, 1, 0, 0, 0, 0] * 10})
+    >>> y = pd.DataFrame({"died": [1, 1, 1, 0, 1, 0, 0, 0] * 10, "years": [1, 2, 4, 5, 4, 3, 6, 7] * 10})
+    >>> score = sp.SurvivalScore(horizons=[2, 5]).fit(X, y)
+    >>> score.risk_by({"smoker": 1}, horizon=5).round(2).tolist()
+    [0.73]
     """
 
     # A firmer prior spreads the points over more columns, which orders new rows better at the same Brier score.
@@ -75,16 +88,51 @@ class SurvivalScore(TunedScore):
         self.verbose = verbose
 
     def predict(self, X: Any) -> Floats:
-        """Return each row's total, which rises with the risk by every horizon."""
+        """Rank rows by their risk.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            Raw rows.
+
+        Returns
+        -------
+        array
+            Each row's total, which rises with the risk by every horizon.
+        """
         return super().predict(X)
 
     def risk_by(self, X: Any, horizon: float | None = None) -> Floats:
-        """Return each row's probability of the event by one of the horizons, by default the last."""
+        """Give each row its probability of the event by a horizon.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            Raw rows.
+        horizon : float, optional
+            One of `horizons_`. By default, the last.
+
+        Returns
+        -------
+        array
+            The risks.
+        """
         frame = self._frame(X)
         return self.scorecard_.risk_by(frame, horizon)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return Harrell's concordance: the share of comparable pairs in which the higher total fails first."""
+        """Measure how well the totals order these rows.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+
+        Returns
+        -------
+        float
+            Harrell's concordance: the share of comparable pairs in which the higher total fails first.
+        """
         totals = self.predict(X)
         weights = read_weights(sample_weight, len(totals))
         event, time = split_follow_up(_checked(y), len(totals), weights)

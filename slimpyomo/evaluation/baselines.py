@@ -59,11 +59,10 @@ def rounding_baselines(
     penalties: int = 30,
     seed: int = 0,
 ) -> dict[str, Scorecard]:
-    """Return the card of each baseline in Section 6.4 of Ustun (2017).
+    """Fit the card of each baseline in Section 6.4 of Ustun (2017).
 
-    The keys are "naive", "rescaled" and "sequential" (see `round_logistic`), each also with "+polish", and
-    "logistic": the regression itself, with points in ten-thousandths. Each method treats every regression
-    in the pool, and keeps the best of the cards that have from one to `max_size` lines, if there are any.
+    Each method treats every regression in a pool, and keeps the best of the cards that have from one to `max_size`
+    lines, if there are any.
 
     Parameters
     ----------
@@ -77,6 +76,22 @@ def rounding_baselines(
         The pool: the lasso's shares of the penalty, and the number of strengths for each.
     seed : int
         For the folds.
+
+    Returns
+    -------
+    dict of Scorecard
+        The keys are "naive", "rescaled" and "sequential" (see `round_logistic`), each also with "+polish", and
+        "logistic": the regression itself, with points in ten-thousandths.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.evaluation import rounding_baselines
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y > 140)
+    >>> rounding_baselines(data, max_size=2, cv=None, penalties=10)["naive"].points
+    {'bmi': 1, 's5': 1}
     """
     whole, count = _Rows(require_dataset(data), slice(None)), whole_number(penalties, "penalties", 2)
     max_size, max_points = whole_number(max_size, "max_size", 0), whole_number(max_points, "max_points", 1, MOST_POINTS)

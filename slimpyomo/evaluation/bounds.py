@@ -15,9 +15,29 @@ __all__ = ["count_cards", "generalization_gap", "lossless_range", "most_features
 def count_cards(
     features: int, max_points: int, max_intercept: int, *, max_size: int | None = None, coprime: bool = False
 ) -> int:
-    """Count the cards with points within ±`max_points`, an intercept within ±`max_intercept`, and few enough lines.
+    """Count the cards that a model could choose from (Theorems 3.24 and 3.25).
 
-    With `coprime`, a card that is a multiple of another is left out, since the two predict alike (Theorem 3.25).
+    Parameters
+    ----------
+    features : int
+        The number of features.
+    max_points, max_intercept : int
+        The points and the intercept lie within plus or minus these.
+    max_size : int, optional
+        The most features with points.
+    coprime : bool
+        Whether to leave out a card that is a multiple of another, since the two predict alike.
+
+    Returns
+    -------
+    int
+        The exact count.
+
+    Examples
+    --------
+    >>> from slimpyomo.evaluation.bounds import count_cards
+    >>> count_cards(2, max_points=1, max_intercept=1)
+    27
     """
     features, max_points = whole_number(features, "features", 0), whole_number(max_points, "max_points", 0)
     max_intercept = whole_number(max_intercept, "max_intercept", 0)
@@ -39,26 +59,81 @@ def count_cards(
 
 
 def most_features(c0: float, empty_loss: float = 1.0) -> int:
-    """Return the most features that an optimal card can have at a price of `c0` each (Theorems 3.24 and 3.26).
+    """Bound the size of an optimal card by the price of a feature (Theorems 3.24 and 3.26).
 
-    `empty_loss` is the loss of an allowed card without features. The default holds for the error rate on any data.
+    Parameters
+    ----------
+    c0 : float
+        The price of a feature.
+    empty_loss : float
+        The loss of an allowed card without features. The default holds for the error rate on any data.
+
+    Returns
+    -------
+    int
+        The most features that an optimal card can have.
+
+    Examples
+    --------
+    >>> from slimpyomo.evaluation.bounds import most_features
+    >>> most_features(c0=0.06, empty_loss=0.4)
+    6
     """
     return math.floor(number(empty_loss, "empty_loss", low=0) / positive_number(c0, "c0") * (1 + 1e-12))
 
 
 def generalization_gap(cards: int, rows: int, delta: float = 0.05) -> float:
-    """Return how far the true error rate can exceed the training one, for all of so many cards at once (Theorem 2.2).
+    """Bound how far the true error rate can exceed the training one, for many cards at once (Theorem 2.2).
 
-    It holds with probability 1 - `delta`, for independent, unweighted rows and cards fixed before seeing them.
+    It holds for independent, unweighted rows, and for cards that were fixed before those were seen.
+
+    Parameters
+    ----------
+    cards : int
+        The number of cards, as from `count_cards`.
+    rows : int
+        The number of training rows.
+    delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    float
+        A difference of error rates.
+
+    Examples
+    --------
+    >>> from slimpyomo.evaluation.bounds import generalization_gap
+    >>> round(generalization_gap(cards=10**9, rows=10_000), 3)
+    0.034
     """
     return math.sqrt(_log_odds_against(cards, delta) / (2 * whole_number(rows, "rows", 1)))
 
 
 def subsample_gap(cards: int, rows: int, sampled: int, loss_range: float, delta: float = 0.05) -> float:
-    """Return how far the mean loss on all rows can exceed that on a sample, for all the cards at once (Theorem 6.11).
+    """Bound how far the mean loss on all rows can exceed that on a sample, for many cards at once (Theorem 6.11).
 
-    It holds with probability 1 - `delta` over samples drawn without replacement. `loss_range` is the most that one
-    card's loss differs between two rows. For the roundings of d real numbers, `cards` is 2 ** d (Corollary 6.12).
+    Parameters
+    ----------
+    cards : int
+        The number of cards. For the roundings of d real numbers it is 2 ** d (Corollary 6.12).
+    rows, sampled : int
+        The number of all rows, and of those drawn from them without replacement.
+    loss_range : float
+        The most that one card's loss differs between two rows.
+    delta : float
+        The probability that the bound fails.
+
+    Returns
+    -------
+    float
+        A difference of mean losses.
+
+    Examples
+    --------
+    >>> from slimpyomo.evaluation.bounds import subsample_gap
+    >>> round(subsample_gap(2**5, rows=100_000, sampled=10_000, loss_range=5), 3)
+    0.085
     """
     n = whole_number(rows, "rows", 1)
     m = whole_number(sampled, "sampled", 1, n)
@@ -67,9 +142,23 @@ def subsample_gap(cards: int, rows: int, sampled: int, loss_range: float, delta:
 
 
 def lossless_range(features: int) -> tuple[int, int]:
-    """Return the largest points and intercept needed to match any real linear classifier on so many 0/1 features.
+    """Find the range of points that can match any real linear classifier on 0/1 features (Theorem 2.1).
 
-    This is Theorem 2.1. For Theorem 3.26, pass `most_features` or the size limit in place of the number of columns.
+    Parameters
+    ----------
+    features : int
+        The number of features. For Theorem 3.26, pass `most_features` or the size limit.
+
+    Returns
+    -------
+    points, intercept : int
+        The largest of each that is needed.
+
+    Examples
+    --------
+    >>> from slimpyomo.evaluation.bounds import lossless_range
+    >>> lossless_range(5)
+    (6, 30)
     """
     d = whole_number(features, "features", 0, 10_000)
     points = math.isqrt((d + 1) ** (d + 1)) >> d
@@ -77,9 +166,29 @@ def lossless_range(features: int) -> tuple[int, int]:
 
 
 def rounding_range(X: Any, coefficients: Any, intercept: float | None = None, *, changed: int = 0) -> int:
-    """Return a range R such that rounding ``R * b / norm(b)`` changes at most `changed` of these rows' predictions.
+    """Find a range of points at which a real classifier survives rounding (Theorem 3.27 and Corollary 3.28).
 
-    b is the coefficients, then the intercept if there is one. This is Theorem 3.27, and Corollary 3.28.
+    Parameters
+    ----------
+    X : DataFrame or 2-D array
+        The rows.
+    coefficients : array-like
+        One for each column.
+    intercept : float, optional
+        It counts as one more coefficient.
+    changed : int
+        The most predictions that may change.
+
+    Returns
+    -------
+    int
+        A range R such that rounding ``R * b / norm(b)`` changes no more, where b holds the coefficients.
+
+    Examples
+    --------
+    >>> from slimpyomo.evaluation.bounds import rounding_range
+    >>> rounding_range([[1, 0], [0, 1], [1, 1]], [1.3, -0.9])
+    4
     """
     frame = as_frame(X)
     columns = [numeric_column(frame[name], f"Column {name!r}") for name in frame]

@@ -32,6 +32,16 @@ def compare(
     -------
     DataFrame
         For each measure that both cards have, the `estimate` of a minus b, from `low` to `high`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> large, small = (sp.RiskScoreClassifier(size).fit(X[:300], y[:300] > 140) for size in (3, 1))
+    >>> ev.compare(large, small, X[300:], y[300:] > 140).loc["auc"].round(2).to_dict()
+    {'estimate': 0.09, 'low': 0.04, 'high': 0.15}
     """
     first, second = (evaluate(model, X, y, sample_weight=sample_weight) for model in (a, b))
     if first.cards[0].classes != second.cards[0].classes or ("rank" in first.predictions) != (

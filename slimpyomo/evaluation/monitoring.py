@@ -47,6 +47,16 @@ def drift(model: Any, X: Any) -> pd.DataFrame:
         `p_value` of so large an index by chance; `alarm`, if the index is 0.25 or more and the p-value under 0.01;
         `points_shift`, the change in mean points; and for the total, `risk_shift`, the change in mean risk.
         ``attrs["counts"]`` has the training and the new rows in each band. Rows are counted without weights.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskScoreClassifier(2).fit(X, y > 140)
+    >>> ev.drift(score, X.assign(bmi=X["bmi"] + 5))["alarm"].to_dict()
+    {'total': True, 'bmi': True, 's5': False}
     """
     card = card_of(model)
     if not card.bands:

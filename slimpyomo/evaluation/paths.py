@@ -27,15 +27,32 @@ def size_path(
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Fit a card for each `max_size`. With `cv`, also cross-validate each, on the same folds.
+    """Fit a card for each `max_size`. Each fit starts from the earlier cards on the same rows.
 
-    Each fit starts from the earlier cards on the same rows. The other arguments are as in `cross_validate`.
+    Parameters
+    ----------
+    estimator, X, y, sample_weight, n_jobs, seed
+        As in `cross_validate`.
+    sizes : list of int
+        The limits to try.
+    cv : optional
+        As in `cross_validate`. Every size is then tested on the same folds.
 
     Returns
     -------
     DataFrame
         A line a setting: `max_size`, the `size` used, `status`, `loss`, `gap`, each measure on the training rows,
         with `cv` each measure again as `held_out_auc` and so on, and the `card`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ev.size_path(sp.RiskSLIMClassifier(), X, y > 140, [1, 2, 3])
+    >>> path["loss"].round(3).tolist()
+    [0.578, 0.536, 0.517]
     """
     return _path("max_size", sizes, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
 
@@ -51,7 +68,32 @@ def complexity_path(
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Fit a rule set for each `max_complexity`. The result is as in `size_path`, and adds the `complexity` used."""
+    """Fit a rule set for each `max_complexity`.
+
+    Parameters
+    ----------
+    estimator : RuleSetClassifier
+        It is cloned, and left as it is.
+    complexities : list of int
+        The limits to try.
+    X, y, cv, sample_weight, n_jobs, seed
+        As in `size_path`.
+
+    Returns
+    -------
+    DataFrame
+        As from `size_path`, with the `complexity` that each rule set used.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ev.complexity_path(sp.RuleSetClassifier(), X[["bmi", "s5"]], y > 200, [2, 3])
+    >>> path["loss"].round(3).tolist()
+    [0.206, 0.188]
+    """
     return _path("max_complexity", complexities, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
 
 
@@ -66,9 +108,31 @@ def weight_path(
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Fit a SLIM card, checklist or rule set for each `positive_weight`. Their error rates trace an ROC.
+    """Fit a SLIM card, checklist or rule set for each `positive_weight`. Their error rates trace an ROC curve.
 
-    The other arguments and the result are as in `size_path`.
+    Parameters
+    ----------
+    estimator : SLIMClassifier, ChecklistClassifier or RuleSetClassifier
+        It is cloned, and left as it is.
+    weights : list
+        The values of `positive_weight` to try.
+    X, y, cv, sample_weight, n_jobs, seed
+        As in `size_path`.
+
+    Returns
+    -------
+    DataFrame
+        As from `size_path`, with `positive_weight` in place of `max_size`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ev.weight_path(sp.SLIMClassifier(2), X, y > 140, [0.4, 1.6])
+    >>> path["sensitivity"].round(2).tolist()
+    [0.25, 0.99]
     """
     return _path("positive_weight", weights, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
 

@@ -35,7 +35,28 @@ _MOST_MARKERS, _MOST_STEPS = 25, 1000
 
 
 def plot_card(model: Any, ax: Axes | None = None) -> Axes:
-    """Draw the points of a card, a result or a fitted estimator as bars; for a rule set, what each rule covers."""
+    """Draw a card's points as bars; for a rule set, the rows that each rule covers.
+
+    Parameters
+    ----------
+    model : card, result or fitted estimator
+        The card to draw.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ev.plot_card(sp.RiskScoreClassifier(3).fit(X, y > 140)).figure.savefig("card.png")
+    """
     card = card_of(model)
     if isinstance(card, RuleSet):
         return _plot_rules(card, ax)
@@ -57,7 +78,29 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
 
 
 def plot_reliability(evaluation: Evaluations, ax: Axes | None = None) -> Axes:
-    """Draw observed against predicted risk, with 95% intervals. More than 25 distinct risks are pooled into tenths."""
+    """Draw observed against predicted risk, with 95% intervals. More than 25 distinct risks are pooled into tenths.
+
+    Parameters
+    ----------
+    evaluation : Evaluation or mapping
+        Of a card that gives risks; or several of them by name.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> held_out = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3)
+    >>> ev.plot_reliability(held_out).figure.savefig("calibration.png")
+    """
     named = {name: _risks(one, "A reliability plot") for name, one in _named(evaluation).items()}
     ax = _unit_square(ax, "Predicted risk", "Observed risk")
     for name, rows in named.items():
@@ -72,7 +115,30 @@ def plot_reliability(evaluation: Evaluations, ax: Axes | None = None) -> Axes:
 
 
 def plot_roc(source: Evaluations | pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Draw the ROC curve of each fold of an evaluation, of each of several by name, or of a `weight_path`'s cards."""
+    """Draw sensitivity against the false positive rate.
+
+    Parameters
+    ----------
+    source : Evaluation, mapping or DataFrame
+        An evaluation gets a curve for each fold, several by name get one each, and a `weight_path` gets a point for
+        each card.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> held_out = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3)
+    >>> ev.plot_roc(held_out).figure.savefig("roc.png")
+    """
     if isinstance(source, Mapping):
         curves = [_pooled_curve(name, one) for name, one in _named(source).items()]
     else:
@@ -96,6 +162,27 @@ def plot_decision_curve(evaluation: Evaluations, ax: Axes | None = None) -> Axes
 
     At a threshold t, net benefit is the share of true positives minus t / (1 - t) times that of false ones.
     A risk score flags the rows with a risk of at least t. Any other card flags those that it predicts positive.
+
+    Parameters
+    ----------
+    evaluation : Evaluation or mapping
+        One, or several by name.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> held_out = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3)
+    >>> ev.plot_decision_curve(held_out).figure.savefig("benefit.png")
     """
     thresholds, named = np.arange(1, 100) / 100, _named(evaluation)
     odds, ax, rates_of_events = thresholds / (1 - thresholds), _axes(ax), dict[float, Any]()
@@ -117,7 +204,31 @@ def plot_decision_curve(evaluation: Evaluations, ax: Axes | None = None) -> Axes
 
 
 def plot_drift(table: pd.DataFrame, ax: Axes | None = None, *, column: str | None = None) -> Axes:
-    """Draw the stability indices that `drift` returns; or for "total" or one `column`, the rows in each band."""
+    """Draw the stability indices that `drift` returns, or the old and the new rows in each band of one column.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `drift`.
+    column : str, optional
+        "total", or a column on the card.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> moved = ev.drift(sp.RiskScoreClassifier(2).fit(X, y > 140), X.assign(bmi=X["bmi"] + 5))
+    >>> ev.plot_drift(moved, column="bmi").figure.savefig("drift.png")
+    """
     if not isinstance(table, pd.DataFrame) or "counts" not in table.attrs:
         raise InputError("plot_drift draws the table that drift returns. Pass that.")
     if column is None:
@@ -145,8 +256,30 @@ def plot_drift(table: pd.DataFrame, ax: Axes | None = None, *, column: str | Non
 def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups: int = 5) -> Axes:
     """Draw the Kaplan-Meier risk over time by total, and as rings, the card's mean risk at each horizon.
 
-    Neighbouring totals are pooled into at most `groups` of similar weight. Totals from different folds cannot be
-    compared, so under cross-validation the rows are pooled by their predicted risk.
+    Parameters
+    ----------
+    evaluation : Evaluation
+        Of a survival card. Totals from different folds cannot be compared, so under cross-validation the rows are
+        pooled by their predicted risk.
+    groups : int
+        The most curves. Neighbouring totals are pooled into groups of similar weight.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import slimpyomo as sp
+    >>> from slimpyomo import evaluation as ev
+    >>> X = pd.DataFrame({"smoker": [1, 1, 1, 1, 0, 0, 0, 0] * 10})
+    >>> y = pd.DataFrame({"died": [1, 1, 1, 0, 1, 0, 0, 0] * 10, "years": [1, 2, 4, 5, 4, 3, 6, 7] * 10})
+    >>> score = sp.SurvivalScore(horizons=[2, 5]).fit(X, y)
+    >>> ev.plot_kaplan_meier(ev.evaluate(score, X, y)).figure.savefig("curves.png")
     """
     if "time" not in _rows(evaluation):
         raise InputError("Kaplan-Meier curves need times to an event. Evaluate a survival card, or use plot_roc.")
@@ -171,17 +304,86 @@ def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups:
 
 
 def plot_size_path(path: pd.DataFrame, ax: Axes | None = None, *, measure: str = "auc") -> Axes:
-    """Draw a measure, or "loss", along a `size_path`. Cards that were not proved optimal are crossed."""
+    """Draw a measure along a `size_path`. Cards that were not proved optimal are crossed.
+
+    Parameters
+    ----------
+    path : DataFrame
+        From `size_path`.
+    measure : str
+        "loss", or one of those in `Evaluation.metrics`.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ev.size_path(sp.RiskSLIMClassifier(), X, y > 140, [1, 2], cv=3)
+    >>> ev.plot_size_path(path).figure.savefig("sizes.png")
+    """
     return _plot_path(path, ax, measure, "size", "Most items allowed")
 
 
 def plot_complexity_path(path: pd.DataFrame, ax: Axes | None = None, *, measure: str = "accuracy") -> Axes:
-    """Draw accuracy, another measure or "loss" along a `complexity_path`. Unproved rule sets are crossed."""
+    """Draw a measure along a `complexity_path`. Rule sets that were not proved optimal are crossed.
+
+    Parameters
+    ----------
+    path : DataFrame
+        From `complexity_path`.
+    measure : str
+        "accuracy", "loss", or one of those in `Evaluation.metrics`.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> path = ev.complexity_path(sp.RuleSetClassifier(), X[["bmi", "s5"]], y > 200, [2, 3])
+    >>> ev.plot_complexity_path(path).figure.savefig("complexities.png")
+    """
     return _plot_path(path, ax, measure, "complexity", "Most rules plus conditions allowed")
 
 
 def plot_bounds(model: Any, ax: Axes | None = None) -> Axes:
-    """Draw the best objective and the lower bound against time, for a result or a fitted estimator."""
+    """Draw the best objective and the lower bound against time.
+
+    Parameters
+    ----------
+    model : result or fitted estimator
+        Its `trace` is drawn.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ev.plot_bounds(sp.RiskScoreClassifier(3).fit(X, y > 140)).figure.savefig("bounds.png")
+    """
     result = result_of(model)
     if result is None:
         raise InputError(f"This {type(model).__name__} has no record of a solve. Pass a Result or a fitted estimator.")

@@ -55,6 +55,18 @@ def published_card(
         What a missing value does to a test, in a column that has no line for it.
     ordered, special : mapping, optional
         As in `Binarizer`.
+
+    Returns
+    -------
+    Scorecard
+        It reads raw columns, and has no counts of training rows.
+
+    Examples
+    --------
+    >>> from slimpyomo.evaluation import published_card
+    >>> card = published_card({"age >= 65": 2, "smoking = current": 1}, above=1)
+    >>> card.total({"age": 70, "smoking": "never"}).tolist()
+    [2.0]
     """
     if [intercept, above, risks].count(None) != 2 or (scale != 1 and intercept is None):
         raise InputError("Say what a total means in one way: intercept (with scale), above, or risks.")

@@ -53,6 +53,21 @@ def cross_validate(
         Fits to run at once, as in joblib. They share the cores.
     seed : int
         For the shuffle.
+
+    Returns
+    -------
+    Evaluation
+        It holds the out-of-fold predictions, and the card of each fold.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> held_out = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3)
+    >>> print(held_out.metrics().loc["auc", "estimate"].round(2))
+    0.78
     """
     check_estimator(estimator)
     sample = Sample.read(X, y, sample_weight, groups)
@@ -77,7 +92,14 @@ def bootstrap_optimism(
 ) -> pd.DataFrame:
     """Correct the training figures for overfitting, by the bootstrap. This takes ``resamples + 1`` fits.
 
-    Each resample draws rows with replacement within each class. The other arguments are as in `cross_validate`.
+    Parameters
+    ----------
+    estimator, X, y, sample_weight, n_jobs, seed
+        As in `cross_validate`.
+    resamples : int
+        Each one draws rows with replacement within each class.
+    level : float
+        The coverage of the intervals.
 
     Returns
     -------
@@ -85,6 +107,16 @@ def bootstrap_optimism(
         By measure: `apparent`, on the training rows; `optimism`, the mean of a card's figure on its resample minus
         that on all the rows; `corrected`, their difference; the `resamples` in which the measure was defined; and
         from `low` to `high`, an interval for the figure that the card fitted on all the rows has on new ones.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> table = ev.bootstrap_optimism(sp.RiskSLIMClassifier(2), X, y > 140, resamples=5)
+    >>> table.loc["auc", ["apparent", "corrected"]].round(2).to_dict()
+    {'apparent': 0.8, 'corrected': 0.78}
     """
     check_estimator(estimator)
     sample, level = Sample.read(X, y, sample_weight), checked_level(level)

@@ -89,6 +89,21 @@ def round_logistic(
         Whether to go on with discrete coordinate descent, on the features that have points.
     max_points : int
         Points lie within plus or minus this.
+
+    Returns
+    -------
+    Scorecard
+        A risk score at scale 1.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.evaluation import round_logistic
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> data = sp.Dataset(X > X.median(), y > 140)
+    >>> round_logistic(data, {"bmi": 1.4, "bp": 0.4, "s5": 1.7}, intercept=-1.8).points
+    {'bmi': 1, 's5': 2}
     """
     if rounding not in ROUNDINGS:
         raise InputError(f"There is no rounding {rounding!r}. Choose from {list_some(ROUNDINGS)}.")

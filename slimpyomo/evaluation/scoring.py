@@ -44,6 +44,18 @@ class Evaluation(layout.Printable):
         In cross-validation, the gap of each fold's fit: 0 if its loss was proved least.
     grouped_by : str or None
         The name of the column that holds the subgroups.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> held_out = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3)
+    >>> len(held_out.cards), held_out.predictions.columns.tolist()
+    (3, ['positive', 'weight', 'fold', 'total', 'margin', 'risk'])
+    >>> held_out.metrics().loc["auc"].round(2).to_dict()
+    {'estimate': 0.78, 'low': 0.73, 'high': 0.82}
     """
 
     predictions: pd.DataFrame
@@ -54,35 +66,77 @@ class Evaluation(layout.Printable):
     _refits: pd.DataFrame | None = None  # each fold's forecast for every row
 
     def metrics(self, level: float = 0.95) -> pd.DataFrame:
-        """Return the `estimate` of each measure, and its interval from `low` to `high`.
+        """Measure the card on these rows.
 
         The measures are auc, gini, ks, error, sensitivity and specificity. Risk scores add brier, cal,
         observed_expected, calibration_intercept and slope.
         Survival and grades add concordance, and have no sensitivity or specificity. See `at`.
+
+        Parameters
+        ----------
+        level : float
+            The coverage of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            By measure, its `estimate`, and its interval from `low` to `high`.
         """
         return measure(self.predictions, checked_level(level))
 
     def at(self, stage: Any) -> "Evaluation":
-        """Return the evaluation of an event by this horizon, or of this grade or a higher one.
+        """Turn to the event by another horizon, or to another grade and those above it.
 
-        Measures, plots and thresholds then speak of that. By default it is the last horizon that the rows were
-        followed to, or the middle grade. At a horizon, rows are weighted to make up for those lost before it.
+        Measures, plots and thresholds then speak of that. At a horizon, rows are weighted to make up for those lost
+        before it.
+
+        Parameters
+        ----------
+        stage : float or label
+            One of the card's horizons or grades. An evaluation begins at the last horizon that its rows were
+            followed to, or at the middle grade.
+
+        Returns
+        -------
+        Evaluation
+            A new one, of the same rows.
         """
         return replace(self, predictions=at_stage(self.predictions, self.cards[0], stage))
 
     def subgroups(self, level: float = 0.95) -> pd.DataFrame:
-        """Return `metrics` for each subgroup, indexed by group and measure."""
+        """Measure the card within each of the `groups` that the evaluation was given.
+
+        Parameters
+        ----------
+        level : float
+            The coverage of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            As from `metrics`, indexed by group and measure.
+        """
         if "group" not in self.predictions:
             raise InputError("This evaluation has no subgroups. Pass groups= to evaluate or cross_validate.")
         by_group = {group: measure(rows, checked_level(level)) for group, rows in self._groups().items()}
         return pd.concat(by_group, names=["group"])
 
     def calibration_table(self, level: float = 0.95) -> pd.DataFrame:
-        """Return each `total` with its `rows`, any predicted `risk`, and the `observed` rate from `low` to `high`.
+        """Set the observed rate beside the predicted risk at each total.
 
         More than 30 totals are pooled into tenths, each from `total` to `last_total`. Totals from different folds
         cannot be compared, so cross-validation goes by `margin`, which is ``scale * (total + intercept)``.
         At a horizon, the observed rate is Kaplan-Meier's, or NaN if no row with that total was followed so long.
+
+        Parameters
+        ----------
+        level : float
+            The coverage of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            Each `total` with its `rows`, any predicted `risk`, and the `observed` rate from `low` to `high`.
         """
         key = "margin" if len(self.cards) > 1 else "total"
         groups = calibration_groups(self.predictions, _MOST_TOTALS, key)
@@ -91,7 +145,13 @@ class Evaluation(layout.Printable):
         return table.assign(low=low, high=high)
 
     def stability(self) -> Stability:
-        """Return how often the folds chose each column and each line, and how far their risks differ for a row."""
+        """Compare the cards of the folds.
+
+        Returns
+        -------
+        Stability
+            How often they have each column and each line, and how far their risks differ for a row.
+        """
         if self._refits is None:
             raise InputError("Stability compares several fits, and this evaluation has one. Use cross_validate.")
         rows = at_usual_stage(self.predictions, self.cards[0])
@@ -126,6 +186,21 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     sample_weight : array-like, optional
     groups : array-like or str, optional
         Each row's subgroup, or the name of the column of X that holds it.
+
+    Returns
+    -------
+    Evaluation
+        It holds each row's prediction.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskScoreClassifier(3).fit(X[:300], y[:300] > 140)
+    >>> ev.evaluate(score, X[300:], y[300:] > 140).metrics().loc["auc"].round(2).to_dict()
+    {'estimate': 0.79, 'low': 0.71, 'high': 0.85}
     """
     sample = Sample.read(X, y, sample_weight, groups)
     card, predictions = card_of(model), score(model, sample)

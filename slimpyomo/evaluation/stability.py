@@ -27,6 +27,16 @@ class Stability(layout.Printable):
         counts a positive prediction as 1.
     refits, distinct : int
         The number of cards, and of different sets of lines among them.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> stability = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3).stability()
+    >>> stability.columns["share"].round(2).to_dict()
+    {'bmi': 1.0, 's5': 1.0}
     """
 
     columns: pd.DataFrame

@@ -18,7 +18,7 @@ from slimpyomo.evaluation.stages import with_known_outcome
 
 
 def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
-    """Return `flagged` (a share), `sensitivity`, `specificity`, `ppv` and `npv` for each rule "total >= this".
+    """Tabulate what happens if the rows with at least some total are flagged.
 
     Parameters
     ----------
@@ -28,10 +28,28 @@ def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
         Of Wilson's intervals, `sensitivity_low`, `sensitivity_high` and so on. A card that was fitted with weights
         holds too little for them, so they are NaN unless it is evaluated.
 
+    Returns
+    -------
+    DataFrame
+        For each `total`: the share `flagged`, `sensitivity`, `specificity`, `ppv` and `npv`, with their intervals.
+
     Notes
     -----
     Risk scores also have the `risk` at each total. Totals from different folds cannot be compared, so for
     cross-validation the first column is `margin`, which is ``scale * (total + intercept)``.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> table = ev.threshold_table(sp.RiskSLIMClassifier(2).fit(X, y > 140))
+    >>> print(table[["total", "sensitivity", "specificity"]].round(2))
+       total  sensitivity  specificity
+    0    0.0         1.00         0.00
+    1    2.0         0.86         0.64
+    2    4.0         0.48         0.91
     """
     if isinstance(source, Evaluation):
         rows = with_known_outcome(source.predictions)

@@ -26,10 +26,32 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     Logic and disjunctions become linear rows, a fixed Boolean fixes its binary, and the costs of blocks join the
     objective. Components keep their names. Without this step, Pyomo's writers and solvers may drop all of those.
 
+    Parameters
+    ----------
+    model : ConcreteModel
+        It is left as it is.
+
+    Returns
+    -------
+    ConcreteModel
+        The copy.
+
     Raises
     ------
     InputError
         If the model has a `LazyConstraint`, or anything else that `solve` would refuse to read.
+
+    Examples
+    --------
+    >>> import pyomo.environ as pyo
+    >>> import slimpyomo as sp
+    >>> from slimpyomo.models import slim_binary_ip
+    >>> model = slim_binary_ip(sp.Dataset([[0, 0], [1, 1], [1, 1], [1, 0]], [0, 1, 1, 1]))
+    >>> model.logic = pyo.LogicalConstraint(expr=~model.used["x0"])
+    >>> plain = sp.linearized(model)
+    >>> results = pyo.SolverFactory("highs").solve(plain)
+    >>> round(plain.points["x0"].value), round(plain.loss.value, 2)
+    (0, 0.25)
     """
     source = Linearized(model, always_copy=True)
     if source.lazy:

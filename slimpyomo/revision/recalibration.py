@@ -47,6 +47,21 @@ def recalibrate(
         Keep the scale. That corrects the mean risk alone, and needs fewer rows.
     horizons : list of float, optional
         For a survival card, new horizons.
+
+    Returns
+    -------
+    Scorecard, SurvivalCard or GradeCard
+        A new card. The old one is left as it is.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> card = sp.RiskScoreClassifier(3).fit(X, y > 140).scorecard_
+    >>> rarer = sp.recalibrate(card, X, y > 250, intercept_only=True)
+    >>> rarer.points == card.points, rarer.intercept < card.intercept
+    (True, True)
     """
     card, sample = card_of(model), Sample.read(X, y, sample_weight)
     if not isinstance(card, PointsCard) or card.kind == "list":

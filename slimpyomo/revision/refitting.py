@@ -92,6 +92,16 @@ def refit(
     -------
     Result or RuleResult
         Its `edit_cost` is its loss less that of the best card on the unedited lines, and its notes put that in words.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskScoreClassifier(2).fit(X, y > 140)
+    >>> edited = sp.refit(score, X, y > 140, cuts={"bmi": 30})
+    >>> list(edited.scorecard.points), round(edited.edit_cost, 3)
+    (['s5 >= 4.6', 'bmi >= 30'], 0.026)
     """
     card, sample = card_of(model), Sample.read(X, y, sample_weight)
     source, frame = unwrap(model, sample.X)

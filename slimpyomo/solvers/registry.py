@@ -41,6 +41,24 @@ def register_solver(name: str, adapter: type[Solver]) -> None:
         In any letter case. It cannot be one of Pyomo's names for SCIP, Gurobi or HiGHS.
     adapter : type
         A subclass of `slimpyomo.solvers.Solver`. Each solve makes an instance of its own.
+
+    Examples
+    --------
+    >>> import pyomo.environ as pyo
+    >>> import slimpyomo as sp
+    >>> from slimpyomo.models import slim_binary_ip
+    >>> from slimpyomo.solvers import Outcome, Solver
+    >>> class PlainHighs(Solver):
+    ...     def version(self):
+    ...         return "1"
+    ...
+    ...     def run(self, run):
+    ...         results = pyo.SolverFactory("highs").solve(self.model, options={"mip_rel_gap": run.gap})
+    ...         values = [variable.value for variable in self.variables]
+    ...         return Outcome(pyo.check_optimal_termination(results), [values], results.problem.lower_bound)
+    >>> sp.register_solver("plain", PlainHighs)
+    >>> sp.solve(slim_binary_ip(sp.Dataset([[0], [1], [1]], [0, 1, 0])), "plain", "mip").status
+    'optimal'
     """
     if not isinstance(name, str) or not name:
         raise InputError(f"A solver's name must be text, such as 'mine', not {name!r}.")

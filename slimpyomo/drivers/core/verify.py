@@ -33,7 +33,7 @@ def verify(search: Search, values: Floats, unchecked: Sequence[Any] = ()) -> Non
 
 def certificate(search: Search, loss: float, notes: Iterable[str] = ()) -> dict[str, Any]:
     """Return the fields that all results share."""
-    bound = min(search.bound, search.objective)
+    bound = float(min(search.bound, search.objective))
     status, gap = search.clock.status, search.gap_at(bound)
     if gap <= max(search.settings.gap, DEFAULT_GAP) and not search.is_tie_open:
         status, search.searched = "optimal", 1.0
@@ -42,9 +42,9 @@ def certificate(search: Search, loss: float, notes: Iterable[str] = ()) -> dict[
     return {
         "status": status,
         "loss": loss,
-        "objective": search.objective,
+        "objective": float(search.objective),
         "lower_bound": bound,
-        "gap": gap,
+        "gap": float(gap),
         "notes": (*notes, *([_FLOOR_NOTE] if status == "optimal" and gap > search.settings.gap else [])),
         "route": " > ".join([*search.steps, "verify"]),
         "seconds": seconds,

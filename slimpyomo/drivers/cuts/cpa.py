@@ -38,7 +38,31 @@ def cpa(
 ) -> CutResult:
     """Do what `lcpa` does, on any MIP solver: solve the model anew after each round of cuts.
 
-    The parameters, the result and the errors are those of `lcpa`. Each round is a whole search, so it stalls sooner.
+    Each round is a whole search, so it stalls on smaller problems. Its errors are those of `lcpa`.
+
+    Parameters
+    ----------
+    model, loss, variables, oracle, time_limit, gap, seed, verbose, solver_options
+        As in `lcpa`.
+    solver : str or Pyomo solver
+        Any that `solve` takes.
+
+    Returns
+    -------
+    CutResult
+        The certificate. The solution is left in the model's variables.
+
+    Examples
+    --------
+    >>> import pyomo.environ as pyo
+    >>> import slimpyomo as sp
+    >>> model = pyo.ConcreteModel()
+    >>> model.w, model.loss = pyo.Var(within=pyo.Integers, bounds=(-9, 9)), pyo.Var()
+    >>> model.objective = pyo.Objective(expr=model.loss)
+    >>> def distance(w):
+    ...     return (w[0] - 2.3) ** 2, 2 * (w - 2.3)
+    >>> sp.cpa(model, loss=model.loss, variables=[model.w], oracle=distance, solver="highs").status, model.w.value
+    ('optimal', 2)
     """
     settings = read_settings(time_limit, 1, seed, gap)
     family = oracle_family(run_cpa, loss, variables, oracle)

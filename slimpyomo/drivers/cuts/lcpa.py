@@ -81,11 +81,31 @@ def lcpa(
     time_limit, gap, seed, verbose, solver_options
         As in `solve`.
 
+    Returns
+    -------
+    CutResult
+        The certificate.
+
     Raises
     ------
     InputError
         Also if the oracle returns a number that is not finite, or contradicts one of its own tangents.
     InfeasibleError, NoSolutionError, SolverUnavailableError, VerificationError
+
+    Examples
+    --------
+    >>> import pyomo.environ as pyo
+    >>> import slimpyomo as sp
+    >>> model = pyo.ConcreteModel()
+    >>> model.w = pyo.Var([0, 1], within=pyo.Integers, bounds=(-9, 9))
+    >>> model.loss = pyo.Var()
+    >>> model.budget = pyo.Constraint(expr=model.w[0] + model.w[1] <= 5)
+    >>> model.objective = pyo.Objective(expr=model.loss)
+    >>> def distance(w):
+    ...     return ((w - [2.2, 4.9]) ** 2).sum(), 2 * (w - [2.2, 4.9])
+    >>> result = sp.lcpa(model, loss=model.loss, variables=list(model.w.values()), oracle=distance)
+    >>> result.status, [w.value for w in model.w.values()]
+    ('optimal', [1, 4])
     """
     settings = read_settings(time_limit, 1, seed, gap)
     adapter = find_solver(solver, settings.seed, solver_options)

@@ -37,7 +37,25 @@ _STEEPEST = 10.0  # the highest loss at which a tangent is taken, in usual losse
 class CutResult(LossResult):
     """The certificate of `lcpa` or `cpa`. The solution is in the model's variables.
 
-    The attributes are those of `Result`, less the card. `loss` is the oracle's. A maximized objective is negated.
+    Attributes
+    ----------
+    loss : float
+        The oracle's value at the solution.
+    status, objective, lower_bound, gap, notes, route, seconds, blocks, trace, cuts, edit_cost
+        As in `Result`. A maximized objective is negated.
+
+    Examples
+    --------
+    >>> import pyomo.environ as pyo
+    >>> import slimpyomo as sp
+    >>> model = pyo.ConcreteModel()
+    >>> model.w, model.loss = pyo.Var(within=pyo.Integers, bounds=(-9, 9)), pyo.Var()
+    >>> model.objective = pyo.Objective(expr=model.loss)
+    >>> def parabola(w):
+    ...     return (w[0] - 2.3) ** 2, 2 * (w - 2.3)
+    >>> result = sp.lcpa(model, loss=model.loss, variables=[model.w], oracle=parabola)
+    >>> result.status, round(result.lower_bound, 2), result.cuts[0].kind
+    ('optimal', 0.09, 'loss')
     """
 
     cuts: tuple[AddedCut, ...]

@@ -22,16 +22,29 @@ class HeavySet(Certified):
         The region is the rows that meet them all.
     rule_set : RuleSet
         The region as one rule, to save or export.
-    size : int
-        Its number of rows, out of `rows`.
-    total, average : float
-        The sum and the mean of its weights. `average_elsewhere` is the mean of the others.
+    size, rows : int
+        The number of rows in the region, and in the table.
+    total, average, average_elsewhere : float
+        The sum and the mean of the region's weights, and the mean of the others.
     goal : {"sum", "average", "reduced cost"}
-        What `objective` measures.
+        What the search maximized or, for a reduced cost, minimized.
+    objective : float
+        The region's value of the goal.
+    scope : str
+        The regions that the proof covers, in words.
     bound : float
         No region within the limits has a better objective than this.
     status, gap, route, seconds, blocks
         As in `Result`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> region = sp.heavy_set(X, y, objective="average", max_conditions=1, min_size=50)
+    >>> region.conditions, region.size, round(region.average), round(region.average_elsewhere)
+    (('bmi >= 30.5',), 86, 220, 136)
     """
 
     conditions: tuple[str, ...]
@@ -53,7 +66,18 @@ class HeavySet(Certified):
     _checkpoint: Any = field(default=None, kw_only=True, compare=False)
 
     def contains(self, X: Any) -> NDArray[np.bool_]:
-        """Return whether each row of a table is in the region."""
+        """Find the region's rows in a table.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            Raw rows.
+
+        Returns
+        -------
+        bool array
+            Whether each row is in the region.
+        """
         return self.rule_set.total(X) > 0
 
     def __repr__(self) -> str:

@@ -9,9 +9,27 @@ from slimpyomo.drivers.result import EDITED, SCOPE, LossResult
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class RuleResult(LossResult):
-    """A verified rule set and its certificate. The attributes are those of `Result`, with `rule_set` for the card.
+    """A verified rule set and its certificate.
 
-    `loss` is the model's own: 0-1 or Hamming. `notes` says which, and which rules `lower_bound` covers.
+    Attributes
+    ----------
+    rule_set : RuleSet
+        The best that was found.
+    loss : float
+        The model's own: 0-1 or Hamming.
+    notes : tuple of str
+        They say which loss that is, and which rules `lower_bound` covers.
+    status, objective, lower_bound, gap, route, seconds, blocks, trace, edit_cost
+        As in `Result`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> result = sp.RuleSetClassifier(max_complexity=3).fit(X[["bmi", "s5"]], y > 200).result_
+    >>> result.status, result.rule_set.complexity, round(result.loss, 3)
+    ('optimal', 3, 0.188)
     """
 
     rule_set: RuleSet

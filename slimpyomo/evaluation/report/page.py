@@ -50,6 +50,15 @@ def write_report(
     title : str, optional
     runners_up : int or list
         How many of the next best cards to prove, which takes an estimator, X and y; or the list from `alternatives`.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskScoreClassifier(2).fit(X, y > 140)
+    >>> ev.write_report("report.html", score, X, y > 140, held_out=ev.cross_validate(score, X, y > 140, cv=3))
     """
     card, result = card_of(model), provenance.certified(model)
     if (X is None) != (y is None):
