@@ -63,4 +63,4 @@ class Oracle:
 
 
 def _shown(point: Floats) -> str:
-    return np.array2string(point, precision=4, threshold=12, separator=", ", max_line_width=1000)
+    return np.array2string(point + 0.0, precision=4, threshold=12, separator=", ", max_line_width=1000)
