@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 INSTALL ?= $(BIN)/pip install
 LOWEST := build/lowest
 
-.PHONY: demo test test-wide bounds lint docs notebooks lowest
+.PHONY: demo test test-wide bounds lint docs pictures notebooks lowest
 
 demo: $(VENV)/.with-
 	@$(BIN)/slimpyomo demo
@@ -34,10 +34,14 @@ lint: $(VENV)/.with-lint
 docs: $(VENV)/.with-docs
 	$(BIN)/mkdocs build --strict
 
+# Runs the manual's examples, and stores the pictures that they draw.
+pictures: $(VENV)/.with-test
+	$(BIN)/python -m tests.manual.pages
+
 # Runs the notebooks, and stores their outputs in place.
 notebooks: $(VENV)/.with-test
 	$(BIN)/python -m tests.compile
-	$(BIN)/python -m tests.notebooks
+	$(BIN)/python -m tests.manual.notebooks
 
 # Runs the tests, or those in TESTS, at the lowest version of each dependency that pyproject.toml names.
 lowest: $(BIN)/uv

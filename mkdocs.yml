@@ -6,30 +6,44 @@ exclude_docs: "*.py*"
 
 nav:
   - Home: index.md
-  - getting-started.md
-  - Fitting:
-      - tables.md
-      - survival.md
-      - likert.md
-      - rules.md
-      - command.md
-  - Using a card:
-      - cards.md
-      - evaluation.md
-      - service.md
-      - baselines.md
-      - heavy-sets.md
-  - Modelling:
-      - formulations.md
-      - models.md
-      - blocks.md
-      - writing-blocks.md
-      - own-loss.md
-      - solving.md
-      - certificates.md
+  - Start here:
+      - install.md
+      - tutorial.md
+      - choosing.md
+  - Guides:
+      - guides/clinical-score.md
+      - guides/credit-card.md
+      - guides/questionnaire.md
+      - guides/own-block.md
+      - guides/own-loss.md
+      - guides/another-solver.md
+      - guides/survival.md
+      - guides/service.md
+  - Explanation:
+      - explanation/how-it-works.md
+      - explanation/certificates.md
+      - explanation/new-rows.md
+      - explanation/formulations.md
+      - explanation/rule-search.md
   - Reference:
-      - limits.md
-      - api.md
+      - reference/estimators.md
+      - reference/tables.md
+      - reference/likert.md
+      - reference/rules.md
+      - reference/heavy-sets.md
+      - reference/cards.md
+      - reference/file-format.md
+      - reference/evaluation.md
+      - reference/baselines.md
+      - reference/models.md
+      - reference/blocks.md
+      - reference/writing-blocks.md
+      - reference/solving.md
+      - reference/command.md
+      - reference/limits.md
+      - reference/api.md
+      - glossary.md
+  - About:
       - benchmarks.md
       - architecture.md
 

@@ -1,7 +1,7 @@
 """Run FasterRisk and imodels beside slimpyomo on the same data, and write Markdown tables and a plot.
 
-    python benchmarks/peers.py FOLDER --json peers.json --plot docs/peers.png
-    python benchmarks/peers.py --json peers.json --plot docs/peers.png         # redraw, without running
+    python benchmarks/peers.py FOLDER --json peers.json --plot docs/images/peers.png
+    python benchmarks/peers.py --json peers.json --plot docs/images/peers.png         # redraw, without running
 
 FOLDER holds the public tables that docs/benchmarks.md lists. Each peer is installed once, in an environment of its own
 in your cache folder. Points are in -5..5, and every loss is recomputed here from the points, scale and intercept.

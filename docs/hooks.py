@@ -9,13 +9,13 @@ from typing import Any
 from latex2mathml.converter import convert
 from mkdocs.structure.files import File, Files
 
-ROOT = Path(__file__).parents[1]
+MANUAL = Path(__file__).resolve().parent
 log = logging.getLogger("mkdocs.hooks")
 
 
 def on_files(files: Files, config: Any) -> Files:
     """Make the README the home page."""
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    readme = (MANUAL.parent / "README.md").read_text(encoding="utf-8")
     moved = re.sub(r"\]\((?!\w+:|#)", "](../", readme).replace("](../docs/", "](")
     files.append(File.generated(config, "index.md", content=moved))
     return files
@@ -25,11 +25,14 @@ def on_page_markdown(markdown: str, page: Any, **_: Any) -> str:
     """Keep only the text of a link to a file of the repository that the site does not hold."""
 
     def unlink(link: re.Match[str]) -> str:
-        if not (ROOT / link[2]).exists():
+        target = (MANUAL / page.file.src_uri).parent.joinpath(link[2]).resolve()
+        if target.is_relative_to(MANUAL):
+            return link[0]
+        if not target.exists():
             log.warning("%s links to %s, which does not exist.", page.file.src_uri, link[2])
         return link[1]
 
-    return re.sub(r"\[([^]]+)\]\(\.\./([^)#]+)[^)]*\)", unlink, markdown)
+    return re.sub(r"\[([^]]+)\]\((\.\./[^)#]+)[^)]*\)", unlink, markdown)
 
 
 def on_page_content(content: str, page: Any, **_: Any) -> str:
