@@ -1,0 +1,76 @@
+"""The picture of a card."""
+
+import textwrap
+from typing import Any, cast
+
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from slimpyomo.cards.card import positive_outcome
+from slimpyomo.cards.points_card import PointsCard
+from slimpyomo.cards.rule_set import RuleSet
+from slimpyomo.cards.score_forms import ordered_lines
+from slimpyomo.data.cuts import in_words
+from slimpyomo.errors import InputError
+from slimpyomo.evaluation.fitted import card_of
+from slimpyomo.evaluation.plots.axes import axes_for
+
+
+def plot_card(model: Any, ax: Axes | None = None) -> Axes:
+    """Draw a card's points as bars; for a rule set, the rows that each rule covers.
+
+    Parameters
+    ----------
+    model : card, result or fitted estimator
+        The card to draw.
+    ax : Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo import evaluation as ev
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> ev.plot_card(sp.RiskScoreClassifier(3).fit(X, y > 140)).figure.savefig("card.png")
+    """
+    card = card_of(model)
+    if isinstance(card, RuleSet):
+        return _plot_rules(card, ax)
+    lines = ordered_lines(cast(PointsCard, card))[::-1]
+    points = [value for _, value in lines]
+    ax = axes_for(ax)
+    bars = ax.barh(range(len(lines)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
+    ax.bar_label(bars, [f"{value:+d}" for value in points], padding=3)
+    ax.set_yticks(
+        range(len(lines)), [textwrap.fill(in_words(name, card.cuts), 32) for name, _ in lines], parse_math=False
+    )
+    towards = f"a higher {card.outcome or 'grade'}" if card.kind == "ordinal" else positive_outcome(card)
+    ax.set_xlabel(f"Points towards {towards}", parse_math=False)
+    ax.axvline(0, color="0.2", linewidth=1)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.12)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+def _plot_rules(card: RuleSet, ax: Axes | None) -> Axes:
+    if not card.bands:
+        raise InputError("This rule set has no counts of training rows, so there is nothing to draw. Print it.")
+    table, ax = card.rule_table()[::-1], axes_for(ax)
+    right = (table["coverage"] * table["precision"]).fillna(0)
+    decided, other = card.classes[::-1] if card.kind == "dnf" else card.classes
+    ax.barh(range(len(table)), right, height=0.6, color="C3", label=repr(decided))
+    ax.barh(range(len(table)), table["coverage"] - right, left=right, height=0.6, color="0.75", label=repr(other))
+    ax.set_yticks(range(len(table)), ["\n".join(lines) for lines in card._wrapped(40)[::-1]], parse_math=False)
+    ax.set_xlabel(f"Training rows where the rule {'holds' if card.kind == 'dnf' else 'fails'}")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    legend = ax.legend(title=card.outcome, frameon=False)
+    for text in (legend.get_title(), *legend.get_texts()):
+        text.set_parse_math(False)
+    return ax
