@@ -84,9 +84,9 @@ class Outcome(NamedTuple):
     Outcome(finished=True, solutions=[], bound=inf)
     """
 
-    finished: bool  # the search ran to its end
-    solutions: list[Floats]  # the best first
-    bound: float  # infinite if there is no solution at all
+    finished: bool
+    solutions: list[Floats]
+    bound: float
 
 
 class Separator(Protocol):
@@ -180,7 +180,7 @@ class Run(NamedTuple):
 
     seconds: float
     gap: float
-    should_stop: Callable[[float], bool]  # called often, with the solver's current bound
+    should_stop: Callable[[float], bool]
     start: Floats | None = None
     separator: Separator | None = None
 

@@ -1,4 +1,4 @@
-"""Run the course. `python -m tests.manual.notebooks` stores the new outputs of the lessons and solutions in place."""
+"""Run the course. `python -m tests.manual.notebooks [02 ...]` stores the outputs of all lessons, or those named."""
 
 import shutil
 import sys

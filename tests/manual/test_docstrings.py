@@ -4,12 +4,12 @@ import doctest
 import importlib
 import inspect
 import re
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
 
-API_PAGES = "".join(page.read_text(encoding="utf-8") for page in Path(__file__).parents[2].glob("docs/**/*.md"))
+from tests.manual.pages import TEXTS
+
 MODULES = ["", ".models", ".constraints", ".solvers", ".evaluation", ".evaluation.bounds", ".testing"]
 PUBLIC = {
     f"{module.__name__}.{name}": getattr(module, name)
@@ -67,7 +67,9 @@ def test_a_public_method_is_described(name):
 
 
 def test_the_manual_lists_every_public_module():
-    assert {f"slimpyomo{path}" for path in MODULES} == set(re.findall(r"^::: (\S+)", API_PAGES, re.MULTILINE))
+    assert {f"slimpyomo{path}" for path in MODULES} == set(
+        re.findall(r"^::: (\S+)", "".join(TEXTS.values()), re.MULTILINE)
+    )
 
 
 @pytest.mark.filterwarnings("error::UserWarning")

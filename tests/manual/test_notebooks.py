@@ -6,6 +6,7 @@ import runpy
 
 import numpy as np
 import pytest
+from nbformat.v4 import new_output
 
 from tests.manual.notebooks import COURSE, LESSONS, execute, read, solutions_to
 
@@ -63,7 +64,7 @@ def test_both_are_stored_as_one_clean_run(lesson):
 
 def test_a_stored_error_is_noticed():
     notebook = read(LESSONS[0])
-    notebook.cells[1]["outputs"] = [type(notebook)(output_type="error", ename="KeyError")]
+    notebook.cells[1]["outputs"] = [new_output("error", ename="KeyError")]
     assert complaints(notebook)
 
 
