@@ -10,7 +10,8 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row
-from slimpyomo.data.dataset import Dataset, Features, merge_rows
+from slimpyomo.data.dataset import Dataset, Features
+from slimpyomo.data.merging import merge_rows
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.formulation import Formulation
 from slimpyomo.models.parts.multilinear import link_products

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.data.cuts import Cut, in_words, label_of
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.line_names import in_words, label_of
 from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError
 

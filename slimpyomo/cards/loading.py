@@ -16,7 +16,8 @@ from slimpyomo.cards.rule_set import Coverage, RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.cards.survival_card import SurvivalCard
 from slimpyomo.data.checks import number, positive_number, whole_number
-from slimpyomo.data.cuts import Cut, label_of
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.line_names import label_of
 from slimpyomo.errors import InputError
 
 AnyCard = Scorecard | RuleSet | SurvivalCard | GradeCard

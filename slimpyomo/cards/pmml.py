@@ -39,7 +39,7 @@ def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
             *(_node("MiningField", name=column.name) for column in columns),
             _node("MiningField", name=f"{prefix}result", usageType="target"),
         ),
-        _node("Output", *_output_fields(card, outputs, unit, prefix)),
+        _node("Output", *_output_fields(outputs, unit, prefix)),
         _node("Characteristics", *[column.characteristic(unit.per_point) for column in columns] or [_no_items()]),
         functionName="regression",
         initialScore=unit.at_zero,
@@ -143,9 +143,7 @@ def _no_items() -> Element:
     return _node("Characteristic", _node("Attribute", _node("True"), partialScore=0), name="no items")
 
 
-def _output_fields(
-    card: Points, outputs: Mapping[str, formulas.Formula], unit: formulas.Linear, prefix: str
-) -> list[Element]:
+def _output_fields(outputs: Mapping[str, formulas.Formula], unit: formulas.Linear, prefix: str) -> list[Element]:
     def computed(name: str, expression: Element, kind: Mapping[str, str] = _NUMBER) -> Element:
         return _node("OutputField", expression, name=prefix + name, feature="transformedValue", **kind)
 

@@ -11,7 +11,7 @@ from slimpyomo.cards.column_bands import bands_of, places_in_bands
 from slimpyomo.cards.score import Points
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.cuts import label_of
+from slimpyomo.data.line_names import label_of
 from slimpyomo.data.raw import RawColumn, spelling
 
 

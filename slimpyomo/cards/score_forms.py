@@ -12,7 +12,8 @@ from slimpyomo.cards.card import heading
 from slimpyomo.cards.column_bands import bands_of
 from slimpyomo.cards.layout import Grid, Section, percent_risk, percent_seen
 from slimpyomo.cards.score import Points, Score
-from slimpyomo.data.cuts import Cut, in_words
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.line_names import in_words
 from slimpyomo.data.raw import spelling
 
 _MOST_PRINTED_TOTALS, _MOST_STRATA_SIDE_BY_SIDE = 30, 8

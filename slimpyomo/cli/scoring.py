@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.cards.card import Card, as_labels
-from slimpyomo.cli.formats import values_of
+from slimpyomo.cli.number_formats import values_of
 from slimpyomo.cli.tables import Sheet, find_column, read_table
 from slimpyomo.cli.training import refuse_missing_target
 from slimpyomo.data.cuts import Cut

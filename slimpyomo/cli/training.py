@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cli.formats import values_of
+from slimpyomo.cli.number_formats import values_of
 from slimpyomo.cli.tables import find_column, read_table
-from slimpyomo.data.binarizer import Binarizer, as_names
+from slimpyomo.data.binarizer import Binarizer
+from slimpyomo.data.column_options import as_names
 from slimpyomo.data.outcomes import fill_unweighted
 from slimpyomo.data.raw import NUMBER, RawColumn, as_number, category_key, spelling
 from slimpyomo.errors import InputError, list_some

@@ -2,22 +2,24 @@
 
 import hashlib
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from slimpyomo.data.checks import number, whole_number
-from slimpyomo.data.columns import as_frame, as_rows, one_per_row, plain
-from slimpyomo.data.cuts import Cut, parse_line
+from slimpyomo.data.column_options import as_names, by_column, columns_named, own_cuts
+from slimpyomo.data.columns import one_per_row
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.estimator_input import named_frame, training_frame
+from slimpyomo.data.line_names import parse_line
 from slimpyomo.data.lines import Cutter, Declared, Unusable
 from slimpyomo.data.outcomes import read_weights
 from slimpyomo.data.raw import Flags, RawColumn
-from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.errors import InputError, list_some
 
 MOST_COLUMNS = 2_000
 MOST_LINES = 5_000
@@ -139,17 +141,17 @@ class Binarizer(TransformerMixin, BaseEstimator):
         """
         frame = training_frame(self, X)
         columns = tuple(frame.columns)
-        excluded = _columns_named(self.exclude, columns, "exclude")
+        excluded = columns_named(self.exclude, columns, "exclude")
         if len(columns) - len(excluded) > MOST_COLUMNS:
             raise InputError(f"X has {len(columns):,} columns, and the limit is {MOST_COLUMNS:,}. Choose among them.")
-        categorical = _columns_named(self.categorical, columns, "categorical")
+        categorical = columns_named(self.categorical, columns, "categorical")
         ordered, special = by_column(self.ordered, columns, "ordered"), by_column(self.special, columns, "special")
-        own = _own_cuts(
+        own = own_cuts(
             self.cuts, columns, {*ordered, *(name for name in columns if getattr(frame[name].dtype, "ordered", False))}
         )
         extra = [cut for name in as_names(self.keep) if name not in columns and (cut := parse_line(name, columns))]
         whole = [name for name in as_names(self.keep) if name in columns or not parse_line(name, columns)]
-        kept = {*_columns_named(whole, columns, "keep"), *own, *ordered, *(cut.column for cut in extra)}
+        kept = {*columns_named(whole, columns, "keep"), *own, *ordered, *(cut.column for cut in extra)}
         counted, cutter = self._cutter(len(frame), y, sample_weight)
 
         cuts: dict[str, Cut] = {}
@@ -279,88 +281,6 @@ class Binarizer(TransformerMixin, BaseEstimator):
             self.missing,
             bool(self.complements),
         )
-
-
-def training_frame(estimator: Any, X: Any) -> pd.DataFrame:
-    """Return X as a frame, and note its columns on the estimator as scikit-learn asks."""
-    frame = _checked_frame(X)
-    if 0 in frame.shape:
-        raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
-    estimator.n_features_in_ = frame.shape[1]
-    vars(estimator).pop("feature_names_in_", None)
-    if hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns):
-        estimator.feature_names_in_ = np.array(frame.columns, dtype=object)
-    return frame
-
-
-def named_frame(estimator: Any, X: Any, columns: tuple[str, ...]) -> pd.DataFrame:
-    """Return new rows as a frame. An array must have the training columns, in order."""
-    frame = _checked_frame(X := as_rows(X))
-    positional = not hasattr(X, "columns") or not (hasattr(estimator, "feature_names_in_") or {*columns} & {*frame})
-    if positional and frame.shape[1] != len(columns):
-        raise InputError(
-            f"X has {frame.shape[1]} features, but {type(estimator).__name__} is expecting {len(columns)} features "
-            "as input. Pass the training columns in order, or a DataFrame with their names."
-        )
-    return frame.set_axis(list(columns), axis=1) if positional else frame
-
-
-def as_names(given: Any) -> list[str]:
-    """Read a list of names, or one given bare."""
-    if given is None:
-        return []
-    return [str(name) for name in (given if isinstance(given, Iterable) and not isinstance(given, str) else [given])]
-
-
-def _checked_frame(X: Any) -> pd.DataFrame:
-    if hasattr(X, "columns"):
-        return as_frame(X)
-    try:
-        # NumPy would turn a list's numbers and gaps into text if any cell were text.
-        dtype = object if isinstance(X, list | tuple) else None
-        return as_frame(check_array(X, accept_sparse="csr", dtype=dtype, ensure_all_finite=False))
-    except ValueError as error:
-        raise InputError(str(error)) from error
-
-
-def _columns_named(given: Any, columns: tuple[str, ...], what: str) -> set[str]:
-    names = as_names(given)
-    for name in names:
-        if name not in columns:
-            raise InputError(f"{what} names {name!r}, which is not a column. {suggest(name, columns)}")
-    return set(names)
-
-
-def by_column(given: Any, columns: tuple[str, ...], what: str) -> dict[str, tuple[Any, ...]]:
-    """Read a mapping from columns to lists, in which one value may be given bare."""
-    if not isinstance(given, Mapping | None):
-        raise InputError(f"{what} must map columns to lists, such as {{'stage': [1, 2]}}, not {given!r}.")
-    _columns_named(given, columns, what)
-    if what == "ordered" and any(
-        isinstance(levels, str | Set) or not isinstance(levels, Iterable) for levels in (given or {}).values()
-    ):
-        raise InputError("ordered must give each column a list of its levels, from low to high.")
-    return {
-        str(name): tuple(
-            map(plain, values if isinstance(values, Iterable) and not isinstance(values, str) else [values])
-        )
-        for name, values in (given or {}).items()
-    }
-
-
-def _own_cuts(given: Any, columns: tuple[str, ...], ordered: Collection[str]) -> dict[str, list[Cut]]:
-    def as_cut(name: str, value: Any) -> Cut:
-        if isinstance(value, list | tuple | Set):
-            return Cut(name, "in", value)
-        test = "=" if isinstance(value, str) and name not in ordered else ">="
-        cut = value if isinstance(value, Cut) else Cut(name, test, value)
-        if cut.column != name:
-            raise InputError(f"cuts[{name!r}] holds a cut of another column. List it under its own.")
-        return cut
-
-    return {
-        name: [as_cut(name, value) for value in values] for name, values in by_column(given, columns, "cuts").items()
-    }
 
 
 def _fingerprint(column: RawColumn, lines: list[Cut]) -> bytes:

@@ -1,9 +1,8 @@
 """The tests that turn a raw column into a 0/1 line of a card."""
 
 import operator
-import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, plain
-from slimpyomo.data.raw import MISSING_WORDS, NUMBER, Flags, RawColumn, category_key, spelling
+from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, category_key, spelling
 from slimpyomo.errors import InputError, list_some
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
@@ -28,8 +27,6 @@ _RANGE_TESTS = {"[]": (">=", "<="), "[)": (">=", "<"), "(]": (">", "<="), "()": 
 _GAP_TESTS = {"missing": "is missing", "present": "is not missing"}
 _OPPOSITES = {">=": "<", ">": "<=", "=": "!=", "in": "not in", "missing": "present"}
 _OPPOSITES |= {opposite: test for test, opposite in _OPPOSITES.items()}
-_AFTER_THE_COLUMN = re.compile(r"\s*(>=|<=|!=|>|<|=)\s*(.+)| is (not )?missing| (in|not in) \{(.+)\}")
-_STATES_A_TEST = re.compile(r"[<>=]| is (not )?missing$| in \{")
 
 
 @dataclass(frozen=True)
@@ -261,44 +258,3 @@ class Cut:
 
 def written(value: Any) -> str:
     return value if isinstance(value, str) else repr(value).removesuffix(".0")
-
-
-def parse_line(text: str, columns: Iterable[str]) -> Cut | None:
-    """Read a line such as "age >= 65", "sex = F", "state in {NY, NJ}" or "bmi is missing" of one of these columns."""
-    for column in sorted(filter(text.startswith, columns), key=len, reverse=True):
-        if match := _AFTER_THE_COLUMN.fullmatch(text, len(column)):
-            test, value, negation, group_test, group = match.groups()
-            if test is None and group_test is None:
-                return Cut(column, "present" if negation else "missing")
-            words = [word.strip() for word in ([value] if test else group.split(","))]
-            # A number that is not written as we would write it, such as 12.10, may be a code.
-            are_numbers = all(
-                NUMBER.fullmatch(word.lower()) and (test not in (None, "=", "!=") or written(float(word)) == word)
-                for word in words
-            )
-            values = list(map(float, words)) if are_numbers else words
-            return Cut(column, test or group_test, values[0] if test else values)
-    return None
-
-
-def label_of(line: str, cuts: Mapping[str, Cut]) -> str:
-    """Return a line's name, unless that states another test than its cut makes, as after an edit."""
-    if (cut := cuts.get(line)) is None:
-        return line
-    if line == cut.column:
-        return line if (cut.test, cut.value) == ("=", 1) else str(cut)
-    is_true = line.replace(" ", "").lower() == str(cut).replace(" ", "").lower()
-    return line if is_true or not _STATES_A_TEST.search(line) else str(cut)
-
-
-def in_words(line: str, cuts: Mapping[str, Cut]) -> str:
-    """Return a line's label, unless a category that looks like a comparison garbles it, as in "size = <=20"."""
-    cut, label = cuts.get(line), label_of(line, cuts)
-    if (
-        cut is None
-        or label != str(cut)
-        or cut.test not in ("=", "!=")
-        or not str(cut.value).startswith(tuple("<>=!\u2264\u2265"))
-    ):
-        return label
-    return f'{cut.column} is {"not " * (cut.test == "!=")}"{cut.value}"'

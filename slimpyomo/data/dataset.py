@@ -2,27 +2,19 @@
 
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row, sort_key
+from slimpyomo.data.columns import Floats, as_frame, one_per_row, sort_key
+from slimpyomo.data.merging import merge_rows
 from slimpyomo.data.outcomes import fill_unweighted, read_outcome
 from slimpyomo.data.raw import RawColumn, categories
 from slimpyomo.errors import InputError, suggest
 
 MOST_STRATA = 1000
-
-
-class MergedRows(NamedTuple):
-    """The distinct feature rows, with the weight of the positives and of the negatives among each one's copies."""
-
-    X: Floats
-    positive: Floats
-    negative: Floats
-    index: NDArray[np.int64]  # type: ignore[assignment]  # by original row: its distinct row
 
 
 class Features:
@@ -215,31 +207,3 @@ def _read_sources(sources: Mapping[str, str] | None, features: Iterable[str]) ->
             raise InputError(f"sources names the unknown feature {feature!r}. {suggest(feature, by_feature)}")
         by_feature[str(feature)] = str(source)
     return by_feature
-
-
-def merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> MergedRows:
-    """Find the distinct rows a column at a time, so that the whole table is never held as floats.
-
-    They come out sorted, so the order of the rows cannot decide between tied cards.
-    """
-
-    def column(name: str) -> Floats:
-        return numeric_column(frame[name], f"Column {name!r}")
-
-    key, key_count = np.zeros(len(frame), np.int64), 1
-    for name in frame.columns:
-        codes, levels = pd.factorize(column(name), sort=True)
-        key, key_count = key * len(levels) + codes, key_count * len(levels)
-        if key_count == len(frame) or key_count * len(frame) >= 2**62:  # rows may all differ, or keys soon overflow
-            key, seen = pd.factorize(key, sort=True)
-            if (key_count := len(seen)) == len(frame):  # no later column can change the order
-                break
-    index, seen = pd.factorize(key, sort=True)
-    member = np.empty(len(seen), np.int64)
-    member[index] = np.arange(len(index))
-    X = np.empty((len(seen), frame.shape[1]), order="F")
-    lines = frame.to_numpy() if (frame.dtypes == np.uint8).all() else None  # which need no check
-    for j, name in enumerate(frame.columns):
-        X[:, j] = (column(name) if lines is None else lines[:, j])[member]
-    positive, negative = (np.bincount(index, weights * members).astype(np.float64) for members in (y, ~y))
-    return MergedRows(X, positive, negative, index.astype(np.int64))

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from slimpyomo.data.category_groups import nested_groups
 from slimpyomo.data.columns import Floats, plain
 from slimpyomo.data.cuts import Cut
-from slimpyomo.data.groups import nested_groups
 from slimpyomo.data.kinds import (
     holds_codes,
     holds_dates,

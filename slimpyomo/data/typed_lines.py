@@ -7,7 +7,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from slimpyomo.data.cuts import Cut, parse_line
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.line_names import parse_line
 from slimpyomo.data.raw import NUMBER, category_key
 from slimpyomo.errors import InputError, list_some
 

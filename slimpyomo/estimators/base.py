@@ -16,11 +16,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from slimpyomo.cards.card import Card, as_labels
 from slimpyomo.constraints import MaxSize
-from slimpyomo.data.binarizer import Binarizer, as_names, named_frame, training_frame
+from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.checks import number
+from slimpyomo.data.column_options import as_names
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.cuts import parse_line
 from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.estimator_input import named_frame, training_frame
+from slimpyomo.data.line_names import parse_line
 from slimpyomo.data.outcomes import Outcome, is_follow_up
 from slimpyomo.data.raw import Flags
 from slimpyomo.drivers.core.clock import Clock

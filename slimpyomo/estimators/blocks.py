@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.constraints import Signs
-from slimpyomo.data.binarizer import Binarizer, as_names
-from slimpyomo.data.cuts import parse_line
+from slimpyomo.data.binarizer import Binarizer
+from slimpyomo.data.column_options import as_names
+from slimpyomo.data.line_names import parse_line
 from slimpyomo.data.lines import marked_value
 from slimpyomo.data.raw import RawColumn, as_number, category_key
 from slimpyomo.errors import InputError, suggest

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 
-from slimpyomo.data.binarizer import as_names
+from slimpyomo.data.column_options import as_names
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.data.scales import Levels, step_cuts, steps_of

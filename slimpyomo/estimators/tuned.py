@@ -13,10 +13,11 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from slimpyomo.constraints.size import MaxSize
-from slimpyomo.data.binarizer import MOST_CELLS, MOST_LINES, Binarizer, as_names
+from slimpyomo.data.binarizer import MOST_CELLS, MOST_LINES, Binarizer
 from slimpyomo.data.checks import number
+from slimpyomo.data.column_options import as_names
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.dataset import MergedRows, merge_rows
+from slimpyomo.data.merging import MergedRows, merge_rows
 from slimpyomo.data.outcomes import Outcome
 from slimpyomo.data.raw import Flags
 from slimpyomo.data.trials import Places, Trials

@@ -14,7 +14,7 @@ from scipy.special import chdtrc, xlogy
 
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
-from slimpyomo.data.dataset import MergedRows
+from slimpyomo.data.merging import MergedRows
 from slimpyomo.data.raw import Flags
 from slimpyomo.estimators.greedy import Sketcher
 

@@ -10,8 +10,8 @@ from scipy.special import expit, logit
 
 from slimpyomo.cards.card import checked_names
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.data.binarizer import by_column
 from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.column_options import by_column
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import category_key, spelling
 from slimpyomo.data.typed_lines import read_bands, read_line

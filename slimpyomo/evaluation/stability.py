@@ -9,7 +9,7 @@ import pandas as pd
 from slimpyomo.cards import layout
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.score_forms import span
-from slimpyomo.data.cuts import in_words
+from slimpyomo.data.line_names import in_words
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -28,8 +28,8 @@ from slimpyomo.models.parts.expressions import (
 )
 from slimpyomo.models.parts.variables import foreign_variable_error, is_in
 
-# What a statement gains from: a part of it being true, being false, or either.
-_TRUE, _FALSE, _EITHER = 1, -1, 0
+# What a statement gains from: a part of it being true, or either way. A negated gain is from being false.
+_TRUE, _EITHER = 1, 0
 
 
 class LogicWriter:

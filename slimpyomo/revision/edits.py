@@ -7,9 +7,10 @@ from typing import Any, Self
 import pandas as pd
 
 from slimpyomo.cards.card import Card
-from slimpyomo.data.binarizer import as_names
 from slimpyomo.data.checks import whole_number
-from slimpyomo.data.cuts import Cut, in_words
+from slimpyomo.data.column_options import as_names
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.line_names import in_words
 from slimpyomo.data.raw import RawColumn, category_key
 from slimpyomo.data.typed_lines import read_line
 from slimpyomo.errors import InputError, list_some, suggest

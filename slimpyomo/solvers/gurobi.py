@@ -9,17 +9,8 @@ from typing import Any
 from pyomo.common.dependencies import attempt_import
 
 from slimpyomo.errors import SolverUnavailableError, VerificationError
-from slimpyomo.solvers.base import (
-    FEASIBILITY_TOLERANCE,
-    CallbackGuard,
-    Outcome,
-    PersistentSolver,
-    Row,
-    Run,
-    as_bound,
-    as_values,
-    unbounded_error,
-)
+from slimpyomo.solvers.base import FEASIBILITY_TOLERANCE, Outcome, Row, Run, as_bound, as_values, unbounded_error
+from slimpyomo.solvers.persistent import CallbackGuard, PersistentSolver
 
 gurobipy, _ = attempt_import("gurobipy")
 

@@ -8,7 +8,8 @@ from typing import Any
 import highspy
 
 from slimpyomo.errors import VerificationError
-from slimpyomo.solvers.base import CallbackGuard, Outcome, PersistentSolver, Run, as_values, unbounded_error
+from slimpyomo.solvers.base import Outcome, Run, as_values, unbounded_error
+from slimpyomo.solvers.persistent import CallbackGuard, PersistentSolver
 
 _STATUS = highspy.HighsModelStatus
 _STOPPED = (_STATUS.kTimeLimit, _STATUS.kInterrupt, _STATUS.kIterationLimit, _STATUS.kSolutionLimit)

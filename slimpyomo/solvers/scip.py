@@ -9,17 +9,8 @@ from pyscipopt import SCIP_EVENTTYPE, SCIP_HEURTIMING, SCIP_PARAMSETTING, SCIP_R
 from slimpyomo.errors import VerificationError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.process import muted_stderr
-from slimpyomo.solvers.base import (
-    FEASIBILITY_TOLERANCE,
-    CallbackGuard,
-    Outcome,
-    PersistentSolver,
-    Row,
-    Run,
-    Separator,
-    as_bound,
-    as_values,
-)
+from slimpyomo.solvers.base import FEASIBILITY_TOLERANCE, Outcome, Row, Run, Separator, as_bound, as_values
+from slimpyomo.solvers.persistent import CallbackGuard, PersistentSolver
 
 # Symmetry handling, splitting into components and restarts all assume that SCIP sees every row.
 _LAZY_SETTINGS = {

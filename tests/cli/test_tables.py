@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from slimpyomo.cli.formats import values_of
+from slimpyomo.cli.number_formats import values_of
 from slimpyomo.cli.tables import read_table
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from slimpyomo.data.cuts import in_words
+from slimpyomo.data.line_names import in_words
 from slimpyomo.evaluation import published_card
 
 ORDERED, SPECIAL = {"stage": ["I", "II a", "<III", "IV"]}, {"income (k)": [999]}

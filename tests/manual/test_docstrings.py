@@ -8,7 +8,7 @@ import re
 import matplotlib.pyplot as plt
 import pytest
 
-from tests.manual.pages import TEXTS
+from tests.manual.pages import ROOT, TEXTS
 
 MODULES = ["", ".models", ".constraints", ".solvers", ".evaluation", ".evaluation.bounds", ".testing"]
 PUBLIC = {
@@ -17,8 +17,8 @@ PUBLIC = {
     for name in module.__all__
     if not inspect.ismodule(getattr(module, name))
 }
-# The package's own parts call these. The manual leaves them out.
-PLUMBING = {"sections", "holds", "ranks", "reached_by", "require_order"}
+# The package's own parts call these methods, and the manual leaves them out.
+PLUMBING = re.search(r'"!\^\((.+)\)\$"', (ROOT / "mkdocs.yml").read_text())[1].split("|")
 METHODS = {
     method.__qualname__: method
     for thing in filter(inspect.isclass, PUBLIC.values())

@@ -21,7 +21,7 @@ from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.models.parts.rule_pool import Rule
-from slimpyomo.solvers.columns import GrowingProgram
+from slimpyomo.solvers.growing_program import GrowingProgram
 from slimpyomo.solvers.program import least_activity
 
 _MOST_SAMPLED_ROWS = 1500

@@ -10,7 +10,7 @@ from slimpyomo.cards.card import positive_outcome
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.score_forms import ordered_lines
-from slimpyomo.data.cuts import in_words
+from slimpyomo.data.line_names import in_words
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
 from slimpyomo.evaluation.plots.axes import axes_for

@@ -16,7 +16,8 @@ from slimpyomo.cards.score_forms import ordered_lines
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.cards.staged_card import StagedCard
 from slimpyomo.cards.survival_card import SurvivalCard
-from slimpyomo.data.cuts import Cut, in_words, written
+from slimpyomo.data.cuts import Cut, written
+from slimpyomo.data.line_names import in_words
 from slimpyomo.data.raw import spelling
 
 _MOST_BANDS = 30

@@ -11,7 +11,7 @@ from slimpyomo.cards.card import Card
 from slimpyomo.cards.layout import Grid
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.checks import whole_number
-from slimpyomo.data.cuts import in_words
+from slimpyomo.data.line_names import in_words
 from slimpyomo.drivers.compare import alternatives
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult

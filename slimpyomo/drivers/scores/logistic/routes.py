@@ -41,7 +41,8 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     if formulation.is_scale_free and search.obstacle:
         raise formulation.needs_fixed_scale(f"A model in which {search.obstacle}")
     is_in_a_series = search.shortlist is not None and search.shortlist.wanted > 1
-    if screens and not is_in_a_series:
+    screens_at_once = screens and not is_in_a_series
+    if screens_at_once:
         search.order_twins(earlier_twins(search))
     heuristics = RiskHeuristics(search)
     if not search.saved_trees and not search.is_proved:
@@ -49,10 +50,10 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
         width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
         with search.overtime():
             heuristics.start(width, _FIRST_LEVELS)
-        if not screens or is_in_a_series:
+        if not screens_at_once:
             heuristics.grow()
         search.find_any_card()
-        if not screens or is_in_a_series:
+        if not screens_at_once:
             heuristics.swap()
     if screens and is_in_a_series and search.best is not None and not search.is_over:
         fill_shortlist(search, _tree_of(search), search.shortlist)

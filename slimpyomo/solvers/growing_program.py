@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.solvers.base import CallbackGuard, as_values
+from slimpyomo.solvers.base import as_values
 from slimpyomo.solvers.highs import new_highs, run_highs
+from slimpyomo.solvers.persistent import CallbackGuard
 
 _PRIMAL_SIMPLEX = 4  # new columns leave the last basis feasible
 
