@@ -10,7 +10,6 @@ question's `selected` by `asked`, which would leave it one step.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 import pyomo.environ as pyo
@@ -24,8 +23,7 @@ from slimpyomo.models.parts.domains import Points, Values, read_points, require_
 from slimpyomo.models.parts.formulation import read_price
 from slimpyomo.models.parts.logistic import Scale
 from slimpyomo.models.parts.logistic_options import read_logistic
-from slimpyomo.models.parts.points import link_points, ranges_of
-from slimpyomo.models.parts.selection import add_selection
+from slimpyomo.models.riskslim import risk_score
 
 
 def likert_minlp(
@@ -111,25 +109,7 @@ def model_on_steps(
         if domain.low < 0:
             raise InputError(f"The step {step!r} may not get negative points. To score low answers, use reverse.")
     logistic = read_logistic(steps, domains, intercept, scale, loss, ridge)
-
-    model = pyo.ConcreteModel("Likert scale")
-    add_selection(model, steps)
-    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
-    model.intercept = logistic.intercept_variable()
-    model.loss = pyo.Var(within=pyo.NonNegativeReals)
-    link_points(model, domains, logistic.intercepts)
-    penalized_loss = logistic.add_ridge(model)
-
-    if loss == "exact":
-
-        @model.Constraint()
-        def loss_is_logistic(m: Any) -> Any:
-            return m.loss >= logistic.loss_expression(m)
-
-    @model.Objective()
-    def objective(m: Any) -> Any:
-        return penalized_loss + price * pyo.quicksum(m.asked.values())
-
+    model = risk_score("Likert scale", steps, domains, logistic, lambda m: price * pyo.quicksum(m.asked.values()))
     finish(model, logistic, ())
     if max_questions is not None:  # a block like the user's own, which can be switched off or named in a conflict
         most = whole_number(max_questions, "max_questions", low=0)

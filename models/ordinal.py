@@ -17,7 +17,8 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.trials import of_grades
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points, require_dataset
-from slimpyomo.models.parts.strata import Stratified, stratified_model
+from slimpyomo.models.parts.strata import Stratified
+from slimpyomo.models.riskslim import stratified_score
 
 
 def ordinal_mip(
@@ -53,7 +54,7 @@ def ordinal_mip(
     >>> sp.solve(ordinal_mip(data, constraints=[MaxSize(2)])).scorecard.points
     {'bmi': 1, 's5': 1}
     """
-    return stratified_model(
+    return stratified_score(
         "Ordinal score", data, Continuations(require_dataset(data, "grades")), points, c0, ridge, constraints
     )
 

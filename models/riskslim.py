@@ -9,19 +9,20 @@ With a free scale, `scale` and `intercept` are real variables too. Each of any s
 The thesis links `selected` one way only, which lets "at least one of these" be met with zero points.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
+from slimpyomo.models.parts.domains import Domain, Points, Values, read_points, require_dataset
 from slimpyomo.models.parts.formulation import read_price
-from slimpyomo.models.parts.logistic import Scale
+from slimpyomo.models.parts.logistic import Logistic, Scale
 from slimpyomo.models.parts.logistic_options import read_logistic
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection
+from slimpyomo.models.parts.strata import Stratified
 
 
 def riskslim_mip(
@@ -80,8 +81,14 @@ def riskslim_mip(
     """
     domains, price = read_points(require_dataset(data, may_have_strata=True), points, default=(-5, 5)), read_price(c0)
     logistic = read_logistic(data, domains, intercept, scale, loss, ridge)
+    return finish(risk_score("RiskSLIM", data, domains, logistic, lambda m: price * m.size), logistic, constraints)
 
-    model = pyo.ConcreteModel("RiskSLIM")
+
+def risk_score(
+    name: str, data: Dataset, domains: Mapping[str, Domain], logistic: Logistic, price_of: Callable[[Any], Any]
+) -> pyo.ConcreteModel:
+    """State the definition. Likert scales, and scores for survival and grades, are this model on other terms."""
+    model = pyo.ConcreteModel(name)
     add_selection(model, data)
     model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
     model.intercept = logistic.intercept_variable()
@@ -89,7 +96,7 @@ def riskslim_mip(
     link_points(model, domains, logistic.intercepts)
     penalized_loss = logistic.add_ridge(model)
 
-    if loss == "exact":
+    if logistic.is_exact:
 
         @model.Constraint()
         def loss_is_logistic(m: Any) -> Any:
@@ -97,6 +104,21 @@ def riskslim_mip(
 
     @model.Objective()
     def objective(m: Any) -> Any:
-        return penalized_loss + price * m.size
+        return penalized_loss + price_of(m)
 
-    return finish(model, logistic, constraints)
+    return model
+
+
+def stratified_score(
+    name: str,
+    data: Dataset,
+    loss: Stratified,
+    points: Points,
+    c0: float | None,
+    ridge: float,
+    constraints: Iterable[BlockRule] | None,
+) -> pyo.ConcreteModel:
+    """Build the model for periods or grades. Its `intercept` is only there to tell blocks why they cannot use it."""
+    domains, price = read_points(data, points, default=(-5, 5)), read_price(c0)
+    model = risk_score(name, data, domains, loss.on(data, domains, ridge), lambda m: price * m.size)
+    return finish(model, loss, constraints)

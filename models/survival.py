@@ -21,7 +21,8 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.follow_up import of_periods, read_horizons
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points, require_dataset
-from slimpyomo.models.parts.strata import Stratified, stratified_model
+from slimpyomo.models.parts.strata import Stratified
+from slimpyomo.models.riskslim import stratified_score
 
 
 def survival_mip(
@@ -63,7 +64,7 @@ def survival_mip(
     >>> card.risk_by(X.iloc[[0, -1]], 5).round(2).tolist()
     [0.75, 0.25]
     """
-    return stratified_model(
+    return stratified_score(
         "Survival score", data, Hazards(require_dataset(data, "times"), horizons), points, c0, ridge, constraints
     )
 

@@ -35,6 +35,7 @@ class Logistic(ScoreFormulation):
     def __init__(self, scale: float, exact: bool, default_intercept: bool) -> None:
         super().__init__(default_intercept)
         self.scale = self.least_scale = self.most_scale = scale
+        self.is_exact = exact
         self.methods = ("minlp",) if exact else ("lcpa", "cpa")
         self.unstated = "" if exact else "No row ties its loss to the points. Build it with loss='exact'"
 
@@ -55,7 +56,7 @@ class Logistic(ScoreFormulation):
             return model.loss
         model.penalized_loss = pyo.Var(within=pyo.NonNegativeReals)
         model.penalty_is_not_negative = pyo.Constraint(expr=model.penalized_loss >= model.loss)
-        if self.methods == ("minlp",):
+        if self.is_exact:
             squares = pyo.quicksum((self.scale * points) ** 2 for points in model.points.values())
             model.penalty_is_ridge = pyo.Constraint(expr=model.penalized_loss >= model.loss + self.ridge / 2 * squares)
         return model.penalized_loss

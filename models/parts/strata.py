@@ -1,11 +1,10 @@
 """The logistic loss with a free intercept for each stratum: a hospital, a period of follow-up, or a grade."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyomo.environ as pyo
 
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
@@ -13,13 +12,8 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.trials import Trials
 from slimpyomo.errors import InputError, list_some
-from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Points, read_points
-from slimpyomo.models.parts.formulation import read_price
 from slimpyomo.models.parts.link import Link, best_link, summed_loss
 from slimpyomo.models.parts.logistic import FreeLogistic
-from slimpyomo.models.parts.points import link_points, ranges_of
-from slimpyomo.models.parts.selection import add_selection
 
 
 class Stratified(FreeLogistic):
@@ -89,24 +83,3 @@ class WithinGroups(Stratified):
         return Scorecard(
             intercept=pooled.intercepts[0], strata=dict(zip(data.strata, intercepts, strict=True)), **fields
         )
-
-
-def stratified_model(
-    name: str,
-    data: Dataset,
-    loss: Stratified,
-    points: Points,
-    c0: float | None,
-    ridge: float,
-    constraints: Iterable[BlockRule] | None,
-) -> pyo.ConcreteModel:
-    """Build the model of least loss + ridge + c0 * size. `intercept` is there for blocks to be told of the strata."""
-    domains, price = read_points(data, points, default=(-5, 5)), read_price(c0)
-    model = pyo.ConcreteModel(name)
-    add_selection(model, data)
-    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
-    model.intercept = loss.on(data, domains, ridge).intercept_variable()
-    model.loss = pyo.Var(within=pyo.NonNegativeReals)
-    link_points(model, domains, None)
-    model.objective = pyo.Objective(expr=loss.add_ridge(model) + price * model.size)
-    return finish(model, loss, constraints)

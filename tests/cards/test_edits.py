@@ -9,7 +9,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo import evaluation as ev
-from tests.stages import GRADES, cohort, graded
+from tests.data.cohorts import GRADES, cohort, graded
 
 X, y = cohort(400)
 OPTIONS = {"binarizer": sp.Binarizer(cuts={"age": [60], "dose": [5]}), "n_jobs": 1}

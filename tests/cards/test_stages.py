@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit
 
 import slimpyomo as sp
-from tests.stages import DECIDING, GRADES, TRUE_GRADES, TRUE_SURVIVAL, cohort
+from tests.data.cohorts import DECIDING, GRADES, TRUE_GRADES, TRUE_SURVIVAL, cohort
 
 X = cohort(60)[0]
 SAVED = {"survival": TRUE_SURVIVAL, "grades": TRUE_GRADES, "strata": DECIDING}

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
+from tests.data.cohorts import GRADES, cohort, graded
 from tests.data.patients import patients
-from tests.stages import GRADES, cohort, graded
 
 RAW = Path(__file__).parents[3] / "shared" / "data" / "raw"
 FIT = ["fit", "t.csv", "--target", "sick", "--max-size", "3", "--jobs", "1", "--out", "card.json"]

@@ -9,7 +9,7 @@ import pytest
 import slimpyomo as sp
 from slimpyomo import evaluation as ev
 from slimpyomo.evaluation.headline import with_headline
-from tests.stages import TRUE_CARD, TRUE_SURVIVAL, clinic, cohort
+from tests.data.cohorts import TRUE_CARD, TRUE_SURVIVAL, clinic, cohort
 
 X, y = clinic(400)
 NEW, LABELS = clinic(300, 1)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.models import riskslim_mip, slim_binary_ip
-from tests.brute_force import Rule, check, random_problem
+from tests.oracles.scores import Rule, check, random_problem
 
 
 @pytest.mark.parametrize(

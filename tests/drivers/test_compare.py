@@ -9,7 +9,7 @@ from scipy.special import expit
 import slimpyomo as sp
 from slimpyomo.constraints import GroupCalibration, KeepFeatures, MaxSize
 from slimpyomo.models import riskslim_mip, slim_binary_ip
-from tests.brute_force import Rule, check, feature_rules, random_problem
+from tests.oracles.scores import Rule, check, feature_rules, random_problem
 
 
 def prepared(seed, names=("max_size",), factory=riskslim_mip):

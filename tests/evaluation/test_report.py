@@ -15,8 +15,8 @@ from slimpyomo.constraints import AtMost
 from slimpyomo.evaluation import bootstrap_optimism, cross_validate, evaluate, write_report
 from slimpyomo.models import riskslim_mip
 from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, NEW_CUTS, card_of_kind, rows_for_every_cut, rows_for_new_cuts
+from tests.data.cohorts import DECIDING, TRUE_GRADES, TRUE_SURVIVAL, cohort, graded
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
-from tests.stages import DECIDING, TRUE_GRADES, TRUE_SURVIVAL, cohort, graded
 
 X, y = clinic(300)
 _OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")

@@ -12,7 +12,7 @@ from sksurv.util import Surv
 
 import slimpyomo as sp
 from slimpyomo import evaluation as ev
-from tests.stages import GRADES, TRUE_GRADES, TRUE_SURVIVAL, cohort, graded
+from tests.data.cohorts import GRADES, TRUE_GRADES, TRUE_SURVIVAL, cohort, graded
 
 X, y = cohort(600)
 stage = graded(600)[1]

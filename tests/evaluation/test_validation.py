@@ -14,8 +14,8 @@ from statsmodels.stats.proportion import proportion_confint
 
 import slimpyomo as sp
 from slimpyomo import evaluation as ev
+from tests.data.cohorts import TRUE_GRADES, TRUE_SURVIVAL, cohort
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
-from tests.stages import TRUE_GRADES, TRUE_SURVIVAL, cohort
 
 X, y = clinic(500)
 ILL = (y == "yes").to_numpy()

@@ -10,7 +10,7 @@ import pytest
 UNTESTED = "numba.version_info = numba.version_info._replace(short=(9, 0))"
 SOLVES = """
 import slimpyomo as sp
-from tests.restrictions import FAMILIES, assert_optimal
+from tests.oracles.restrictions import FAMILIES, assert_optimal
 for family in ("risk", "free", "slim", "rules", "max-average"):
     assert_optimal(family, FAMILIES[family].build([]), "auto", lambda on: True)
 """

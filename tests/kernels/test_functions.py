@@ -8,7 +8,7 @@ import pytest
 from slimpyomo.constraints import MaxFPR, MaxSize, MinTPR
 from slimpyomo.kernels.zero_one.functions import _ENDS, threshold_functions
 from slimpyomo.models import slim_binary_ip
-from tests.brute_force import Rule, check, random_problem
+from tests.oracles.scores import Rule, check, random_problem
 
 
 def test_there_are_as_many_as_muroga_counted():

@@ -9,7 +9,7 @@ from slimpyomo.kernels.logistic.loss import fill_hessian, scan_rows
 from slimpyomo.kernels.logistic.newton import BASE, BOUND, LOSS, Scales, fit_box
 from slimpyomo.kernels.logistic.strips import sorted_into_runs, whole_table
 from slimpyomo.kernels.tree.table import Table
-from tests.kernels.test_bounds import random_table
+from tests.kernels.tables import random_table
 
 RUNNING, HALTED = np.array([False]), np.array([True])
 

@@ -5,7 +5,7 @@ import pytest
 import slimpyomo as sp
 from slimpyomo import models
 from slimpyomo.constraints import MaxFPR, MaxSize
-from tests.brute_force import random_problem
+from tests.oracles.scores import random_problem
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import statsmodels.api as sm
 
 import slimpyomo as sp
 from slimpyomo.evaluation import evaluate
-from tests.brute_force_strata import person_grades, person_periods
-from tests.stages import DECIDING, GRADES, TRUE_CARD, TRUE_GRADES, TRUE_SURVIVAL, clinic, cohort, graded
+from tests.data.cohorts import DECIDING, GRADES, TRUE_CARD, TRUE_GRADES, TRUE_SURVIVAL, clinic, cohort, graded
+from tests.oracles.strata import person_grades, person_periods
 
 X, y = clinic(800)
 TOTAL, WEIGHTS = TRUE_CARD.total(X), np.arange(800) % 3

@@ -7,7 +7,7 @@ from sklearn.metrics import log_loss
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
-from tests.stages import GRADES, clinic, cohort, graded
+from tests.data.cohorts import GRADES, clinic, cohort, graded
 
 X, y = clinic(600)
 CUTS = sp.Binarizer(cuts={"age": [62], "dose": [5]})

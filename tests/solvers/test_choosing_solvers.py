@@ -20,7 +20,7 @@ from slimpyomo.constraints import MaxSize
 from slimpyomo.models import riskslim_mip
 from slimpyomo.solvers import Outcome, Run, Solver, registry
 from slimpyomo.solvers.registry import find_solver
-from tests.restrictions import DATA, FAMILIES, X, Y, assert_optimal
+from tests.oracles.restrictions import DATA, FAMILIES, X, Y, assert_optimal
 
 
 def assert_solves(solver, family="risk", method="cpa"):
@@ -165,7 +165,7 @@ def test_every_named_solver_gets_the_seed_and_one_thread(solver):
 def test_highs_survives_a_fork_and_another_number_of_threads():
     script = """
 import multiprocessing, highspy, slimpyomo as sp
-from tests.restrictions import FAMILIES
+from tests.oracles.restrictions import FAMILIES
 def solve(**options):
     assert sp.solve(FAMILIES["risk"].build([]), "highs", "cpa", solver_options=options).status == "optimal"
 solve(threads=4)

@@ -7,8 +7,8 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.drivers.scores.probing import implied_rows
 from slimpyomo.models import riskslim_mip, slim_binary_ip
-from tests.brute_force import Rule, check, random_problem
-from tests.drivers.test_accelerators import search_on
+from tests.drivers.scores.searches import search_on
+from tests.oracles.scores import Rule, check, random_problem
 
 VALUES = [-2, -1, 1, 2]
 

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 
 import slimpyomo as sp
 from slimpyomo import models
-from tests.brute_force_rules import all_rule_sets, all_rules, inside, loss
+from tests.oracles.rules import all_rule_sets, all_rules, inside, loss
 
 NAMES = ["a", "b", "c"]
 _random = np.random.default_rng(3)

@@ -9,8 +9,8 @@ from sklearn.metrics import log_loss
 import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo import models
-from tests.brute_force import Rule, feature_rules, random_problem, with_rules
-from tests.brute_force_strata import Expanded, least_objectives, person_grades, person_periods
+from tests.oracles.scores import Rule, feature_rules, random_problem, with_rules
+from tests.oracles.strata import Expanded, least_objectives, person_grades, person_periods
 
 HORIZONS, GRADES = [1, 2, 2.5, 4], ["none", "mild", "fair", "bad", "worst"]
 

@@ -15,8 +15,8 @@ from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules import start as rule_start
 from slimpyomo.drivers.rules.reading import RuleSnapshot
 from slimpyomo.models import riskslim_mip, rule_set_hamming_ip, rule_set_ip
-from tests.brute_force_rules import conditions, noisy_labels
 from tests.conftest import SHARED
+from tests.oracles.rules import conditions, noisy_labels
 
 X = conditions(0, 200)
 PLANTED = sp.Dataset(X, X.a | (X.b & X.c))

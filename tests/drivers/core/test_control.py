@@ -12,8 +12,8 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.constraints import Forbid, MaxSize
 from slimpyomo.models import riskslim_mip, rule_set_ip, slim_binary_ip
-from tests.brute_force import feature_rules, random_problem, with_rules
-from tests.brute_force_rules import all_rule_sets, conditions, loss, noisy_labels
+from tests.oracles.rules import all_rule_sets, conditions, loss, noisy_labels
+from tests.oracles.scores import feature_rules, random_problem, with_rules
 
 
 def in_stages(build, **options):

@@ -1,4 +1,4 @@
-"""The thesis's accelerators, each against a direct computation."""
+"""The thesis's accelerators for the logistic loss, each against a direct computation."""
 
 import itertools
 
@@ -7,49 +7,14 @@ import pytest
 from scipy.optimize import minimize
 
 import slimpyomo as sp
-from slimpyomo.constraints import MaxFPR, MaxSize
-from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.search import Settings
+from slimpyomo.constraints import MaxSize
 from slimpyomo.drivers.scores.boxes import chained_updates
 from slimpyomo.drivers.scores.logistic import start as risk_start
 from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
 from slimpyomo.drivers.scores.logistic.start import RiskHeuristics, subsample
-from slimpyomo.drivers.scores.restate import reduce_data, restate
-from slimpyomo.drivers.scores.search import ScoreSearch
-from slimpyomo.drivers.scores.zero_one.cover import Polisher
-from slimpyomo.drivers.scores.zero_one.start import ZeroOneHeuristics
-from slimpyomo.drivers.scores.zero_one.tracks import read_tracks
-from slimpyomo.drivers.solve import family_of
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
-from slimpyomo.kernels.tree.table import all_rows, view_of
-from slimpyomo.linear.linearize import Linearized
-from slimpyomo.models import riskslim_mip, slim_binary_ip, slim_ip
-from slimpyomo.solvers.registry import adapter
-from tests.brute_force import Rule, random_problem, rate_rules
-
-
-def search_on(model):
-    return ScoreSearch(family_of(model).read(Linearized(model)), Settings(1e-6, 0, 1), Clock(None))
-
-
-def plain(seed, kind=None, most=4):
-    problem = random_problem(seed, kind)
-    problem.scale, problem.values = 1.0, dict.fromkeys(problem.values, frozenset(range(-2, 3)))
-    problem.rules = [Rule(MaxSize(most), lambda cards: cards.size <= most)]
-    return problem
-
-
-def loss_of(problem, card):
-    scores = problem.X.to_numpy() @ card[:-1] + card[-1]
-    return np.average(np.logaddexp(0, np.where(problem.y, -scores, scores)), weights=problem.weights)
-
-
-def whole_view(search):
-    return view_of(search.table, all_rows(search.table), np.arange(search.layout.intercept))
-
-
-def card_at(cards, place):
-    return np.append(cards.points.iloc[place], cards.intercept[place])
+from slimpyomo.models import riskslim_mip
+from tests.drivers.scores.searches import loss_of, plain, search_on, whole_view
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -148,54 +113,3 @@ def test_a_sample_keeps_each_class_weight_and_the_start_uses_it(hard, monkeypatc
     scores = hard.X @ search.best.values[:40] + search.best.values[40]
     assert len(heuristics.sample.positive) < 300
     assert search.best.loss == pytest.approx(np.logaddexp(0, np.where(hard.y, -scores, scores)).mean())
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_local_search_alone_respects_a_rate_block_and_finds_the_optimum(seed):
-    problem = plain(seed, "real" if seed % 2 else "whole", most=3)
-    problem.rules.append(list(rate_rules(problem, seed).values())[seed % 9])
-    search, cards = search_on(problem.build(slim_ip)), problem.cards()
-    heuristics = ZeroOneHeuristics(search, read_tracks(search))
-    heuristics.start()
-    heuristics.anneal(0.1)
-    assert search.objective == pytest.approx(problem.objectives(cards, problem.error_loss(cards, margin=0.1)).min())
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_polishing_solves_a_subset_and_covers_just_that(seed, without_starts):
-    problem = plain(seed, "whole")
-    problem.rules = [rate_rules(problem, seed)["max_fpr"]]
-    search, cards = search_on(problem.build(slim_binary_ip)), problem.cards()
-    (cover,) = Polisher(search, ZeroOneHeuristics(search, read_tracks(search))).at_point(
-        np.array([1.0, 0, 1, 0, 0]), None
-    )
-    selected = (cards.points != 0).to_numpy()
-    inside = (selected == [True, False, True, False]).all(axis=1)
-    assert search.objective == pytest.approx(problem.objectives(cards, problem.error_loss(cards))[inside].min())
-    assert ((selected @ cover.coefficients < cover.lower) == inside).all()
-
-
-def test_data_reduction_fixes_rows_only_as_every_better_card_predicts_them():
-    fixed_by_lps = 0
-    for seed in range(12):
-        problem = plain(seed, "whole")
-        problem.values, problem.intercepts = dict.fromkeys(problem.values, frozenset({-1, 0, 1})), range(-1, 2)
-        search, cards = search_on(problem.build(slim_binary_ip)), problem.cards()
-        objectives = problem.objectives(cards, problem.error_loss(cards))
-        search.offer(card_at(cards, np.where(objectives > objectives.min() + 1e-4, objectives, np.inf).argmin()))
-        mip = restate(search, chained_updates(search, search.root, strictly=True))
-        box = reduce_data(search, mip).box
-        columns = mip.column_of[search.snapshot.width + search.snapshot.data.merged.index]
-        flags = (cards.scores[objectives < search.cutoff] > 0)[:, columns >= 0]
-        assert ((box[0, columns[columns >= 0]] <= flags) & (flags <= box[1, columns[columns >= 0]])).all()
-        fixed_by_lps += (box[0] == box[1]).sum() - (mip.box[0] == mip.box[1]).sum()
-    assert fixed_by_lps > 0
-
-
-def test_the_solver_polishes_under_its_own_name(small):
-    search = search_on(slim_binary_ip(sp.Dataset(*small), constraints=[MaxFPR(0.2)]))
-    box = search.root.copy()
-    box[:, search.layout.selected : search.layout.size] = 1
-    assert Polisher(search, ZeroOneHeuristics(search, read_tracks(search))).polish(adapter("highs"), box)
-    assert search.steps == ["start", "polishing on highs"]
-    assert search.best.values[:5].all()

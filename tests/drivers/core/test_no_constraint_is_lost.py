@@ -9,7 +9,17 @@ from pyomo.gdp import Disjunct, Disjunction
 import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.drivers.core.reading import Reading
-from tests.restrictions import FAMILIES, NAMES, ROUTES, WAYS, assert_optimal, attached, candidates, is_refused, solved
+from tests.oracles.restrictions import (
+    FAMILIES,
+    NAMES,
+    ROUTES,
+    WAYS,
+    assert_optimal,
+    attached,
+    candidates,
+    is_refused,
+    solved,
+)
 
 
 def without_a(on):

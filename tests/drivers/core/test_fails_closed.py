@@ -1,4 +1,4 @@
-"""Kinds of fault that users of similar tools have met."""
+"""A solve gives a true certificate, or an error that names the cause."""
 
 import logging
 import subprocess
@@ -14,7 +14,7 @@ from slimpyomo.models import riskslim_mip, slim_binary_ip
 from slimpyomo.solvers.base import Outcome
 from slimpyomo.solvers.registry import adapter
 from slimpyomo.solvers.scip import Scip
-from tests.brute_force import check, random_problem
+from tests.oracles.scores import check, random_problem
 
 ROUTES = [("scip", "auto"), ("scip", "lcpa"), ("gurobi", "lcpa"), ("highs", "cpa")]
 every_route = pytest.mark.parametrize(("solver", "method"), ROUTES)

@@ -16,9 +16,9 @@ from slimpyomo.drivers.scores.logistic.exchanges import Exchanges
 from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
 from slimpyomo.drivers.scores.screening import Frontier
 from slimpyomo.models import riskslim_mip, slim_ip
-from tests.brute_force import Problem, Rule, check, feature_rules
-from tests.drivers.test_accelerators import search_on
-from tests.kernels.test_bounds import random_table
+from tests.drivers.scores.searches import search_on
+from tests.kernels.tables import random_table
+from tests.oracles.scores import Problem, Rule, check, feature_rules
 
 
 def best_fit(X, table, features, box, ridge):

@@ -7,7 +7,7 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
 from slimpyomo.models import riskslim_mip
-from tests.brute_force import Rule, check, feature_rules, random_problem, rate_rules, with_rules
+from tests.oracles.scores import Rule, check, feature_rules, random_problem, rate_rules, with_rules
 
 ROUTES = [("scip", "lcpa"), ("gurobi", "lcpa"), ("highs", "cpa"), ("scip", "cpa"), ("cbc", "cpa"), ("glpk", "cpa")]
 

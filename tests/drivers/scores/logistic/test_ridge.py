@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize, Signs
 from slimpyomo.models import likert_minlp, riskslim_mip
-from tests.brute_force import Rule, check, feature_rules, random_problem, rate_rules, with_rules
+from tests.oracles.scores import Rule, check, feature_rules, random_problem, rate_rules, with_rules
 
 RIDGES = (0.01, 1.0, 5.0, 60.0)
 

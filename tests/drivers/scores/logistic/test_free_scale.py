@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.models import likert_minlp, riskslim_mip
-from tests.brute_force import Rule, feature_rules, random_problem, with_rules
+from tests.oracles.scores import Rule, feature_rules, random_problem, with_rules
 
 ON_THE_INTERCEPT = ("predicts_yes", "predicts_no", "rejects")
 

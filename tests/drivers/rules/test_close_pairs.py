@@ -12,7 +12,7 @@ from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
-from tests.brute_force_rules import all_rule_sets, conditions, loss, noisy_labels
+from tests.oracles.rules import all_rule_sets, conditions, loss, noisy_labels
 
 
 @pytest.mark.parametrize("seed", range(24))

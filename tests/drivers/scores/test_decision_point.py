@@ -9,8 +9,8 @@ import pytest
 import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo import models
-from tests.brute_force import Rule, check, feature_rules, random_problem
-from tests.brute_force_strata import Expanded, least_objectives, meets_some_total
+from tests.oracles.scores import Rule, check, feature_rules, random_problem
+from tests.oracles.strata import Expanded, least_objectives, meets_some_total
 
 
 def binding_limits(problem, totals, losses, seed):

@@ -9,7 +9,7 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
 from slimpyomo.models import any_of_ip, checklist_ip, decision_list_ip, slim_binary_ip, slim_ip
-from tests.brute_force import Rule, check, feature_rules, place_of, random_problem, rate_rules, with_rules
+from tests.oracles.scores import Rule, check, feature_rules, place_of, random_problem, rate_rules, with_rules
 
 ROUTES = [("scip", "auto"), ("scip", "mip"), ("gurobi", "mip"), ("highs", "mip")]
 

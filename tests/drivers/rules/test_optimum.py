@@ -8,7 +8,7 @@ import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
-from tests.brute_force_rules import all_rule_sets, all_rules, conditions, loss, noisy_labels
+from tests.oracles.rules import all_rule_sets, all_rules, conditions, loss, noisy_labels
 
 MASTERS = {"zero_one": rule_set_ip, "hamming": rule_set_hamming_ip}
 GROUPS = np.arange(40) % 2

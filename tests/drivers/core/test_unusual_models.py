@@ -1,4 +1,4 @@
-"""Models that once lost a constraint, or failed without a remedy. `a` is the feature that predicts best."""
+"""Unusual ways to state a constraint are honoured or refused. `a` is the feature that predicts best."""
 
 import itertools
 
@@ -12,7 +12,7 @@ import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.models import max_sum_ip, riskslim_mip, rule_set_ip, slim_binary_ip
 from slimpyomo.solvers.highs import new_highs, run_highs
-from tests.restrictions import DATA, FAMILIES, PRICE, WEIGHTS, X, assert_optimal, logistic_loss
+from tests.oracles.restrictions import DATA, FAMILIES, PRICE, WEIGHTS, X, assert_optimal, logistic_loss
 
 
 def risk_model(*blocks):

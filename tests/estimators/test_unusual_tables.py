@@ -1,4 +1,4 @@
-"""Tables and uses of the estimators that once went wrong."""
+"""Ordered categories, special codes, rare outcomes, and scikit-learn's less common calls."""
 
 import warnings
 

@@ -7,9 +7,9 @@ import pytest
 from slimpyomo import constraints as c
 from slimpyomo.drivers.scores.logistic.twins import earlier_twins
 from slimpyomo.models import riskslim_mip
-from tests.brute_force import Rule, check, feature_rules, random_problem, with_rules
-from tests.drivers import test_free_scale
-from tests.drivers.test_accelerators import search_on
+from tests.drivers.scores.logistic import test_free_scale
+from tests.drivers.scores.searches import search_on
+from tests.oracles.scores import Rule, check, feature_rules, random_problem, with_rules
 
 
 def with_twins(seed, features=5):

@@ -1,4 +1,4 @@
-"""Faults that users of similar tools have met, between a raw table and a card in use."""
+"""From a raw table to a card in use: what is printed is what is predicted."""
 
 import re
 import subprocess

@@ -14,7 +14,7 @@ from slimpyomo.estimators.heavy import heavy_set
 from slimpyomo.kernels.rules.conditions import Conditions
 from slimpyomo.kernels.rules.conjunctions import Question
 from slimpyomo.models import max_average_ip, max_sum_ip, pricing_ip
-from tests.brute_force_rules import all_rules, conditions, inside
+from tests.oracles.rules import all_rules, conditions, inside
 
 
 @pytest.fixture
