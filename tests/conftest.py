@@ -1,6 +1,5 @@
 import gc
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,7 @@ from sklearn.datasets import load_breast_cancer
 
 import slimpyomo as sp
 from slimpyomo.solvers.registry import adapter
-
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+from tests.data.public import public_file
 
 
 def pytest_addoption(parser):
@@ -76,12 +74,10 @@ def hard():
 
 @pytest.fixture(scope="session")
 def public_table():
-    """Return a reader of the public benchmark tables, which are kept beside the checkout."""
+    """Return a reader of the public benchmark tables that have their label first."""
 
     def read(name):
-        if not (SHARED / "data" / name).exists():
-            pytest.skip("the public tables are not beside the checkout")
-        table = pd.read_csv(SHARED / "data" / name)
+        table = pd.read_csv(public_file(name))
         return sp.Dataset(table.iloc[:, 1:], table.iloc[:, 0] > 0)
 
     return read

@@ -12,8 +12,8 @@ import pytest
 import slimpyomo as sp
 from tests.data.cohorts import GRADES, cohort, graded
 from tests.data.patients import patients
+from tests.data.public import public_file
 
-RAW = Path(__file__).parents[3] / "shared" / "data" / "raw"
 FIT = ["fit", "t.csv", "--target", "sick", "--max-size", "3", "--jobs", "1", "--out", "card.json"]
 X, y = patients()
 
@@ -213,12 +213,11 @@ def test_a_closed_pipe_is_no_error_message(run):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-@pytest.mark.skipif(not RAW.exists(), reason="needs ../shared/data")
 @pytest.mark.parametrize(
     ("name", "target"), [("compas", "two_year_recid"), ("pima", "diabetes"), ("heart_cleveland", "disease")]
 )
 def test_five_items_are_proved_on_real_tables(run, name, target):
-    assert "optimal:" in run("fit", str(RAW / f"{name}.csv"), "--target", target, "--jobs", "1").out
+    assert "optimal:" in run("fit", str(public_file(f"raw/{name}.csv")), "--target", target, "--jobs", "1").out
 
 
 def test_a_rule_set_is_fitted_saved_applied_and_exported(run):

@@ -1,5 +1,4 @@
 import gzip
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -7,8 +6,8 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.cli.number_formats import values_of
 from slimpyomo.cli.tables import read_table
+from tests.data.public import public_file
 
-SHARED = Path(__file__).parents[3] / "shared" / "data"
 PLAIN = "city,pay,dose,y\nZürich,1200,0.5,1\nNew York,800,,0\n"
 EXPECTED = pd.DataFrame({"city": ["Zürich", "New York"], "pay": [1200, 800], "dose": [0.5, None], "y": [1, 0]})
 
@@ -104,7 +103,6 @@ def test_a_faulty_file_is_refused_with_the_cause(tmp_path, name, content, messag
         read(tmp_path / name, content)
 
 
-@pytest.mark.skipif(not SHARED.exists(), reason="needs ../shared/data")
 @pytest.mark.parametrize(("name", "shape"), [("bankruptcy", (250, 7)), ("haberman", (306, 4)), ("heart", (303, 33))])
 def test_published_files_with_old_line_ends_are_read_whole(name, shape):
-    assert read(SHARED / "slim" / f"{name}_processed.csv").shape == shape
+    assert read(public_file(f"slim/{name}_processed.csv")).shape == shape

@@ -2,8 +2,6 @@
 
 import itertools
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -49,20 +47,6 @@ def test_propagation_loses_no_feasible_point(seed):
         assert ((box[0] <= feasible) & (feasible <= box[1])).all()
     else:
         assert len(feasible) == 0
-
-
-def test_kernels_are_cached_outside_the_package_and_loaded_from_there(tmp_path):
-    script = """
-import numpy as np
-from slimpyomo.kernels.tree.table import Table, all_rows, view_of
-table = Table.build(np.eye(2), np.ones(2), np.ones(2))
-view_of(table, all_rows(table), np.arange(2))
-print(sum(view_of.stats.cache_hits.values()))
-"""
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    hits = [subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) for _ in range(2)]
-    assert hits == ["0\n", "1\n"]
-    assert list(tmp_path.rglob("*view_of*.nbc"))
 
 
 @pytest.mark.skipif(os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="for `make bounds`")

@@ -1,4 +1,4 @@
-"""Kernels still run where Numba's internals have changed, and where it is switched off."""
+"""Kernels are cached, and still run where Numba's internals have changed or it is switched off."""
 
 import os
 import subprocess
@@ -65,3 +65,17 @@ def test_a_cached_kernel_runs_after_its_callee_has_left_the_cache(tmp_path):
     assert run().split() == [b"41", b"0"]
     assert [path.unlink() for path in list(tmp_path.rglob("two.doubled-*"))]
     assert run().split() == [b"41", b"1"]
+
+
+def test_kernels_are_cached_outside_the_package_and_loaded_from_there(tmp_path):
+    script = """
+import numpy as np
+from slimpyomo.kernels.tree.table import Table, all_rows, view_of
+table = Table.build(np.eye(2), np.ones(2), np.ones(2))
+view_of(table, all_rows(table), np.arange(2))
+print(sum(view_of.stats.cache_hits.values()))
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    hits = [subprocess.check_output([sys.executable, "-c", script], env=environment, text=True) for _ in range(2)]
+    assert hits == ["0\n", "1\n"]
+    assert list(tmp_path.rglob("*view_of*.nbc"))

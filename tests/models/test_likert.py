@@ -13,7 +13,7 @@ from slimpyomo.cli import main
 from slimpyomo.constraints import Forbid, GroupCalibration, MaxPointsPerSource
 from slimpyomo.evaluation import threshold_table
 from slimpyomo.models import likert_minlp, riskslim_mip
-from tests.conftest import SHARED
+from tests.data.public import public_file
 
 WORDS = ["never", "sometimes", "often"]
 
@@ -175,9 +175,7 @@ def test_the_command_fits_reports_and_predicts(tmp_path, capsys, monkeypatch):
 
 @pytest.mark.parametrize(("name", "most", "optimum"), [("nhanes_phq9", 4, 0.30521831), ("help_cesd", 6, 0.27034772)])
 def test_known_optima_of_public_questionnaires(name, most, optimum):
-    if not (path := SHARED / "data" / "likert" / f"{name}.csv").exists():
-        pytest.skip("the public tables are not beside the checkout")
-    table = pd.read_csv(path).dropna()
+    table = pd.read_csv(public_file(f"likert/{name}.csv")).dropna()
     weights = table.pop("survey_weight") if "survey_weight" in table else None
     result = sp.LikertClassifier(most).fit(table.iloc[:, 1:], table.iloc[:, 0], weights).result_
     assert (result.status, result.loss) == ("optimal", pytest.approx(optimum, abs=1e-8))

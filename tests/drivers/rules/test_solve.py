@@ -15,7 +15,7 @@ from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules import start as rule_start
 from slimpyomo.drivers.rules.reading import RuleSnapshot
 from slimpyomo.models import riskslim_mip, rule_set_hamming_ip, rule_set_ip
-from tests.conftest import SHARED
+from tests.data.public import public_file
 from tests.oracles.rules import conditions, noisy_labels
 
 X = conditions(0, 200)
@@ -72,9 +72,7 @@ def test_fairness_holds_on_simulated_rows(factory, block):
 
 @pytest.mark.parametrize(("factory", "block"), FAIRNESS)
 def test_fairness_holds_on_compas(factory, block):
-    if not (path := SHARED / "data" / "raw" / "compas.csv").exists():
-        pytest.skip("the public tables are not beside the checkout")
-    table = pd.read_csv(path).query("race in ['African-American', 'Caucasian']")
+    table = pd.read_csv(public_file("raw/compas.csv")).query("race in ['African-American', 'Caucasian']")
     y, race = table.pop("two_year_recid"), table.pop("race")
     assert_fair(table, y, race, factory, block, 0.025, gap=1)
 

@@ -7,8 +7,8 @@ import pytest
 from slimpyomo import constraints as c
 from slimpyomo.drivers.scores.logistic.twins import earlier_twins
 from slimpyomo.models import riskslim_mip
-from tests.drivers.scores.logistic import test_free_scale
 from tests.drivers.scores.searches import search_on
+from tests.oracles import free_scale
 from tests.oracles.scores import Rule, check, feature_rules, random_problem, with_rules
 
 
@@ -66,4 +66,4 @@ def test_sweeps_skip_only_what_an_earlier_twin_matches(seed, without_starts):
     check(
         problem.build(riskslim_mip, scale=problem.scale), cards, problem.objectives(cards, problem.logistic_loss(cards))
     )
-    test_free_scale.solve_and_check(problem)
+    free_scale.solve_and_check(problem)
