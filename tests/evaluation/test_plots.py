@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pyomo.environ as pyo
 import pytest
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
@@ -71,6 +72,14 @@ def test_the_bounds_end_at_the_certificate():
     ax = drawn(ev.plot_bounds, fitted)
     assert line(ax, "Best card")[-1, 1] == pytest.approx(fitted.result_.objective)
     assert line(ax, "Lower bound")[-1, 1] == pytest.approx(fitted.result_.lower_bound)
+
+
+def test_the_bounds_of_an_own_loss_are_drawn():
+    model = pyo.ConcreteModel()
+    model.w, model.loss = pyo.Var(within=pyo.Integers, bounds=(-9, 9)), pyo.Var()
+    model.objective = pyo.Objective(expr=model.loss)
+    result = sp.lcpa(model, loss=model.loss, variables=[model.w], oracle=lambda w: ((w[0] - 2.3) ** 2, 2 * (w - 2.3)))
+    assert line(drawn(ev.plot_bounds, result), "Best card")[-1, 1] == pytest.approx(0.09)
 
 
 def test_without_axes_a_plot_opens_its_own_figure():

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from slimpyomo.drivers.result import LossResult
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import result_of
 from slimpyomo.evaluation.measures import TITLES
@@ -94,7 +95,7 @@ def plot_bounds(model: Any, ax: Axes | None = None) -> Axes:
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> ev.plot_bounds(sp.RiskScoreClassifier(3).fit(X, y > 140)).figure.savefig("bounds.png")
     """
-    result = result_of(model)
+    result = model if isinstance(model, LossResult) else result_of(model)
     if result is None:
         raise InputError(f"This {type(model).__name__} has no record of a solve. Pass a Result or a fitted estimator.")
     trace = pd.DataFrame(result.trace).replace([np.inf, -np.inf], np.nan)
