@@ -26,6 +26,7 @@ _ESTIMATORS = {
 _MODELS_WITH = {
     "max_size": "auto, risk, slim, checklist, likert, survival or ordinal. For rules, use --max-complexity",
     "positive_weight": "slim, checklist or rules. For a risk score, use --weight",
+    "points": "auto, risk, slim, likert, survival or ordinal",
     "scale": "risk or likert",
     "ridge": "auto, risk, likert, survival or ordinal",
     "horizons": "survival, which --time chooses",
@@ -62,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--scale", type=_number_or_word, metavar="S", help="risk, likert: the log-odds of a point, or free (default: 1)"
     )
+    add("--points", nargs=2, type=int, metavar=("LOW", "HIGH"), help="the range of a line's points, such as -3 3")
     add("--ridge", type=_number_or_word, metavar="R", help="shrinkage (default: 0 for risk and likert, else auto)")
     add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
@@ -183,7 +185,7 @@ def _estimator(options: argparse.Namespace) -> Any:
     cutting = _given(max_cuts=options.max_cuts, missing=options.missing, group_categories=options.group_categories)
     settings = _given(
         **{name: getattr(options, name) for name in _MODELS_WITH}
-        | {"reverse": options.reverse or None}
+        | {"reverse": options.reverse or None, "points": options.points and tuple(options.points)}
         | {name: _numbers_or_words(texts) for name in ("levels", "grades") if (texts := getattr(options, name))}
     )
     if options.model == "likert" and "max_size" in settings:

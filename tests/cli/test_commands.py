@@ -240,11 +240,17 @@ def test_a_rule_set_is_fitted_saved_applied_and_exported(run):
         (["--model", "rules"], "use --max-complexity"),
         (["--form", "cnf"], "--form is for --model rules"),
         (["--model", "slim", "--scale", "2"], "--scale is for --model risk or likert"),
+        (["--model", "checklist", "--points", "0", "2"], "--points is for --model auto"),
         (["--scale", "big"], "scale must be"),
     ],
 )
 def test_an_option_of_another_model_is_refused(run, options, message):
     assert message in " ".join(run(*FIT, *options, code=2).err.split())
+
+
+def test_points_keep_to_their_range(run):
+    run(*FIT, "--points", "-1", "1")
+    assert sp.load("card.json").points == sp.RiskSLIMClassifier(3, points=(-1, 1)).fit(X, y).scorecard_.points
 
 
 @pytest.mark.parametrize("scale", [0.5, "free"])
