@@ -251,7 +251,8 @@ class Cut:
             )
             raise InputError(
                 f"{what} {plain(column.series.iloc[int(outside.argmax())])!r} in row {column.first_row(outside)}, "
-                f"outside its {it}: {list_some(self.levels, 21)}. Correct it, or declare the levels when fitting."
+                f"outside its {it}: {list_some(self.levels, 21)}. "
+                "Correct it; or, when fitting, declare the levels or leave the column out."
             )
         return rank
 

@@ -188,6 +188,12 @@ def marked_value(pair: Sequence[Any]) -> Any:
     return pair[not isinstance(pair[1], str) or pair[1].lower() in _AFFIRMATIVE]
 
 
+def has_direction(categories: Sequence[Any]) -> bool:
+    """Say whether these are a pair of which one is plainly the higher: two numbers, or a word for yes and another."""
+    marked = marked_value(categories) if len(categories) == 2 else ""
+    return not isinstance(marked, str) or marked.lower() in _AFFIRMATIVE
+
+
 def _opposite(cut: Cut, shares: dict[Any, float]) -> Cut:
     if cut.test == "=" and len(shares) == 2 and cut.value in shares:
         return replace(cut, value=next(value for value in shares if value != cut.value))

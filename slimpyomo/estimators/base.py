@@ -156,10 +156,10 @@ class CardEstimator(BaseEstimator, ABC):
         return binarizer.fit(training.frame, self._cut_for(training.outcome), training.outcome.weights)
 
     def _problem(self, training: Training, binarizer: Binarizer, lines: pd.DataFrame) -> Problem:
-        # A named column that gave no line stands in the model as a line that cannot be selected.
+        # A named or kept column that gave no line stands in the model as a line that cannot be selected.
         lineless = {
             name: binarizer.dropped_.get(column, "it is kept off the card")
-            for name in training.named
+            for name in (*training.named, *as_names(getattr(binarizer, "keep", ())))
             if (column := column_of(name, training.frame)) is not None and column not in binarizer.sources_.values()
         }
         lines = lines.assign(**dict.fromkeys(lineless, np.uint8(0))) if lineless else lines
@@ -175,8 +175,12 @@ class CardEstimator(BaseEstimator, ABC):
         return Problem(data, binarizer, blocks if size is None else [MaxSize(size), *blocks], points, lineless)
 
     def _finished_model(self, problem: Problem) -> pyo.ConcreteModel:
-        with paused_collector:
-            model = self._model(problem)
+        try:
+            with paused_collector:
+                model = self._model(problem)
+        except KeyError as error:
+            _explain_absent_column(error, problem)
+            raise
         model.formulation.cuts, model.formulation.columns = problem.binarizer.cuts_, problem.binarizer.columns_
         for name in problem.lineless:
             model.selected[name].fix(0)
@@ -266,6 +270,17 @@ class CardEstimator(BaseEstimator, ABC):
             keep=[*as_names(binarizer.keep), *(name for name in named if column_of(name, frame) is not None)],
             complements=binarizer.complements or self._needs_complements,
         )
+
+
+def _explain_absent_column(error: KeyError, problem: Problem) -> None:
+    """Nothing can tell beforehand which columns a block's own code will look up."""
+    for name in problem.binarizer.columns_:
+        if f"Index {name!r} " in str(error) and name not in problem.data.sources.values():
+            reason = problem.binarizer.dropped_.get(name, "none of its lines is offered")
+            raise InputError(
+                f"A block reads the column {name!r}, which is not in the model ({reason}). "
+                f"Add keep=[{name!r}] to the binarizer, or let the block test `{name!r} in m.SOURCES`."
+            ) from error
 
 
 def _sorted_labels(classes: Sequence[Any]) -> np.ndarray:

@@ -44,7 +44,8 @@ def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any
     by_chain = joblib.Parallel(n_jobs=wanted)(joblib.delayed(_fit_in_turn)(chain, sample, workers) for chain in chains)
     done = [one for chain in by_chain for one in chain]
     for category, message in dict.fromkeys(warning for _, caught in done for warning in caught):
-        warnings.warn(message, category, stacklevel=3)
+        names = [fit.name for fit, (_, caught) in zip(fits, done, strict=True) if (category, message) in caught]
+        warnings.warn(message if len(names) == len(fits) else f"In {names[0]}: {message}", category, stacklevel=3)
     fitted = [estimator for estimator, _ in done]
     if gaps := [unproved_gap(one) for one in fitted if wants_more_time(result_of(one)) and unproved_gap(one)]:
         warnings.warn(

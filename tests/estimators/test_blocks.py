@@ -1,5 +1,7 @@
 """Blocks that speak of raw columns."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
@@ -46,6 +48,7 @@ def test_a_named_line_is_offered_however_it_is_spelt():
     assert card.points["sex = M"] < 0
 
 
+@pytest.mark.filterwarnings("ignore:Signs names 'sex'")
 def test_the_sign_of_a_column_is_that_of_a_rise_in_it():
     both_ways = sp.Binarizer(complements=True)
     card = fit(blocks.Signs(negative=["age", "sex"]), binarizer=both_ways)
@@ -89,3 +92,23 @@ def test_a_mistyped_column_is_named():
 def test_an_array_names_its_columns_by_position():
     card = fit(blocks.Forbid("x0"), table=X.to_numpy())
     assert np.array_equal(card.total(X.to_numpy()), fit(blocks.Forbid("age")).total(X))
+
+
+@pytest.mark.filterwarnings("ignore:Dropped")
+def test_a_function_that_reads_a_dropped_column_is_told_to_keep_it():
+    table = X.assign(age=50)
+    with pytest.raises(sp.InputError, match=r"'age', which is not in the model \(it is constant\).*keep="):
+        fit(no_age, table=table)
+    assert fit(no_age, table=table, binarizer=sp.Binarizer(keep=["age"])).points == fit(no_age).points
+
+
+def test_signs_warn_of_categories_without_an_order():
+    table = pd.DataFrame({"smoke": np.repeat(["smoker", "nonsmoker"], 100)})
+    sick = np.arange(200) % 100 < np.repeat([80, 20], 100)
+    score = sp.RiskSLIMClassifier(1, constraints=[blocks.Signs(positive="smoke")], n_jobs=1)
+    with pytest.warns(UserWarning, match="no order, so it limits the points of 'smoke = nonsmoker'"):
+        score.fit(table, sick)
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        assert score.fit(table.replace({"smoker": "yes", "nonsmoker": "no"}), sick).scorecard_.points["smoke = yes"] > 0
+        score.set_params(binarizer=sp.Binarizer(ordered={"smoke": ["nonsmoker", "smoker"]})).fit(table, sick)
+    assert score.scorecard_.points["smoke >= smoker"] > 0

@@ -146,6 +146,7 @@ def test_a_line_without_events_is_shrunken_or_named():
 @pytest.mark.parametrize("method", ["predict_proba", "decision_function"])
 @pytest.mark.parametrize("labels", [("bad", "good"), (1, 2), ("yes", "no")])
 @pytest.mark.wide
+@pytest.mark.filterwarnings("ignore:Signs names")
 def test_cross_val_predict_agrees_with_a_loop(labels, method, jobs):
     X, y = patients()
     y = np.where(y == "yes", *labels)

@@ -186,6 +186,12 @@ def test_solver_threads_share_the_cores(monkeypatch, workers, asked, given):
     assert {card.columns[0] for card in cards} == {str(given)}
 
 
+def test_a_warning_from_one_fold_names_it():
+    rare = X.assign(rare=np.arange(len(X)) == FOLDS[1][1][0])
+    with pytest.warns(UserWarning, match="In fold 2: Dropped 'rare'"):
+        cross_validate(sp.RiskSLIMClassifier(1, n_jobs=1), rare, y, cv=FOLDS)
+
+
 def test_unproved_folds_give_one_warning_and_are_counted():
     unproved = replace(small_estimator().fit(X, y).result_, status="time_limit", gap=0.25)
     with pytest.warns(UserWarning, match="from the fit|unproved") as caught:
