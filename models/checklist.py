@@ -11,7 +11,8 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Domain, require_conditions
+from slimpyomo.models.parts.data_checks import require_conditions
+from slimpyomo.models.parts.domains import Domain
 from slimpyomo.models.parts.zero_one import ZeroOne
 from slimpyomo.models.slim_binary import binary_slim
 

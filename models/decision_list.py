@@ -13,7 +13,8 @@ import pyomo.environ as pyo
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import read_domain, require_conditions
+from slimpyomo.models.parts.data_checks import require_conditions
+from slimpyomo.models.parts.domains import read_domain
 from slimpyomo.models.parts.zero_one import ZeroOne
 from slimpyomo.models.slim_binary import binary_slim
 

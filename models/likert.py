@@ -19,7 +19,8 @@ from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.blocks import BlockRule, attach, finish
-from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
+from slimpyomo.models.parts.data_checks import require_dataset
+from slimpyomo.models.parts.domains import Points, Values, read_points
 from slimpyomo.models.parts.formulation import read_price
 from slimpyomo.models.parts.logistic import Scale
 from slimpyomo.models.parts.logistic_options import read_logistic

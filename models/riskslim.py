@@ -16,7 +16,8 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Domain, Points, Values, read_points, require_dataset
+from slimpyomo.models.parts.data_checks import require_dataset
+from slimpyomo.models.parts.domains import Domain, Points, Values, read_points
 from slimpyomo.models.parts.formulation import read_price
 from slimpyomo.models.parts.logistic import Logistic, Scale
 from slimpyomo.models.parts.logistic_options import read_logistic

@@ -18,7 +18,8 @@ import pyomo.environ as pyo
 from slimpyomo.data.checks import positive_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
-from slimpyomo.models.parts.domains import Points, Values, read_points, require_dataset
+from slimpyomo.models.parts.data_checks import require_dataset
+from slimpyomo.models.parts.domains import Points, Values, read_points
 from slimpyomo.models.parts.indicators import add_indicators
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection

@@ -20,7 +20,8 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.follow_up import of_periods, read_horizons
 from slimpyomo.models.parts.blocks import BlockRule
-from slimpyomo.models.parts.domains import Points, require_dataset
+from slimpyomo.models.parts.data_checks import require_dataset
+from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.parts.strata import Stratified
 from slimpyomo.models.riskslim import stratified_score
 

@@ -17,7 +17,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.core.judge import Judge
 from slimpyomo.drivers.result import Result
-from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.drivers.scores.reading import ScoreReading
 from slimpyomo.drivers.solve import family_of, solve
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.warm_up import warm_up
@@ -91,12 +91,12 @@ def check_block(
     bare, judge = _judge_of(factory(data)), _judge_of(attach(model, [block]))
     added = [part for name, part in model.component_map(pyo.Block).items() if name not in before]
 
-    snapshot = cast(Snapshot, bare.reading)
+    reading = cast(ScoreReading, bare.reading)
     objectives, faults, tried, priced = [], [], 0, False
-    for points in _all_cards(snapshot):
+    for points in _all_cards(reading):
         if (plain := bare.complete(points)) is None:
             continue
-        card, found, tried = _card(snapshot, points), judge.complete(points), tried + 1
+        card, found, tried = _card(reading, points), judge.complete(points), tried + 1
         if (is_allowed := _verdict(allows, card)) != (found is not None):
             faults.append(
                 (points, "refuses a card that it should allow" if is_allowed else "allows a card that it should refuse")
@@ -109,7 +109,7 @@ def check_block(
                 faults.append((points, f"charges {charged:.6g} for a card that should cost {price:.6g}"))
     if faults:
         points, fault = faults[0]
-        card = _card(snapshot, points)
+        card = _card(reading, points)
         raise AssertionError(
             f"The block {fault}:\n  points {dict(card.points)}, intercept {getattr(card, 'intercept', 'free')}\n"
             + (_blame(model, added, points) if judge.complete(points) is None else "")
@@ -131,8 +131,8 @@ def check_block(
     return Checked(tried, len(objectives))
 
 
-def _card(snapshot: Snapshot, points: Floats) -> Scorecard:
-    return cast(Scorecard, snapshot.card(points))
+def _card(reading: ScoreReading, points: Floats) -> Scorecard:
+    return cast(Scorecard, reading.card(points))
 
 
 def _judge_of(model: pyo.ConcreteModel) -> Judge:
@@ -148,9 +148,9 @@ def _simulated(names: Any) -> Dataset:
     return Dataset(pd.DataFrame(X, columns=names), scores > np.median(scores))
 
 
-def _all_cards(snapshot: Snapshot) -> Floats:
+def _all_cards(reading: ScoreReading) -> Floats:
     """Return the points and intercept of every card in the model's ranges, the smallest first."""
-    ranges = [range(int(low), int(high) + 1) for low, high in snapshot.box[:, snapshot.card_columns].T]
+    ranges = [range(int(low), int(high) + 1) for low, high in reading.box[:, reading.card_columns].T]
     if math.prod(map(len, ranges)) > _MOST_CARDS:
         raise InputError(
             f"This model has more than {_MOST_CARDS:,} cards, too many to try. Use three or four features, "

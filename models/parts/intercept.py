@@ -46,9 +46,8 @@ def _cover(model: pyo.ConcreteModel, row: Any, difference: Any, test: str) -> No
     form = generate_standard_repn(difference, quadratic=False)
     terms = pyo.ComponentMap(zip(form.linear_vars, form.linear_coefs, strict=True))
     slope = terms.pop(model.intercept, 0)
-    if (
-        not slope or not form.is_linear() or any(terms.get(loss, 0) < 0 for loss in losses_of(model))
-    ):  # a cut on the loss excludes no card
+    is_cut = any(terms.get(loss, 0) < 0 for loss in losses_of(model))  # a cut on the loss excludes no card
+    if not slope or not form.is_linear() or is_cut:
         return
     rest = compute_bounds_on_expr(form.constant + sum(c * v for v, c in terms.items()))
     if rest == (None, None) or (test == "== 0" and None in rest):

@@ -98,7 +98,8 @@ class FreeLogistic(Logistic):
 
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
         stiffness = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
-        link = best_link(scores, Trials.of_rows(*data.merged[1:3]), self.least_scale, self.most_scale, stiffness)
+        trials = Trials.of_rows(data.merged.positive, data.merged.negative)
+        link = best_link(scores, trials, self.least_scale, self.most_scale, stiffness)
         return link.scale, float(link.intercepts[0])
 
     def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from slimpyomo.data.checks import positive_number
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
-from slimpyomo.models.parts.domains import Domain, Values, read_domain, require_dataset, total_ranges
+from slimpyomo.models.parts.data_checks import require_dataset
+from slimpyomo.models.parts.domains import Domain, Values, read_domain, total_ranges
 from slimpyomo.models.parts.logistic import FreeLogistic, Logistic, Scale, unbinding_intercept
 from slimpyomo.models.parts.strata import WithinGroups
 

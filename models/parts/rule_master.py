@@ -13,7 +13,8 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError, suggest
 from slimpyomo.kernels.rules.conditions import Conditions, pack
-from slimpyomo.models.parts.domains import common_unit, require_conditions
+from slimpyomo.models.parts.data_checks import require_conditions
+from slimpyomo.models.parts.domains import common_unit
 from slimpyomo.models.parts.formulation import Formulation
 from slimpyomo.models.parts.rule_pool import Rule, state_coverage
 from slimpyomo.models.parts.zero_one import read_positive_weight

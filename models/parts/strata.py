@@ -79,7 +79,8 @@ class WithinGroups(Stratified):
         super().__init__(data, trials, "stratum", data.strata)
 
     def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> PointsCard:
-        pooled = best_link(totals, Trials.of_rows(*data.merged[1:3]), fields["scale"], fields["scale"], 0.0)
+        trials = Trials.of_rows(data.merged.positive, data.merged.negative)
+        pooled = best_link(totals, trials, fields["scale"], fields["scale"], 0.0)
         return Scorecard(
             intercept=pooled.intercepts[0], strata=dict(zip(data.strata, intercepts, strict=True)), **fields
         )

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from slimpyomo.cards.conditions import Rule
+from slimpyomo.cards.protocols import Score
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.cards.score import Score
 from slimpyomo.errors import InputError, list_some
 
 MOST_RULES = 1000

@@ -16,7 +16,7 @@ from slimpyomo.cards import files, layout, markup, sql
 from slimpyomo.cards.bands import Band, Bands
 from slimpyomo.cards.column_bands import ColumnCounts, count_bands
 from slimpyomo.cards.formulas import Formula, Steps
-from slimpyomo.cards.score import Score
+from slimpyomo.cards.protocols import Score
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, as_frame, as_rows, numeric_column, plain
 from slimpyomo.data.cuts import Cut
@@ -220,6 +220,12 @@ class Card(ABC):
         order = sorted(range(len(self.classes)), key=lambda k: str(self.classes[k]))
         meaning = self._meaning({name: tests.get(name, [name]) for name in self.features})
         return hashlib.sha256(json.dumps([order, meaning]).encode()).hexdigest()[:16]
+
+    @property
+    def _needed_inputs(self) -> set[str]:
+        """The columns without which a row has no total."""
+        strict = {cut.column for cut in self.cuts.values() if cut.compares and cut.if_missing == "error"}
+        return strict | (set(self.features) - self.cuts.keys())
 
     def _cuts_of(self, column: str) -> dict[str, Cut]:
         return {name: cut for name in self.features if (cut := self.cuts.get(name)) and cut.column == column}

@@ -10,8 +10,8 @@ from xml.sax.saxutils import unescape
 
 from slimpyomo.cards import formulas
 from slimpyomo.cards.column_bands import disjoint_bands
+from slimpyomo.cards.protocols import Points
 from slimpyomo.cards.reasons import best_points
-from slimpyomo.cards.score import Points
 from slimpyomo.data.cuts import Cut, written
 from slimpyomo.data.raw import MISSING_WORDS, category_key
 from slimpyomo.errors import InputError

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from slimpyomo.cards.column_bands import bands_of, places_in_bands
-from slimpyomo.cards.score import Points
+from slimpyomo.cards.protocols import Points
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.line_names import label_of

@@ -11,7 +11,7 @@ from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import heading
 from slimpyomo.cards.column_bands import bands_of
 from slimpyomo.cards.layout import Grid, Section, percent_risk, percent_seen
-from slimpyomo.cards.score import Points, Score
+from slimpyomo.cards.protocols import Points, Score
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import in_words
 from slimpyomo.data.raw import spelling
@@ -67,12 +67,8 @@ def points_table(card: Points, use: str) -> list[Section]:
         if name not in card.cuts
     ]
     width = 3 if not any(row[3] for row in rows) else 4 if card.kind == "ordinal" else 5
-    needed = [
-        column
-        for column, cuts in cuts_by_column(card).items()
-        if any(cut.compares and cut.if_missing == "error" for cut in cuts.values())
-    ]
-    needed += [name for name in card.points if name not in card.cuts]
+    in_order = dict.fromkeys([*cuts_by_column(card), *card.inputs])
+    needed = [column for column in in_order if column in card._needed_inputs]
     gaps = "any item" if len(needed) == len(card.inputs) else " or ".join(needed)
     return [
         Grid(["Item", "Value", "Points", "Rows", "Events"][:width], [row[:width] for row in rows], labels=2),

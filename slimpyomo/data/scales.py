@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slimpyomo.data.column_options import as_names
 from slimpyomo.data.columns import plain
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import RawColumn, spelling
@@ -18,7 +19,7 @@ MOST_LEVELS = 21
 
 def step_cuts(answers: pd.DataFrame, levels: Levels, reverse: Iterable[str] | str, if_missing: str) -> dict[str, Cut]:
     """Return a step for each answer above a question's lowest, or below its highest if it is reversed."""
-    reversed_ones = [reverse] if isinstance(reverse, str) else [str(name) for name in reverse or ()]
+    reversed_ones = as_names(reverse)
     for what, names in (("reverse", reversed_ones), ("levels", levels if isinstance(levels, Mapping) else ())):
         for name in names:
             if name not in answers.columns:

@@ -16,7 +16,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.merging import MergedRows
 from slimpyomo.data.raw import Flags
-from slimpyomo.estimators.greedy import Sketcher
+from slimpyomo.estimators.sketch import Sketcher
 
 _MOST_ROWS, _LARGEST_SKETCH = 30_000, 10
 _LEAST_RIDGE, _MOST_RIDGE = 1e-3, 100.0

@@ -16,7 +16,8 @@ from slimpyomo.evaluation.resampling import split
 from slimpyomo.evaluation.rounding import ROUNDINGS, Rounder, counted_card
 from slimpyomo.evaluation.sample import Positions, Sample
 from slimpyomo.kernels.process import one_blas_thread
-from slimpyomo.models.parts.domains import MOST_POINTS, require_dataset, totals_of
+from slimpyomo.models.parts.data_checks import require_dataset
+from slimpyomo.models.parts.domains import MOST_POINTS, totals_of
 
 METHODS = ("logistic", *ROUNDINGS, *(f"{rounding}+polish" for rounding in ROUNDINGS))
 

@@ -82,8 +82,7 @@ def drift(model: Any, X: Any) -> pd.DataFrame:
 
 def _of_total(card: Card, frame: pd.DataFrame, columns: dict[str, RawColumn]) -> _Shift:
     """A total that no training row had joins the nearest band."""
-    needed = {cut.column for cut in card.cuts.values() if cut.compares and cut.if_missing == "error"}
-    gaps = [columns[name].missing for name in needed | (set(card.features) - card.cuts.keys())]
+    gaps = [columns[name].missing for name in card._needed_inputs]
     totals = card.total(frame[list(card.inputs)][~np.any([np.zeros(len(frame), np.bool_), *gaps], axis=0)])
     bands = coarsen(card.bands, _MOST_TOTALS, ())
     low, high, training = np.array(bands)[:, :3].T

@@ -16,7 +16,8 @@ from slimpyomo.errors import InputError, list_some, suggest
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.tree.propagation import Rows
 from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
-from slimpyomo.models.parts.domains import MOST_POINTS, require_dataset, totals_of
+from slimpyomo.models.parts.data_checks import require_dataset
+from slimpyomo.models.parts.domains import MOST_POINTS, totals_of
 
 ROUNDINGS = ("naive", "rescaled", "sequential")
 

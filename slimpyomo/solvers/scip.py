@@ -1,6 +1,7 @@
 """SCIP, through `scip_persistent`. Lazy cuts come from a native constraint handler."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import pyscipopt
@@ -27,6 +28,9 @@ class Scip(PersistentSolver):
     interface_name = "scip_persistent"
     lazy_cuts = True
     nonlinear = True
+
+    def version(self) -> str | None:
+        return super().version() and _own_version()
 
     def check_options(self) -> None:
         if self.options:
@@ -107,6 +111,12 @@ class Scip(PersistentSolver):
             )
             timing = SCIP_HEURTIMING.BEFORENODE | SCIP_HEURTIMING.AFTERLPNODE
             scip.includeHeur(_Proposals(self), "proposals", "", "P", timingmask=timing)
+
+
+@cache
+def _own_version() -> str:
+    """Pyomo reports the version of PySCIPOpt."""
+    return str(pyscipopt.Model().version())
 
 
 class _AudibleGuard(CallbackGuard):

@@ -38,13 +38,8 @@ class Surrogate:
         magnification: float,
         is_late: Callable[[], bool],
     ) -> None:
-        self.program, self.solver, self.units, self.magnification, self._is_late = (
-            program,
-            solver,
-            units,
-            magnification,
-            is_late,
-        )
+        self.program, self.solver, self._is_late = program, solver, is_late
+        self.units, self.magnification = units, magnification
         self.box, self.digits = program.box.copy(), list[tuple[int, int]]()  # the column and the place of each
         least, greatest = least_activity(program.matrix, self.box), -least_activity(-program.matrix, self.box)
         can_bind = ~((least >= program.sides[LOW]) & (greatest <= program.sides[HIGH]))
@@ -219,11 +214,8 @@ class _Translator:
     """A separator that speaks of the program, as the solver hears it."""
 
     def __init__(self, surrogate: Surrogate, separator: Separator) -> None:
-        self.surrogate, self.separator, self.carries_the_objective = (
-            surrogate,
-            separator,
-            separator.carries_the_objective,
-        )
+        self.surrogate, self.separator = surrogate, separator
+        self.carries_the_objective = separator.carries_the_objective
         self.may_rise_freely = surrogate.place[list(separator.may_rise_freely)].tolist()
         self.involved = [
             *surrogate.place[list(separator.involved)].tolist(),

@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
-from slimpyomo.estimators.greedy import Sketcher
+from slimpyomo.estimators.sketch import Sketcher
 from tests.data.patients import patients
 
 X, y = patients()

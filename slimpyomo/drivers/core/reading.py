@@ -14,7 +14,7 @@ from scipy import sparse
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.errors import InputError, list_some
-from slimpyomo.kernels.arrays import Flags, Floats
+from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.process import paused_collector
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.linear.linearize import Linearized
@@ -101,6 +101,10 @@ class Reading(Program):
     def blocks(self) -> list[str]:
         """The names of the active blocks that constrain the model."""
         return list(dict.fromkeys([*filter(None, self.owners), *map(self.source.owner, self.lazy)]))
+
+    @property
+    def rows_of_blocks(self) -> Ints:
+        return np.flatnonzero([owner is not None for owner in self.owners])
 
     def without(self, blocks: Collection[str]) -> Self:
         kept = np.flatnonzero([owner not in blocks for owner in self.owners])

@@ -17,10 +17,10 @@ from slimpyomo.models.parts.zero_one import describe_errors
 
 def certify_rules(search: RuleSearch) -> RuleResult:
     search.offer(search.as_printed(search.best_rules))
-    snapshot, best = search.snapshot, search.best
+    reading, best = search.reading, search.best
     assert best is not None
-    master, data, source = snapshot.master, snapshot.data, snapshot.source
-    rows, is_dnf, card = data.merged, master.form == "dnf", snapshot.card(best.candidate)
+    master, data, source = reading.master, reading.data, reading.source
+    rows, is_dnf, card = data.merged, master.form == "dnf", reading.card(best.candidate)
     hits = sum(((rows.X[:, rule] == is_dnf).all(axis=1) for rule in best.candidate), np.zeros(len(rows.X)))
     lines = pd.DataFrame(rows.X, columns=list(data.features), copy=False)
     flagged = replace(card, cuts={}).total(lines) > card.boundary
@@ -35,17 +35,17 @@ def certify_rules(search: RuleSearch) -> RuleResult:
     verify(search, best.values)
     errors = describe_errors(data, float(rows.positive @ ~flagged), float(rows.negative @ flagged))
     shared = certificate(search, loss, (errors, _scope(search)))
-    is_tie = shared["status"] != "optimal" and loss == 0 and not snapshot.cost[COMPLEXITY + 1 :].any()
+    is_tie = shared["status"] != "optimal" and loss == 0 and not reading.cost[COMPLEXITY + 1 :].any()
     return RuleResult(**shared, rule_set=card._counted_by_column(data), _open_tie="less complexity" * bool(is_tie))
 
 
 def _scope(search: RuleSearch) -> str:
-    snapshot, master = search.snapshot, search.snapshot.master
+    reading, master = search.reading, search.reading.master
     loss = (
         "Hamming loss, which counts a mistake once for every rule that makes it," if master.is_hamming else "0-1 loss"
     )
-    rules = "rules" if master.generates_rules else f"the {len(snapshot.source.model.pool.rules):,} given rules"
+    rules = "rules" if master.generates_rules else f"the {len(reading.source.model.pool.rules):,} given rules"
     return (
-        f"The bound covers the {loss} of {rules} with up to {snapshot.longest} condition{'s' * (snapshot.longest > 1)} "
-        f"each, at a complexity of up to {snapshot.most_complex}. It comes from {search.bound_source}."
+        f"The bound covers the {loss} of {rules} with up to {reading.longest} condition{'s' * (reading.longest > 1)} "
+        f"each, at a complexity of up to {reading.most_complex}. It comes from {search.bound_source}."
     )

@@ -26,9 +26,9 @@ _LEAST_ENTRIES = 20_000
 
 
 def is_affordable(search: RuleSearch, rules: Sequence[Rule], clock: Clock) -> bool:
-    snapshot = search.snapshot
-    by_row = 10 * (snapshot.hits.stop - snapshot.flagged.start) + 5 * len(snapshot.source_of)
-    entries = by_row + (1 + (by_row > 0)) * int(snapshot.master.cells(rules)[1].sum())
+    reading = search.reading
+    by_row = 10 * (reading.hits.stop - reading.flagged.start) + 5 * len(reading.source_of)
+    entries = by_row + (1 + (by_row > 0)) * int(reading.master.cells(rules)[1].sum())
     return entries <= max(_LEAST_ENTRIES, _ENTRIES_A_SECOND * clock.remaining)
 
 
@@ -36,8 +36,8 @@ class _Choice(Master):
     """The model with its pool. The judge's variables come first, so that lazy cuts need no restating."""
 
     def __init__(self, search: RuleSearch, rules: Sequence[Rule], solver: Solver, **terms: Any) -> None:
-        self.rules, self.model, self.snapshot = rules, search.snapshot.source.model, search.snapshot
-        self.whole = search.snapshot.in_full(self.model.pool.chosen.values())
+        self.rules, self.model, self.reading = rules, search.reading.source.model, search.reading
+        self.whole = search.reading.in_full(self.model.pool.chosen.values())
         chosen = np.array([self.whole.column_of[variable] for variable in self.model.pool.chosen.values()], np.int64)
         super().__init__(search, solver, self.whole.tightened_in_whole_numbers(), chosen, 1 / search.unit, **terms)
         self.hides_candidates = True  # the list need only hold the sets that beat the best
@@ -46,7 +46,7 @@ class _Choice(Master):
         return [self.rules[k] for k in np.flatnonzero(self.point_in(values)).tolist()]
 
     def lift(self, completion: Completion) -> Floats:
-        self.snapshot.load(completion.values)
+        self.reading.load(completion.values)
         set_pool_values(self.model, completion.candidate)
         return np.array([variable.value or 0 for variable in self.whole.variables], np.float64)
 
@@ -56,9 +56,9 @@ def choose(
 ) -> None:
     """Let the solver pick among these rules. Give a source for its bound if no other rule could help."""
     search.note_step(f"master IP ({solver.name})")
-    if search.snapshot.master.generates_rules:
+    if search.reading.master.generates_rules:
         rules = list(dict.fromkeys([*rules, *search.best_rules]))
-        state_rules(search.snapshot.source.model, rules)
+        state_rules(search.reading.source.model, rules)
     run_cpa(_Choice(search, rules, solver, clock=clock, bound_source=bound_source))
 
 
@@ -73,17 +73,17 @@ def set_pool_values(model: pyo.ConcreteModel, chosen: Sequence[Rule]) -> None:
 
 def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock: Clock) -> list[Rule] | None:
     """Return rules from which a best rule set can be made, unless it is the one in hand. None if there are too many."""
-    snapshot, duals = search.snapshot, relaxation.duals if relaxation else None
-    allowed, lengths = snapshot.allowed.tolist(), range(1, snapshot.longest + 1)
-    if not snapshot.prefers_less or relaxation is None or duals is None or relaxation.most_value is None:
+    reading, duals = search.reading, relaxation.duals if relaxation else None
+    allowed, lengths = reading.allowed.tolist(), range(1, reading.longest + 1)
+    if not reading.prefers_less or relaxation is None or duals is None or relaxation.most_value is None:
         if sum(math.comb(len(allowed), length) for length in lengths) > MOST_LISTED:
             return None
         rules = [rule for length in lengths for rule in combinations(allowed, length)]
     else:
         # A rule whose reduced cost exceeds the gap is in no better set.
         to_beat = min(search.objective - search.step, search.ceiling) / search.unit
-        spare = to_beat - duals.base + (snapshot.most_rules - 1) * (relaxation.most_value - duals.per_rule)
-        conditions = snapshot.master.conditions
+        spare = to_beat - duals.base + (reading.most_rules - 1) * (relaxation.most_value - duals.per_rule)
+        conditions = reading.master.conditions
         question = duals.question._replace(size=np.ones(len(conditions.cell)), rows=conditions.everyone, least=1.0)
         found = exactly(
             conditions, question, duals.per_rule - spare - 1e-6, MOST_LISTED, clock, search.settings.threads, True
@@ -91,15 +91,15 @@ def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock
         if not found.is_complete:
             return None
         rules = sorted((rule for _, rule in found.rules), key=len)
-    return _undominated(search, rules) if snapshot.reads_coverage_only and rules else rules
+    return _undominated(search, rules) if reading.reads_coverage_only and rules else rules
 
 
 def _undominated(search: RuleSearch, rules: list[Rule]) -> list[Rule]:
     """Drop a rule if one that is no longer covers the same rows or, without blocks, better ones."""
-    snapshot, (once, each, _, _) = search.snapshot, search.snapshot.gauges
-    rows = np.array([snapshot.master.conditions.meeting(rule) for rule in rules])
-    wanted = unwanted = snapshot.master.conditions.everyone
-    if snapshot.is_unconstrained:
+    reading, (once, each, _, _) = search.reading, search.reading.gauges
+    rows = np.array([reading.master.conditions.meeting(rule) for rule in rules])
+    wanted = unwanted = reading.master.conditions.everyone
+    if reading.is_unconstrained:
         wanted, unwanted = pack(once[0] < 0), pack((once[0] > 0) | (each[0] > 0))
     lengths, is_kept = np.array([len(rule) for rule in rules]), np.ones(len(rules), np.bool_)
     for k in reversed(range(len(rules))):

@@ -36,7 +36,7 @@ class Gauges(NamedTuple):
 
 
 @dataclass(eq=False)
-class RuleSnapshot(Reading):
+class RuleReading(Reading):
     """A candidate is a tuple of rules. The pool's own rows only say what the variables in `settled` mean."""
 
     def __post_init__(self) -> None:
@@ -93,7 +93,7 @@ class RuleSnapshot(Reading):
 
     def _read_gauges(self) -> None:
         """Turn the blocks' rows and the user's bounds into gauges, less those that the limits already ensure."""
-        box, width, added = self.box, len(self.cost), np.flatnonzero([owner is not None for owner in self.owners])
+        box, width, added = self.box, len(self.cost), self.rows_of_blocks
         ensured = box.copy()
         ensured[:, self.settled] = np.array([[0.0], [1.0]])
         ensured[1, : SIZE + 1] = np.inf, self.most_complex, self.most_rules, self.longest, len(self.source_of)
@@ -145,7 +145,7 @@ def _settled_variables(model: pyo.ConcreteModel) -> list[list[Any]]:
     return [counts, *([] if part is None else list(part.values()) for part in named)]
 
 
-def read_rule_model(source: Linearized) -> RuleSnapshot:
+def read_rule_model(source: Linearized) -> RuleReading:
     model, master = source.model, source.formulation
     if edited := [row for row in master.edited_core() if row.ctype is not pyo.Objective]:
         raise InputError(
@@ -155,14 +155,14 @@ def read_rule_model(source: Linearized) -> RuleSnapshot:
     if master.generates_rules:
         refuse_additions(source.original.pool)
     implied = model.pool.component_data_objects((pyo.Constraint, pyo.Var))
-    snapshot = RuleSnapshot.read(source, chain(*_settled_variables(model)), implied=implied)
+    reading = RuleReading.read(source, chain(*_settled_variables(model)), implied=implied)
     for variable in [
         *model.pool.cells.covered.values(),
         *(model.pool.chosen.values() if master.generates_rules else ()),
     ]:
-        if variable in snapshot.column_of or variable.fixed or variable.bounds != (0, 1):
+        if variable in reading.column_of or variable.fixed or variable.bounds != (0, 1):
             raise InputError(
                 f"{variable.name} is constrained, but solve rewrites it. Only pool.chosen can be constrained, and "
                 "only if the factory was given rules=[...]."
             )
-    return snapshot
+    return reading

@@ -6,7 +6,7 @@ import numpy as np
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.trials import Trials
-from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.drivers.scores.reading import ScoreReading
 from slimpyomo.errors import list_some
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.models.parts.link import best_link
@@ -15,44 +15,44 @@ from slimpyomo.models.parts.logistic import MOST_SCALE
 _NOTICEABLE_GAP = 0.02  # between printed and calibrated risks, as a root mean square
 
 
-def decision_total(snapshot: Snapshot, card: Scorecard, totals: Floats) -> float | None:
+def decision_total(reading: ScoreReading, card: Scorecard, totals: Floats) -> float | None:
     """Take the first decision point, or else the first threshold at which a row of a block counts predictions."""
-    if snapshot.decisions:
-        return snapshot.decisions[0].best_total(card)
-    of_blocks = snapshot.matrix[np.flatnonzero([owner is not None for owner in snapshot.owners])]
-    counted = of_blocks.indices[of_blocks.indices >= snapshot.width] - snapshot.width
+    if reading.decisions:
+        return reading.decisions[0].best_total(card)
+    of_blocks = reading.matrix[reading.rows_of_blocks]
+    counted = of_blocks.indices[of_blocks.indices >= reading.width] - reading.width
     if not len(counted):
         return None
-    threshold = float(snapshot.flagged.threshold[counted[0]]) * (card.kind == "risk")
+    threshold = float(reading.flagged.threshold[counted[0]]) * (card.kind == "risk")
     flagged = totals[totals + card.intercept > threshold]
     if (totals == np.round(totals)).all() or not len(flagged):
         return math.floor(threshold - card.intercept) + 1
     return float(flagged.min())
 
 
-def other_decisions(snapshot: Snapshot, card: Scorecard) -> list[str]:
+def other_decisions(reading: ScoreReading, card: Scorecard) -> list[str]:
     return [
         f"For a sensitivity of {rule.min_sensitivity:.1%} and a specificity of {rule.min_specificity:.1%}, "
         f"flag a total of {rule.best_total(card):.10g} or more."
-        for rule in snapshot.decisions[1:]
+        for rule in reading.decisions[1:]
     ]
 
 
-def calibration_cost(snapshot: Snapshot, card: Scorecard, totals: Floats, values: Floats) -> str:
+def calibration_cost(reading: ScoreReading, card: Scorecard, totals: Floats, values: Floats) -> str:
     """Describe the cost, if the best risks for these totals differ noticeably, and a block stands in their way.
 
     It does if it would refuse those risks, or the best whole intercept at the card's own scale.
     """
-    if card.kind != "risk" or not len(snapshot.flagged.row):
+    if card.kind != "risk" or not len(reading.flagged.row):
         return ""
-    rows, whole = snapshot.data.merged, float(snapshot.data.sample_weight.sum())
-    stiffness = 2 * whole * snapshot.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
+    rows, whole = reading.data.merged, float(reading.data.sample_weight.sum())
+    stiffness = 2 * whole * reading.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
     trials = Trials.of_rows(rows.positive, rows.negative)
     link = best_link(totals, trials, 1e-12, MOST_SCALE * card.scale, stiffness)
     shifted = totals + best_link(totals, trials, card.scale, card.scale, 0.0).intercepts[0].round()
     scores, shares = link.scale * (totals + link.intercepts[0]) / card.scale, (rows.positive + rows.negative) / whole
     printed, calibrated = card.risk(totals), card.risk(scores - card.intercept)
-    blocks = dict.fromkeys(block for better in (scores, shifted) for block in _refusing(snapshot, values, better))
+    blocks = dict.fromkeys(block for better in (scores, shifted) for block in _refusing(reading, values, better))
     if not blocks or shares @ (printed - calibrated) ** 2 < _NOTICEABLE_GAP**2:
         return ""
     worst = (shares * (printed - calibrated) ** 2).argmax()
@@ -63,6 +63,6 @@ def calibration_cost(snapshot: Snapshot, card: Scorecard, totals: Floats, values
     )
 
 
-def _refusing(snapshot: Snapshot, values: Floats, scores: Floats) -> list[str]:
-    values = np.append(values[: snapshot.width], scores[snapshot.flagged.row] > snapshot.flagged.threshold)
-    return list(filter(None, np.array(snapshot.owners, object)[snapshot.broken_rows(values)]))
+def _refusing(reading: ScoreReading, values: Floats, scores: Floats) -> list[str]:
+    values = np.append(values[: reading.width], scores[reading.flagged.row] > reading.flagged.threshold)
+    return list(filter(None, np.array(reading.owners, object)[reading.broken_rows(values)]))

@@ -15,8 +15,8 @@ from slimpyomo.drivers.core.verify import added_cuts, certificate, require, veri
 from slimpyomo.drivers.result import UNSEEN_LOSS, Result
 from slimpyomo.drivers.scores.decision import calibration_cost, decision_total, other_decisions
 from slimpyomo.drivers.scores.loss import Loss
+from slimpyomo.drivers.scores.reading import read_score
 from slimpyomo.drivers.scores.search import ScoreSearch
-from slimpyomo.drivers.scores.snapshot import read_score
 from slimpyomo.kernels.tree.propagation import LOW
 from slimpyomo.solvers.base import Solver
 
@@ -27,29 +27,27 @@ def score_family(kernels: str, loss: type[Loss], run: Callable[[ScoreSearch, Sol
 
 
 def _certify(search: ScoreSearch) -> Result:
-    snapshot, best = search.snapshot, search.best
+    reading, best = search.reading, search.best
     assert best is not None
-    data, card = snapshot.data, snapshot.card(best.candidate)
+    data, card = reading.data, reading.card(best.candidate)
     totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
-    loss = snapshot.formulation.loss_of_card(data, card, totals)
-    penalty = snapshot.formulation.penalty(np.array(list(card.points.values()), np.float64), card.scale)
+    loss = reading.formulation.loss_of_card(data, card, totals)
+    penalty = reading.formulation.penalty(np.array(list(card.points.values()), np.float64), card.scale)
     values = best.values.copy()
-    values[snapshot.layout.intercept] = intercept = getattr(card, "intercept", 0.0)
-    stated = values[[snapshot.plain_loss, snapshot.layout.loss]]
-    require(
-        np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not snapshot.loss_is_true, "the loss"
-    )
+    values[reading.layout.intercept] = intercept = getattr(card, "intercept", 0.0)
+    stated = values[[reading.plain_loss, reading.layout.loss]]
+    require(np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not reading.loss_is_true, "the loss")
     # The algebraic loss can overflow, and has just been checked against the data.
-    verify(search, values, unchecked=[snapshot.source.original.component(row.name) for row in snapshot.nonlinear_rows])
+    verify(search, values, unchecked=[reading.source.original.component(row.name) for row in reading.nonlinear_rows])
 
     columns = zip(data.features, data.merged.X.T, strict=True)
     numeric = tuple(name for name, values in columns if name in card.points and not np.isin(values, (0, 1)).all())
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
-    notes = snapshot.formulation.remarks(data, totals + intercept, card.scale)
+    notes = reading.formulation.remarks(data, totals + intercept, card.scale)
     if isinstance(card, Scorecard):
-        card = replace(card, decision_total=decision_total(snapshot, card, totals))
-        notes += other_decisions(snapshot, card)
-        if cost := calibration_cost(snapshot, card, totals, values):
+        card = replace(card, decision_total=decision_total(reading, card, totals))
+        notes += other_decisions(reading, card)
+        if cost := calibration_cost(reading, card, totals, values):
             notes.append(cost)
             warnings.warn(cost, stacklevel=4)
     if search.detour:
@@ -68,12 +66,12 @@ def _certify(search: ScoreSearch) -> Result:
 
 def _open_tie(search: ScoreSearch, spare_loss: float) -> str:
     """If the loss is least and nothing but the size has a price, say what a better card would have."""
-    layout, priced = search.snapshot.layout, set(np.flatnonzero(search.snapshot.cost).tolist())
-    is_plain = priced <= {layout.loss, layout.size} and not search.snapshot.formulation.ridge
+    layout, priced = search.reading.layout, set(np.flatnonzero(search.reading.cost).tolist())
+    is_plain = priced <= {layout.loss, layout.size} and not search.reading.formulation.ridge
     if (
         not is_plain
         or spare_loss > UNSEEN_LOSS
-        or not 0 <= search.snapshot.cost[layout.size] <= UNSEEN_LOSS * search.loss_weight
+        or not 0 <= search.reading.cost[layout.size] <= UNSEEN_LOSS * search.loss_weight
     ):
         return ""
     return "fewer false positives" if search.is_tie_open else "fewer items"
@@ -84,17 +82,17 @@ def _meaning_of(search: ScoreSearch, bound: float, loss: float) -> tuple[float, 
 
     Each is the bound, less the most that all the other terms of the objective can add.
     """
-    snapshot, layout = search.snapshot, search.snapshot.layout
-    if snapshot.formulation.ridge:  # a card may owe all of its objective to its penalty
+    reading, layout = search.reading, search.reading.layout
+    if reading.formulation.ridge:  # a card may owe all of its objective to its penalty
         return 0.0, math.ceil(search.root[LOW, layout.size])
-    box = np.hstack([search.root, snapshot.box[:, snapshot.width :]])
-    most = np.zeros(len(snapshot.cost))
-    priced = np.flatnonzero(snapshot.cost)
-    most[priced] = (snapshot.cost[priced] * box[:, priced]).max(axis=0)
+    box = np.hstack([search.root, reading.box[:, reading.width :]])
+    most = np.zeros(len(reading.cost))
+    priced = np.flatnonzero(reading.cost)
+    most[priced] = (reading.cost[priced] * box[:, priced]).max(axis=0)
     most[layout.loss] = 0.0
-    spare, weight, price = bound - snapshot.offset - most.sum(), snapshot.cost[layout.loss], snapshot.cost[layout.size]
-    least_loss = max(0.0, spare / weight) if weight > 0 and snapshot.loss_is_true else 0.0
-    if step := snapshot.formulation.loss_step(snapshot.data):
+    spare, weight, price = bound - reading.offset - most.sum(), reading.cost[layout.loss], reading.cost[layout.size]
+    least_loss = max(0.0, spare / weight) if weight > 0 and reading.loss_is_true else 0.0
+    if step := reading.formulation.loss_step(reading.data):
         least_loss = step * math.ceil(least_loss / step - 1e-7)
     sizes = (spare + most[layout.size] - weight * loss - 1e-12) / price if price > 0 else 0.0
     if search.is_smallest and search.best is not None and set(priced) <= {layout.loss, layout.size} and price >= 0:

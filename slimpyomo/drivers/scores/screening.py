@@ -147,7 +147,7 @@ class Frontier:
 
         A card that a lazy rule rejects does not count: the solver, too, could only exclude it and go on.
         """
-        search, subset, points = self.search, self._subset(card), card[LOW, self.search.snapshot.card_columns]
+        search, subset, points = self.search, self._subset(card), card[LOW, self.search.reading.card_columns]
         if subset in self.finished_subsets:
             return True
         if search.clock.expired and search.best is not None:

@@ -11,7 +11,7 @@ import numpy as np
 from slimpyomo.drivers.core.judge import Judge
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
 from slimpyomo.drivers.scores.probing import implied_rows
-from slimpyomo.drivers.scores.snapshot import Snapshot
+from slimpyomo.drivers.scores.reading import ScoreReading
 from slimpyomo.errors import SlimPyomoError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate, restrict
@@ -25,27 +25,29 @@ _MOST_FEATURES_FOR_ANY_LP = 1000  # beyond, it takes a second, and only a block'
 class ScoreSearch(Search):
     """`root` is the box of all cards, over the variables before the indicators."""
 
-    def __init__(self, snapshot: Snapshot, *terms: Any) -> None:
-        super().__init__(snapshot, *terms)
-        self.snapshot, self.loss = snapshot, snapshot.loss
-        self.layout = snapshot.layout._replace(corners=snapshot.corners)
+    reading: ScoreReading
+
+    def __init__(self, reading: ScoreReading, *terms: Any) -> None:
+        super().__init__(reading, *terms)
+        self.loss = reading.loss
+        self.layout = reading.layout._replace(corners=reading.corners)
         self.aspiration = math.inf  # for a while, look only for cards below this
         self.is_smallest = False  # proved: no card with fewer features has as low an objective
-        self.root = snapshot.box[:, : snapshot.width].copy()
+        self.root = reading.box[:, : reading.width].copy()
         # The objective is at least this, plus its terms in the variables of `root`.
-        self.offset = snapshot.offset + float(np.minimum(snapshot.cost[snapshot.width :], 0).sum())
-        self.resolution *= min(1.0, float(np.abs(snapshot.cost).max()) or 1.0)
+        self.offset = reading.offset + float(np.minimum(reading.cost[reading.width :], 0).sum())
+        self.resolution *= min(1.0, float(np.abs(reading.cost).max()) or 1.0)
         self.saved_trees: dict[str, Any] = {}  # an earlier search's, by name
         self.tree_savers: dict[str, Callable[[], Any]] = {}
         self.detour = ""  # why screening has left the whole model to the solver
         self._derived: list[Row] = []
-        self._relaxation: tuple[Program | None, Program] = None, snapshot
-        self._plain: tuple[Program | None, Program] = None, snapshot
+        self._relaxation: tuple[Program | None, Program] = None, reading
+        self._plain: tuple[Program | None, Program] = None, reading
         self.note_step("start")
         feasible = propagate(self.rows, self.root) and self._derive_rows() and self._derive_limits()
         self.raise_bound(self.least_objective(self.root) if feasible else math.inf)
-        self.least_costs = self.bound - snapshot.cost[snapshot.layout.loss] * self.root[LOW, snapshot.layout.loss]
-        self.obstacle = snapshot.obstacle_to_screening(self.root)
+        self.least_costs = self.bound - reading.cost[reading.layout.loss] * self.root[LOW, reading.layout.loss]
+        self.obstacle = reading.obstacle_to_screening(self.root)
 
     def open_work(self) -> Any:
         return self.saved_trees | {name: save() for name, save in self.tree_savers.items()}
@@ -55,7 +57,7 @@ class ScoreSearch(Search):
 
     @property
     def loss_weight(self) -> float:
-        return float(self.snapshot.cost[self.layout.loss])
+        return float(self.reading.cost[self.layout.loss])
 
     def in_units_of_loss(self, objective: float) -> float:
         """Restate an objective as heuristics weigh cards. Where it does not hold the loss, any loss may beat it."""
@@ -68,7 +70,7 @@ class ScoreSearch(Search):
     @property
     def plain(self) -> Program:
         """The judge's program without the indicators and the rows that hold any, which relaxes it."""
-        whole, width = self.judge.program, self.snapshot.width
+        whole, width = self.judge.program, self.reading.width
         if width < len(whole.cost) and self._plain[0] is not whole:
             kept = np.flatnonzero(np.diff(whole.matrix[:, width:].indptr) == 0)
             rows = whole.matrix[kept][:, :width], whole.sides[:, kept]
@@ -90,7 +92,7 @@ class ScoreSearch(Search):
 
     def _derive(self, rows: list[Row]) -> None:
         self._derived += rows
-        self._relaxation = None, self.snapshot
+        self._relaxation = None, self.reading
 
     def order_twins(self, earlier_twin: Ints) -> None:
         """Search only among the cards that select a feature together with its earlier twin. No cut may follow."""
@@ -110,7 +112,7 @@ class ScoreSearch(Search):
 
     def most_features(self, box: Floats) -> int:
         """Return the most non-zero points in a box. In an edited model, `size` may no longer count them."""
-        return self.layout.intercept if self.snapshot.edited_rows else int(box[HIGH, self.layout.size])
+        return self.layout.intercept if self.reading.edited_rows else int(box[HIGH, self.layout.size])
 
     def box_of_subset(self, selected: Flags) -> Floats | None:
         """Return the box of the cards that use just these features, or None if the rows allow none."""
@@ -131,7 +133,7 @@ class ScoreSearch(Search):
 
     def offer(self, candidate: Floats) -> bool:
         """Spare the judge a card that it has rejected, or whose loss alone is too high."""
-        weight = self.snapshot.cost[self.snapshot.layout.loss] * self.snapshot.loss_is_true
+        weight = self.reading.cost[self.reading.layout.loss] * self.reading.loss_is_true
         if self.judge.has_rejected(candidate) or (
             weight and weight * self.loss.value(candidate) + self.least_costs >= self.objective
         ):
@@ -143,17 +145,17 @@ class ScoreSearch(Search):
 
         def is_against(block: str) -> bool:
             with suppress(SlimPyomoError):  # without its rows, a block's cost may have no bound
-                completion = Judge(self.snapshot.without([block])).complete(candidate)
+                completion = Judge(self.reading.without([block])).complete(candidate)
                 return completion is not None and self.is_better(completion)
             return True
 
-        return list(filter(is_against, self.snapshot.blocks)) or self.snapshot.blocks
+        return list(filter(is_against, self.reading.blocks)) or self.reading.blocks
 
     def bound_loss(self) -> None:
         """Bound the loss by the scores that each row can reach with the allowed number of features."""
-        if self.snapshot.loss_is_true and not self.is_over:
-            least, greatest = self.loss.bounds(self.root[:, self.snapshot.card_columns], self.most_features(self.root))
-            possible = restrict(self.rows, self.root, self.snapshot.layout.loss, least, greatest)
+        if self.reading.loss_is_true and not self.is_over:
+            least, greatest = self.loss.bounds(self.root[:, self.reading.card_columns], self.most_features(self.root))
+            possible = restrict(self.rows, self.root, self.reading.layout.loss, least, greatest)
             self.raise_bound(self.least_objective(self.root) if possible else math.inf)
 
     def find_any_card(self) -> None:
@@ -161,7 +163,7 @@ class ScoreSearch(Search):
         if self.best is None and not self.is_over:
             values, bound = self.plain.minimize(0 * self.rows.cost, self.root, True, self.clock.remaining)
             if values is not None:
-                self.offer(values[self.snapshot.card_columns])
+                self.offer(values[self.reading.card_columns])
             elif bound == math.inf:
                 self.raise_bound(bound)
 
@@ -181,14 +183,14 @@ class ScoreSearch(Search):
 
     def _derive_rows(self) -> bool:
         """Add the rows that probing finds. False if the root then allows nothing."""
-        if rows := implied_rows(self.rows, self.root, self.layout, self.snapshot.is_of_a_block[: self.root.shape[1]]):
+        if rows := implied_rows(self.rows, self.root, self.layout, self.reading.is_of_a_block[: self.root.shape[1]]):
             self._derive(rows)
         return not rows or propagate(self.rows, self.root)
 
     def _derive_limits(self) -> bool:
         """Let the LP relaxation say how many features and sources the rows allow. False if it allows nothing."""
         layout, most = self.layout, []
-        is_tying = np.diff(self.snapshot.matrix.indptr)[[owner is not None for owner in self.snapshot.owners]] > 1
+        is_tying = np.diff(self.reading.matrix.indptr)[self.reading.rows_of_blocks] > 1
         needs_lp = is_tying.any() or layout.intercept <= _MOST_FEATURES_FOR_ANY_LP
         for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.sources)):
             count = np.zeros(self.root.shape[1])

@@ -47,7 +47,7 @@ class _Survey(Frontier):
         return self.ceiling
 
     def _settle(self, card: Floats) -> bool:
-        completion = self.search.complete(card[LOW, self.search.snapshot.card_columns])
+        completion = self.search.complete(card[LOW, self.search.reading.card_columns])
         if completion is None or completion.objective >= self.ceiling:
             self.refused += 1
             return True

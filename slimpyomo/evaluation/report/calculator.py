@@ -105,7 +105,7 @@ def _band(band: Band, card: Card) -> dict[str, Any]:
 
 def _notes(card: Card) -> list[str]:
     tests = [cut for cut in card.cuts.values() if cut.compares]
-    needed = {cut.column for cut in tests if cut.if_missing == "error"} | (set(card.features) - card.cuts.keys())
+    needed = card._needed_inputs
     optional = dict.fromkeys(cut.column for cut in tests if cut.column not in needed)
     notes = []
     if optional:

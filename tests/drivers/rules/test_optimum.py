@@ -17,7 +17,7 @@ GROUPS = np.arange(40) % 2
 @pytest.fixture
 def without_local_search(monkeypatch):
     """It finds the optimum of a small problem at once, which would hide a bound that is too high."""
-    monkeypatch.setattr("slimpyomo.drivers.rules.start.LocalSearch.run", lambda *_, **__: None)
+    monkeypatch.setattr("slimpyomo.drivers.rules.local_search.LocalSearch.run", lambda *_, **__: None)
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import pytest
 import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.rules import start as rule_start
-from slimpyomo.drivers.rules.reading import RuleSnapshot
+from slimpyomo.drivers.rules import local_search
+from slimpyomo.drivers.rules.reading import RuleReading
 from slimpyomo.models import riskslim_mip, rule_set_hamming_ip, rule_set_ip
 from tests.data.public import public_file
 from tests.oracles.rules import conditions, noisy_labels
@@ -79,7 +79,7 @@ def test_fairness_holds_on_compas(factory, block):
 
 @pytest.mark.parametrize("status", ["time_limit", "interrupted"])
 def test_a_stop_returns_the_best_rule_set_so_far(status, monkeypatch):
-    walk, calls = rule_start.walk, count()
+    walk, calls = local_search.walk, count()
 
     def stop_in_the_fifth_round(*arguments):
         if next(calls) == 4:
@@ -89,7 +89,7 @@ def test_a_stop_returns_the_best_rule_set_so_far(status, monkeypatch):
                 monkeypatch.setattr(Clock, "elapsed", 1e6)
         return walk(*arguments)
 
-    monkeypatch.setattr(rule_start, "walk", stop_in_the_fifth_round)
+    monkeypatch.setattr(local_search, "walk", stop_in_the_fifth_round)
     table = conditions(1, 500, 20)
     y = noisy_labels(table, 1)
     result = sp.solve(rule_set_ip(sp.Dataset(table, y)), time_limit=1000, n_jobs=1)
@@ -109,7 +109,7 @@ def test_sampled_rows_propose_rules_but_give_no_bound(monkeypatch):
     options = {"max_complexity": 7, "max_conditions": 2}
     best = sp.solve(rule_set_hamming_ip(NOISY, **options), n_jobs=1)
     monkeypatch.setattr("slimpyomo.drivers.rules.column_generation._MOST_SAMPLED_ROWS", 4)
-    monkeypatch.setattr(rule_start.LocalSearch, "run", lambda *_, **__: None)
+    monkeypatch.setattr(local_search.LocalSearch, "run", lambda *_, **__: None)
     sampled = sp.solve(rule_set_hamming_ip(NOISY, **options), n_jobs=1)
     assert (sampled.status, sampled.loss) == ("optimal", pytest.approx(best.loss))
 
@@ -139,8 +139,8 @@ def test_a_conflict_names_its_blocks():
 
 
 def test_a_misread_row_yields_no_result(monkeypatch):
-    read = RuleSnapshot.read
-    monkeypatch.setattr(RuleSnapshot, "read", lambda *a, **k: read(*a, **k).without(["forbid"]))
+    read = RuleReading.read
+    monkeypatch.setattr(RuleReading, "read", lambda *a, **k: read(*a, **k).without(["forbid"]))
     with pytest.raises(sp.VerificationError, match="forbid"):
         sp.solve(rule_set_ip(PLANTED, constraints=[c.Forbid("a")]))
 

@@ -86,7 +86,7 @@ def test_blocks_with_their_own_variables(name, seed, without_starts):
 @pytest.mark.parametrize("name", ["l1_limit", "one_value"])
 def test_probed_rows_cut_off_no_point_of_the_model(name):
     search = search_on(prepared(0, riskslim_mip, [BLOCKS[name]])[0].build(riskslim_mip))
-    program = search.snapshot
+    program = search.reading
     rows = implied_rows(program.rows, program.tightened(program.box), search.layout, program.is_of_a_block)
     assert rows
     for row in rows[::3]:

@@ -17,12 +17,12 @@ _FRACTIONS_BETWEEN_ROUNDINGS = 100
 class LogisticCuts(Tangents):
     def __init__(self, search: ScoreSearch, heuristics: RiskHeuristics) -> None:
         self.scores, self.heuristics, self.logistic, self._fractions = search, heuristics, heuristics.loss, 0
-        card = search.snapshot.card_columns
+        card = search.reading.card_columns
         super().__init__(search, self.logistic.touch, np.arange(card.stop), search.layout.loss, search.root[:, card])
         # Under a ridge the plain loss needs planes of its own, if a block or the objective speaks of it.
-        snapshot, plain = search.snapshot, search.snapshot.plain_loss
-        is_used = snapshot.cost[plain] or snapshot.box[HIGH, plain] < np.inf or snapshot.matrix[:, [plain]].nnz > 1
-        needs_planes = plain != self.loss and (is_used or snapshot.lazy or search.obstacle)
+        reading, plain = search.reading, search.reading.plain_loss
+        is_used = reading.cost[plain] or reading.box[HIGH, plain] < np.inf or reading.matrix[:, [plain]].nnz > 1
+        needs_planes = plain != self.loss and (is_used or reading.lazy or search.obstacle)
         self._plain = (
             Tangents(search, self.logistic.touch_plain, self.point, plain, self.reach) if needs_planes else Cuts()
         )

@@ -35,8 +35,8 @@ _GAP_FOR_SPARSE_FIT = 0.3
 
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
-    formulation, screens = search.snapshot.formulation, method == "auto" and not search.obstacle
-    if method == "minlp" and len(search.snapshot.nonlinear_rows) < 1 + (formulation.ridge > 0):
+    formulation, screens = search.reading.formulation, method == "auto" and not search.obstacle
+    if method == "minlp" and len(search.reading.nonlinear_rows) < 1 + (formulation.ridge > 0):
         raise InputError("method='minlp' needs loss_is_logistic, and any ridge, as built. Restore them, or use 'auto'.")
     if formulation.is_scale_free and search.obstacle:
         raise formulation.needs_fixed_scale(f"A model in which {search.obstacle}")
@@ -162,7 +162,7 @@ def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> Non
 
 def _is_held_by_whole_points_alone(search: ScoreSearch) -> bool:
     """Say whether a bound on the loss of cards of any size could nearly close the gap."""
-    formulation, best = search.snapshot.formulation, search.best
+    formulation, best = search.reading.formulation, search.best
     if best is None or formulation.is_scale_free or formulation.ridge or search.layout.intercept > MOST_TO_FIT:
         return False
     prices = best.objective - search.loss_weight * best.loss - search.least_costs

@@ -36,19 +36,19 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     _minimize(search, solver, method)
     if search.best is None or search.settings.gap == math.inf:
         return
-    snapshot, model, stage = search.snapshot, search.snapshot.source.model, search
-    if snapshot.formulation.second_loss is not None:
-        cost = np.zeros(len(snapshot.cost))
-        column = snapshot.column_of[model.component(snapshot.formulation.second_loss)]
+    reading, model, stage = search.reading, search.reading.source.model, search
+    if reading.formulation.second_loss is not None:
+        cost = np.zeros(len(reading.cost))
+        column = reading.column_of[model.component(reading.formulation.second_loss)]
         cost[column] = 1.0
         stage = _choose_among_ties(search, stage, cost, search.clock, column)
         _minimize(stage, solver, method)
         search.is_tie_open = not stage.is_proved
-    cost = np.zeros(len(snapshot.cost))
-    magnitudes = [snapshot.column_of[magnitude] for magnitude in model.magnitude.values()]
-    cost[magnitudes], cost[snapshot.layout.size] = 1.0, 1.0 + search.root[HIGH, magnitudes].sum()
+    cost = np.zeros(len(reading.cost))
+    magnitudes = [reading.column_of[magnitude] for magnitude in model.magnitude.values()]
+    cost[magnitudes], cost[reading.layout.size] = 1.0, 1.0 + search.root[HIGH, magnitudes].sum()
     clock = search.clock.share(max(_LEAST_TIE_SECONDS, search.clock.elapsed))
-    last = _choose_among_ties(search, stage, cost, clock, snapshot.layout.loss)
+    last = _choose_among_ties(search, stage, cost, clock, reading.layout.loss)
     _divide_points(last)
     if stage.is_proved and not last.is_over:
         _minimize(last, solver, method, anneal=False)
@@ -65,9 +65,9 @@ def _choose_among_ties(
 ) -> ScoreSearch:
     """Start a search by another cost among the cards that do as well as the best of the one before."""
     assert before.best is not None
-    snapshot = before.snapshot.then_minimizing(cost, before.objective + TIE_BREAK / 20)
+    reading = before.reading.then_minimizing(cost, before.objective + TIE_BREAK / 20)
     stage = ScoreSearch(
-        snapshot, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
+        reading, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
     )
     stage.layout, stage.steps = stage.layout._replace(loss=loss_column), search.steps
     stage.obstacle = search.obstacle

@@ -33,6 +33,9 @@ class Points(Protocol):
 
     def sections(self) -> list[Section]: ...
 
+    @property
+    def _needed_inputs(self) -> set[str]: ...
+
     def _cuts_of(self, column: str) -> dict[str, Cut]: ...
 
 

@@ -44,7 +44,7 @@ class _PointsOnly(Scorecard):
 
 
 @dataclass(eq=False)
-class Snapshot(Reading):
+class ScoreReading(Reading):
     """A candidate is a vector of the points and the intercept.
 
     The big-M rows of the indicators are not in the matrix: `flagged` says what they mean.
@@ -98,7 +98,7 @@ class Snapshot(Reading):
             return f"{objective} does not hold {self.variables[loss].name}, and nothing limits that"
         return ""
 
-    def then_minimizing(self, cost: Floats, at_most: float) -> "Snapshot":
+    def then_minimizing(self, cost: Floats, at_most: float) -> "ScoreReading":
         """Return the problem of choosing, by another cost, among the cards whose objective is at most so much."""
         return replace(
             self,
@@ -162,7 +162,7 @@ class Snapshot(Reading):
             yield card
 
 
-def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
+def read_score(kind: type[Loss], source: Linearized) -> ScoreReading:
     """Number the variables that kernels expect in fixed places first, and the indicators last."""
     model, formulation = source.model, source.formulation
     edited_rows = [row for row in formulation.edited_core() if row.ctype is not pyo.Objective]
@@ -177,7 +177,7 @@ def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
         np.repeat([block.threshold for block in indicators], [len(block.rows) for block in indicators]),
     )
     fixed = (model.points, model.intercept, model.selected, model.size, losses_of(model)[-1], model.asked)
-    snapshot = Snapshot.read(
+    reading = ScoreReading.read(
         source,
         chain(*(component.values() for component in fixed)),
         last=chain(*(block.on.values() for block in indicators)),
@@ -191,8 +191,8 @@ def read_score(kind: type[Loss], source: Linearized) -> Snapshot:
         edited_rows=edited_rows,
     )
     if formulation.is_scale_free:  # each card's is fitted, so the search sees none
-        snapshot.box[:, snapshot.layout.intercept] = 0.0
-    return snapshot
+        reading.box[:, reading.layout.intercept] = 0.0
+    return reading
 
 
 def _layout(model: pyo.ConcreteModel) -> Layout:
