@@ -45,6 +45,7 @@ nav:
       - glossary.md
   - About:
       - benchmarks.md
+      - published.md
       - architecture.md
 
 validation:
