@@ -6,6 +6,7 @@ Table 3.3: SLIM and the lasso, each held to the size that the thesis reports, wh
 "Rounded" is the lasso at SLIM's size, stretched to 10 points and rounded. The thesis says that it balanced the
 classes of adult and haberman, but its adult figures look unbalanced, so adult is run both ways.
 Table 6.3: five features and points within 5. The baselines choose their penalty by nested cross-validation.
+CAL is a root mean square. "Absolute" is the mean absolute difference, which is what the thesis's figures match.
 """
 
 import argparse
@@ -144,7 +145,10 @@ def risk_fold(data: sp.Dataset, options: argparse.Namespace, train: np.ndarray, 
     for method, card in cards.items():
         evaluation = evaluate(card, unseen.frame(), unseen.y)
         loss = np.logaddexp(0, np.where(unseen.y, -1, 1) * evaluation.predictions["margin"]).mean()
-        lines[method] = dict(evaluation.metrics()["estimate"], loss=loss, size=len(card.points), gap=result.gap)
+        rows = evaluation.predictions
+        absolute = (rows.groupby("total")["positive"].transform("mean") - rows["risk"]).abs().mean()
+        figures = {"absolute": absolute, "loss": loss, "size": len(card.points), "gap": result.gap}
+        lines[method] = dict(evaluation.metrics()["estimate"], **figures)
     return pd.DataFrame.from_dict(lines, orient="index")
 
 
@@ -154,7 +158,7 @@ def table_6_3(options: argparse.Namespace) -> None:
         f"Table 6.3: {count} folds, {options.time_limit:g} s a fit, {options.ratios} x {options.penalties} "
         "regressions. CAL and gaps are in percent. Loss, size and gap are of a fit on all rows.",
         ["Set", "Method"],
-        ["Test CAL", "Thesis", "Test AUC", "Thesis", "Loss", "Thesis", "Size", "Gap", "Thesis"],
+        ["Test CAL", "Absolute", "Thesis", "Test AUC", "Thesis", "Loss", "Thesis", "Size", "Gap", "Thesis"],
     )
     for name in (name for name in TABLE_6_3 if name in options.sets):
         data, (*figures, thesis_gap) = processed(name, options.folder), TABLE_6_3[name]
@@ -166,7 +170,8 @@ def table_6_3(options: argparse.Namespace) -> None:
                 test, final = held_out.loc[method], whole.loc[method]
                 gaps = (f"{100 * final['gap']:.1f}", thesis_gap) if method == "RiskSLIM" else ("", "")
                 thousandths = (f"{value:.3f}" for value in (test["auc"], auc, final["loss"], loss))
-                print_row(name, method, f"{100 * test['cal']:.1f}", cal, *thousandths, int(final["size"]), *gaps)
+                percents = (f"{100 * test[measure]:.1f}" for measure in ("cal", "absolute"))
+                print_row(name, method, *percents, cal, *thousandths, int(final["size"]), *gaps)
 
 
 def main() -> None:
