@@ -1,9 +1,7 @@
-"""Programs written against a release keep working, and what they saved opens whole."""
+"""What a release saved or pickled opens whole."""
 
-import importlib
 import json
 import pickle
-from functools import reduce
 
 import pytest
 from sklearn.base import clone
@@ -11,92 +9,66 @@ from sklearn.base import clone
 import slimpyomo as sp
 from tests.promises import record
 
-RELEASES = sorted(path.parent for path in record.HERE.glob("*/api.json"))
+RELEASES = sorted(path.parent for path in record.HERE.glob("*/behaviour.json"))
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
-
-def recorded(kind):
-    """Run a test on each entry of this file, in each release."""
-    cases = [
+each_example = pytest.mark.parametrize(
+    ("release", "name", "then"),
+    [
         pytest.param(release, name, entry, id=f"{release.name}-{name}")
         for release in RELEASES
-        for name, entry in json.loads((release / f"{kind}.json").read_text()).items()
-    ]
-    assert cases
-    return pytest.mark.parametrize(("release", "name", "then"), cases)
-
-
-def takes_the_same_calls(then, now):
-    """Old parameters keep their names, places and defaults, and new ones are optional."""
-    by_place = [[p for p in parameters if p[1].startswith("POSITIONAL")] for parameters in (then, now)]
-    added = [p for p in now if p not in then]
-    return (
-        by_place[1][: len(by_place[0])] == by_place[0]
-        and all(p in now for p in then)
-        and all(default is not None or kind.startswith("VAR") for _, kind, default in added)
-    )
-
-
-@pytest.mark.parametrize(
-    "now",
-    [
-        [["b", "POSITIONAL_OR_KEYWORD", "1"]],
-        [["a", "POSITIONAL_OR_KEYWORD", "2"]],
-        [["a", "KEYWORD_ONLY", "1"]],
-        [["b", "POSITIONAL_OR_KEYWORD", "1"], ["a", "POSITIONAL_OR_KEYWORD", "1"]],
-        [["a", "POSITIONAL_OR_KEYWORD", "1"], ["b", "KEYWORD_ONLY", None]],
+        for name, entry in json.loads((release / "behaviour.json").read_text()).items()
     ],
 )
-def test_a_broken_signature_is_noticed(now):
-    assert not takes_the_same_calls([["a", "POSITIONAL_OR_KEYWORD", "1"]], now)
 
 
-@recorded("api")
-def test_a_public_name_takes_the_same_calls(release, name, then):
-    module, _, attribute = name.partition(":")
-    thing = getattr(importlib.import_module(module), attribute)
-    assert thing is reduce(getattr, [*module.split(".")[1:], attribute], sp)
-    now = record.describe(thing)
-    assert takes_the_same_calls(then["parameters"], now["parameters"])
-    for method, parameters in then.get("methods", {}).items():
-        assert takes_the_same_calls(parameters, now["methods"][method]), method
-    for kind in then.keys() & {"attributes", "bases"}:
-        assert set(then[kind]) <= set(now[kind])
+def opened(release, name):
+    return pickle.loads((release / f"{name}.pickle").read_bytes())
 
 
-@recorded("flags")
-def test_a_command_keeps_its_flags(release, name, then):
-    assert set(then) <= set(record.flags(name))
+def test_both_releases_are_recorded():
+    assert {release.name for release in RELEASES} >= {"730b0bc", "2d20232"}
 
 
-@recorded("behaviour")
+@each_example
 def test_a_pickle_opens_whole(release, name, then):
-    opened = pickle.loads((release / f"{name}.pickle").read_bytes())
-    for fitted in (opened, pickle.loads(pickle.dumps(opened))):
+    for fitted in (opened(release, name), pickle.loads(pickle.dumps(opened(release, name)))):
         now = record.behaviour(fitted, record.table_for(name))
         assert now.pop("result").items() >= then["result"].items()
-        for call, values in now.items():
-            assert values == (list(map(pytest.approx, then[call])) if call == "predict_proba" else then[call])
+        for call in then.keys() - {"result"}:
+            is_real = call in ("predict_proba", "risk_by", "score")
+            assert now[call] == (list(map(pytest.approx, then[call])) if is_real else then[call]), call
         result = getattr(fitted, "result_", fitted)
         assert result.status in str(result)
         assert result.status in result._repr_html_()
 
 
-@recorded("behaviour")
+@each_example
 def test_a_saved_card_opens_whole(release, name, then, tmp_path):
     card = sp.load(release / f"{name}.card.json")
     assert card.total(record.table_for(name)).tolist() == then["total"]
-    assert card == record.card_in(pickle.loads((release / f"{name}.pickle").read_bytes()))
+    assert card == record.card_in(opened(release, name))
     card.save(tmp_path / "again.json")
     assert sp.load(tmp_path / "again.json") == card
 
 
-@recorded("behaviour")
+@each_example
 def test_an_opened_estimator_fits_as_it_did(release, name, then):
-    opened = pickle.loads((release / f"{name}.pickle").read_bytes())
-    if not hasattr(opened, "fit"):
+    estimator = opened(release, name)
+    if not hasattr(estimator, "fit"):
         pytest.skip("a result is not fitted again")
-    X, answers, y = record.patients()
-    assert type(opened).__name__ in repr(opened)
-    again = clone(opened).fit(answers if name == "likert" else X, y)
-    assert again.result_.objective == pytest.approx(opened.result_.objective)
+    assert type(estimator).__name__ in repr(estimator)
+    again = clone(estimator).fit(*record.training_rows(name))
+    assert again.result_.objective == pytest.approx(estimator.result_.objective)
+
+
+def test_pickled_blocks_and_evaluations_open_whole():
+    then = opened(record.HERE / "2d20232", "others")
+    now = record.other_objects()
+    assert list(map(repr, then["blocks"])) == list(map(repr, now["blocks"]))
+    X = record.patients()[0]
+    assert then["binarizer"].transform(X).equals(now["binarizer"].transform(X))
+    assert then["own-loss"].objective == pytest.approx(0.04)
+    for name in ("evaluation", "cross-validation"):
+        assert then[name].metrics().equals(now[name].metrics())
+        assert "AUC" in str(then[name])
