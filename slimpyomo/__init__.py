@@ -13,6 +13,7 @@ from slimpyomo.errors import (
     SolverUnavailableError,
     VerificationError,
 )
+from slimpyomo.warning_classes import CardWarning, CategoryWarning, SearchWarning, SlimPyomoWarning, TableWarning
 
 if TYPE_CHECKING:
     from slimpyomo.cards.grade_card import GradeCard
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.rules.result import RuleResult
     from slimpyomo.drivers.solve import solve
+    from slimpyomo.drivers.unproved import UnprovedWarning
     from slimpyomo.estimators.diagnose import where_different, where_varied, where_wrong
     from slimpyomo.estimators.heavy import heavy_set
     from slimpyomo.estimators.likert import LikertClassifier
@@ -71,6 +73,7 @@ _HOMES = {
     "Scorecard": "cards.scorecard",
     "SurvivalCard": "cards.survival_card",
     "SurvivalScore": "estimators.survival",
+    "UnprovedWarning": "drivers.unproved",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
     "cpa": "drivers.cuts.cpa",
@@ -90,6 +93,8 @@ _HOMES = {
 
 __all__ = [
     "Binarizer",
+    "CardWarning",
+    "CategoryWarning",
     "ChecklistClassifier",
     "Cut",
     "CutResult",
@@ -110,10 +115,14 @@ __all__ = [
     "RuleSetClassifier",
     "SLIMClassifier",
     "Scorecard",
+    "SearchWarning",
     "SlimPyomoError",
+    "SlimPyomoWarning",
     "SolverUnavailableError",
     "SurvivalCard",
     "SurvivalScore",
+    "TableWarning",
+    "UnprovedWarning",
     "VerificationError",
     "alternatives",
     "block_costs",

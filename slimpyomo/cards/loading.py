@@ -19,6 +19,7 @@ from slimpyomo.data.checks import number, positive_number, whole_number
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import label_of
 from slimpyomo.errors import InputError
+from slimpyomo.warning_classes import CardWarning
 
 AnyCard = Scorecard | RuleSet | SurvivalCard | GradeCard
 
@@ -54,6 +55,7 @@ def load(path: files.FilePath) -> AnyCard:
             warnings.warn(
                 f"{os.fspath(path)} was edited, so its counts of training rows no longer hold, and are left out. "
                 "Its risks are as they were typed: measure them with evaluate, or fit them with recalibrate.",
+                CardWarning,
                 stacklevel=2,
             )
             return _card_from(_relabelled(fields, card) | {"bands": [], "counts": {}, "observed": [], "coverage": []})

@@ -16,6 +16,7 @@ import pandas as pd
 
 from slimpyomo.data.columns import as_frame
 from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.warning_classes import TableWarning
 
 _SEPARATORS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 50
@@ -212,14 +213,20 @@ def _names(header: _Header, path: Path) -> list[str]:
 def _finish(frame: pd.DataFrame, names: list[str], above: int, filled: np.ndarray, path: Path) -> pd.DataFrame:
     """Name the columns and number the rows, then drop the empty rows and the empty columns that have no name."""
     if above:
-        warnings.warn(f"The header of {path} is taken to be row {above + 1}; the rows above are skipped.", stacklevel=2)
+        warnings.warn(
+            f"The header of {path} is taken to be row {above + 1}; the rows above are skipped.",
+            TableWarning,
+            stacklevel=2,
+        )
     unused = [k for k, name in enumerate(names) if name == f"Unnamed: {k}" and not any(map(_text, frame[k].dropna()))]
     frame = frame.set_axis(pd.RangeIndex(above + 2, above + 2 + len(frame))).drop(columns=unused)
     frame.columns = [names[k] for k in frame.columns]
     inside = np.logical_or.accumulate(filled[::-1])[::-1]
     kept = inside if frame.shape[1] == 1 else filled  # in a single column, an empty row is a missing value
     if (inside & ~kept).any():
-        warnings.warn(f"Skipped empty rows of {path}: {list_some(frame.index[inside & ~kept], 4)}.", stacklevel=2)
+        warnings.warn(
+            f"Skipped empty rows of {path}: {list_some(frame.index[inside & ~kept], 4)}.", TableWarning, stacklevel=2
+        )
     return frame if kept.all() else frame[kept]
 
 

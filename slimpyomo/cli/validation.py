@@ -12,6 +12,7 @@ import slimpyomo as sp
 from slimpyomo.cli.scoring import read_cohort
 from slimpyomo.evaluation import bootstrap_optimism, cross_validate, evaluate, write_report
 from slimpyomo.evaluation.headline import with_headline
+from slimpyomo.warning_classes import SearchWarning
 
 _RUNNERS_UP = 3
 
@@ -46,7 +47,7 @@ def report(
             held_out["Bootstrap"] = bootstrap_optimism(quiet, X, y, resamples=options.bootstrap, sample_weight=weights)
         runners_up = _runners_up(estimator, rows, left / (_RUNNERS_UP + 1))
     except sp.SlimPyomoError as error:
-        warnings.warn(f"The report lacks some of its figures, as a refit failed. {error}", stacklevel=1)
+        warnings.warn(f"The report lacks some of its figures, as a refit failed. {error}", SearchWarning, stacklevel=1)
     held_out |= tests
     write_report(options.report, estimator, X, y, sample_weight=weights, held_out=held_out, runners_up=runners_up)
 

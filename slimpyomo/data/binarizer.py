@@ -20,6 +20,7 @@ from slimpyomo.data.lines import Cutter, Declared, Unusable
 from slimpyomo.data.outcomes import read_weights
 from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.warning_classes import TableWarning
 
 MOST_COLUMNS = 2_000
 MOST_LINES = 5_000
@@ -189,7 +190,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
                 f"No column gives a line in these {rows}: {notes or 'all are left out'}. Add some that vary."
             )
         if dropped:
-            warnings.warn(f"Dropped {notes}.", stacklevel=2)
+            warnings.warn(f"Dropped {notes}.", TableWarning, stacklevel=2)
         self.columns_, self.cuts_, self.dropped_ = columns, cuts, dropped
         self.sources_ = {line: cut.column for line, cut in cuts.items()}
         return self

@@ -13,6 +13,7 @@ from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, plain
 from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, category_key, spelling
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.warning_classes import CategoryWarning
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
     ">=": operator.ge,
@@ -226,6 +227,7 @@ class Cut:
             warnings.warn(
                 f"Column {self.column!r} has values that were not in training, first in row {column.first_row(new)}: "
                 f"{list_some(column.series[new].drop_duplicates().tolist(), 4)}. They match no category on the card.",
+                CategoryWarning,
                 stacklevel=2,
             )
         return (column.is_among(self.values) == (self.test in ("=", "in"))) & ~column.missing

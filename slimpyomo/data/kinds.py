@@ -10,6 +10,7 @@ import pandas as pd
 
 from slimpyomo.data.raw import RawColumn, as_number
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.warning_classes import TableWarning
 
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3,9})\3(\d{4}|\d\d))([t ]\d\d?:\d\d.*)?")
 _FORMATTED = re.compile(r"-?[$€£¥]? ?\d[\d,.\s]*(%|[$€£¥]| [a-z/]{1,6})?")
@@ -21,7 +22,7 @@ def warn_of_slips(column: RawColumn, shares: dict[str, float]) -> None:
     words = [value for value in shares if np.isnan(as_number(value))]
     if len(shares) - len(words) > max(2, len(words)):
         message = f"is read as categories, not numbers, because it also holds {list_some(words, 4)}"
-        warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
+        warnings.warn(f"Column {column.name!r} {message}.", TableWarning, stacklevel=4)
     first_like: dict[str, str] = {}
     for value in shares:
         alike = first_like.setdefault("".join(unicodedata.normalize("NFKC", value).lower().split()).rstrip("."), value)
@@ -29,7 +30,7 @@ def warn_of_slips(column: RawColumn, shares: dict[str, float]) -> None:
             message = (
                 f"has both {alike!r} and {value!r}, which count as two categories. Spell them alike if they are one"
             )
-            warnings.warn(f"Column {column.name!r} {message}.", stacklevel=4)
+            warnings.warn(f"Column {column.name!r} {message}.", TableWarning, stacklevel=4)
             return
 
 

@@ -22,6 +22,7 @@ from slimpyomo.data.kinds import (
 from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, as_number, category_key, spelling
 from slimpyomo.data.thresholds import Candidates
 from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.warning_classes import CategoryWarning
 
 MOST_CATEGORIES = 10_000
 MOST_CATEGORY_LINES = 20
@@ -231,6 +232,7 @@ def _as_spelt(
     for value in (value for value in cut.values if spelt and not numeric and category_key(value) not in spelt):
         warnings.warn(
             f"No training row has the category in {str(cut)!r}. {suggest(value, map(spelling, spelt.values()))}",
+            CategoryWarning,
             stacklevel=6,
         )
     values = [as_number(value) if numeric else spelt.get(category_key(value), spelling(value)) for value in cut.values]

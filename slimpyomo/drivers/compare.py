@@ -15,6 +15,7 @@ from slimpyomo.drivers.core.shortlist import Shortlist
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
+from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.errors import InfeasibleError, InputError, NoSolutionError
 from slimpyomo.models.parts.formulation import formulation_of
 from slimpyomo.models.parts.variables import keeping_variables
@@ -84,6 +85,7 @@ def alternatives(
     if not is_proved:
         warnings.warn(
             f"The list stops after {len(results)}, at a solve without a proof. Raise time_limit, or shrink the model.",
+            UnprovedWarning,
             stacklevel=2,
         )
     return results

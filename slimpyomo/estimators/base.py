@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from slimpyomo.cards.card import Card, as_labels
@@ -29,6 +28,7 @@ from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.shortlist import Shortlist
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
+from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
 from slimpyomo.estimators.encoded_labels import codes_under_cross_val_predict
@@ -116,7 +116,7 @@ class CardEstimator(BaseEstimator, ABC):
             warnings.warn(
                 f"The card is not proved best: the search ended ({result.status}) {left_open}. "
                 "Raise time_limit, or use fewer columns, cuts or items.",
-                ConvergenceWarning,
+                UnprovedWarning,
                 stacklevel=2,
             )
         return self

@@ -18,6 +18,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.evaluation.fitted import card_of, unwrap
+from slimpyomo.warning_classes import CardWarning
 
 NOTICEABLE_PSI, LARGE_PSI = 0.1, 0.25  # by the custom of credit scoring
 _CHANCE_OF_A_FALSE_ALARM = 0.01
@@ -69,7 +70,7 @@ def drift(model: Any, X: Any) -> pd.DataFrame:
     columns = {name: RawColumn(name, frame[name]) for name in card.inputs}
     if uncounted := [name for name in columns if name not in card.counts]:
         message = f"The card was saved without counts for {list_some(uncounted)}. slimpyomo.recalibrate adds them."
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, CardWarning, stacklevel=2)
     shifts = {"total": _of_total(card, frame, columns)}
     for name, column in columns.items():
         shifts["total (column)" if name == "total" else name] = _of_column(card, column)

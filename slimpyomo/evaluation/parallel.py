@@ -11,10 +11,10 @@ import joblib
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
 from slimpyomo.data.checks import whole_number
+from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.errors import InputError, SlimPyomoError
 from slimpyomo.estimators.base import CardEstimator, wants_more_time
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
@@ -50,7 +50,7 @@ def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any
     if gaps := [unproved_gap(one) for one in fitted if wants_more_time(result_of(one)) and unproved_gap(one)]:
         warnings.warn(
             f"{len(gaps)} of {len(fits)} fits ended unproved, with gaps up to {max(gaps):.1%}. Raise time_limit.",
-            ConvergenceWarning,
+            UnprovedWarning,
             stacklevel=3,
         )
     return fitted
@@ -89,7 +89,7 @@ def _fit(fit: Fit, sample: Sample) -> _Fitted:
     weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
     with _ONE_FIT_A_PROCESS, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", UnprovedWarning)
         try:
             with config_context(enable_metadata_routing=False):  # the weights are addressed to their step by name
                 estimator.fit(train.X, train.target, **weights)

@@ -16,6 +16,7 @@ from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import category_key, spelling
 from slimpyomo.data.typed_lines import read_bands, read_line
 from slimpyomo.errors import InputError
+from slimpyomo.warning_classes import CardWarning
 
 _TABLE_TOLERANCE = 0.01
 
@@ -135,5 +136,5 @@ def _curve(risks: Mapping[float, float]) -> tuple[float, float]:
         raise InputError("risks must rise with the total, and hold two or more strictly between 0 and 1.")
     if (off := np.abs(expit(slope * totals + offset) - stated).max()) > _TABLE_TOLERANCE:
         message = f"The nearest logistic curve is up to {off:.1%} from these risks, and calibration is measured on it."
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, CardWarning, stacklevel=3)
     return float(slope), float(offset / slope)

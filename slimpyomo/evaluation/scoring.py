@@ -22,6 +22,7 @@ from slimpyomo.evaluation.predictions import score
 from slimpyomo.evaluation.sample import Sample
 from slimpyomo.evaluation.stability import Stability, stability_of
 from slimpyomo.evaluation.stages import at_stage, at_usual_stage, stage_in_words
+from slimpyomo.warning_classes import CategoryWarning
 
 _MOST_TOTALS = 30
 
@@ -217,4 +218,6 @@ def _warn_of_absent_categories(card: Card, frame: pd.DataFrame) -> None:
             column = RawColumn(cut.column, frame[cut.column])
             for value in (value for value in cut.values if category_key(value) not in column.keys):
                 seen = dict.fromkeys(map(spelling, column.series[~column.missing].unique()))
-                warnings.warn(f"No row has the category in {str(cut)!r}. {suggest(value, seen)}", stacklevel=3)
+                warnings.warn(
+                    f"No row has the category in {str(cut)!r}. {suggest(value, seen)}", CategoryWarning, stacklevel=3
+                )

@@ -11,6 +11,7 @@ from slimpyomo.drivers.core.search import Search
 from slimpyomo.drivers.core.shortlist import Shortlist
 from slimpyomo.drivers.result import Certified, Progress
 from slimpyomo.errors import InputError
+from slimpyomo.warning_classes import SearchWarning
 
 Callback = Callable[[Progress], bool | None]
 
@@ -55,7 +56,9 @@ def _start_from(card: Card, search: Search) -> None:
     if candidate is not None and search.complete(candidate) is not None:
         search.offer(candidate)
     else:
-        warnings.warn("The model does not allow the start card, so the search begins without it.", stacklevel=6)
+        warnings.warn(
+            "The model does not allow the start card, so the search begins without it.", SearchWarning, stacklevel=6
+        )
 
 
 class _Watcher:

@@ -22,6 +22,7 @@ from slimpyomo.kernels.tree.nodes import MOST_SURVIVORS
 from slimpyomo.kernels.tree.propagation import Rows
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.warm_up import warm_up
+from slimpyomo.warning_classes import SearchWarning
 
 _GRACE_SECONDS = 0.5
 
@@ -74,7 +75,9 @@ def run_in_shards(search: ScoreSearch, work: Round, batch: Sequence[Floats], sha
     if wait([done], timeout=_GRACE_SECONDS).not_done or (done.exception() and search.clock.expired):
         return [(nodes, []) for nodes in batch]
     if (error := done.exception()) is not None:
-        warnings.warn(f"A shard failed ({type(error).__name__}), so its round was searched here.", stacklevel=2)
+        warnings.warn(
+            f"A shard failed ({type(error).__name__}), so its round was searched here.", SearchWarning, stacklevel=2
+        )
         return search.in_parallel(work.run, batch)
     return [done.result()[k % count][k // count] for k in range(len(batch))]
 
