@@ -56,9 +56,8 @@ def riskslim_mip(
         Log-odds per point. With "free", each card gets the real scale and intercept that suit its points best.
         That lowers the loss, but no block may then depend on the intercept or on predictions.
     loss : {"cuts", "exact"}
-        With "cuts", no row ties `loss` to the points: `solve` does that. Handed straight to a solver,
-        such a model is only the surrogate, and its optimum means nothing. With "exact", the loss is
-        stated algebraically, which makes a true MINLP that suits small data only.
+        With "cuts", the constraint `loss_is_logistic` holds a function that `solve` meets by cutting planes, and
+        that any other solver refuses. With "exact", it is stated in algebra: a MINLP that suits small data only.
     ridge : float
         Shrinks the log-odds of the points, as a normal prior with a variance of 1 / ridge would. It is part of the
         certified objective, but not of ``result.loss``.
@@ -97,11 +96,9 @@ def risk_score(
     link_points(model, domains, logistic.intercepts)
     penalized_loss = logistic.add_ridge(model)
 
-    if logistic.is_exact:
-
-        @model.Constraint()
-        def loss_is_logistic(m: Any) -> Any:
-            return m.loss >= logistic.loss_expression(m)
+    @model.Constraint()
+    def loss_is_logistic(m: Any) -> Any:
+        return m.loss >= logistic.loss_expression(m)
 
     @model.Objective()
     def objective(m: Any) -> Any:

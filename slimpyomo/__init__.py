@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from slimpyomo._moved import MovedModules
+from slimpyomo._registration import register_with_pyomo
 from slimpyomo.errors import (
     InfeasibleError,
     InputError,
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
     from slimpyomo.solvers.registry import register_solver
 
 sys.meta_path.append(MovedModules())
+register_with_pyomo()
 
 # Imported on first use, so that a saved card predicts without loading Pyomo, Numba or a solver.
 _HOMES = {

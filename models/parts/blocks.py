@@ -13,6 +13,7 @@ from pyomo.core.expr.numvalue import NumericValue, is_potentially_variable
 from pyomo.core.pyomoobject import PyomoObject
 
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.driver_only import add_guard
 from slimpyomo.models.parts.expressions import BOOLEAN_REMEDY, is_relation, is_statement
 from slimpyomo.models.parts.formulation import Formulation
 
@@ -25,6 +26,8 @@ def finish(
     """Record the model's core, and attach the user's blocks."""
     model.formulation = formulation
     formulation.record(model)
+    formulation.links = frozenset(name for name, block in model.component_map(pyo.Block).items() if block.is_indexed())
+    add_guard(model)
     for component in model.component_objects((pyo.Constraint, pyo.Objective, pyo.Block)):
         component._rule = None  # it has done its work, and a local function would keep the model from pickling
     return attach(model, constraints)

@@ -16,6 +16,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.driver_only import Guard
 
 TIE_BREAK = 1e-8
 ALL_BLOCKS = (pyo.Block, Disjunct)  # Pyomo does not descend into disjuncts unless told to
@@ -30,7 +31,8 @@ class Formulation:
 
     kind = ""  # of the cards that it yields
     methods: tuple[str, ...] = ()  # the textbook routes that solve it, the better first
-    unstated = ""  # what `solve` adds to the model's rows, so that no other solver can take them as they are
+    unstated = ""  # what `solve` adds to the model's constraints, with the remedy for any other solver
+    loss_constraints: tuple[str, ...] = ()  # the names of its nonlinear constraints, which `solve` meets by cuts
     scale = 1.0
     is_scale_free = False
 
@@ -41,6 +43,7 @@ class Formulation:
         self.built_bounds: pyo.ComponentMap = pyo.ComponentMap()
         self.built_whole = ComponentSet()
         self.core: pyo.ComponentMap = pyo.ComponentMap()
+        self.links: frozenset[str] = frozenset()  # the names of the factory's blocks that it has for each feature
 
     def record(self, model: Any) -> None:
         """Note everything that is in the model, or in one block of it, as its core."""
@@ -56,6 +59,8 @@ class Formulation:
             self.core.pop(row, None)
 
     def is_as_built(self, row: Any) -> bool:
+        if isinstance(row, Guard):
+            return True
         return row in self.core and row.active and row.expr is self.core[row] and _in_active_blocks(row)
 
     def edited_core(self) -> list[Any]:

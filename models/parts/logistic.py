@@ -14,6 +14,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.trials import Trials
 from slimpyomo.models.parts.domains import Domain
+from slimpyomo.models.parts.driver_only import DriverFunction
 from slimpyomo.models.parts.formulation import ScoreFormulation, formulation_of
 from slimpyomo.models.parts.link import best_link, mean_loss
 from slimpyomo.models.parts.points import score_of
@@ -37,17 +38,30 @@ class Logistic(ScoreFormulation):
         self.scale = self.least_scale = self.most_scale = scale
         self.is_exact = exact
         self.methods = ("minlp",) if exact else ("lcpa", "cpa")
-        self.unstated = "" if exact else "No row ties its loss to the points. Build it with loss='exact'"
 
     def on(self, data: Dataset, domains: Mapping[str, Domain], ridge: float) -> Self:
         """Take the points' domains, and the ridge as a factory is given it."""
         self.ridge = number(ridge, "ridge", low=0) / float(data.sample_weight.sum())
+        self.loss_constraints = ("loss_is_logistic", "penalty_is_ridge") if self.ridge else ("loss_is_logistic",)
         self.domains = [domains[j] for j in data.features]
         return self
 
     def intercept_variable(self) -> Any:
         return (
             FittedIntercept() if self.intercepts is None else pyo.Var(within=pyo.Integers, bounds=self.intercepts.ends)
+        )
+
+    def loss_expression(self, model: pyo.ConcreteModel) -> Any:
+        """Return the mean loss in the model's variables: in algebra, or else as a function for cutting planes."""
+        if not self.is_exact:
+            model.logistic_loss = DriverFunction(_loss_at, doc="The weighted mean logistic loss on the data.")
+            return model.logistic_loss(*self._arguments(model))
+        rows, whole = model.data.merged, float(model.data.sample_weight.sum())
+        return pyo.quicksum(
+            weight / whole * pyo.log(1 + pyo.exp(sign * self.scale * score_of(model, row)))
+            for sign, weights in ((-1, rows.positive), (1, rows.negative))
+            for row, weight in zip(rows.X, weights.tolist(), strict=True)
+            if weight
         )
 
     def add_ridge(self, model: pyo.ConcreteModel) -> Any:
@@ -57,19 +71,16 @@ class Logistic(ScoreFormulation):
         model.penalized_loss = pyo.Var(within=pyo.NonNegativeReals)
         model.penalty_is_not_negative = pyo.Constraint(expr=model.penalized_loss >= model.loss)
         if self.is_exact:
-            squares = pyo.quicksum((self.scale * points) ** 2 for points in model.points.values())
-            model.penalty_is_ridge = pyo.Constraint(expr=model.penalized_loss >= model.loss + self.ridge / 2 * squares)
+            penalty = self.ridge / 2 * pyo.quicksum((self.scale * points) ** 2 for points in model.points.values())
+        else:
+            model.ridge_penalty = DriverFunction(_penalty_at, doc="The ridge times half the squared log-odds.")
+            penalty = model.ridge_penalty(*self._arguments(model))
+        model.penalty_is_ridge = pyo.Constraint(expr=model.penalized_loss >= model.loss + penalty)
         return model.penalized_loss
 
-    def loss_expression(self, model: pyo.ConcreteModel) -> Any:
-        """Return the mean loss in the model's points and intercept."""
-        rows, whole = model.data.merged, float(model.data.sample_weight.sum())
-        return pyo.quicksum(
-            weight / whole * pyo.log(1 + pyo.exp(sign * self.scale * score_of(model, row)))
-            for sign, weights in ((-1, rows.positive), (1, rows.negative))
-            for row, weight in zip(rows.X, weights.tolist(), strict=True)
-            if weight
-        )
+    def _arguments(self, model: pyo.ConcreteModel) -> list[Any]:
+        """A free intercept follows from the points."""
+        return [*model.points.values(), 0.0 if self.is_scale_free else model.intercept]
 
     def loss(self, data: Dataset, scores: Floats, scale: float) -> float:
         return mean_loss(data.merged.positive, data.merged.negative, scale * scores, scale * scores)
@@ -136,6 +147,19 @@ class FittedIntercept(ScalarVar):
 
     def __call__(self, exception: Any = None) -> float | None:
         return self.value
+
+
+def _loss_at(model: Any, values: Floats) -> float:
+    return _loss_and_scale(model, values)[0]
+
+
+def _penalty_at(model: Any, values: Floats) -> float:
+    return float(model.formulation.penalty(values[:-1], _loss_and_scale(model, values)[1]))
+
+
+def _loss_and_scale(model: Any, values: Floats) -> tuple[float, float]:
+    points, intercept = values[:-1], values[-1]
+    return model.formulation.least_loss(model.data, model.data.merged.X @ points + intercept, points)
 
 
 def unbinding_intercept(data: Dataset, totals: Floats, scale: float) -> Domain:

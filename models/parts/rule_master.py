@@ -50,7 +50,8 @@ class RuleMaster(Formulation):
         self.longest = min(longest, most - 1, len(data.features))
         self.given_rules = [] if rules is None else _read_rules(data, rules, most)
         self.generates_rules, self.methods = rules is None, ("cg",) if rules is None else ("mip",)
-        self.unstated = "Its pool holds only the rules of the last solve. Build it with rules=[...]" * (rules is None)
+        if self.generates_rules:
+            self.unstated = "Its pool holds only the rules of the last solve. Build it with rules=[...]"
 
         weight, whole = read_positive_weight(data, positive_weight), float(data.sample_weight.sum())
         costs = [weight * data.merged.positive, (2 - weight) * data.merged.negative]

@@ -42,6 +42,8 @@ class ZeroOne(ScoreFormulation):
         self.positives_above = margin * (1 - 1e-8)  # so that a score on the margin clears it, however its sum rounds
         self.negatives_up_to = 0 - self.positives_above
         self.second_loss = "false_alarms" if positive_weight == "max" else None
+        if self.second_loss:
+            self.unstated = "Its objective does not count false positives. Give positive_weight a number below 2"
         self.price = 0.0 if self.second_loss and c0 is None else read_price(c0)
 
     def cost_of_mistakes(self, found: Indicators, alarmed: Indicators) -> Any:

@@ -1,6 +1,7 @@
 """Refusing whatever in a model could pass for a constraint, but would not be read as one."""
 
 from functools import cache, partial
+from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.core.base.matrix_constraint import MatrixConstraint
@@ -45,6 +46,7 @@ def audit(model: pyo.ConcreteModel, formulation: Formulation) -> None:
                 f"Write it with linear rows, Pyomo logic or a Disjunction.{remedy}"
             )
     blocks = list(model.block_data_objects(active=True, descend_into=ALL_BLOCKS))
+    _refuse_inner_factories(model, blocks)
     refuse_loose_statements(model, blocks, cache(partial(parts_in_use, model, formulation)))
     refuse_dropped_returns(model, blocks)
     refuse_returning_actions(model)
@@ -56,6 +58,16 @@ def parts_in_use(model: pyo.ConcreteModel, formulation: Formulation) -> set[int]
     """Return the id of every part of the user's own statements."""
     statements = model.component_data_objects(_STATEMENTS, descend_into=ALL_BLOCKS)
     return {id(node) for part in statements if not formulation.is_as_built(part) for node in nodes_of(part.expr)}
+
+
+def _refuse_inner_factories(model: pyo.ConcreteModel, blocks: list[Any]) -> None:
+    """A driver gives meaning to the loss, the rules and the predictions of the outermost model alone."""
+    for block in blocks:
+        if block is not model and isinstance(vars(block).get("formulation"), Formulation):
+            raise InputError(
+                f"{block.name} is a factory's model inside another, where nothing would tie its loss to its card. "
+                "Fit one model on all the rows; or if it is linear, put in slimpyomo.linearized(inner) instead."
+            )
 
 
 def _refuse_unsound_disjuncts(model: pyo.ConcreteModel) -> None:

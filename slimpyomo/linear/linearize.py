@@ -1,6 +1,5 @@
 """A model with its logic and disjunctions as linear rows, on a clone."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +13,8 @@ from pyomo.gdp import Disjunct, Disjunction, GDP_Error
 from slimpyomo.errors import InputError
 from slimpyomo.linear.audit import audit, parts_in_use
 from slimpyomo.linear.logic import LogicWriter
+from slimpyomo.linear.reach import refuse_rule_of_another_model
+from slimpyomo.models.parts.driver_only import DriverFunction, Guard
 from slimpyomo.models.parts.expressions import linear_form
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, Formulation
 from slimpyomo.models.parts.intercept import cover_block_rows, refuse_ties_to_free_intercept
@@ -24,7 +25,7 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     """Return a plain copy of a model, for any Pyomo solver or file writer.
 
     Logic and disjunctions become linear rows, a fixed Boolean fixes its binary, and the costs of blocks join the
-    objective. Components keep their names. Without this step, Pyomo's writers and solvers may drop all of those.
+    objective. Components keep their names. Without this step, other solvers refuse a model that has any of those.
 
     Parameters
     ----------
@@ -39,7 +40,8 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     Raises
     ------
     InputError
-        If the model has a `LazyConstraint`, or anything else that `solve` would refuse to read.
+        If the model has a `LazyConstraint`, a loss or rules that only `solve` can state, or anything that
+        `solve` would refuse to read.
 
     Examples
     --------
@@ -58,8 +60,7 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
         raise InputError(
             f"{source.lazy[0].name} is a LazyConstraint, which no row states. Deactivate it, or use solve."
         )
-    if source.formulation.unstated:
-        warnings.warn(f"The copy's optimum is not that of the model. {source.formulation.unstated}.", stacklevel=2)
+    source.refuse_what_only_solve_states()
     copy, (objective, total) = source.model, source.objective()
     objective.set_value(total if objective.is_minimizing() else -total)
     for boolean, binary in source.booleans():
@@ -69,7 +70,11 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
                 raise InputError(f"{boolean.name} and {binary.name} are fixed at different values. Unfix one.")
     for component in copy.component_objects((pyo.LogicalConstraint, Disjunction), descend_into=ALL_BLOCKS):
         component.deactivate()  # a writer refuses even an empty one
-    vars(copy).pop("formulation", None)
+    if isinstance(getattr(copy, "formulation", None), Formulation):
+        for part in [*copy.component_objects((pyo.Constraint, pyo.ExternalFunction), descend_into=False)]:
+            if isinstance(part, Guard | DriverFunction) or (part.local_name in source.by_cuts):
+                copy.del_component(part)
+        del copy.formulation
     return copy
 
 
@@ -88,6 +93,8 @@ class Linearized:
         if self.formulation.default_intercept:
             cover_block_rows(original)
         self.lazy = list(filter(is_lazy, original.block_data_objects(active=True)))
+        for lazy in self.lazy:
+            refuse_rule_of_another_model(original, lazy)
         logic = list(
             filter(
                 _is_logic,
@@ -111,6 +118,20 @@ class Linearized:
         """The record of `model`, which is empty if it was written by hand."""
         formulation = getattr(self.model, "formulation", None)
         return formulation if isinstance(formulation, Formulation) else Formulation()
+
+    @property
+    def by_cuts(self) -> tuple[str, ...]:
+        """The names of the factory's constraints that hold a function with no algebraic form."""
+        return () if getattr(self.formulation, "is_exact", True) else self.formulation.loss_constraints
+
+    def refuse_what_only_solve_states(self) -> None:
+        if self.formulation.unstated:
+            raise InputError(f"Only slimpyomo.solve can find this model's optimum. {self.formulation.unstated}.")
+        if active := [name for name in self.by_cuts if getattr(self.model.component(name), "active", False)]:
+            raise InputError(
+                f"Only slimpyomo.solve can meet {' and '.join(active)}. Build the model with loss='exact'; "
+                "or to tie the loss to the points yourself, deactivate that."
+            )
 
     def copy_of(self, component: Any) -> Any:
         """Return what stands in `model` for one of the user's components."""

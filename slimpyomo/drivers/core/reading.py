@@ -18,6 +18,7 @@ from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.process import paused_collector
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.linear.linearize import Linearized
+from slimpyomo.models.parts.driver_only import Guard
 from slimpyomo.models.parts.expressions import linear_form
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.lazy import LazyConstraint
@@ -55,7 +56,7 @@ class Reading(Program):
         rows, loss_cuts = dict[Any, Any](), dict[Any, Any]()
         with paused_collector:
             for row in model.component_data_objects(pyo.Constraint, active=True):
-                if id(row) not in left_out:
+                if id(row) not in left_out and not isinstance(row, Guard):
                     terms = linear_terms(row, row)
                     is_cut = row not in formulation.core and holds_loss_up(source, terms, row, may_be_cut=True)
                     (loss_cuts if is_cut else rows)[row] = terms

@@ -174,6 +174,7 @@ def oracle_family(
             raise InputError(
                 f"{source.lazy[0].name} is a LazyConstraint, which needs a card. Write it as rows, or use solve."
             )
+        source.refuse_what_only_solve_states()
         reading = _OracleReading.read(source, map(source.copy_of, (*listed, loss)), oracle=Oracle(oracle, len(listed)))
         refuse_rewarded_loss(loss, reading.cost[len(listed)], may_have_floor=True)
         return reading

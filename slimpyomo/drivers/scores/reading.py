@@ -15,6 +15,7 @@ from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.core.reading import Reading, places_of
 from slimpyomo.drivers.scores.loss import Loss
+from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.tree.hull import NO_CORNERS
 from slimpyomo.kernels.tree.nodes import Layout
@@ -53,7 +54,7 @@ class ScoreReading(Reading):
     loss: Loss
     layout: Layout
     flagged: Flagged
-    nonlinear_rows: list[Any]  # the loss and its penalty, where the model states them
+    nonlinear_rows: list[Any]  # the logistic loss and its penalty
     loss_is_true: bool  # False if an edit has cut a 0-1 `loss` loose from the mistakes
     edited_rows: list[Any]  # of the formulation's own
 
@@ -168,9 +169,10 @@ def read_score(kind: type[Loss], source: Linearized) -> ScoreReading:
     edited_rows = [row for row in formulation.edited_core() if row.ctype is not pyo.Objective]
     edited = {id(row.parent_block()) for row in edited_rows}
     indicators = [block for block in indicators_of(model) if id(block) not in edited]
-    exact = [
-        row for row in map(model.component, ("loss_is_logistic", "penalty_is_ridge")) if formulation.is_as_built(row)
-    ]
+    names = formulation.loss_constraints
+    nonlinear = list(map(model.component, names))
+    for name in (name for name, row in zip(names, nonlinear, strict=True) if not formulation.is_as_built(row)):
+        raise InputError(f"{name} was changed or switched off, so nothing says what the loss is. Restore it.")
     counter = kind.counting_row and model.component(kind.counting_row)
     flagged = Flagged(
         np.concatenate([np.zeros(0, np.int64), *(block.rows for block in indicators)]),
@@ -181,11 +183,11 @@ def read_score(kind: type[Loss], source: Linearized) -> ScoreReading:
         source,
         chain(*(component.values() for component in fixed)),
         last=chain(*(block.on.values() for block in indicators)),
-        implied=chain(exact, *(block.component_data_objects(pyo.Constraint) for block in indicators)),
+        implied=chain(nonlinear, *(block.component_data_objects(pyo.Constraint) for block in indicators)),
         loss=kind(formulation, model.data),
         layout=_layout(model),
         flagged=flagged,
-        nonlinear_rows=exact,
+        nonlinear_rows=nonlinear,
         loss_is_true=not kind.counting_row
         or (formulation.is_as_built(counter) and len(indicators) == len(indicators_of(model))),
         edited_rows=edited_rows,

@@ -1,5 +1,8 @@
 """One suite over all families and methods: a restriction gives brute force's optimum, or an InputError."""
 
+import itertools
+
+import cloudpickle
 import numpy as np
 import pyomo.environ as pyo
 import pytest
@@ -11,7 +14,10 @@ from slimpyomo import constraints as c
 from slimpyomo.drivers.core.reading import Reading
 from tests.oracles.restrictions import (
     FAMILIES,
+    HONOURED,
+    LAZY,
     NAMES,
+    RETURNED,
     ROUTES,
     WAYS,
     assert_optimal,
@@ -180,3 +186,94 @@ def test_a_restriction_that_the_reader_loses_fails_the_final_check(family, way, 
     monkeypatch.setattr(Reading, "read", lost)
     with pytest.raises(sp.VerificationError, match="final check"):
         solved(family, attached(family, [(way, without_a)]), FAMILIES[family].methods[0])
+
+
+def _in_a_disjunct(outer, inner):
+    outer.taken, outer.other = Disjunct(), Disjunct()
+    outer.taken.inner = inner
+    outer.either = Disjunction(expr=[outer.taken, outer.other])
+    outer.taken.indicator_var.fix(True)
+
+
+def _deep_in_a_block(outer, inner):
+    outer.sites = pyo.Block([1, 2])
+    outer.sites[2].inner = inner
+
+
+NESTINGS = {
+    "attribute": lambda outer, inner: outer.add_component("inner", inner),
+    "block": _deep_in_a_block,
+    "returned": lambda outer, inner: outer.add_component("inner", pyo.Block(rule=lambda _: inner)),
+    "disjunct": _in_a_disjunct,
+}
+COPIES = {
+    "itself": lambda model: model,
+    "clone": lambda model: model.clone(),
+    "pickle": lambda model: cloudpickle.loads(cloudpickle.dumps(model)),
+}
+
+
+@pytest.mark.parametrize("inner", [name for name in FAMILIES if name != "own"])
+@pytest.mark.parametrize("outer", FAMILIES)
+@pytest.mark.wide
+def test_a_factory_inside_another_is_refused(outer, inner):
+    for nest, copy_of in zip(NESTINGS.values(), itertools.cycle(COPIES.values())):
+        model, nested = FAMILIES[outer].build([]), FAMILIES[inner].build([])
+        nested.objective.deactivate()
+        nest(model, nested)
+        with pytest.raises(sp.InputError, match="inner is a factory's model inside another"):
+            solved(outer, copy_of(model), FAMILIES[outer].methods[0])
+
+
+def test_a_factory_that_a_block_returns_is_refused():
+    with pytest.raises(sp.InputError, match="factory's model inside another"):
+        sp.solve(FAMILIES["risk"].build([lambda block: FAMILIES["risk"].build([])]))
+
+
+def test_a_linearized_model_is_honoured_inside_another():
+    model, inner = FAMILIES["risk"].build([]), sp.linearized(FAMILIES["slim-binary"].build([c.Forbid("a")]))
+    inner.objective.deactivate()
+    model.inner = inner
+    model.tied = pyo.Constraint(NAMES, rule=lambda m, j: m.points[j] == m.inner.points[j])
+    assert_optimal("risk", model, "auto", without_a)
+
+
+@pytest.mark.parametrize("copy", ["clone", "pickle"])
+@pytest.mark.parametrize("way", HONOURED | RETURNED | LAZY)
+@pytest.mark.parametrize("family", ["risk", "free", "slim-binary", "rules", "max-sum", "own"])
+@pytest.mark.wide
+def test_a_copy_keeps_each_restriction_or_is_refused(family, way, copy):
+    model, method = COPIES[copy](attached(family, [(way, without_a)])), FAMILIES[family].methods[0]
+    if is_refused(family, way) or (copy == "clone" and way in ("lazy-cut", "lazy-values")):
+        with pytest.raises(sp.InputError, match=r"rule|LazyConstraint"):
+            solved(family, model, method)
+    else:
+        assert_optimal(family, model, method, without_a)
+
+
+class _Holder:
+    def __init__(self, model):
+        self.variables = np.array([model.selected["a"]])
+
+    def __call__(self, card):
+        return not self.variables[0].value
+
+
+def _by_a_global(card):
+    return not (lambda: ANOTHER.selected["a"].value)()
+
+
+def test_a_lazy_rule_that_reads_another_model_is_refused():
+    first = FAMILIES["risk"].build([])
+    holder = _Holder(first)
+    for rule in (lambda card: first.points["a"].value <= 0, lambda card: holder(card), _by_a_global):
+        first.check = sp.LazyConstraint(rule)
+        with pytest.raises(sp.InputError, match="reads another model"):
+            sp.solve(first.clone())
+        first.del_component("check")
+
+
+def test_a_lazy_rule_that_is_copied_with_its_model_is_honoured():
+    model = FAMILIES["risk"].build([])
+    model.check = sp.LazyConstraint(_Holder(model))
+    assert_optimal("risk", model.clone(), "auto", without_a)

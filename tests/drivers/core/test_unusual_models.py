@@ -194,8 +194,8 @@ def test_a_linearized_copy_keeps_logic_disjunctions_and_costs(through, tmp_path)
     assert model.logic.active
 
 
-def test_a_linearized_copy_refuses_lazy_rules_and_warns_of_a_missing_loss():
-    with pytest.warns(UserWarning, match="loss='exact'"):
+def test_a_linearized_copy_refuses_lazy_rules_and_a_missing_loss():
+    with pytest.raises(sp.InputError, match="loss='exact'"):
         sp.linearized(risk_model())
     with pytest.raises(sp.InputError, match="LazyConstraint"):
         sp.linearized(risk_model(c.GroupCalibration(X.a, 0.1)))

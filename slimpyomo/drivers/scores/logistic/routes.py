@@ -19,7 +19,6 @@ from slimpyomo.drivers.scores.screening import Finish, Frontier, probe
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.drivers.scores.survey import fill_shortlist
-from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
@@ -36,8 +35,6 @@ _GAP_FOR_SPARSE_FIT = 0.3
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     formulation, screens = search.reading.formulation, method == "auto" and not search.obstacle
-    if method == "minlp" and len(search.reading.nonlinear_rows) < 1 + (formulation.ridge > 0):
-        raise InputError("method='minlp' needs loss_is_logistic, and any ridge, as built. Restore them, or use 'auto'.")
     if formulation.is_scale_free and search.obstacle:
         raise formulation.needs_fixed_scale(f"A model in which {search.obstacle}")
     is_in_a_series = search.shortlist is not None and search.shortlist.wanted > 1
