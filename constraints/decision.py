@@ -1,11 +1,12 @@
 """A risk score that can also make a yes/no decision."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from slimpyomo.data.checks import number
 from slimpyomo.errors import InputError
-from slimpyomo.models.parts.decision import SomeTotalMeets
+from slimpyomo.models.parts.decision import FlagLimits, Limit, share_of
 from slimpyomo.models.parts.lazy import LazyConstraint
 
 
@@ -14,7 +15,8 @@ class DecisionPoint:
     """Flagging the training rows from some total upwards has at least this sensitivity and this specificity.
 
     It speaks only of the order of the totals, so the scale may be free, and the risks stay calibrated.
-    The card keeps that total as its `decision_total`. Rates are weighted, and inclusive within 1e-9.
+    The total must flag better than chance. The card keeps it as its `decision_total`, which `predict` follows.
+    Rates are weighted, and inclusive within 1e-9.
 
     Parameters
     ----------
@@ -48,4 +50,6 @@ class DecisionPoint:
                 "DecisionPoint counts the positive and the negative rows, which times to an event and grades lack. "
                 "Leave it out, and choose a total from the evaluation's threshold table."
             )
-        block.some_total = LazyConstraint(SomeTotalMeets(m.data, self.min_sensitivity, self.min_specificity))
+        shares = [share_of(m.data, m.data.y), share_of(m.data, ~m.data.y)]
+        limits = [Limit(self.min_sensitivity, (1, 0), math.inf), Limit(-math.inf, (0, 1), 1 - self.min_specificity)]
+        block.some_total = LazyConstraint(FlagLimits.on(m.data, shares, limits, stands_alone=True))

@@ -3,19 +3,21 @@
 Each limit holds between every two groups. `threshold` is as in the error-rate blocks.
 """
 
+import math
 from dataclasses import dataclass, field, fields
 from itertools import permutations
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 from numpy.typing import NDArray
 
-from slimpyomo.constraints.rates import share_flagged
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import one_per_row, plain, row_name
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.decision import Limit, limit_flags, share_of
 from slimpyomo.models.parts.expressions import weighted_sum
 
 MOST_GROUPS = 20
@@ -50,12 +52,12 @@ def describe_grouped(block_rule: Any) -> str:
 @dataclass(frozen=True, eq=False, repr=False)
 class _Grouped:
     groups: Any
-    threshold: float = field(default=0.5, kw_only=True)
+    threshold: float | None = field(default=None, kw_only=True)
 
     __repr__ = describe_grouped
 
-    def _pairs(self, block: Any, positive: bool | None) -> list[tuple[Any, Any]]:
-        """Return the shares flagged in every ordered pair of groups, within one class or over both."""
+    def _between_groups(self, block: Any, positive: bool | None, ratio: float = 1.0, slack: float = 0.0) -> Any:
+        """Hold each group's flagged share, within one class or over both, to `ratio` times any other's less `slack`."""
         data, shares = block.model().data, []
         for name, members in members_by_group(data, self.groups).items():
             among = members if positive is None else members & (data.y == positive)
@@ -64,8 +66,10 @@ class _Grouped:
                 raise InputError(
                     f"The group {name!r} has no {kind} ({label!r}), so no such rate. Merge it with another."
                 )
-            shares.append(share_flagged(block, among, self.threshold))
-        return list(permutations(shares, 2))
+            shares.append(share_of(data, among))
+        pairs = permutations(np.eye(len(shares)), 2)
+        limits = [Limit(-slack, (one - ratio * other).tolist(), math.inf) for one, other in pairs]
+        return limit_flags(block, shares, limits, self.threshold)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,8 +82,9 @@ class DisparateImpact(_Grouped):
         The group of each training row, with at most 20 groups. An estimator also takes the name of a column.
     ratio : float
         The least ratio between two groups' rates, from 0 to 1.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -99,7 +104,7 @@ class DisparateImpact(_Grouped):
         number(self.ratio, "ratio", 0, 1)
 
     def __call__(self, block: Any) -> None:
-        block.parity = pyo.ConstraintList(rule=[a >= self.ratio * b for a, b in self._pairs(block, None)])
+        block.parity = self._between_groups(block, None, ratio=self.ratio)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,8 +117,9 @@ class EqualOpportunity(_Grouped):
         The group of each training row, with at most 20 groups. An estimator also takes the name of a column.
     tolerance : float
         The largest difference between two groups' rates.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -133,7 +139,7 @@ class EqualOpportunity(_Grouped):
         number(self.tolerance, "tolerance", 0, 1)
 
     def __call__(self, block: Any) -> None:
-        block.close_tpr = pyo.ConstraintList(rule=[a - b <= self.tolerance for a, b in self._pairs(block, True)])
+        block.close_tpr = self._between_groups(block, True, slack=self.tolerance)
 
 
 class EqualizedOdds(EqualOpportunity):
@@ -147,8 +153,9 @@ class EqualizedOdds(EqualOpportunity):
         The group of each training row, with at most 20 groups. An estimator also takes the name of a column.
     tolerance : float
         The largest difference between two groups' rates.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -164,7 +171,7 @@ class EqualizedOdds(EqualOpportunity):
 
     def __call__(self, block: Any) -> None:
         super().__call__(block)
-        block.close_fpr = pyo.ConstraintList(rule=[a - b <= self.tolerance for a, b in self._pairs(block, False)])
+        block.close_fpr = self._between_groups(block, False, slack=self.tolerance)
         m = block.model()
         if m.formulation.kind == "rules" and m.formulation.is_hamming:
             weights, hits = m.data.sample_weight * (m.data.y == (m.formulation.form == "cnf")), m.formulation.hits(m)

@@ -56,9 +56,10 @@ class FixedPrediction:
         score, whole = score_of(m, values), bool((values == np.round(values)).all())
         positive = self.label == m.data.classes[1]
         block.side = pyo.Constraint(expr=score >= (1 if whole else 0) if positive else score <= 0)
-        if not whole:  # no row can say "above 0" exactly, so the boundary is left to the card
-            frame = pd.DataFrame([values], columns=list(m.data.features))
-            block.boundary = LazyConstraint(partial(_predicts, frame, self.label))
+        # No linear constraint can say "above 0" exactly, and a risk score may decide at a total of its own.
+        if not whole or m.formulation.kind == "risk":
+            row = dict(zip(m.data.features, values.tolist(), strict=True))
+            block.on_the_card = LazyConstraint(partial(_flags, row, positive))
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,8 @@ class RiskRange:
             block.at_most = pyo.Constraint(expr=log_odds <= math.log(self.high / (1 - self.high)))
 
 
-def _predicts(row: pd.DataFrame, label: Any, card: Scorecard) -> bool:
-    return bool(card.predict(row)[0] == label)
+def _flags(row: dict[str, float], is_flagged: bool, card: Scorecard) -> bool:
+    return bool(sum(points * row[name] for name, points in card.points.items()) > card.boundary) == is_flagged
 
 
 def _values(data: Dataset, row: Any) -> Floats:

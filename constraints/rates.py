@@ -1,38 +1,29 @@
-"""Limits on the card's error rates over the training rows. Rates are weighted, and inclusive within 1e-9.
+"""Limits on the card's error rates over the training rows. Rates are weighted, and inclusive within 1e-9."""
 
-On a risk score, `threshold` is the risk above which a row is flagged.
-"""
-
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
-from numpy.typing import NDArray
 
 from slimpyomo.data.checks import number
-from slimpyomo.models.parts.expressions import weighted_sum
+from slimpyomo.data.raw import Flags
+from slimpyomo.models.parts.decision import Limit, limit_flags, sets_the_decision, share_of
 from slimpyomo.models.parts.indicators import predictions
-
-
-def share_flagged(block: Any, among: NDArray[Any] | bool, threshold: float) -> Any:
-    """Return the weighted share of some rows that the card predicts positive."""
-    weights = block.model().data.sample_weight * among
-    return weighted_sum((weights / weights.sum()).tolist(), predictions(block, threshold))
 
 
 @dataclass(frozen=True)
 class _Rate:
     rate: float
-    threshold: float = field(default=0.5, kw_only=True)
+    threshold: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         number(self.rate, f"The rate of {type(self).__name__}", 0, 1)
 
-    def _tpr(self, block: Any) -> Any:
-        return share_flagged(block, block.model().data.y, self.threshold)
-
-    def _fpr(self, block: Any) -> Any:
-        return share_flagged(block, ~block.model().data.y, self.threshold)
+    def _flag(self, block: Any, among: Flags | bool, at_least: float = -math.inf, at_most: float = math.inf) -> None:
+        share = share_of(block.model().data, among)
+        block.limit = limit_flags(block, [share], [Limit(at_least, [1], at_most)], self.threshold)
 
 
 class MaxFPR(_Rate):
@@ -42,8 +33,9 @@ class MaxFPR(_Rate):
     ----------
     rate : float
         The highest false positive rate, from 0 to 1. It is weighted, and measured on the training rows.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -57,7 +49,7 @@ class MaxFPR(_Rate):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=self._fpr(block) <= self.rate)
+        self._flag(block, ~block.model().data.y, at_most=self.rate)
 
 
 class MinTNR(_Rate):
@@ -67,8 +59,9 @@ class MinTNR(_Rate):
     ----------
     rate : float
         The least true negative rate, from 0 to 1. It is weighted, and measured on the training rows.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -82,7 +75,7 @@ class MinTNR(_Rate):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=1 - self._fpr(block) >= self.rate)
+        self._flag(block, ~block.model().data.y, at_most=1 - self.rate)
 
 
 class MaxFNR(_Rate):
@@ -92,8 +85,9 @@ class MaxFNR(_Rate):
     ----------
     rate : float
         The highest false negative rate, from 0 to 1. It is weighted, and measured on the training rows.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -107,7 +101,7 @@ class MaxFNR(_Rate):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=1 - self._tpr(block) <= self.rate)
+        self._flag(block, block.model().data.y, at_least=1 - self.rate)
 
 
 class MinTPR(_Rate):
@@ -117,8 +111,9 @@ class MinTPR(_Rate):
     ----------
     rate : float
         The least true positive rate, from 0 to 1. It is weighted, and measured on the training rows.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -132,7 +127,7 @@ class MinTPR(_Rate):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=self._tpr(block) >= self.rate)
+        self._flag(block, block.model().data.y, at_least=self.rate)
 
 
 class MaxFlagged(_Rate):
@@ -142,8 +137,9 @@ class MaxFlagged(_Rate):
     ----------
     rate : float
         The largest share to flag, from 0 to 1. It is weighted, and measured on the training rows.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -157,18 +153,19 @@ class MaxFlagged(_Rate):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=share_flagged(block, True, self.threshold) <= self.rate)
+        self._flag(block, True, at_most=self.rate)
 
 
 class MinPrecision(_Rate):
-    """At least this share of the flagged rows is positive. A card that flags nobody meets it.
+    """At least this share of the flagged rows is positive. The card must flag some rows, and not all.
 
     Parameters
     ----------
     rate : float
         The least precision, from 0 to 1. It is weighted, and measured on the training rows.
-    threshold : float
-        On a risk score, the risk above which a row is flagged.
+    threshold : float, optional
+        On a risk score, the risk above which a row is flagged. By default the block sets the card's decision total;
+        but in a factory's model with a fixed scale, it is 0.5.
 
     Examples
     --------
@@ -183,5 +180,11 @@ class MinPrecision(_Rate):
 
     def __call__(self, block: Any) -> None:
         data = block.model().data
-        surplus = data.sample_weight * (data.y - self.rate) / data.sample_weight.sum()
-        block.limit = pyo.Constraint(expr=weighted_sum(surplus.tolist(), predictions(block, self.threshold)) >= 0)
+        everyone = share_of(data, True)
+        surplus = Limit(0, [1 - self.rate, -self.rate], math.inf)
+        block.limit = limit_flags(block, [everyone * data.y, everyone * ~data.y], [surplus], self.threshold)
+        if not sets_the_decision(block, self.threshold):  # a decision total always splits the rows
+            flags = predictions(block, 0.5 if self.threshold is None else self.threshold)[everyone > 0]
+            distinct = flags[np.unique(data.merged.index[everyone > 0], return_index=True)[1]]
+            block.flags_some = pyo.Constraint(expr=pyo.quicksum(distinct) >= 1)
+            block.not_all = pyo.Constraint(expr=pyo.quicksum(distinct) <= len(distinct) - 1)

@@ -1,5 +1,6 @@
 """Pyomo model factories, one formulation a file."""
 
+from slimpyomo.models import multilinear as multilinear  # the manual gives its path
 from slimpyomo.models.any_of import any_of_ip
 from slimpyomo.models.checklist import checklist_ip
 from slimpyomo.models.decision_list import decision_list_ip
@@ -7,7 +8,6 @@ from slimpyomo.models.likert import likert_minlp
 from slimpyomo.models.max_average import max_average_ip
 from slimpyomo.models.max_sum import max_sum_ip
 from slimpyomo.models.ordinal import ordinal_mip
-from slimpyomo.models.parts import multilinear as multilinear  # the manual gives its path
 from slimpyomo.models.parts.slim_ranges import c0_range, positive_weight_range
 from slimpyomo.models.pricing import pricing_ip
 from slimpyomo.models.riskslim import riskslim_mip

@@ -89,6 +89,7 @@ def likert_minlp(
         sources={name: cut.column for name, cut in cuts.items()},
     )
     steps.strata, steps.stratum, steps.raw = data.strata, data.stratum, answers
+    steps.positive_is_a_guess = data.positive_is_a_guess
     model = model_on_steps(steps, max_questions, points, intercept, c0, scale, loss, ridge)
     model.formulation.cuts, model.formulation.columns = cuts, data.features
     return attach(model, constraints)

@@ -14,7 +14,14 @@ from slimpyomo.errors import (
     SolverUnavailableError,
     VerificationError,
 )
-from slimpyomo.warning_classes import CardWarning, CategoryWarning, SearchWarning, SlimPyomoWarning, TableWarning
+from slimpyomo.warning_classes import (
+    CalibrationWarning,
+    CardWarning,
+    CategoryWarning,
+    SearchWarning,
+    SlimPyomoWarning,
+    TableWarning,
+)
 
 if TYPE_CHECKING:
     from slimpyomo.cards.grade_card import GradeCard
@@ -95,6 +102,7 @@ _HOMES = {
 
 __all__ = [
     "Binarizer",
+    "CalibrationWarning",
     "CardWarning",
     "CategoryWarning",
     "ChecklistClassifier",

@@ -1,4 +1,4 @@
-"""Module paths that released pickles or documents name, and where their contents live now."""
+"""Module paths that released pickles name, and where their contents live now."""
 
 import sys
 from importlib import import_module
@@ -10,8 +10,6 @@ from typing import Any
 MOVED = {
     "slimpyomo.drivers.heavy_result": "slimpyomo.drivers.regions.result",
     "slimpyomo.drivers.rule_result": "slimpyomo.drivers.rules.result",
-    "slimpyomo.models.lazy": "slimpyomo.models.parts.lazy",
-    "slimpyomo.models.multilinear": "slimpyomo.models.parts.multilinear",
 }
 
 

@@ -24,6 +24,7 @@ from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models import riskslim_mip
 from slimpyomo.models.parts.blocks import BlockRule, attach
+from slimpyomo.warning_classes import CalibrationWarning
 
 __all__ = ["check_block"]
 
@@ -120,8 +121,7 @@ def check_block(
             f"The block and the statement both allow {'all' if objectives else 'none'} of the {tried:,} cards, which "
             "shows nothing. Choose data, ranges or settings for which some cards pass and some fail."
         )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The block .* has cost calibration")  # nobody will use this card
+    with warnings.catch_warnings(action="ignore", category=CalibrationWarning):  # nobody will use this card
         result = cast(Result, solve(model, time_limit=None, n_jobs=1, verbose=False))
     if not math.isclose(result.objective, min(objectives), rel_tol=2e-6, abs_tol=1e-7):
         raise AssertionError(

@@ -1,4 +1,4 @@
-"""The warnings that slimpyomo gives. None stands for a wrong result: each says what was left out, or left open."""
+"""The warnings that slimpyomo gives. Each says what was left out, left open, or paid for a constraint."""
 
 
 class SlimPyomoWarning(UserWarning):
@@ -43,16 +43,35 @@ class CategoryWarning(SlimPyomoWarning):
 
 
 class CardWarning(SlimPyomoWarning):
-    """A card lacks its counts of training rows, or holds typed risks only nearly.
+    """A card lacks some counts of its training rows, because it was edited or is from an early release.
+
+    Examples
+    --------
+    >>> import pathlib, warnings
+    >>> import slimpyomo as sp
+    >>> sp.SLIMClassifier(1).fit([[0], [1]], [0, 1]).scorecard_.save(path := pathlib.Path("card.json"))
+    >>> _ = path.write_text(path.read_text().replace('"x0": 1', '"x0": 2'))
+    >>> with warnings.catch_warnings(action="ignore", category=sp.CardWarning):
+    ...     sp.load(path).bands
+    ()
+    """
+
+
+class CalibrationWarning(SlimPyomoWarning):
+    """A constraint on the rows above a fixed risk could be met only by bending the card's risks.
 
     Examples
     --------
     >>> import warnings
     >>> import slimpyomo as sp
-    >>> from slimpyomo.evaluation import published_card
-    >>> with warnings.catch_warnings(action="ignore", category=sp.CardWarning):
-    ...     published_card({"fever": 1, "cough": 1}, risks={0: 0.1, 1: 0.15, 2: 0.9}).points
-    {'fever': 1, 'cough': 1}
+    >>> from slimpyomo.constraints import MinTPR
+    >>> from slimpyomo.models import riskslim_mip
+    >>> data = sp.Dataset([[0], [0], [1], [1]], [0, 1, 0, 1], sample_weight=[9, 1, 3, 1])
+    >>> with warnings.catch_warnings(action="ignore", category=sp.CalibrationWarning):
+    ...     sp.solve(riskslim_mip(data, constraints=[MinTPR(0.5, threshold=0.5)])).scorecard.risk_table().round(2)
+       total  last_total  risk  rows  weight  observed
+    0    0.0         0.0  0.12     2    10.0      0.10
+    1    3.0         3.0  0.73     2     4.0      0.25
     """
 
 

@@ -71,7 +71,7 @@ def is_range(parts: Any) -> bool:
 
 def _add_block(parent: Any, block_rule: BlockRule) -> None:
     block, model = pyo.Block(), parent.model()
-    parent.add_component(_free_name(parent, _name_of(block_rule)), block)
+    parent.add_component(_free_name(parent, name_of(block_rule)), block)
     try:
         returned = list(unattached_in(block_rule(block)))
     except AttributeError as error:
@@ -104,7 +104,7 @@ def _keep(block: Any, returned: Any) -> None:
         )
 
 
-def _name_of(block_rule: BlockRule) -> str:
+def name_of(block_rule: BlockRule) -> str:
     while isinstance(block_rule, partial):
         block_rule = block_rule.func
     name = getattr(block_rule, "__name__", type(block_rule).__name__).replace("<lambda>", "rule")

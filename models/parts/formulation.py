@@ -35,6 +35,7 @@ class Formulation:
     loss_constraints: tuple[str, ...] = ()  # the names of its nonlinear constraints, which `solve` meets by cuts
     scale = 1.0
     is_scale_free = False
+    chooses_its_decision = False  # whether rate and fairness blocks may be met at any total, and not just at 50% risk
 
     def __init__(self, default_intercept: bool = False) -> None:
         self.default_intercept = default_intercept

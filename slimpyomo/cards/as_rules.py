@@ -1,5 +1,6 @@
 """A score on 0/1 items, restated as the shortest Boolean rules that predict the same."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -16,7 +17,7 @@ def boolean_rules(card: Score) -> RuleSet:
     if card.numeric:
         raise InputError(f"Boolean rules need 0/1 items, unlike {list_some(card.numeric)}. Binarize, and fit again.")
     items = sorted(card.points.items(), key=lambda item: -abs(item[1]))
-    start = card.intercept + sum(points for _, points in items if points < 0)
+    start = -math.floor(card.boundary) + sum(points for _, points in items if points < 0)
     rules = list(islice(_least_sets(items, start), MOST_RULES + 1))
     if len(rules) > MOST_RULES:
         raise InputError(f"This card takes more than {MOST_RULES} rules to state. Use its points, or a smaller card.")

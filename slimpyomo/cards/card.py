@@ -248,7 +248,9 @@ class Card(ABC):
             else:
                 continue
             edges = _deciles(column.numbers) if name in getattr(self, "numeric", ()) else ()
-            counts[name] = count_bands(self._band_cuts(name, edges), column, data.y[counted], edges)
+            counts[name] = count_bands(
+                self._band_cuts(name, edges), column, data.y[counted], data.sample_weight[counted], edges
+            )
         return replace(self, counts=counts)
 
     def _frame(self, X: Any) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut, written
 from slimpyomo.data.raw import Flags, RawColumn, category_key
 from slimpyomo.data.trials import Places
@@ -29,6 +30,8 @@ class ColumnCounts(NamedTuple):
     is_whole: bool
     bands: Mapping[str, tuple[int, int]]  # the rows, and the events among them
     edges: tuple[float, ...] = ()  # if the card takes it as a number, the deciles at which it was cut
+    weights: tuple[float, ...] = ()  # of each band, unless all rows weigh the same
+    effective_rows: float = 0.0  # Kish's, likewise
 
 
 def bands_of(cuts: Sequence[Cut], is_whole: bool = False) -> list[ColumnBand]:
@@ -61,7 +64,9 @@ def places_in_bands(cuts: Sequence[Cut], column: RawColumn, is_whole: bool = Fal
     return [*(band.label for band in bands), *(_code_label(code, cuts) for code in codes), "missing"], place
 
 
-def count_bands(cuts: Sequence[Cut], column: RawColumn, is_event: Flags, edges: tuple[float, ...] = ()) -> ColumnCounts:
+def count_bands(
+    cuts: Sequence[Cut], column: RawColumn, is_event: Flags, weights: Floats, edges: tuple[float, ...] = ()
+) -> ColumnCounts:
     labels, place = places_in_bands(cuts, column)
     rows, events = (
         np.bincount(among + 1, minlength=len(labels) + 1)[1:].tolist() for among in (place, place[is_event])
@@ -69,7 +74,13 @@ def count_bands(cuts: Sequence[Cut], column: RawColumn, is_event: Flags, edges: 
     plain = column.without(_codes_of(cuts))
     numbers = plain.readable_numbers[~plain.missing]
     counts = dict(zip(labels, zip(rows, events, strict=True), strict=True))
-    return ColumnCounts(bool((numbers == np.round(numbers)).all()), counts, edges)
+    counted = ColumnCounts(bool((numbers == np.round(numbers)).all()), counts, edges)
+    if not np.ptp(weights):
+        return counted
+    by_band = np.bincount(place + 1, weights, len(labels) + 1)[1:]
+    return counted._replace(
+        weights=tuple(by_band.tolist()), effective_rows=float(weights.sum() ** 2 / (weights @ weights))
+    )
 
 
 def _codes_of(cuts: Sequence[Cut]) -> tuple[Any, ...]:

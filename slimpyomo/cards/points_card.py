@@ -101,14 +101,23 @@ class PointsCard(Card):
     def _meaning(self, line: Mapping[str, Any]) -> list[Any]:
         return sorted(([line[name], str(points)] for name, points in self.points.items()), key=str)
 
-    def _possible_totals(self, most: int) -> list[float]:
-        """Add up every way to meet the lines, unless they are not all yes/no, or there are too many totals."""
+    def _points_by_column(self) -> list[set[int]]:
+        """Return the points that each column can give, if its lines are yes/no."""
         choices = [{0, points} for name, points in self.points.items() if name not in self.cuts]
         for cuts in score_forms.cuts_by_column(self).values():
             points = [self.points[name] for name in cuts]
             choices.append({int(np.dot(points, met)) for met in possible_patterns(list(cuts.values()))})
+        return choices
+
+    @property
+    def _total_range(self) -> tuple[int, int]:
+        choices = self._points_by_column()
+        return sum(map(min, choices)), sum(map(max, choices))
+
+    def _possible_totals(self, most: int) -> list[float]:
+        """Add up every way to meet the lines, unless they are not all yes/no, or there are too many totals."""
         totals = {0}
-        for choice in choices:
+        for choice in self._points_by_column():
             totals = {total + points for total in totals for points in choice}
             if self.numeric or len(totals) > most:
                 return []

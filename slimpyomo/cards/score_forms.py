@@ -171,11 +171,12 @@ def _risk_row(card: Score) -> list[Section]:
 def _score(card: Score) -> list[Section]:
     if not card.points:
         return [f"No items. Always predict {card.classes[card.intercept > 0]!r}."]
-    return points_table(card, f"Predict {card.classes[1]!r} if the total is above {0 - card.intercept:.10g}.")
+    edge = card.boundary if card.numeric or card.decision_total is None else math.floor(card.boundary)
+    return points_table(card, f"Predict {card.classes[1]!r} if the total is above {edge + 0:.10g}.")
 
 
 def _checklist(card: Score) -> list[Section]:
-    needed = 1 - card.intercept
+    needed = math.floor(card.boundary) + 1
     if needed > len(card.points):
         return [f"Always predict {card.classes[0]!r}."]
     enough = "any of these holds" if needed == 1 else f"at least {needed} of these {len(card.points)} hold"
@@ -187,6 +188,8 @@ def _checklist(card: Score) -> list[Section]:
 
 def _decision_list(card: Score) -> list[Section]:
     entries = ordered_lines(card)
+    if math.floor(card.boundary) != math.floor(-card.intercept):  # the first entry that holds no longer decides
+        return _score(card)
     rows = [
         ["else if" if k else "if", in_words(name, card.cuts), repr(card.classes[p > 0])]
         for k, (name, p) in enumerate(entries)
@@ -208,7 +211,7 @@ def _counts(card: Score) -> Grid:
     def outcome(band: Band) -> str:
         if card.kind == "risk":
             return span(percent_risk(card.risk(band.low)), percent_risk(card.risk(band.high)))
-        return repr(card.classes[bool(band.high + card.intercept > 0)])
+        return repr(card.classes[bool(band.high > card.boundary)])
 
     def credit(band: Band) -> list[str]:
         if card.credit is None:

@@ -1,5 +1,6 @@
 """A score that is added up by hand."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,6 +18,7 @@ from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, one_per_row, plain
+from slimpyomo.data.outcomes import unchosen_positive
 from slimpyomo.data.raw import Flags, category_key
 from slimpyomo.errors import InputError, list_some
 
@@ -25,9 +27,8 @@ from slimpyomo.errors import InputError, list_some
 class Scorecard(PointsCard, YesNoCard):
     """Whole points for a few features.
 
-    A row's total is the sum of its points, and it is predicted positive when ``total + intercept > 0``.
-    Its risk is ``logistic(scale * (total + intercept))``. Only on a card of the kind "risk" was that fitted
-    as a probability: on the others it merely rises with the total.
+    A row's total is the sum of its points. It is predicted positive from the `decision_total` up, or without one,
+    when ``total + intercept > 0``. On a card of the kind "risk", its risk is ``logistic(scale * (total + intercept))``.
 
     Attributes
     ----------
@@ -51,11 +52,13 @@ class Scorecard(PointsCard, YesNoCard):
     counts : dict
         By column, the training rows and events in each band of its values.
     decision_total : float or None
-        The least total that `flag` marks, if a block has set one.
+        The least total that is flagged and predicted positive. Some totals of the card must lie on each side of it.
     strata : dict
         If the training rows had strata, the intercept of each. `intercept` is then the one for all rows together.
     credit : CreditScale or None
         The `base`, `odds` and `pdo` that `credit_scale` has set.
+    positive_is_a_guess : bool
+        Whether the positive label is merely the later in sort order. Such a card takes no credit scale.
 
     Notes
     -----
@@ -79,6 +82,7 @@ class Scorecard(PointsCard, YesNoCard):
     decision_total: float | None = field(default=None, kw_only=True)
     strata: Mapping[Any, float] = field(default_factory=dict, kw_only=True)
     credit: CreditScale | None = field(default=None, kw_only=True)
+    positive_is_a_guess: bool = field(default=False, kw_only=True, compare=False)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__({"strata": {}} | state)
@@ -94,10 +98,11 @@ class Scorecard(PointsCard, YesNoCard):
             decision_total=None if self.decision_total is None else _tidy(self.decision_total, "decision_total"),
             strata={plain(label): checked_intercept(intercept) for label, intercept in self.strata.items()},
         )
+        self._check_decision_total()
 
     @property
     def boundary(self) -> float:
-        return 0 - self.intercept
+        return 0 - self.intercept if self.decision_total is None else math.nextafter(self.decision_total, -math.inf)
 
     def risk(self, total: Any) -> Floats:
         """Read a risk off the card.
@@ -112,6 +117,11 @@ class Scorecard(PointsCard, YesNoCard):
         float or array
             The risk at each.
         """
+        if self.kind != "risk":
+            raise InputError(
+                "This card was fitted to say yes or no, so it has no risks. "
+                "Fit risks to its totals with slimpyomo.recalibrate(card, X, y)."
+            )
         log_odds = self.scale * (np.asarray(total, dtype=float) + self.intercept)
         return np.exp(-np.logaddexp(0, -log_odds))
 
@@ -128,7 +138,7 @@ class Scorecard(PointsCard, YesNoCard):
         Returns
         -------
         2-D array
-            Two columns: for the negative label, and for the positive one.
+            Two columns: for the negative label, and for the positive one. Only a risk score has them.
         """
         totals = self.total(X)
         if strata is not None:
@@ -158,7 +168,7 @@ class Scorecard(PointsCard, YesNoCard):
                 "This card has no decision total. Fit it with the block DecisionPoint, or choose one from "
                 "threshold_table, and set it with dataclasses.replace(card, decision_total=...)."
             )
-        return self._flags(self.total(X))
+        return self.total(X) > self.boundary
 
     def credit_scale(self, base: float = 600, odds: float = 50, pdo: float = 20) -> "Scorecard":
         """Give the card a lender's scale, which it prints, saves and exports. A higher `score` is safer.
@@ -175,6 +185,8 @@ class Scorecard(PointsCard, YesNoCard):
         Scorecard
             A new card. This one is left as it is.
         """
+        if self.positive_is_a_guess:
+            raise unchosen_positive(self.classes, "A credit scale needs to know which label is the bad one")
         return replace(self, credit=CreditScale(base, odds, pdo))
 
     def score(self, X: Any) -> Floats:
@@ -226,13 +238,14 @@ class Scorecard(PointsCard, YesNoCard):
             {
                 "total": bands["low"],
                 "last_total": bands["high"],
-                "risk": self.risk(bands["low"]),
                 "rows": bands["rows"],
                 "weight": bands["weight"],
                 "observed": bands["positive_weight"] / bands["weight"],
             }
         )
-        return table if self.kind == "risk" else table.drop(columns="risk")
+        if self.kind == "risk":
+            table.insert(2, "risk", self.risk(bands["low"]))
+        return table
 
     def rules(self) -> RuleSet:
         """Restate the card as Boolean rules. Its items must be yes/no.
@@ -253,14 +266,21 @@ class Scorecard(PointsCard, YesNoCard):
     @property
     def _edges(self) -> tuple[float, ...]:
         """Bands hold their totals to ten decimals, so the decision's edge lies just below it."""
-        return (self.boundary, *([] if self.decision_total is None else [round(self.decision_total, 10) - 5e-11]))
+        return (0 - self.intercept, *([] if self.decision_total is None else [round(self.decision_total, 10) - 5e-11]))
 
     @property
     def _decides(self) -> bool:
         return self.kind == "risk" and self.decision_total is not None
 
-    def _flags(self, totals: Floats) -> Flags:
-        return totals > self.boundary if self.decision_total is None else totals >= self.decision_total
+    def _check_decision_total(self) -> None:
+        if self.decision_total is not None and not self.numeric:
+            low, high = self._total_range
+            if not low < self.decision_total <= high:
+                rows = "no" if self.decision_total > high else "every"
+                raise InputError(
+                    f"decision_total={self.decision_total:g} would flag {rows} row: this card's totals run from "
+                    f"{low} to {high}. Give a total between them, not a risk or a credit score."
+                )
 
     def _intercept_in(self, stratum: Any) -> float:
         by_key = {category_key(label): intercept for label, intercept in self.strata.items()}
@@ -271,7 +291,7 @@ class Scorecard(PointsCard, YesNoCard):
 
     def _outputs(self, totals: Floats) -> dict[str, Any]:
         outputs = {"risk": self.risk(totals)} if self.kind == "risk" else {}
-        flags = {"flag": self._flags(totals).astype(int)} if self._decides else {}
+        flags = {"flag": (totals > self.boundary).astype(int)} if self._decides else {}
         if self.credit:
             at_zero, per_point = self.credit.of_total(self.scale, self.intercept)
             outputs["score"] = at_zero + per_point * totals
@@ -279,6 +299,8 @@ class Scorecard(PointsCard, YesNoCard):
 
     def _formulas(self) -> dict[str, Formula]:
         formulas = super()._formulas()
+        if self.decision_total is not None:
+            formulas["prediction"] = Steps([self.decision_total], self.classes)
         if self.kind == "risk":
             formulas["risk"] = Logistic(self.scale, self.intercept)
         if self._decides:

@@ -41,7 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     names: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "COL"}
     add = parser.add_argument_group("columns").add_argument
     add("--target", required=True, metavar="COL", help="the column to predict: two labels, an event, or grades")
-    add("--positive", metavar="LABEL", help="the label that a high score predicts (default: the last in sort order)")
+    add(
+        "--positive",
+        metavar="LABEL",
+        help="the label that a high score predicts (default: 1, true, yes, or the later one)",
+    )
     add("--weight", metavar="COL", help="a column of row weights")
     add("--ignore", **names, help="columns to keep off the card")
     add("--categorical", **names, help="columns whose numbers are codes")
@@ -52,7 +56,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-cuts", type=int, metavar="N", help="thresholds in a column (default: 3; for auto and rules, 9 or more)")
     add("--missing", choices=["error", "zero"], help="for a later gap in a column that has none now (default: error)")
     add = parser.add_argument_group("the model").add_argument
-    add("--model", choices=list(_ESTIMATORS), help="auto does best on new rows (default: risk; see --time, --grades)")
+    add(
+        "--model",
+        choices=list(_ESTIMATORS),
+        help="default: auto, the risk score that does best on new rows; see --time, --grades",
+    )
     add("--max-size", type=int, metavar="K", help="the most lines or questions (default: 5)")
     add(
         "--positive-weight",
@@ -64,7 +72,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--scale", type=_number_or_word, metavar="S", help="risk, likert: the log-odds of a point, or free (default: 1)"
     )
     add("--points", nargs=2, type=int, metavar=("LOW", "HIGH"), help="the range of a line's points, such as -3 3")
-    add("--ridge", type=_number_or_word, metavar="R", help="shrinkage (default: 0 for risk and likert, else auto)")
+    add("--ridge", type=_number_or_word, metavar="R", help="shrinkage, or 0 for none (default: auto)")
     add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
     add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
@@ -94,11 +102,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from slimpyomo.cli.training import positive_label, training_data
+    from slimpyomo.data.outcomes import read_outcome, unchosen_positive
 
     check_outputs(
         [options.out, options.report, options.recalibrate], [options.file, options.constraints, *options.test]
     )
-    options.model = options.model or ("survival" if options.time else "ordinal" if options.grades else "risk")
+    options.model = options.model or ("survival" if options.time else "ordinal" if options.grades else "auto")
     if (options.model == "survival") != bool(options.time):
         raise sp.InputError("--time and --model survival go together. Name the column of times, or leave both out.")
     if options.model == "ordinal" and options.positive is not None:
@@ -115,6 +124,8 @@ def run(options: argparse.Namespace) -> None:
     deadline = time.perf_counter() + options.time_limit
     if options.positive is not None:
         estimator.set_params(positive=positive_label(options.positive, y.iloc[:, 0] if options.time else y))
+    elif options.credit and (outcome := read_outcome(y, len(y), None, weights)).positive_is_a_guess:
+        raise unchosen_positive(outcome.classes, "A credit scale needs to know which label is the bad one")
     estimator.fit(X, y, sample_weight=weights)
     result = estimator.result_
     if options.credit:

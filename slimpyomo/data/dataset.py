@@ -64,7 +64,8 @@ class Dataset(Features):
     sample_weight : array-like, optional
         Non-negative weights. Weight 2 is the row twice, and weight 0 is the row left out.
     positive : optional
-        The label that a high score predicts. By default, the larger in sort order.
+        The label that a high score predicts. By default 1, true or yes; or else the later in sort order, unless `y` has
+        times: the label of an event is never guessed.
     sources : mapping, optional
         The raw column or question that each feature came from. By default, the feature itself.
     strata : array-like, optional
@@ -104,6 +105,7 @@ class Dataset(Features):
     stratum: NDArray[np.int64] | None = None
     rank: NDArray[np.int64] | None = None
     time: Floats | None = None
+    positive_is_a_guess = False
     raw: pd.DataFrame | None = None  # the table that an estimator has cut the features from
 
     def __init__(
@@ -122,7 +124,8 @@ class Dataset(Features):
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
         super().__init__(frame.columns, sources)
         outcome = read_outcome(y, len(frame), positive, sample_weight, grades)
-        self.classes, self.y, self.sample_weight, self.outcome, self.time, self.time_name, self.rank = outcome
+        self.classes, self.y, self.sample_weight, self.outcome, self.time, self.time_name, self.rank = outcome[:7]
+        self.positive_is_a_guess = outcome.positive_is_a_guess
         if strata is not None:
             if self.time is not None or self.rank is not None:
                 raise InputError("The periods or grades of this outcome are its strata already. Leave strata out.")

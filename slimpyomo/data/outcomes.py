@@ -1,6 +1,6 @@
 """Reading `y`: two labels, an event with its time, or ordered grades."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from slimpyomo.data.raw import Flags, category_key
 from slimpyomo.errors import InputError, list_some
 
 MOST_GRADES = 30
+_NO_AND_YES = (("0", "1"), ("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"))
 _IF_CENSORED = (
     "If follow-up ended before the outcome was known, dropping such rows would overstate the risk: "
     "fit the event and its time, with SurvivalScore."
@@ -29,6 +30,7 @@ class Outcome(NamedTuple):
     time: Floats | None = None  # to the event, or else to the end of follow-up
     time_name: str = ""
     rank: NDArray[np.int64] | None = None  # of each row's grade
+    positive_is_a_guess: bool = False  # whether it is merely the later label in sort order
 
 
 def read_outcome(y: Any, rows: int, positive: Any, sample_weight: Any, grades: Any = None) -> Outcome:
@@ -51,7 +53,8 @@ def read_outcome(y: Any, rows: int, positive: Any, sample_weight: Any, grades: A
             raise InputError(
                 f"Every row of the class {label!r} has zero weight, which leaves one class. Give some weight to both."
             )
-    return Outcome(classes, is_positive, weights, _name_of(labels))
+    is_a_guess = positive is None and _yes_among(classes) is None
+    return Outcome(classes, is_positive, weights, _name_of(labels), positive_is_a_guess=is_a_guess)
 
 
 def read_weights(weights: Any, rows: int) -> Floats:
@@ -148,7 +151,10 @@ def ranks_among(labels: pd.Series, grades: tuple[Any, ...]) -> NDArray[np.int64]
     place = {category_key(grade): k for k, grade in enumerate(grades)}
     for label in map(plain, found):
         if category_key(label) not in place:
-            raise InputError(f"y has the label {label!r}, which is not among the grades: {list_some(grades, 30)}.")
+            remedy = _if_recoded(found.tolist(), "0, 1, 2 and so on, from the lowest grade,")
+            raise InputError(
+                f"y has the label {label!r}, which is not among the grades: {list_some(grades, 30)}.{remedy}"
+            )
     return np.array([place[category_key(label)] for label in found], np.int64)[codes]
 
 
@@ -176,6 +182,8 @@ def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats) -> Outcom
         )
     if len(found) == 2:
         classes = _two_classes(event, positive)
+        if positive is None and _yes_among(classes) is None:
+            raise unchosen_positive(classes, "A survival score needs to know which label is the event")
     elif found[0] in (0, 1) and positive in (None, 1):
         classes = type(found[0])(0), type(found[0])(1)
     else:
@@ -198,8 +206,31 @@ def _two_classes(labels: pd.Series, positive: Any) -> tuple[Any, Any]:
         )
     found.sort(key=str if isinstance(found[0], str) != isinstance(found[1], str) else lambda label: label)
     if positive is not None and positive not in found:
-        raise InputError(f"positive={positive!r} is not a label in y. Choose from {list_some(found)}.")
+        raise InputError(
+            f"positive={positive!r} is not a label in y. Choose from {list_some(found)}.{_if_recoded(found, '0 and 1')}"
+        )
+    positive = _yes_among(found) if positive is None else positive
     return (found[1], found[0]) if positive is not None and positive == found[0] else (found[0], found[1])
+
+
+def _yes_among(labels: Sequence[Any]) -> Any:
+    """Return the label that says yes, if the two are 0 and 1, false and true, or no and yes."""
+    keys = list(map(category_key, labels))
+    return next((labels[keys.index(yes)] for no, yes in _NO_AND_YES if set(keys) == {no, yes}), None)
+
+
+def unchosen_positive(labels: Sequence[Any], need: str) -> InputError:
+    return InputError(
+        f"{need}: {labels[0]!r} or {labels[1]!r}. Name it when you fit, as positive= or --positive; "
+        "or code the labels as 0 and 1."
+    )
+
+
+def _if_recoded(found: Sequence[Any], codes: str) -> str:
+    """cross_val_predict and VotingClassifier number the labels from 0, and tell the estimator nothing."""
+    if not all(isinstance(label, int) for label in found) or min(found) != 0:
+        return ""
+    return f" If a tool such as cross_val_predict or VotingClassifier has recoded y, code y as {codes} yourself."
 
 
 def _looks_continuous(labels: list[Any]) -> bool:

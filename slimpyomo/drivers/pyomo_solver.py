@@ -114,7 +114,7 @@ def _describe(results: Results, model: pyo.ConcreteModel, result: Any) -> None:
         ends = [result.objective, result.bound]
     results.problem.name, results.problem.sense = model.name, objective.sense
     results.problem.lower_bound, results.problem.upper_bound = sorted(ends)
-    vars(results)["result"] = result
+    results.__dict__["result"] = result  # Pyomo takes any other attribute for a section of its own
 
 
 def _solution(model: pyo.ConcreteModel, result: Certified) -> Solution:

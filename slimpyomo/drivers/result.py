@@ -79,6 +79,7 @@ class LossResult(Certified):
     trace: tuple[TracePoint, ...]
     edit_cost: float | None = None
     _checkpoint: Any = field(default=None, compare=False)
+    _is_a_refit: bool = False
     _open_tie: str = ""  # if the loss is proved least and only the tie-break is open, what a better card would have
 
     def _summary(self, card: object) -> str:
@@ -86,7 +87,10 @@ class LossResult(Certified):
         return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, {gap}, {card!r}>"
 
     def _certificate(self, noun: str, loss: str = "Training loss", penalty: float = 0.0) -> layout.Grid:
-        if self._open_tie:
+        if self._is_a_refit and self.status == "optimal":
+            proved = "rules" if noun == "rule set" else "points"
+            verdict = f"its {proved} are proved best, but other lines may do better"
+        elif self._open_tie:
             verdict = f"no {noun} has a lower loss, but one with {self._open_tie} may do as well"
         elif self.status != "optimal":
             verdict = f"{_ENDINGS[self.status]}, so a better {noun} may exist"
@@ -94,6 +98,7 @@ class LossResult(Certified):
             verdict = f"no {noun} that the model allows beats it by more than {self.gap:.2%}"
         else:
             verdict = f"no {noun} that the model allows has a lower objective"
+        status = "optimal on these lines" if self._is_a_refit and self.status == "optimal" else self.status
         facts = [
             [loss, f"{self.loss:.6f}"],
             *([["Ridge penalty", f"{penalty:.6f}"]] if penalty else []),
@@ -103,7 +108,7 @@ class LossResult(Certified):
             ["Constraints", ", ".join(self.blocks) or "none"],
             ["Route", self.route],
         ]
-        return layout.Grid(["Certificate", f"{self.status}: {verdict}"], facts, labels=2)
+        return layout.Grid(["Certificate", f"{status}: {verdict}"], facts, labels=2)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -26,12 +26,10 @@ from slimpyomo.data.outcomes import Outcome, is_follow_up
 from slimpyomo.data.raw import Flags
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.shortlist import Shortlist
-from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
 from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.errors import InfeasibleError, InputError
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
-from slimpyomo.estimators.encoded_labels import codes_under_cross_val_predict
 from slimpyomo.kernels.process import paused_collector
 from slimpyomo.models.parts.blocks import BlockRule
 
@@ -79,7 +77,7 @@ class CardEstimator(BaseEstimator, ABC):
         """Read y, and refuse a kind of outcome that the card cannot predict."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the cuts, then find the best card on them. Warn if time runs out before it is proved.
+        """Learn the cuts, then find the best card on them. Warn if it is not proved.
 
         Parameters
         ----------
@@ -109,16 +107,8 @@ class CardEstimator(BaseEstimator, ABC):
         self._keep_card(result)
         if is_classifier(self):
             self.classes_ = _sorted_labels(problem.data.classes)
-        if wants_more_time(result):
-            left_open = f"with a gap of {result.gap:.2%}"
-            if result._open_tie:
-                left_open = f"with the least loss proved, but one with {result._open_tie} may do as well"
-            warnings.warn(
-                f"The card is not proved best: the search ended ({result.status}) {left_open}. "
-                "Raise time_limit, or use fewer columns, cuts or items.",
-                UnprovedWarning,
-                stacklevel=2,
-            )
+        if result.status != "optimal":
+            warnings.warn(_what_is_open(result), UnprovedWarning, stacklevel=2)
         return self
 
     def build_model(self, X: Any, y: Any, sample_weight: Any = None) -> pyo.ConcreteModel:
@@ -166,7 +156,7 @@ class CardEstimator(BaseEstimator, ABC):
         outcome = training.outcome
         labels = {"positive": outcome.classes[1]} if outcome.rank is None else {"grades": outcome.classes}
         data = Dataset(lines, training.y, sample_weight=outcome.weights, sources=binarizer.sources_, **labels)
-        data.raw = training.frame
+        data.raw, data.positive_is_a_guess = training.frame, outcome.positive_is_a_guess
         blocks = [restate(block, training.frame, binarizer) for block in training.blocks]
         points = getattr(self, "points", None)
         if isinstance(points, Mapping):
@@ -191,23 +181,6 @@ class CardEstimator(BaseEstimator, ABC):
         seconds = max(clock.remaining, clock.time_limit / 4)
         start: Any = Shortlist(list(self._first_tries))
         return solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose, start=start)
-
-    def _codes_in(self, y: Any) -> dict[Any, int]:
-        """Return the code of each label, if `cross_val_predict` has recoded this y."""
-        codes = getattr(self, "_label_codes", {})
-        return codes if codes and set(pd.unique(np.asarray(y).ravel())) <= set(codes.values()) else {}
-
-    @property
-    def _depends_on_labels(self) -> bool:
-        return getattr(self, "positive", None) is not None
-
-    def __sklearn_clone__(self) -> Self:
-        copy = super().__sklearn_clone__()
-        if codes := getattr(self, "_label_codes", None) or (
-            self._depends_on_labels and codes_under_cross_val_predict()
-        ):
-            copy._label_codes = codes
-        return copy
 
     def _shared_by_folds(self, y: Any, sample_weight: Any) -> dict[str, Any]:
         """Return the settings that a part of these rows must not choose anew: they say what a card predicts."""
@@ -288,10 +261,15 @@ def _sorted_labels(classes: Sequence[Any]) -> np.ndarray:
     return np.array(sorted(classes, key=str), dtype=object) if labels.dtype == object else np.sort(labels)
 
 
-def wants_more_time(result: Any) -> bool:
-    """Whether to warn of a gap. Column generation usually ends by itself with one that no time would close."""
-    has_settled = isinstance(result, RuleResult) and result.status == "feasible"
-    return result is not None and result.status != "optimal" and not has_settled
+def _what_is_open(result: Any) -> str:
+    left_open = f"with a gap of {result.gap:.2%}"
+    if result._open_tie:
+        left_open = f"with the least loss proved, but one with {result._open_tie} may do as well"
+    remedy = "Use" if result.status == "feasible" else "Raise time_limit, or use"
+    return (
+        f"The card is not proved best: the search ended ({result.status}) {left_open}. "
+        f"{remedy} fewer columns, cuts or items."
+    )
 
 
 def listed_blocks(constraints: Any) -> list[Any]:

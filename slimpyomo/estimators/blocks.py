@@ -3,7 +3,6 @@
 This goes by the names of a block's dataclass fields, so it serves third-party blocks that use the same ones.
 """
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
@@ -17,7 +16,7 @@ from slimpyomo.data.column_options import as_names
 from slimpyomo.data.line_names import parse_line
 from slimpyomo.data.lines import has_direction, marked_value
 from slimpyomo.data.raw import RawColumn, as_number, category_key
-from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.errors import InputError, suggest
 
 _NAME_FIELDS = ("feature", "features", "first", "second", "positive", "negative", "sources", "prices", "missing")
 
@@ -116,12 +115,10 @@ def _signs_of_lines(signs: Signs, binarizer: Binarizer) -> Signs:
             lines = {line: cut for line, cut in binarizer.cuts_.items() if cut.column == name}
             if not lines:
                 sides[side].append(name)
-            if unordered := [line for line, cut in lines.items() if cut.known and not has_direction(cut.known)]:
-                warnings.warn(
-                    f"Signs names {name!r}, whose categories have no order, so it limits the points of "
-                    f"{list_some(unordered, 4)}. To give a direction, list them from low to high in "
-                    f"Binarizer(ordered={{{name!r}: [...]}}).",
-                    stacklevel=2,
+            if any(cut.known and not has_direction(cut.known) for cut in lines.values()):
+                raise InputError(
+                    f"Signs names {name!r}, whose categories have no order. List them from low to high in "
+                    f"Binarizer(ordered={{{name!r}: [...]}}), or name a line, such as {next(iter(lines))!r}."
                 )
             for line, cut in lines.items():
                 if cut.compares and not cut.tests_a_code:

@@ -47,4 +47,4 @@ class CardClassifier(ClassifierMixin, CardEstimator):
             raise InputError(
                 "y has two columns. Pass one label a row; or for an event and its time, use SurvivalScore."
             )
-        return read_outcome(y, rows, self._codes_in(y).get(self.positive, self.positive), sample_weight)
+        return read_outcome(y, rows, self.positive, sample_weight)

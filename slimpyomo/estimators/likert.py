@@ -13,9 +13,9 @@ from slimpyomo.data.raw import RawColumn
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
 from slimpyomo.estimators.base import Problem
-from slimpyomo.estimators.riskslim import RiskClassifier
+from slimpyomo.estimators.riskslim import RiskClassifier, deciding_by_total
 from slimpyomo.models.likert import model_on_steps
-from slimpyomo.models.parts.blocks import BlockRule, attach
+from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.parts.logistic import Scale
 
@@ -27,12 +27,12 @@ class LikertClassifier(RiskClassifier):
     ----------
     max_questions : int or None
         The most questions on the scale.
-    reverse, levels, points, c0, scale, ridge
+    reverse, levels, points, c0, scale
         As in `likert_minlp`. Declare `levels` if new rows may hold an answer that no training row gave.
     skipped : {"error", "zero", "drop"}
         A skipped answer is an error; or earns no points, in fitting and prediction alike; or keeps its row out
         of the fit, and is an error in prediction.
-    constraints, positive, solver, time_limit, n_jobs, verbose
+    ridge, constraints, positive, solver, time_limit, n_jobs, verbose
         As in `RiskSLIMClassifier`. Blocks may name questions, or steps such as ``sleep>=2``.
 
     Attributes
@@ -61,7 +61,7 @@ class LikertClassifier(RiskClassifier):
         points: Points = (0, 5),
         c0: float | None = None,
         scale: Scale = 1.0,
-        ridge: float = 0.0,
+        ridge: float | str = "auto",
         positive: Any = None,
         solver: str = "scip",
         time_limit: float | None = 60,
@@ -93,12 +93,11 @@ class LikertClassifier(RiskClassifier):
         return Steps(self.levels, as_names(self.reverse), "zero" if self.skipped == "zero" else "error", groups)
 
     def _model(self, problem: Problem) -> pyo.ConcreteModel:
-        return attach(
-            model_on_steps(
-                problem.data, self.max_questions, problem.points, None, self.c0, self.scale, "cuts", self.ridge
-            ),
-            problem.blocks,
+        ridge = self._ridge(problem, self.max_questions)
+        model = model_on_steps(
+            problem.data, self.max_questions, problem.points, None, self.c0, self.scale, "cuts", ridge
         )
+        return deciding_by_total(model, problem.blocks)
 
 
 class Steps:

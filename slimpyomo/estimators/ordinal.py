@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
 import pyomo.environ as pyo
 from sklearn.base import ClassifierMixin
 
@@ -99,14 +98,8 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
         return tags
 
     def _outcome(self, y: Any, rows: int, sample_weight: Any) -> Outcome:
-        return read_outcome(y, rows, None, sample_weight, () if is_follow_up(y) else self._grades_in(y))
-
-    def _grades_in(self, y: Any) -> Any:
-        """Return the grades as this y spells them."""
-        codes = self._codes_in(y)
-        if self.grades is not None:
-            return [codes[grade] for grade in self.grades if grade in codes] if codes else self.grades
-        return [codes[grade] for grade in grades_of(pd.Series(list(codes)))] if codes else grades_of(y)
+        grades = () if is_follow_up(y) else grades_of(y) if self.grades is None else self.grades
+        return read_outcome(y, rows, None, sample_weight, grades)
 
     def _shared_by_folds(self, y: Any, sample_weight: Any) -> dict[str, Any]:
         return {"grades": self._outcome(y, len(y), sample_weight).classes}
@@ -117,7 +110,3 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
 
     def _tuned_model(self, problem: TunedProblem, **terms: Any) -> pyo.ConcreteModel:
         return ordinal_mip(problem.data, **terms)
-
-    @property
-    def _depends_on_labels(self) -> bool:
-        return True

@@ -8,7 +8,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.estimators.riskslim import RiskClassifier
+from slimpyomo.estimators.riskslim import RiskClassifier, deciding_by_total
 from slimpyomo.estimators.tuned import TunedProblem, TunedScore
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points, read_points
@@ -95,7 +95,8 @@ class RiskScoreClassifier(TunedScore, RiskClassifier):
         self.verbose = verbose
 
     def _tuned_model(self, problem: TunedProblem, **terms: Any) -> pyo.ConcreteModel:
-        return riskslim_mip(problem.data, scale=problem.scale, **terms)
+        blocks = terms.pop("constraints")
+        return deciding_by_total(riskslim_mip(problem.data, scale=problem.scale, **terms), blocks)
 
     def _solve(self, problem: Any, clock: Clock) -> Any:
         try:

@@ -1,21 +1,19 @@
 """A risk score from a raw table."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
 
-from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.dataset import Dataset
-from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.data.cuts import Cut
 from slimpyomo.estimators.base import Problem
 from slimpyomo.estimators.classifier import CardClassifier
+from slimpyomo.estimators.tuning import SHRINKAGE, Tuner, unit_of
 from slimpyomo.models import riskslim_mip
-from slimpyomo.models.parts.blocks import BlockRule
+from slimpyomo.models.parts.blocks import BlockRule, attach
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.parts.logistic import Scale
 
@@ -26,7 +24,7 @@ class RiskClassifier(CardClassifier):
     ridge: Any = 0.0  # for a pickle from before there was one
 
     def predict_proba(self, X: Any) -> Floats:
-        """Give each label its probability. The predicted label's is the larger.
+        """Give each label its probability. Without a decision total, the predicted label's is the larger.
 
         Parameters
         ----------
@@ -39,16 +37,22 @@ class RiskClassifier(CardClassifier):
             A column for each of `classes_`.
         """
         frame = self._frame(X)
-        total = self.scorecard_.total(frame)
-        risk, above, below = self.scorecard_.risk(total), 0.5 + 2e-16, 0.5 - (0 if self._positive_is_last else 2e-16)
-        risk = np.where(total > self.scorecard_.boundary, np.maximum(risk, above), np.minimum(risk, below))
+        card, total = self.scorecard_, self.scorecard_.total(frame)
+        risk, above, below = card.risk(total), 0.5 + 2e-16, 0.5 - (0 if self._positive_is_last else 2e-16)
+        risk = np.where(total + card.intercept > 0, np.maximum(risk, above), np.minimum(risk, below))
         return np.column_stack([1 - risk, risk] if self._positive_is_last else [risk, 1 - risk])
 
-    def _solve(self, problem: Problem, clock: Clock) -> Any:
-        result = super()._solve(problem, clock)
-        if not result.penalty:
-            _warn_of_separation(result.scorecard, problem.data)
-        return result
+    def _ridge(self, problem: Problem, size: int | None) -> float:
+        cuts = [problem.binarizer.cuts_.get(line) or Cut(line, "missing") for line in problem.data.features]
+        tuner = Tuner(problem.data.merged, cuts, size, unit_of(problem.data.sample_weight))
+        self.ridge_ = tuner.read_ridge(self.ridge, SHRINKAGE)
+        return self.ridge_
+
+
+def deciding_by_total(model: pyo.ConcreteModel, blocks: Iterable[BlockRule]) -> pyo.ConcreteModel:
+    """Attach the blocks so that those on rates choose the card's decision total, and leave its risks alone."""
+    model.formulation.chooses_its_decision = True
+    return attach(model, blocks)
 
 
 class RiskSLIMClassifier(RiskClassifier):
@@ -60,8 +64,10 @@ class RiskSLIMClassifier(RiskClassifier):
         The most lines on the card.
     constraints : list of blocks
         They may name columns ("age") or lines ("age >= 65"). A column named as `groups` stays off the card.
-    points, c0, scale, ridge
+    points, c0, scale
         As in `riskslim_mip`.
+    ridge : float or "auto"
+        As in `RiskScoreClassifier`. With 0, as in the thesis, a line whose rows have one label gets the most points.
     binarizer : Binarizer, optional
         How to cut the columns. A copy is fitted.
     positive : optional
@@ -96,7 +102,7 @@ class RiskSLIMClassifier(RiskClassifier):
         points: Points = (-5, 5),
         c0: float | None = None,
         scale: Scale = 1.0,
-        ridge: float = 0.0,
+        ridge: float | str = "auto",
         binarizer: Binarizer | None = None,
         positive: Any = None,
         solver: str = "scip",
@@ -118,27 +124,6 @@ class RiskSLIMClassifier(RiskClassifier):
         self.verbose = verbose
 
     def _model(self, problem: Problem) -> pyo.ConcreteModel:
-        return riskslim_mip(
-            problem.data,
-            points=problem.points,
-            c0=self.c0,
-            scale=self.scale,
-            ridge=self.ridge,
-            constraints=problem.blocks,
-        )
-
-
-def _warn_of_separation(card: Scorecard, data: Dataset) -> None:
-    """Without a ridge, nothing but the range of the points holds back a line that has only one label on a side."""
-    rows = np.bincount(data.merged.index, data.sample_weight > 0)
-    for line, points in card.points.items():
-        holds = data.merged.X[:, data.features.index(line)] == 1
-        for side, verb, is_safe in ((holds, "meet", points < 0), (~holds, "do not meet", points > 0)):
-            if rows[side].sum() and not (data.merged.positive if is_safe else data.merged.negative)[side].any():
-                warnings.warn(
-                    f"All {rows[side].sum():,.0f} rows (of {rows.sum():,.0f}) that {verb} {line!r} are "
-                    f"{data.classes[not is_safe]!r}, so its {points:+d} points make the card too sure. "
-                    "Set ridge=1 to shrink them.",
-                    stacklevel=4,
-                )
-                break
+        ridge = self._ridge(problem, self.max_size)
+        model = riskslim_mip(problem.data, points=problem.points, c0=self.c0, scale=self.scale, ridge=ridge)
+        return deciding_by_total(model, problem.blocks)

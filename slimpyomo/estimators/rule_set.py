@@ -39,7 +39,7 @@ class RuleSetClassifier(CardClassifier):
         It carries its cuts, so it predicts from raw rows by itself.
     complexity_ : int
     result_ : RuleResult
-        Its status is "feasible", with no warning, when the search ends by itself without a proof.
+        Its status is "feasible" when the search ends by itself without a proof.
     binarizer_, classes_
         As in `RiskSLIMClassifier`.
 

@@ -9,7 +9,7 @@ import pyomo.environ as pyo
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.concordance import pairs_of
-from slimpyomo.data.follow_up import of_periods, read_horizons
+from slimpyomo.data.follow_up import HorizonsOfTheWhole, of_periods, read_horizons
 from slimpyomo.data.outcomes import Outcome, is_follow_up, positives_among, read_outcome, read_weights, split_follow_up
 from slimpyomo.data.raw import Flags
 from slimpyomo.data.trials import Places, Trials
@@ -33,7 +33,7 @@ class SurvivalScore(TunedScore):
     constraints : list of blocks
         Those on features and points apply.
     positive : optional
-        The label of the event. By default, the larger in sort order.
+        The label of the event. It is needed unless the labels are 0 and 1, false and true, or no and yes.
     max_size, ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
@@ -148,7 +148,7 @@ class SurvivalScore(TunedScore):
 
     def _shared_by_folds(self, y: Any, sample_weight: Any) -> dict[str, Any]:
         self._outcome(y, len(y), sample_weight)
-        return {"horizons": self.horizons_}
+        return {"horizons": HorizonsOfTheWhole(self.horizons_)}
 
     def _cut_for(self, outcome: Outcome) -> Flags:
         """Cuts follow the events by the last horizon, or the earlier ones if most rows have one by then."""

@@ -16,15 +16,14 @@ from slimpyomo.constraints.size import MaxSize
 from slimpyomo.data.binarizer import MOST_CELLS, MOST_LINES, Binarizer
 from slimpyomo.data.checks import number
 from slimpyomo.data.column_options import as_names
-from slimpyomo.data.columns import Floats
 from slimpyomo.data.merging import MergedRows, merge_rows
 from slimpyomo.data.outcomes import Outcome
 from slimpyomo.data.raw import Flags
 from slimpyomo.data.trials import Places, Trials
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.errors import InfeasibleError, InputError
+from slimpyomo.errors import InfeasibleError
 from slimpyomo.estimators.base import CardEstimator, Problem, Training, column_of
-from slimpyomo.estimators.tuning import Tuner
+from slimpyomo.estimators.tuning import SHRINKAGE, Tuner, unit_of
 from slimpyomo.models.parts.intercept import refuse_ties_to_free_intercept
 from slimpyomo.models.parts.logistic import Scale
 
@@ -47,8 +46,7 @@ class TunedScore(CardEstimator):
     ridge: Any
     c0: float | None
 
-    # The effects on a card are the best of many, and overstate what new rows will show. The prior halves them.
-    _shrinkage = 2.0
+    _shrinkage = SHRINKAGE
 
     @abstractmethod
     def _tuned_model(self, problem: TunedProblem, **terms: Any) -> pyo.ConcreteModel:
@@ -62,7 +60,7 @@ class TunedScore(CardEstimator):
         return Binarizer(_FEWEST_CUTS, strategy="balanced", group_categories=True)
 
     def _fitted_binarizer(self, binarizer: Binarizer, training: Training) -> Binarizer:
-        unit, (rows, columns) = _unit_of(training.outcome.weights), training.frame.shape
+        unit, (rows, columns) = unit_of(training.outcome.weights), training.frame.shape
         weights = training.outcome.weights / unit
         if self.binarizer is None:
             # As for a histogram, the best number of bins grows with the cube root of the rows: here the rarer class's.
@@ -74,12 +72,10 @@ class TunedScore(CardEstimator):
         return super()._fitted_binarizer(binarizer.set_params(min_rows=least), training)
 
     def _problem(self, training: Training, binarizer: Binarizer, lines: pd.DataFrame) -> Problem:
-        if isinstance(self.ridge, str) and self.ridge != "auto":
-            raise InputError(f"ridge must be a number or 'auto', not {self.ridge!r}.")
         size = None if self.max_size is None else MaxSize(self.max_size).k
-        cuts, unit = dict(binarizer.cuts_), _unit_of(training.outcome.weights)
+        cuts, unit = dict(binarizer.cuts_), unit_of(training.outcome.weights)
         tuner = Tuner(self._sketched_rows(lines, training.outcome), list(cuts.values()), size, unit)
-        self.ridge_ = tuner.ridge(self._shrinkage) if self.ridge == "auto" else number(self.ridge, "ridge", low=0)
+        self.ridge_ = tuner.read_ridge(self.ridge, self._shrinkage)
         tuner.allow_turns(self.ridge_)
         asked_for = [*training.named, *as_names(binarizer.keep), *as_names(binarizer.cuts)]
         columns = {column_of(name, training.frame) for name in asked_for}
@@ -110,6 +106,13 @@ class TunedScore(CardEstimator):
                 raise
             problem.one_way = []  # the user's blocks come first
             return self._solve(problem, clock)
+        self._free_to_turn = sorted(
+            {
+                cut.column
+                for line, cut in problem.binarizer.cuts_.items()
+                if cut.test[0] == ">" and line not in problem.one_way
+            }
+        )
         return replace(result, notes=(*problem.notes, *result.notes))
 
     def _sketched_rows(self, lines: pd.DataFrame, outcome: Outcome) -> MergedRows:
@@ -131,11 +134,6 @@ def no_zig_zags(lines: list[str], block: Any) -> None:
         points, rises = m.points[j], block.rises[m.data.sources[j]]
         block.one_way.add(points <= max(points.ub, 0) * rises)
         block.one_way.add(points >= min(points.lb, 0) * (1 - rises))
-
-
-def _unit_of(weights: Floats) -> float:
-    """Return the weight that counts as one row. Whole weights are counts; others add up to Kish's effective rows."""
-    return 1.0 if (weights == weights.round()).all() else float(weights @ weights / weights.sum())
 
 
 def _promising(tuner: Tuner, ridge: float, is_named: Flags, every_column: bool) -> Flags:

@@ -12,15 +12,24 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.special import chdtrc, xlogy
 
+from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.merging import MergedRows
 from slimpyomo.data.raw import Flags
+from slimpyomo.errors import InputError
 from slimpyomo.estimators.sketch import Sketcher
 
+# The effects on a card are the best of many, and overstate what new rows will show. The prior halves them.
+SHRINKAGE = 2.0
 _MOST_ROWS, _LARGEST_SKETCH = 30_000, 10
 _LEAST_RIDGE, _MOST_RIDGE = 1e-3, 100.0
 _LEVEL = 0.001  # of the tests for a turn in a column's effect
+
+
+def unit_of(weights: Floats) -> float:
+    """Return the weight that counts as one row. Whole weights are counts; others add up to Kish's effective rows."""
+    return 1.0 if (weights == weights.round()).all() else float(weights @ weights / weights.sum())
 
 
 class Tuner:
@@ -35,6 +44,11 @@ class Tuner:
         self.one_way = np.where(
             [cut.test[0] == ">" for cut in cuts], pd.factorize(np.array([cut.column for cut in cuts], object))[0], -1
         )
+
+    def read_ridge(self, given: float | str, shrinkage: float) -> float:
+        if isinstance(given, str) and given != "auto":
+            raise InputError(f"ridge must be a number or 'auto', not {given!r}.")
+        return self.ridge(shrinkage) if given == "auto" else number(given, "ridge", low=0)
 
     def ridge(self, shrinkage: float) -> float:
         """Return the precision of a normal prior as wide as the sketch's effects, divided by `shrinkage`."""

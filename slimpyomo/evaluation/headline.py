@@ -24,7 +24,8 @@ def headline_total(card: Card, scored: Evaluation | None) -> float | None:
     elif scored:
         totals, weights = scored.predictions[["total", "weight"]].to_numpy().T
     edge = logit(np.average(card.risk(totals), weights=weights)) / card.scale - card.intercept
-    return round(float(totals[totals >= edge - 1e-9].min(initial=totals.max())), 10)
+    total = float(totals[totals >= edge - 1e-9].min(initial=totals.max()))
+    return round(total, 10) if total > totals.min() else None
 
 
 def flagging(evaluation: Evaluation, total: float | None) -> Evaluation:
@@ -35,10 +36,11 @@ def flagging(evaluation: Evaluation, total: float | None) -> Evaluation:
     folds: Any = evaluation.cards
     cards = tuple(replace(card, decision_total=own) for card, own in zip(folds, totals, strict=True))
     rows = evaluation.predictions
+    ends = np.array([card.boundary for card in cards])
     return replace(
         evaluation,
         cards=cards,
-        predictions=rows.assign(flagged=rows["total"].round(10) >= np.array(totals)[rows["fold"]]),
+        predictions=rows.assign(flagged=rows["total"].round(10) > ends[rows["fold"]]),
     )
 
 

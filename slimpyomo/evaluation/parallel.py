@@ -16,7 +16,7 @@ from sklearn.pipeline import Pipeline
 from slimpyomo.data.checks import whole_number
 from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.errors import InputError, SlimPyomoError
-from slimpyomo.estimators.base import CardEstimator, wants_more_time
+from slimpyomo.estimators.base import CardEstimator
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.sample import Positions, Sample
 
@@ -47,9 +47,10 @@ def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any
         names = [fit.name for fit, (_, caught) in zip(fits, done, strict=True) if (category, message) in caught]
         warnings.warn(message if len(names) == len(fits) else f"In {names[0]}: {message}", category, stacklevel=3)
     fitted = [estimator for estimator, _ in done]
-    if gaps := [unproved_gap(one) for one in fitted if wants_more_time(result_of(one)) and unproved_gap(one)]:
+    if gaps := list(filter(None, map(unproved_gap, fitted))):
         warnings.warn(
-            f"{len(gaps)} of {len(fits)} fits ended unproved, with gaps up to {max(gaps):.1%}. Raise time_limit.",
+            f"{len(gaps)} of {len(fits)} fits ended unproved, with gaps up to {max(gaps):.1%}. "
+            "Raise time_limit, or ask for a smaller card.",
             UnprovedWarning,
             stacklevel=3,
         )

@@ -9,10 +9,11 @@ from sklearn.base import clone
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, result_of
+from slimpyomo.evaluation.folds import split
 from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all
 from slimpyomo.evaluation.predictions import score
-from slimpyomo.evaluation.resampling import held_out, split
+from slimpyomo.evaluation.resampling import held_out
 from slimpyomo.evaluation.sample import Sample
 
 
@@ -24,6 +25,7 @@ def size_path(
     *,
     cv: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -31,7 +33,7 @@ def size_path(
 
     Parameters
     ----------
-    estimator, X, y, sample_weight, n_jobs, seed
+    estimator, X, y, sample_weight, groups, n_jobs, seed
         As in `cross_validate`.
     sizes : list of int
         The limits to try.
@@ -54,7 +56,7 @@ def size_path(
     >>> path["loss"].round(3).tolist()
     [0.578, 0.536, 0.517]
     """
-    return _path("max_size", sizes, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
+    return _path("max_size", sizes, estimator, Sample.read(X, y, sample_weight, together=groups), cv, n_jobs, seed)
 
 
 def complexity_path(
@@ -65,6 +67,7 @@ def complexity_path(
     *,
     cv: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -76,7 +79,7 @@ def complexity_path(
         It is cloned, and left as it is.
     complexities : list of int
         The limits to try.
-    X, y, cv, sample_weight, n_jobs, seed
+    X, y, cv, sample_weight, groups, n_jobs, seed
         As in `size_path`.
 
     Returns
@@ -94,7 +97,9 @@ def complexity_path(
     >>> path["loss"].round(3).tolist()
     [0.206, 0.188]
     """
-    return _path("max_complexity", complexities, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
+    return _path(
+        "max_complexity", complexities, estimator, Sample.read(X, y, sample_weight, together=groups), cv, n_jobs, seed
+    )
 
 
 def weight_path(
@@ -105,6 +110,7 @@ def weight_path(
     *,
     cv: Any = None,
     sample_weight: Any = None,
+    groups: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
@@ -116,7 +122,7 @@ def weight_path(
         It is cloned, and left as it is.
     weights : list
         The values of `positive_weight` to try.
-    X, y, cv, sample_weight, n_jobs, seed
+    X, y, cv, sample_weight, groups, n_jobs, seed
         As in `size_path`.
 
     Returns
@@ -134,7 +140,9 @@ def weight_path(
     >>> path["sensitivity"].round(2).tolist()
     [0.25, 0.99]
     """
-    return _path("positive_weight", weights, estimator, Sample.read(X, y, sample_weight), cv, n_jobs, seed)
+    return _path(
+        "positive_weight", weights, estimator, Sample.read(X, y, sample_weight, together=groups), cv, n_jobs, seed
+    )
 
 
 def _path(

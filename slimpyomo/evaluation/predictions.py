@@ -49,8 +49,7 @@ def _forecasts(card: Card, total: Floats) -> dict[str, Any]:
     if not isinstance(card, YesNoCard):
         by_name = {name: values for name, values in card._outputs(total).items() if name != "prediction"}
         return by_name | ({"predicted_rank": card._likeliest(total)} if isinstance(card, GradeCard) else {})
-    if not isinstance(card, Scorecard):
-        return {"margin": total - card.boundary}
-    risks = {"risk": card.risk(total)} if card.kind == "risk" else {}
-    flags = {"flagged": card._flags(total)} if card._decides else {}
-    return {"margin": card.scale * (total - card.boundary)} | risks | flags
+    if not isinstance(card, Scorecard) or card.kind != "risk":
+        return {"margin": getattr(card, "scale", 1.0) * (total - card.boundary)}
+    flags = {"flagged": total > card.boundary} if card._decides else {}
+    return {"margin": card.scale * (total + card.intercept), "risk": card.risk(total)} | flags

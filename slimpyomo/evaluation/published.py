@@ -1,6 +1,5 @@
 """Typing in a card from a paper, so that it reads a raw table."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -16,7 +15,6 @@ from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import category_key, spelling
 from slimpyomo.data.typed_lines import read_bands, read_line
 from slimpyomo.errors import InputError
-from slimpyomo.warning_classes import CardWarning
 
 _TABLE_TOLERANCE = 0.01
 
@@ -47,7 +45,7 @@ def published_card(
         For a card that gives no risks, and predicts positive where the total is above this.
     risks : mapping
         For a card printed with the risk at each total. The nearest logistic curve stands in for the table,
-        with a warning if it is more than one percentage point away.
+        and must be within one percentage point of it.
     classes : tuple
         The negative label, then the positive one.
     numeric : list of str
@@ -135,6 +133,8 @@ def _curve(risks: Mapping[float, float]) -> tuple[float, float]:
     if slope < 1e-9:
         raise InputError("risks must rise with the total, and hold two or more strictly between 0 and 1.")
     if (off := np.abs(expit(slope * totals + offset) - stated).max()) > _TABLE_TOLERANCE:
-        message = f"The nearest logistic curve is up to {off:.1%} from these risks, and calibration is measured on it."
-        warnings.warn(message, CardWarning, stacklevel=3)
+        raise InputError(
+            f"A card's risks follow a logistic curve, and the nearest is up to {off:.1%} from these, so its "
+            "calibration would not be theirs. Leave risks out, and set the evaluation's calibration_table beside them."
+        )
     return float(slope), float(offset / slope)

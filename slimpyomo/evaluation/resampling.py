@@ -1,20 +1,16 @@
 """Held-out figures from one table. The whole estimator is fitted again each time, cuts included."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.model_selection import StratifiedKFold
 
 from slimpyomo.data.checks import whole_number
-from slimpyomo.data.columns import plain
-from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
+from slimpyomo.evaluation.folds import Folds, resample, split
 from slimpyomo.evaluation.intervals import checked_level
 from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all, unproved_gap
@@ -23,7 +19,7 @@ from slimpyomo.evaluation.sample import Positions, Sample
 from slimpyomo.evaluation.scoring import Evaluation
 from slimpyomo.evaluation.stages import at_usual_stage
 
-Folds = Sequence[tuple[Positions, Positions]]
+_MOST_PRINTED_GROUPS = 20  # sites are worth a table, and patients are not
 
 
 def cross_validate(
@@ -34,6 +30,7 @@ def cross_validate(
     cv: Any = 5,
     sample_weight: Any = None,
     groups: Any = None,
+    subgroups: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> Evaluation:
@@ -48,7 +45,9 @@ def cross_validate(
     cv : int, scikit-learn splitter, or iterable of (train, test) positions
         A number gives that many shuffled, stratified folds. No row may be tested twice.
     groups : array-like or str, optional
-        Subgroups to measure, as in `evaluate`. They do not affect the folds.
+        Each row's group, such as its patient or site, or the column of X that holds it. A group stays in one fold.
+    subgroups : array-like or str, optional
+        Subgroups to measure, as `groups` in `evaluate`. They do not affect the folds. By default, the groups.
     n_jobs : int, optional
         Fits to run at once, as in joblib. They share the cores.
     seed : int
@@ -70,13 +69,19 @@ def cross_validate(
     0.78
     """
     check_estimator(estimator)
-    sample = Sample.read(X, y, sample_weight, groups)
+    sample = Sample.read(X, y, sample_weight, groups if subgroups is None else subgroups, together=groups)
     folds = split(sample, cv, seed)
     fits = [Fit(f"fold {k}", estimator, train) for k, (train, _) in enumerate(folds, 1)]
     fitted, tested = fit_all(fits, sample, n_jobs), sample.take(np.sort(np.concatenate([test for _, test in folds])))
     scored = (score_unseen(one, tested) for one in fitted)
     refits = np.column_stack([rows["risk"] if "risk" in rows else 1.0 * (rows["margin"] > 0) for rows in scored])
-    return replace(held_out(fitted, folds, sample), _table=tested.X, _refits=pd.DataFrame(refits, tested.index))
+    count = 0 if sample.together is None else len(set(sample.together))
+    return replace(
+        held_out(fitted, folds, sample),
+        _table=tested.X,
+        _refits=pd.DataFrame(refits, tested.index),
+        _prints_groups=subgroups is not None or count <= _MOST_PRINTED_GROUPS,
+    )
 
 
 def bootstrap_optimism(
@@ -86,6 +91,7 @@ def bootstrap_optimism(
     *,
     resamples: int = 100,
     sample_weight: Any = None,
+    groups: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
     level: float = 0.95,
@@ -94,10 +100,10 @@ def bootstrap_optimism(
 
     Parameters
     ----------
-    estimator, X, y, sample_weight, n_jobs, seed
+    estimator, X, y, sample_weight, groups, n_jobs, seed
         As in `cross_validate`.
     resamples : int
-        Each one draws rows with replacement within each class.
+        Each one draws rows, or whole groups, with replacement within each class.
     level : float
         The coverage of the intervals.
 
@@ -119,14 +125,8 @@ def bootstrap_optimism(
     {'apparent': 0.8, 'corrected': 0.78}
     """
     check_estimator(estimator)
-    sample, level = Sample.read(X, y, sample_weight), checked_level(level)
-    random = np.random.default_rng(whole_number(seed, "seed", 0))
-    codes, labels = pd.factorize(sample.y)
-    classes = [np.flatnonzero(codes == code) for code in range(len(labels))]
-    draws = [
-        np.sort(np.concatenate([random.choice(rows, len(rows)) for rows in classes]))
-        for _ in range(whole_number(resamples, "resamples", 1))
-    ]
+    sample, level = Sample.read(X, y, sample_weight, together=groups), checked_level(level)
+    draws = resample(sample, whole_number(resamples, "resamples", 1), whole_number(seed, "seed", 0))
     fits = [Fit(f"resample {k}", estimator, rows) for k, rows in enumerate(draws, 1)]
     whole, *refitted = fit_all([Fit("the fit on all rows", estimator), *fits], sample, n_jobs)
 
@@ -147,30 +147,6 @@ def bootstrap_optimism(
     return table.assign(
         **{name: (end - optimism).mask(is_share, (end - optimism).clip(0, 1)) for name, end in ends.items()}
     )
-
-
-def split(sample: Sample, cv: Any, seed: int) -> Folds:
-    if isinstance(cv, Real | str) or cv is None:
-        count, sizes = whole_number(cv, "cv", low=2), sample.y.value_counts().loc[lambda sizes: sizes > 0]
-        has_two_labels = len(sizes) <= 2 and sample.time is None
-        if (sizes.min() if has_two_labels else sizes.max()) < count:
-            raise InputError(
-                f"The class {plain(sizes.idxmin())!r} has {sizes.min()} rows, too few for {count} folds. "
-                "Use fewer folds, or more rows."
-            )
-        cv = StratifiedKFold(count, shuffle=True, random_state=whole_number(seed, "seed", 0, 2**32 - 1))
-    positions = np.arange(len(sample))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")  # a rare grade need not be in every fold
-        pairs = cv.split(sample.X, pd.factorize(sample.y)[0]) if hasattr(cv, "split") else cv
-        folds = [(positions[train], positions[test]) for train, test in pairs]
-    if not folds:
-        raise InputError("cv yields no folds. If it is a generator, it may be used up: pass a list.")
-    if any(np.isin(test, train).any() for train, test in folds):
-        raise InputError("cv tests a fold on rows that it was trained on. Keep the two apart.")
-    if np.bincount(np.concatenate([test for _, test in folds])).max() > 1:
-        raise InputError("cv tests some rows twice, which would narrow the intervals. Use folds that do not overlap.")
-    return folds
 
 
 def held_out(fitted: Sequence[Any], folds: Folds, sample: Sample) -> Evaluation:

@@ -14,8 +14,6 @@ from slimpyomo.errors import InputError, suggest
 
 Positions = NDArray[np.intp]
 
-_MOST_GROUPS = 500
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -26,9 +24,10 @@ class Sample:
     index: pd.Index
     grouped_by: str | None = None
     time: pd.Series | None = None  # if y is an event
+    together: NDArray[np.object_] | None = None  # each row's group, which no fold may split
 
     @classmethod
-    def read(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "Sample":
+    def read(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, together: Any = None) -> "Sample":
         frame = as_frame(X)
         if not len(frame):
             raise InputError("X has no rows. Pass some.")
@@ -41,7 +40,8 @@ class Sample:
         table = X if isinstance(X, pd.DataFrame) else frame if hasattr(X, "columns") else frame.to_numpy()
         name = groups if isinstance(groups, str) else getattr(groups, "name", None)
         name = None if name is None else str(name)
-        return cls(table, labels, weight, _read_groups(groups, frame), frame.index, name, time)
+        subgroup = None if groups is None else categories(group_column(groups, frame))
+        return cls(table, labels, weight, subgroup, frame.index, name, time, _read_together(together, frame))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -55,7 +55,11 @@ class Sample:
             self.index[rows],
             self.grouped_by,
             None if self.time is None else self.time.iloc[rows],
+            None if self.together is None else self.together[rows],
         )
+
+    def group_codes(self) -> Positions | None:
+        return None if self.together is None else pd.factorize(self.together)[0]
 
     @property
     def target(self) -> Any:
@@ -63,16 +67,21 @@ class Sample:
         return self.y if self.time is None else pd.concat([self.y, self.time], axis=1)
 
 
-def _read_groups(groups: Any, frame: pd.DataFrame) -> NDArray[np.object_] | None:
-    if groups is None:
-        return None
+def group_column(groups: Any, frame: pd.DataFrame) -> RawColumn:
+    """Take the name of a column, or one value for each row."""
     if isinstance(groups, str):
         if groups not in frame:
             raise InputError(f"groups names the column {groups!r}, which X lacks. {suggest(groups, frame.columns)}")
         groups = frame[groups]
-    named = categories(RawColumn("groups", one_per_row(groups, len(frame), "groups")))
-    if (count := len(set(named))) > _MOST_GROUPS:
+    return RawColumn("groups", one_per_row(groups, len(frame), "groups"))
+
+
+def _read_together(groups: Any, frame: pd.DataFrame) -> NDArray[np.object_] | None:
+    if groups is None:
+        return None
+    if (column := group_column(groups, frame)).missing.any():
         raise InputError(
-            f"groups has {count:,} values, and the limit is {_MOST_GROUPS}. Pool them, as pandas.cut does."
+            f"groups is missing in row {column.first_row(column.missing)}, so its fold is unknown. "
+            "Give each such row its group. To measure subgroups that have gaps, pass them as subgroups=."
         )
-    return named
+    return categories(column)

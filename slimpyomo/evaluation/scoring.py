@@ -10,8 +10,9 @@ import pandas as pd
 from slimpyomo.cards import layout
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.survival_card import SurvivalCard
+from slimpyomo.data.columns import as_frame
 from slimpyomo.data.follow_up import require_follow_up
-from slimpyomo.data.raw import RawColumn, category_key, spelling
+from slimpyomo.data.raw import RawColumn, categories, category_key, spelling
 from slimpyomo.errors import InputError, suggest
 from slimpyomo.evaluation import printing
 from slimpyomo.evaluation.calibration import calibration_groups
@@ -19,12 +20,12 @@ from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.intervals import checked_level, wilson
 from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.predictions import score
-from slimpyomo.evaluation.sample import Sample
+from slimpyomo.evaluation.sample import Sample, group_column
 from slimpyomo.evaluation.stability import Stability, stability_of
 from slimpyomo.evaluation.stages import at_stage, at_usual_stage, stage_in_words
 from slimpyomo.warning_classes import CategoryWarning
 
-_MOST_TOTALS = 30
+_MOST_TOTALS, _MOST_SUBGROUPS = 30, 500
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -65,6 +66,7 @@ class Evaluation(layout.Printable):
     grouped_by: str | None = None
     _table: Any = None  # the scored rows of X, which a report describes
     _refits: pd.DataFrame | None = None  # each fold's forecast for every row
+    _prints_groups: bool = True
 
     def metrics(self, level: float = 0.95) -> pd.DataFrame:
         """Measure the card on these rows.
@@ -104,11 +106,13 @@ class Evaluation(layout.Printable):
         """
         return replace(self, predictions=at_stage(self.predictions, self.cards[0], stage))
 
-    def subgroups(self, level: float = 0.95) -> pd.DataFrame:
-        """Measure the card within each of the `groups` that the evaluation was given.
+    def subgroups(self, by: Any = None, level: float = 0.95) -> pd.DataFrame:
+        """Measure the card within each subgroup of the rows.
 
         Parameters
         ----------
+        by : str or array-like, optional
+            A column of X, or one value for each scored row. By default, those that the evaluation was given.
         level : float
             The coverage of the intervals.
 
@@ -117,9 +121,13 @@ class Evaluation(layout.Printable):
         DataFrame
             As from `metrics`, indexed by group and measure.
         """
-        if "group" not in self.predictions:
-            raise InputError("This evaluation has no subgroups. Pass groups= to evaluate or cross_validate.")
-        by_group = {group: measure(rows, checked_level(level)) for group, rows in self._groups().items()}
+        if isinstance(by, float):
+            raise InputError(f"subgroups takes the subgroups first. For the coverage, write level={by}.")
+        if by is None and "group" not in self.predictions:
+            raise InputError("This evaluation has no subgroups. Name a column, as in subgroups('sex').")
+        table = self.predictions[[]] if self._table is None else as_frame(self._table)
+        rows = self.predictions if by is None else self.predictions.assign(group=categories(group_column(by, table)))
+        by_group = {group: measure(members, checked_level(level)) for group, members in _by_group(rows).items()}
         return pd.concat(by_group, names=["group"])
 
     def calibration_table(self, level: float = 0.95) -> pd.DataFrame:
@@ -162,17 +170,28 @@ class Evaluation(layout.Printable):
     def __repr__(self) -> str:
         return f"<Evaluation: {printing.heading(self.predictions, self.cards[0], len(self.gaps))}>"
 
-    def _groups(self) -> dict[Any, pd.DataFrame]:
-        return dict(iter(self.predictions.groupby("group")))
-
     def _sections(self) -> list[layout.Section]:
         rows, card = self.predictions, self.cards[0]
-        return [
+        parts = [
             printing.heading(rows, card, len(self.gaps)),
             *printing.measure_grids(rows, card),
             *printing.notes(rows, self.cards, self.gaps),
-            *([printing.subgroup_grid(self._groups(), card, self.grouped_by)] if "group" in rows else []),
         ]
+        if "group" in rows and self._prints_groups:
+            parts.append(printing.subgroup_grid(_by_group(rows), card, self.grouped_by))
+        return parts
+
+
+def _by_group(rows: pd.DataFrame) -> dict[Any, pd.DataFrame]:
+    _check_subgroups(rows)
+    return dict(iter(rows.groupby("group")))
+
+
+def _check_subgroups(rows: pd.DataFrame) -> None:
+    if "group" in rows and (count := rows["group"].nunique()) > _MOST_SUBGROUPS:
+        raise InputError(
+            f"groups has {count:,} values, and the limit is {_MOST_SUBGROUPS}. Pool them, as pandas.cut does."
+        )
 
 
 def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Evaluation:
@@ -205,6 +224,7 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     """
     sample = Sample.read(X, y, sample_weight, groups)
     card, predictions = card_of(model), score(model, sample)
+    _check_subgroups(predictions)
     if isinstance(card, SurvivalCard):
         require_follow_up(card.horizons[0], predictions["time"][predictions["weight"] > 0].to_numpy())
     _warn_of_absent_categories(card, card._frame(unwrap(model, sample.X)[1]))

@@ -1,6 +1,6 @@
 """A card's lines after an expert's edits."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -14,6 +14,8 @@ from slimpyomo.data.line_names import in_words
 from slimpyomo.data.raw import RawColumn, category_key
 from slimpyomo.data.typed_lines import read_line
 from slimpyomo.errors import InputError, list_some, suggest
+
+LinesOf = Callable[[str], dict[str, Any]]
 
 
 @dataclass
@@ -32,13 +34,18 @@ class Lines:
     def column_of(self, line: str) -> str:
         return cut.column if (cut := self.cuts[line]) else line
 
-    def edit(self, frame: pd.DataFrame, cuts: Any, points: Any, drop: Any, add: Any) -> Self:
+    def edit(self, frame: pd.DataFrame, cuts: Any, points: Any, drop: Any, add: Any, lines_of: LinesOf) -> Self:
+        """`lines_of` gives the lines to offer for a column that is added by its name, or none to take it as it is."""
         for line in [line for name in as_names(drop) for line in self._named(name)]:
             self.cuts.pop(line, None)
         for name, value in _mapping(cuts, "cuts", "{'age >= 62': 60}").items():
             self._move(self._one(name), value, frame)
         for new in [add] if isinstance(add, str | Cut) else add or ():
-            self._add(new if isinstance(new, Cut) else read_line(str(new)) or str(new), frame)
+            if isinstance(new, str) and new in frame.columns and (offered := lines_of(new)):
+                self.cuts = offered | self.cuts
+                self.required.append(new)
+            else:
+                self._add(new if isinstance(new, Cut) else read_line(str(new)) or str(new), frame)
         for name, value in _mapping(points, "points", "{'age >= 62': 2}").items():
             self.fixed[self._one(self._old_names.get(name, name))] = whole_number(value, f"The points of {name!r}")
         return self

@@ -109,4 +109,7 @@ def _link(totals: Floats, trials: Trials, scale: float | None) -> tuple[float, F
 def _cutoff(card: Scorecard) -> float | None:
     if card.kind == "risk" or card.decision_total is not None:
         return card.decision_total
-    return math.nextafter(card.boundary, math.inf) if card.numeric else math.floor(card.boundary) + 1
+    if card.numeric:
+        return math.nextafter(card.boundary, math.inf)
+    low, high = card._total_range
+    return math.floor(card.boundary) + 1 if low <= card.boundary < high else None

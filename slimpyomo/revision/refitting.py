@@ -2,13 +2,16 @@
 
 import inspect
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
+from sklearn.base import clone
 
 from slimpyomo import models
 from slimpyomo.cards.card import Card
@@ -19,19 +22,24 @@ from slimpyomo.constraints import MaxSize, MaxSources, Require
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import numeric_column
 from slimpyomo.data.cuts import Cut
+from slimpyomo.data.raw import RawColumn
+from slimpyomo.data.scales import step_cuts
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError, InputError, list_some
 from slimpyomo.estimators.base import CardEstimator, column_of, listed_blocks
 from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
-from slimpyomo.evaluation.fitted import card_of, unwrap
+from slimpyomo.estimators.riskslim import deciding_by_total
+from slimpyomo.estimators.tuned import no_zig_zags
+from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.measures import TITLES, measure
 from slimpyomo.evaluation.predictions import score
 from slimpyomo.evaluation.sample import Sample
-from slimpyomo.models.parts.blocks import BlockRule
+from slimpyomo.models.parts.blocks import BlockRule, attach, name_of
 from slimpyomo.revision.edits import Lines
 from slimpyomo.revision.rows import dataset_for
+from slimpyomo.warning_classes import SlimPyomoWarning, TableWarning
 
 _FACTORIES: dict[str, Callable[..., pyo.ConcreteModel]] = {
     "risk": models.riskslim_mip,
@@ -71,7 +79,8 @@ def refit(
     Parameters
     ----------
     model : card, result or fitted estimator
-        An estimator brings its blocks, limits and ridge. A card does not remember them.
+        An estimator brings all the rules of its fit: its blocks, limits, ridge, and the way that it cuts a column.
+        A card does not remember them.
     X, y, sample_weight
         As in `evaluate`.
     cuts : mapping, optional
@@ -79,7 +88,7 @@ def refit(
     points : mapping, optional
         By line, the points that it must have.
     drop, add : list
-        Lines or columns to take off, and lines to put on.
+        Lines or columns to take off, and to put on. A column is put on with its best thresholds or categories.
     constraints : list of blocks
     strata : array-like, optional
         For a card that has strata, that of each row.
@@ -109,19 +118,24 @@ def refit(
         raise InputError("This card has an intercept for each stratum. Pass each row's stratum as strata.")
     if isinstance(card, RuleSet) and not all(holds for rule in card.rules for _, holds in rule):
         raise InputError("These rules negate some conditions. Give each negation a line of its own, or fit anew.")
-    if isinstance(source, Result | RuleResult) and set(source.blocks) - {*_LIMITS} and not constraints:
-        message = f"A result holds only the names of its blocks: {list_some(source.blocks)}. Pass them as constraints."
+    known = {*_LIMITS, no_zig_zags.__name__, *map(name_of, listed_blocks(constraints))}
+    names = source.blocks if isinstance(source, Result | RuleResult) else ()
+    if lacking := {name for name in names if name.rstrip("_0123456789") not in known and name not in known}:
+        message = (
+            f"A result holds only the names of its blocks: {list_some(sorted(lacking))}. Pass them as constraints."
+        )
         raise InputError(f"{message} To do without them, pass its card.")
     settings = source.get_params(deep=False) if isinstance(source, CardEstimator) else {}
     settings |= {"ridge": source.ridge_} if hasattr(source, "ridge_") else {}
     blocks = [*listed_blocks(settings.get("constraints")), *listed_blocks(constraints)]
-    job = _Job(card, card._frame(frame), sample, strata, blocks, settings, terms)
+    job = _Job(source, card, card._frame(frame), sample, strata, blocks, settings, terms)
     options: dict[str, Any] = {"solver": solver, "time_limit": time_limit, "n_jobs": n_jobs, "verbose": False}
-    result: Any = solve(job.model(Lines.of(card).edit(job.frame, cuts, points, drop, add)), **options)
+    result: Any = solve(job.model(Lines.of(card).edit(job.frame, cuts, points, drop, add, job.lines_of)), **options)
+    result = replace(result, _is_a_refit=True)
     if result.status == "interrupted":
         return result
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+        with warnings.catch_warnings(action="ignore", category=SlimPyomoWarning):
             unedited: Any = solve(job.model(Lines.of(card)), **options) if cuts or points or drop or add else result
     except InfeasibleError:
         unedited = None
@@ -130,6 +144,7 @@ def refit(
 
 @dataclass
 class _Job:
+    source: Any
     card: Card
     frame: pd.DataFrame
     sample: Sample
@@ -154,14 +169,51 @@ class _Job:
         data = dataset_for(self.card, features, self.frame, self.sample, sources=sources, strata=self.strata)
         blocks += [limit(self.settings[name]) for name, limit in _LIMITS.items() if self.settings.get(name) is not None]
         blocks += [Require(lines.required)] if lines.required else []
+        if one_way := self._one_way(lines):
+            blocks.append(partial(no_zig_zags, one_way))
         factory = models.slim_ip if numeric and self.card.kind == "score" else _FACTORIES[self.card.kind]
         factory = models.rule_set_hamming_ip if self.settings.get("loss") == "hamming" else factory
-        model = factory(data, constraints=blocks, **self._arguments(factory, lines, binarizer))
+        model = factory(data, **self._arguments(factory, lines, binarizer))
+        model = deciding_by_total(model, blocks) if self.card.kind == "risk" else attach(model, blocks)
         model.formulation.cuts = {name: cut for name, cut in lines.cuts.items() if cut}
         model.formulation.columns = self.card.columns or tuple(self.frame.columns)
         for name in absent:
             model.selected[name].fix(0)
         return model
+
+    def lines_of(self, column: str) -> dict[str, Cut]:
+        """Cut a column as the fit would have. A card on a Dataset's numbers takes one more as it stands."""
+        values, card = self.frame[[column]], self.card
+        if not card.cuts and not isinstance(self.source, CardEstimator):
+            numbers = RawColumn(column, self.frame[column]).readable_numbers
+            if getattr(card, "numeric", ()) or np.isin(numbers, (0, 1)).all():
+                return {}
+        if isinstance(self.source, CardEstimator):
+            estimator = clone(self.source).set_params(constraints=[*self.blocks, Require(column)])
+            with warnings.catch_warnings(action="ignore", category=TableWarning):  # the fit has given these
+                cuts = estimator._read(self.frame, self.sample.target, self.sample.weight).binarizer.cuts_
+        elif isinstance(card, Scorecard) and is_questionnaire(card):
+            cuts = step_cuts(values, None, (), next(iter(card.cuts.values())).if_missing)
+        else:
+            labels = dataset_for(card, pd.DataFrame({"none": 0}, self.frame.index), self.frame, self.sample).y
+            has_signs = card.kind not in ("checklist", "any", "dnf", "cnf")
+            cuts = Binarizer(keep=[column], complements=not has_signs).fit(values, labels, self.sample.weight).cuts_
+        if not (offered := {line: cut for line, cut in cuts.items() if cut.column == column}):
+            raise InputError(f"The column {column!r} gives no line, or is kept off the card. Add a line of your own.")
+        return offered
+
+    def _one_way(self, lines: Lines) -> list[str]:
+        """Return the thresholds that share a sign within their column, if the fit had that rule."""
+        turning = getattr(self.source, "_free_to_turn", None)
+        if turning is None:  # a result, or an estimator of an early release, shows only the turns on its card
+            if no_zig_zags.__name__ not in getattr(result_of(self.source), "blocks", ()):
+                return []
+            points, cuts = getattr(self.card, "points", {}), self.card.cuts
+            signs = Counter(
+                column for column, _ in {(c.column, points[j] > 0) for j, c in cuts.items() if c.test[0] == ">"}
+            )
+            turning = [column for column, count in signs.items() if count > 1]
+        return [line for line, cut in lines.cuts.items() if cut and cut.test[0] == ">" and cut.column not in turning]
 
     def _binarizer(self, lines: Lines, numeric: list[str]) -> Binarizer:
         binarizer = Binarizer()

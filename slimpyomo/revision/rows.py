@@ -20,5 +20,5 @@ def dataset_for(card: Card, features: pd.DataFrame, raw: pd.DataFrame, sample: S
         y = pd.concat([y, pd.Series(happened["time"], name=getattr(card, "time", "") or sample.time.name)], axis=1)
     labels: dict[str, Any] = {"grades": card.classes} if "rank" in happened else {"positive": card.classes[1]}
     data = Dataset(features, y, sample_weight=sample.weight, **labels, **options)
-    data.raw = raw
+    data.raw, data.positive_is_a_guess = raw, getattr(card, "positive_is_a_guess", False)
     return data

@@ -101,8 +101,11 @@ def other_objects():
             *(block(1, names) for block in (c.AtLeast, c.AtMost, c.Exactly, c.MaxCutsPerSource, c.MaxPointsPerSource)),
             *(block(names) for block in (c.Forbid, c.KeepFeatures, c.Require, c.Signs)),
             *(block(2) for block in (c.MaxConditions, c.MaxRules, c.MaxSize, c.MaxSources, c.MinSize)),
-            *(block(0.5) for block in (c.MaxFNR, c.MaxFPR, c.MaxFlagged, c.MinPrecision, c.MinTNR, c.MinTPR)),
-            *(block("site", 0.5) for block in (c.DisparateImpact, c.EqualOpportunity, c.EqualizedOdds)),
+            *(
+                block(0.5, threshold=0.5)
+                for block in (c.MaxFNR, c.MaxFPR, c.MaxFlagged, c.MinPrecision, c.MinTNR, c.MinTPR)
+            ),
+            *(block("site", 0.5, threshold=0.5) for block in (c.DisparateImpact, c.EqualOpportunity, c.EqualizedOdds)),
             *(block(*names) for block in (c.EitherOr, c.Implies)),
             *(block(row) for block in (c.MissingDataPrice, c.Prices, c.RiskRange)),
             *(c.DecisionPoint(0.5, 0.5), c.FixedPrediction(row, "ill"), c.GroupCalibration("site", 0.1)),

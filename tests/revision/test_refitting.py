@@ -8,6 +8,7 @@ from sklearn.metrics import log_loss
 import slimpyomo as sp
 from slimpyomo import constraints as c
 from tests.data.cohorts import GRADES, clinic, cohort, graded
+from slimpyomo import evaluation as ev
 
 X, y = clinic(600)
 CUTS = sp.Binarizer(cuts={"age": [62], "dose": [5]})
@@ -101,3 +102,56 @@ def test_a_questionnaire_stays_one():
 def test_a_bad_edit_is_named(estimator, edit, message):
     with pytest.raises(sp.InputError, match=message):
         sp.refit(estimator, X, y, **edit)
+
+
+def _wavy():
+    """The risk rises with the dose, but for a dip that a free fit would follow."""
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"dose": random.integers(0, 100, 800), "age": random.integers(20, 90, 800)})
+    table["smokes"] = random.integers(0, 2, 800)
+    log_odds = table.dose / 30 - 0.9 * table.dose.between(40, 45) + 1.5 * table.smokes + table.age / 40 - 3.8
+    return table, log_odds + random.logistic(size=800) > 0
+
+
+@pytest.mark.parametrize("given", ["estimator", "result"])
+def test_a_refit_keeps_a_column_monotone(given):
+    table, y = _wavy()
+    fitted, add = sp.RiskScoreClassifier(6).fit(table, y), ["dose >= 41", "dose >= 45"]
+
+    def steps(model):
+        card = sp.refit(model, table, y, add=add).scorecard
+        return [points for line, points in card.points.items() if line.startswith("dose")]
+
+    assert min(steps(fitted.scorecard_)) < 0
+    assert min(steps(fitted if given == "estimator" else fitted.result_)) > 0
+
+
+@pytest.mark.parametrize("given", ["estimator", "card"])
+def test_a_column_is_added_with_its_best_thresholds(given):
+    table, y = _wavy()
+    without = sp.RiskScoreClassifier(4, constraints=[sp.constraints.MaxSources(2)]).fit(table, y)
+    assert "age" not in without.scorecard_.inputs
+    without.constraints = ()
+    card = sp.refit(without if given == "estimator" else without.scorecard_, table, y, add=["age"]).scorecard
+    assert card.numeric == ()
+    assert any(cut.column == "age" and cut.test == ">=" for cut in card.cuts.values())
+    auc = [ev.evaluate(one, table, y).metrics()["estimate"]["auc"] for one in (without, card)]
+    assert auc[1] > auc[0] - 0.005
+
+
+def test_a_refit_says_what_it_has_proved(tmp_path):
+    table, y = _wavy()
+    result = sp.refit(ev.published_card({"age >= 80": 1}, intercept=-1), table, y)
+    ev.write_report(tmp_path / "report.html", result)
+    for text in (str(result), (tmp_path / "report.html").read_text()):
+        assert "optimal on these lines: its points are proved best" in text
+        assert "no card that the model allows" not in text
+
+
+def test_a_result_needs_all_of_its_blocks_again():
+    table, y = _wavy()
+    blocks = [sp.constraints.Forbid("age"), sp.constraints.MinTPR(0.9)]
+    result = sp.RiskScoreClassifier(3, constraints=blocks).fit(table, y).result_
+    with pytest.raises(sp.InputError, match="'min_tpr'"):
+        sp.refit(result, table, y, constraints=blocks[:1])
+    assert sp.refit(result, table, y, constraints=blocks).scorecard.predict(table)[y].mean() >= 0.9

@@ -100,7 +100,7 @@ class Judge:
         """Show the card to each lazy rule, and keep the cuts that they return. False if one rejects it."""
         self.reading.load(values)
         with self.reading.shown(candidate) as card:
-            for lazy in self.reading.lazy:
+            for lazy in self.reading.lazy_rules:
                 answer = lazy.check(card)
                 several = (
                     isinstance(answer, Iterable) and not isinstance(answer, str | Mapping) and not is_statement(answer)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
@@ -24,6 +24,11 @@ from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.lazy import LazyConstraint
 from slimpyomo.models.parts.variables import bounds_of, foreign_variable_error, is_in
 from slimpyomo.solvers.program import Program, least_activity, stack_rows
+
+
+class LazyRule(NamedTuple):
+    name: str
+    check: Callable[[Any], Any]
 
 
 @dataclass(eq=False)
@@ -102,6 +107,10 @@ class Reading(Program):
     def blocks(self) -> list[str]:
         """The names of the active blocks that constrain the model."""
         return list(dict.fromkeys([*filter(None, self.owners), *map(self.source.owner, self.lazy)]))
+
+    @cached_property
+    def lazy_rules(self) -> list[LazyRule]:
+        return [LazyRule(lazy.name, lazy.check) for lazy in self.lazy]
 
     @property
     def rows_of_blocks(self) -> Ints:

@@ -1,68 +1,54 @@
-"""The total at which a solved card decides, and what limits on its predictions have cost in calibration."""
+"""The one total at which a card decides, as the blocks of its model set it."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.data.trials import Trials
-from slimpyomo.drivers.scores.reading import ScoreReading
-from slimpyomo.errors import list_some
+from slimpyomo.data.dataset import Dataset
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.models.parts.link import best_link
-from slimpyomo.models.parts.logistic import MOST_SCALE
-
-_NOTICEABLE_GAP = 0.02  # between printed and calibrated risks, as a root mean square
+from slimpyomo.models.parts.decision import TOLERANCE, FlagLimits, best_total, training_totals
 
 
-def decision_total(reading: ScoreReading, card: Scorecard, totals: Floats) -> float | None:
-    """Take the first decision point, or else the first threshold at which a row of a block counts predictions."""
-    if reading.decisions:
-        return reading.decisions[0].best_total(card)
-    of_blocks = reading.matrix[reading.rows_of_blocks]
-    counted = of_blocks.indices[of_blocks.indices >= reading.width] - reading.width
-    if not len(counted):
-        return None
-    threshold = float(reading.flagged.threshold[counted[0]]) * (card.kind == "risk")
-    flagged = totals[totals + card.intercept > threshold]
-    if (totals == np.round(totals)).all() or not len(flagged):
-        return math.floor(threshold - card.intercept) + 1
-    return float(flagged.min())
+class Decision(NamedTuple):
+    """`predict` follows one total, so all that blocks ask of the flagged rows has to hold there."""
 
+    data: Dataset
+    limits: list[FlagLimits]
+    apart: list[FlagLimits]  # further decision points, each met at a total of its own
+    threshold: float | None  # the score above which constraints count predictions: 0 if any does, or else the first
 
-def other_decisions(reading: ScoreReading, card: Scorecard) -> list[str]:
-    return [
-        f"For a sensitivity of {rule.min_sensitivity:.1%} and a specificity of {rule.min_specificity:.1%}, "
-        f"flag a total of {rule.best_total(card):.10g} or more."
-        for rule in reading.decisions[1:]
-    ]
+    @classmethod
+    def of(cls, data: Dataset, rules: Sequence[FlagLimits], thresholds: Floats) -> "Decision":
+        apart = [rule for rule in rules if rule.stands_alone][1:]
+        threshold = None if not len(thresholds) else 0.0 if 0 in thresholds else float(thresholds[0])
+        return cls(data, [rule for rule in rules if rule not in apart], apart, threshold)
 
+    def total(self, card: Scorecard) -> float | None:
+        """Return None if no total meets the limits; or without limits, if no threshold splits the training rows."""
+        if self.limits and self.threshold != 0:
+            return best_total(self.limits, card)
+        if self.threshold is None:
+            return None
+        edge = (self.threshold if card.kind == "risk" else 0.0) - card.intercept
+        totals = training_totals(self.data, card)
+        if not totals.min() <= edge < totals.max() or (self.limits and best_total(self.limits, card, edge) is None):
+            return None
+        return math.floor(edge) + 1 if (totals == totals.round()).all() else math.nextafter(edge, math.inf)
 
-def calibration_cost(reading: ScoreReading, card: Scorecard, totals: Floats, values: Floats) -> str:
-    """Describe the cost, if the best risks for these totals differ noticeably, and a block stands in their way.
+    def corners(self) -> Floats:
+        """Return, a little loosely, the most weight of positives to miss and of negatives to flag at each total."""
+        rates = [rule.rates() for rule in self.apart]
+        if self.limits:
+            rates.insert(0, tuple(np.max([rule.rates() for rule in self.limits], axis=0)))
+        spare = 1 + 2 * TOLERANCE - np.reshape([pair for pair in rates if any(pair)], (-1, 2))
+        return spare * np.sum(self.data.merged[1:3], axis=1) / self.data.sample_weight.sum()
 
-    It does if it would refuse those risks, or the best whole intercept at the card's own scale.
-    """
-    if card.kind != "risk" or not len(reading.flagged.row):
-        return ""
-    rows, whole = reading.data.merged, float(reading.data.sample_weight.sum())
-    stiffness = 2 * whole * reading.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
-    trials = Trials.of_rows(rows.positive, rows.negative)
-    link = best_link(totals, trials, 1e-12, MOST_SCALE * card.scale, stiffness)
-    shifted = totals + best_link(totals, trials, card.scale, card.scale, 0.0).intercepts[0].round()
-    scores, shares = link.scale * (totals + link.intercepts[0]) / card.scale, (rows.positive + rows.negative) / whole
-    printed, calibrated = card.risk(totals), card.risk(scores - card.intercept)
-    blocks = dict.fromkeys(block for better in (scores, shifted) for block in _refusing(reading, values, better))
-    if not blocks or shares @ (printed - calibrated) ** 2 < _NOTICEABLE_GAP**2:
-        return ""
-    worst = (shares * (printed - calibrated) ** 2).argmax()
-    return (
-        f"The block {list_some(blocks)} has cost calibration: to meet it, the card prints a risk of "
-        f"{printed[worst]:.0%} at a total of {totals[worst]:g}, where the rows bear out {calibrated[worst]:.0%}. "
-        "For a sensitivity and a specificity at some total, with true risks, use DecisionPoint."
-    )
-
-
-def _refusing(reading: ScoreReading, values: Floats, scores: Floats) -> list[str]:
-    values = np.append(values[: reading.width], scores[reading.flagged.row] > reading.flagged.threshold)
-    return list(filter(None, np.array(reading.owners, object)[reading.broken_rows(values)]))
+    def remarks(self, card: Scorecard) -> list[str]:
+        return [
+            f"For a sensitivity of {rule.rates()[0]:.1%} and a specificity of {rule.rates()[1]:.1%}, "
+            f"flag a total of {best_total([rule], card):.10g} or more."
+            for rule in self.apart
+        ]

@@ -13,12 +13,13 @@ from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.drivers.core.family import Family
 from slimpyomo.drivers.core.verify import added_cuts, certificate, require, verify
 from slimpyomo.drivers.result import UNSEEN_LOSS, Result
-from slimpyomo.drivers.scores.decision import calibration_cost, decision_total, other_decisions
+from slimpyomo.drivers.scores.bent_risks import calibration_cost
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.drivers.scores.reading import read_score
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.tree.propagation import LOW
 from slimpyomo.solvers.base import Solver
+from slimpyomo.warning_classes import CalibrationWarning
 
 
 def score_family(kernels: str, loss: type[Loss], run: Callable[[ScoreSearch, Solver, str], None]) -> Family:
@@ -45,11 +46,13 @@ def _certify(search: ScoreSearch) -> Result:
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
     notes = reading.formulation.remarks(data, totals + intercept, card.scale)
     if isinstance(card, Scorecard):
-        card = replace(card, decision_total=decision_total(reading, card, totals))
-        notes += other_decisions(reading, card)
+        total = reading.decision.total(card)
+        card = replace(card, numeric=numeric, decision_total=total, positive_is_a_guess=data.positive_is_a_guess)
+        require(card.decision_total is not None or not reading.decision.limits, "its decision")
+        notes += reading.decision.remarks(card)
         if cost := calibration_cost(reading, card, totals, values):
             notes.append(cost)
-            warnings.warn(cost, stacklevel=4)
+            warnings.warn(cost, CalibrationWarning, stacklevel=4)
     if search.detour:
         notes.append(f"The solver took over from screening, which is usually far quicker, because {search.detour}.")
     shared = certificate(search, loss, notes)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -13,7 +14,8 @@ from scipy import sparse
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.drivers.core.reading import Reading, places_of
+from slimpyomo.drivers.core.reading import LazyRule, Reading, places_of
+from slimpyomo.drivers.scores.decision import Decision
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
@@ -21,7 +23,7 @@ from slimpyomo.kernels.tree.hull import NO_CORNERS
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH
 from slimpyomo.linear.linearize import Linearized
-from slimpyomo.models.parts.decision import TOLERANCE, SomeTotalMeets
+from slimpyomo.models.parts.decision import FlagLimits
 from slimpyomo.models.parts.formulation import ScoreFormulation, losses_of
 from slimpyomo.models.parts.indicators import indicators_of
 
@@ -124,19 +126,22 @@ class ScoreReading(Reading):
         trials = getattr(self.formulation, "trials", None)
         return self.data.features, self.data.merged[:3], trials, self.corners, self.flagged, len(self.edited_rows)
 
-    @property
-    def decisions(self) -> list[SomeTotalMeets]:
-        """The lazy rules that ask for a total to decide at."""
-        return [rule.check for rule in self.lazy if type(rule.check) is SomeTotalMeets]
+    @cached_property
+    def decision(self) -> Decision:
+        counted = self.matrix[self.rows_of_blocks].indices
+        rules = [lazy.check for lazy in self.lazy if type(lazy.check) is FlagLimits and lazy.check.data is self.data]
+        return Decision.of(self.data, rules, self.flagged.threshold[counted[counted >= self.width] - self.width])
 
     @property
     def corners(self) -> Floats:
-        """Restate those as the tree reads them, a little loosely. Under strata it lacks some of the rows."""
-        rules = [rule for rule in self.decisions if rule.data is self.data and not self.data.strata]
-        spare = (
-            1 + 2 * TOLERANCE - np.reshape([(rule.min_sensitivity, rule.min_specificity) for rule in rules], (-1, 2))
-        )
-        return spare * np.sum(self.data.merged[1:3], axis=1) / self.data.sample_weight.sum()
+        """The decision's limits as the tree reads them. Under strata it lacks some of the rows."""
+        return NO_CORNERS if self.data.strata else self.decision.corners()
+
+    @cached_property
+    def lazy_rules(self) -> list[LazyRule]:
+        """The limits of the decision are met together, by a card that has been given a decision total."""
+        others = [rule for rule in super().lazy_rules if not any(rule.check is own for own in self.decision.limits)]
+        return [LazyRule("The decision", _has_a_decision), *others] if self.decision.limits else others
 
     def key(self, candidate: Floats) -> bytes:
         used = np.flatnonzero(candidate)
@@ -154,13 +159,24 @@ class ScoreReading(Reading):
     def shown(self, candidate: Floats) -> Iterator[Scorecard]:
         formulation, fields = self.formulation, self.formulation.card_fields(self.data, candidate)
         if not formulation.is_scale_free:
-            yield Scorecard(**fields, intercept=candidate[-1], scale=formulation.scale, kind=formulation.kind)
+            yield self._deciding(
+                Scorecard(**fields, intercept=candidate[-1], scale=formulation.scale, kind=formulation.kind)
+            )
             return
         fields["classes"] = self.data.classes[0], self.data.classes[-1]
-        card = _PointsOnly(**fields, intercept=0)
+        card = self._deciding(_PointsOnly(**fields, intercept=0))
         vars(card)["_formulation"] = formulation
         with self.source.original.intercept.hidden():
             yield card
+
+    def _deciding(self, card: Scorecard) -> Scorecard:
+        """A total that splits the training rows needs none of the checks that a new card would make."""
+        vars(card)["decision_total"] = self.decision.total(card)
+        return card
+
+
+def _has_a_decision(card: Scorecard) -> bool:
+    return card.decision_total is not None
 
 
 def read_score(kind: type[Loss], source: Linearized) -> ScoreReading:

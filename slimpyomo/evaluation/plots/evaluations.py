@@ -17,7 +17,7 @@ from slimpyomo.evaluation.calibration import calibration_groups
 from slimpyomo.evaluation.intervals import wilson
 from slimpyomo.evaluation.measures import auc
 from slimpyomo.evaluation.plots.axes import GUIDE, axes_for, unit_square, with_legend
-from slimpyomo.evaluation.pooling import pooled_places, ranking_column, weights_by
+from slimpyomo.evaluation.pooling import pooled_places, weights_by
 from slimpyomo.evaluation.scoring import Evaluation
 from slimpyomo.evaluation.stages import stage_in_words, stages_of, with_known_outcome
 from slimpyomo.evaluation.thresholds import rates
@@ -70,8 +70,8 @@ def plot_roc(source: Evaluations | pd.DataFrame, ax: Axes | None = None) -> Axes
     Parameters
     ----------
     source : Evaluation, mapping or DataFrame
-        An evaluation gets a curve for each fold, several by name get one each, and a `weight_path` gets a point for
-        each card.
+        A cross-validation gets a curve for each fold and their mean, several by name get one each, and a
+        `weight_path` gets a point for each card.
     ax : Axes, optional
         Where to draw. By default, in a new figure.
 
@@ -90,7 +90,9 @@ def plot_roc(source: Evaluations | pd.DataFrame, ax: Axes | None = None) -> Axes
     >>> ev.plot_roc(held_out).figure.savefig("roc.png")
     """
     if isinstance(source, Mapping):
-        curves = [_pooled_curve(name, one) for name, one in _named(source).items()]
+        curves = [
+            _mean_curve(f"{name}: {auc(_rows(one)).value:.3f}", _rows(one)) for name, one in _named(source).items()
+        ]
     else:
         curves = _path_curves(source) if isinstance(source, pd.DataFrame) else _fold_curves(source)
     ax = unit_square(ax, "False positive rate", "Sensitivity")
@@ -100,7 +102,7 @@ def plot_roc(source: Evaluations | pd.DataFrame, ax: Axes | None = None) -> Axes
         (line,) = ax.plot(1 - specificity, sensitivity, label=label, color=None if label else colour, **style)
         colour = line.get_color()
         if isinstance(source, Evaluation) and len(curves) > 1:
-            line.set(linewidth=1, alpha=0.7, marker="")
+            line.set(marker="", **({} if label else {"linewidth": 0.8, "alpha": 0.35}))
     if isinstance(source, Evaluation) and "flagged" in source.predictions:
         sensitivity, specificity = source.metrics()["estimate"][["sensitivity", "specificity"]]
         ax.plot(1 - specificity, sensitivity, "kD", markersize=6, fillstyle="none", label="Decision")
@@ -206,18 +208,29 @@ def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups:
 def _fold_curves(evaluation: Evaluation) -> list[_Curve]:
     rows = _rows(evaluation)
     folds = [fold for _, fold in rows.groupby("fold")]
-    label = f"AUC {auc(rows).value:.3f}" + (f", {len(folds)} folds" if len(folds) > 1 else "")
-    return [_curve(None if k else label, fold) for k, fold in enumerate(folds)]
+    if len(folds) == 1:
+        return [_mean_curve(f"AUC {auc(rows).value:.3f}", rows)]
+    mean = _mean_curve(f"AUC {auc(rows).value:.3f}, the mean of {len(folds)} folds", rows)
+    return [mean, *((None, *_curve(fold)) for fold in folds)]
 
 
-def _pooled_curve(name: str, evaluation: Evaluation) -> _Curve:
-    rows = _rows(evaluation)
-    return _curve(f"{name}: {auc(rows).value:.3f}", rows)
+def _curve(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    table = rates(*weights_by(rows, rows["total"].to_numpy())[1:3])
+    return np.append(table["specificity"], 1), np.append(table["sensitivity"], 0)
 
 
-def _curve(label: str | None, rows: pd.DataFrame) -> _Curve:
-    table = rates(*weights_by(rows, rows[ranking_column(rows)].to_numpy())[1:3])
-    return label, np.append(table["specificity"], 1), np.append(table["sensitivity"], 0)
+def _mean_curve(label: str, rows: pd.DataFrame) -> _Curve:
+    """Average the folds' sensitivities at each specificity, weighted by their pairs. The area is then the AUC."""
+    folds = [fold for _, fold in rows.groupby("fold")]
+    pairs = np.array([(fold["weight"] @ fold["positive"]) * (fold["weight"] @ ~fold["positive"]) for fold in folds])
+    if len(folds) == 1 or not pairs.any():
+        return label, *_curve(folds[0])
+    curves = [_curve(fold) for fold, count in zip(folds, pairs, strict=True) if count]
+    knots = np.unique(np.concatenate([specificity for specificity, _ in curves]))
+    # A curve may drop straight down at a knot, so read it on both sides.
+    sides = np.column_stack([np.nextafter(knots, -1), np.nextafter(knots, 2)]).ravel()
+    heights = np.average([np.interp(sides, *curve) for curve in curves], axis=0, weights=pairs[pairs > 0])
+    return label, knots.repeat(2), heights
 
 
 def _path_curves(path: pd.DataFrame) -> list[_Curve]:

@@ -76,7 +76,7 @@ def _of_points(card: PointsCard, places: dict[str, int]) -> tuple[list[dict[str,
     model = {"points": list(card.points.values()), "scale": card.scale, "kind": card.kind}
     if isinstance(card, StagedCard):  # JSON has no infinity
         return lines, model | {"intercepts": np.nan_to_num(card.intercepts, posinf=1e300, neginf=-1e300).tolist()}
-    return lines, model | {"decision": getattr(card, "decision_total", None), "credit": card._formulas().get("score")}
+    return lines, model | {"intercept": getattr(card, "intercept", 0), "credit": card._formulas().get("score")}
 
 
 def _of_rules(card: RuleSet, places: dict[str, int]) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -1,8 +1,9 @@
 """The report's sections, in their order."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import metadata
-from typing import Any
+from typing import Any, cast
 
 import jinja2
 
@@ -86,7 +87,7 @@ def write_report(
         card=card,
         card_parts=[*card_parts, *provenance.preparation(model)],
         is_narrow=isinstance(card, Scorecard) and not (is_questionnaire(card) or card.credit),
-        calculator=describe_calculator(card),
+        calculator=describe_calculator(card if total is None else replace(cast(Scorecard, card), decision_total=total)),
         certificate=result and result._sections()[len(card_of(result).sections()) :],
         no_certificate=EDITED if result_of(model) else alone,
         constraints=provenance.constraints_of(model),

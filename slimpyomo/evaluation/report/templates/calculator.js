@@ -54,8 +54,8 @@ function addPoints() {
   write("total", String(rounded));
   if (model.intercepts) writeStages(total);
   if (model.credit) write("score", (model.credit[0] + model.credit[1] * total).toFixed(1));
-  write("risk", percent(chance(total - model.boundary)));
-  write("decision", total >= model.decision ? "Flag" : "No flag");
+  write("risk", percent(chance(total + model.intercept)));
+  write("decision", total > model.boundary ? "Flag" : "No flag");
   write("prediction", model.labels[Number(total > model.boundary)]);
   write("remark", band ? band.remark : model.bands.length ? "No training row had this total." : "");
 }
