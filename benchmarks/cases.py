@@ -70,7 +70,7 @@ def simulated_copies(rows: int, features: int, folder: Path) -> sp.Dataset:
 
 
 def compas_model(block: Any, table: pd.DataFrame) -> Any:
-    estimator = sp.RiskSLIMClassifier(5, constraints=[block], binarizer=sp.Binarizer(exclude=["race", "sex"]))
+    estimator = sp.RiskSLIMClassifier(5, ridge=0, constraints=[block], binarizer=sp.Binarizer(exclude=["race", "sex"]))
     return estimator.build_model(table.iloc[:, :-1], table.iloc[:, -1])
 
 
@@ -154,7 +154,7 @@ CASES |= {
 CASES |= {
     "clinic-heart-4": Case(read_heart, heart_model),
     "clinic-compas-5": compas(MaxSize(5)),
-    "clinic-compas-5-fpr-20%": compas(MaxFPR(0.2)),
-    "clinic-compas-5-fpr-5%": compas(MaxFPR(0.05)),
+    "clinic-compas-5-fpr-20%": compas(MaxFPR(0.2, threshold=0.5)),
+    "clinic-compas-5-fpr-5%": compas(MaxFPR(0.05, threshold=0.5)),
     "clinic-compas-5-calibrated": compas(GroupCalibration("race", 0.02, min_rows=500)),
 }

@@ -101,9 +101,9 @@ def entrants(seconds: float, is_brief: bool) -> dict[str, Any]:
         "gradient boosting, all columns": full_model(
             HistGradientBoostingClassifier(learning_rate=0.05, max_depth=3, random_state=0), {"max_iter": [40, 250]}
         ),
-        "RiskSLIMClassifier, 5 lines": sp.RiskSLIMClassifier(**terms),
-        "+ a free scale": sp.RiskSLIMClassifier(scale="free", **terms),
-        "+ nine balanced cuts": sp.RiskSLIMClassifier(scale="free", binarizer=cuts, **terms),
+        "RiskSLIMClassifier(ridge=0), 5 lines": sp.RiskSLIMClassifier(ridge=0, **terms),
+        "+ a free scale": sp.RiskSLIMClassifier(ridge=0, scale="free", **terms),
+        "+ nine balanced cuts": sp.RiskSLIMClassifier(ridge=0, scale="free", binarizer=cuts, **terms),
         "+ the ridge, and guards on lines": sp.RiskScoreClassifier(binarizer=cuts, **terms),
     }
 

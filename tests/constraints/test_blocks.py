@@ -48,8 +48,8 @@ def test_a_bad_block_is_named_before_any_solving(small, make, message):
         (c.MaxSize(3), "MaxSize(k=3)"),
         (c.AtMost(1, ["a", "b", "a"]), "AtMost(n=1, features=('a', 'b'))"),
         (c.Implies("a", "b"), "Implies(feature='a', features=('b',))"),
-        (c.MaxFPR(0.2), "MaxFPR(rate=0.2, threshold=0.5)"),
-        (c.EqualizedOdds(np.arange(900) % 2, 0.1), "EqualizedOdds(groups=<900 rows>, tolerance=0.1, threshold=0.5)"),
+        (c.MaxFPR(0.2), "MaxFPR(rate=0.2, threshold=None)"),
+        (c.EqualizedOdds(np.arange(900) % 2, 0.1), "EqualizedOdds(groups=<900 rows>, tolerance=0.1, threshold=None)"),
     ],
 )
 def test_blocks_print_well_and_survive_copying(block, text):

@@ -177,5 +177,5 @@ def test_the_command_fits_reports_and_predicts(tmp_path, capsys, monkeypatch):
 def test_known_optima_of_public_questionnaires(name, most, optimum):
     table = pd.read_csv(public_file(f"likert/{name}.csv")).dropna()
     weights = table.pop("survey_weight") if "survey_weight" in table else None
-    result = sp.LikertClassifier(most).fit(table.iloc[:, 1:], table.iloc[:, 0], weights).result_
+    result = sp.LikertClassifier(most, ridge=0).fit(table.iloc[:, 1:], table.iloc[:, 0], weights).result_
     assert (result.status, result.loss) == ("optimal", pytest.approx(optimum, abs=1e-8))

@@ -222,7 +222,12 @@ def rate_rules(problem, seed, threshold=0.5):
         "max_fnr": Rule(c.MaxFNR(0.1, **terms), lambda k: rate(k, y) >= 0.9 - 1e-9),
         "min_tpr": Rule(c.MinTPR(0.95, **terms), lambda k: rate(k, y) >= 0.95 - 1e-9),
         "min_tnr": Rule(c.MinTNR(1.0, **terms), lambda k: rate(k, ~y) <= 1e-9),
-        "precision": Rule(c.MinPrecision(0.9, **terms), lambda k: flagged(k) @ (weights * (y - 0.9)) >= -1e-9),
+        "precision": Rule(
+            c.MinPrecision(0.9, **terms),
+            lambda k: (
+                (flagged(k) @ (weights * (y - 0.9)) >= -1e-9) & (rate(k, True) > 1e-9) & (rate(k, True) < 1 - 1e-9)
+            ),
+        ),
         "max_flagged": Rule(c.MaxFlagged(0.25, **terms), lambda k: rate(k, True) <= 0.25 + 1e-9),
         "impact": Rule(c.DisparateImpact(groups, 0.9, **terms), impact),
         "opportunity": Rule(c.EqualOpportunity(groups, 0.05, **terms), lambda k: spread(k, y) <= 0.05 + 1e-9),

@@ -7,8 +7,8 @@ from sklearn.metrics import log_loss
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
-from tests.data.cohorts import GRADES, clinic, cohort, graded
 from slimpyomo import evaluation as ev
+from tests.data.cohorts import GRADES, clinic, cohort, graded
 
 X, y = clinic(600)
 CUTS = sp.Binarizer(cuts={"age": [62], "dose": [5]})
@@ -17,7 +17,7 @@ CUTS = sp.Binarizer(cuts={"age": [62], "dose": [5]})
 @pytest.fixture(scope="module")
 def estimator():
     blocks = [c.Forbid("site"), c.Signs(negative=["dose"])]
-    return sp.RiskSLIMClassifier(3, points=(-3, 3), constraints=blocks, binarizer=CUTS, n_jobs=1).fit(X, y)
+    return sp.RiskSLIMClassifier(3, points=(-3, 3), ridge=0, constraints=blocks, binarizer=CUTS, n_jobs=1).fit(X, y)
 
 
 def least_loss(lines, ranges):

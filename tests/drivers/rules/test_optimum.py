@@ -119,7 +119,7 @@ def uses(rules):
 BLOCKS = {
     "fpr": (c.MaxFPR(0.1), lambda r, p, y: p[~y].mean() <= 0.1),
     "tpr": (c.MinTPR(0.9), lambda r, p, y: p[y].mean() >= 0.9),
-    "precision": (c.MinPrecision(0.85), lambda r, p, y: (p & y).sum() >= 0.85 * p.sum()),
+    "precision": (c.MinPrecision(0.85), lambda r, p, y: (p & y).sum() >= 0.85 * p.sum() and 0 < p.mean() < 1),
     "opportunity": (c.EqualOpportunity(GROUPS, 0.03), lambda r, p, y: gap(p, y) <= 0.03),
     "odds": (c.EqualizedOdds(GROUPS, 0.08), lambda r, p, y: max(gap(p, y), gap(p, ~y)) <= 0.08),
     "rules": (c.MaxRules(1), lambda r, p, y: len(r) <= 1),

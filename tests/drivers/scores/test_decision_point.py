@@ -109,7 +109,7 @@ def test_the_card_keeps_its_total_and_true_risks(clinic, tmp_path):
     assert metrics["sensitivity"] == pytest.approx(flagged[y].mean())
     assert flagged[y].mean() >= 0.9
     assert metrics["slope"] == pytest.approx(1, abs=1e-5)
-    assert model.predict(X).tolist() == (model.predict_proba(X)[:, 1] > 0.5).tolist() != flagged.tolist()
+    assert model.predict(X).tolist() == flagged.tolist() != (model.predict_proba(X)[:, 1] > 0.5).tolist()
     assert f"total is {card.decision_total} or more" in str(card)
     assert f"sensitivity is {flagged[y].mean():.1%}, and its specificity {1 - flagged[~y].mean():.1%}" in str(card)
     assert "For a sensitivity of 20.0% and a specificity of 90.0%" in str(model.result_)
@@ -120,7 +120,7 @@ def test_the_card_keeps_its_total_and_true_risks(clinic, tmp_path):
 def test_a_rate_limit_that_bends_the_risks_warns_and_keeps_its_threshold(clinic):
     X, y = clinic
     model = models.riskslim_mip(sp.Dataset(X, y), scale=0.4, constraints=[c.MinTPR(0.9, threshold=0.4), c.MaxSize(3)])
-    with pytest.warns(UserWarning, match="'min_tpr' has cost calibration.*DecisionPoint"):
+    with pytest.warns(sp.CalibrationWarning, match="'min_tpr' has cost calibration.*no threshold"):
         card = sp.solve(model).scorecard
     assert card.flag(X).tolist() == (card.predict_proba(X)[:, 1] > 0.4).tolist()
     assert sp.evaluation.evaluate(card, X, y).metrics()["estimate"]["sensitivity"] >= 0.9
@@ -137,7 +137,7 @@ def test_a_rate_limit_that_only_lifts_a_whole_intercept_warns():
 
 
 def test_a_rate_limit_that_costs_nothing_does_not_warn(clinic):
-    model = models.riskslim_mip(sp.Dataset(*clinic), constraints=[c.MinTPR(0.5, threshold=0.1), c.MaxSize(3)])
+    model = models.riskslim_mip(sp.Dataset(*clinic), constraints=[c.MinTPR(0.5, threshold=0.2), c.MaxSize(3)])
     with warnings.catch_warnings(action="error", category=UserWarning):
         assert sp.solve(model).scorecard.decision_total is not None
 

@@ -100,7 +100,7 @@ def test_likert_scales_and_estimators_take_a_free_scale():
     assert free.status == "optimal"
     assert free.loss < fixed.loss
     assert min(free.scorecard.points.values()) > 0
-    assert sp.LikertClassifier(2, scale="free").fit(answers, y).result_.loss == pytest.approx(free.loss)
+    assert sp.LikertClassifier(2, scale="free", ridge=0).fit(answers, y).result_.loss == pytest.approx(free.loss)
     estimator = sp.RiskSLIMClassifier(2, scale="free").fit(answers, y)
     assert log_loss(y, estimator.predict_proba(answers)) == pytest.approx(estimator.result_.loss)
 
@@ -116,8 +116,8 @@ def cost_of_the_intercept(m):
 @pytest.mark.parametrize(
     "block",
     [
-        c.MaxFPR(0.2),
-        c.EqualOpportunity(np.arange(200) % 2, 0.1),
+        c.MaxFPR(0.2, threshold=0.5),
+        c.EqualOpportunity(np.arange(200) % 2, 0.1, threshold=0.3),
         c.GroupCalibration(np.arange(200) % 2, 0.1),
         c.FixedPrediction({"fever": 1}, True),
         c.RiskRange({"fever": 1}, high=0.5),
