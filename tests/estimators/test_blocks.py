@@ -48,10 +48,11 @@ def test_a_named_line_is_offered_however_it_is_spelt():
     assert card.points["sex = M"] < 0
 
 
-@pytest.mark.filterwarnings("ignore:Signs names 'sex'")
 def test_the_sign_of_a_column_is_that_of_a_rise_in_it():
     both_ways = sp.Binarizer(complements=True)
-    card = fit(blocks.Signs(negative=["age", "sex"]), binarizer=both_ways)
+    card = fit(
+        blocks.Signs(negative=["age", "sex"]), binarizer=sp.Binarizer(complements=True, ordered={"sex": ["M", "F"]})
+    )
     assert (card.total(X.assign(age=X.age + 30, sex="F")) <= card.total(X)).all()
     assert fit(blocks.Signs(positive="age"), blocks.Require("age < 60"), binarizer=both_ways).points["age < 60"] < 0
 
@@ -102,11 +103,11 @@ def test_a_function_that_reads_a_dropped_column_is_told_to_keep_it():
     assert fit(no_age, table=table, binarizer=sp.Binarizer(keep=["age"])).points == fit(no_age).points
 
 
-def test_signs_warn_of_categories_without_an_order():
+def test_signs_refuse_categories_without_an_order():
     table = pd.DataFrame({"smoke": np.repeat(["smoker", "nonsmoker"], 100)})
     sick = np.arange(200) % 100 < np.repeat([80, 20], 100)
     score = sp.RiskSLIMClassifier(1, constraints=[blocks.Signs(positive="smoke")], n_jobs=1)
-    with pytest.warns(UserWarning, match="no order, so it limits the points of 'smoke = nonsmoker'"):
+    with pytest.raises(sp.InputError, match="no order"):
         score.fit(table, sick)
     with warnings.catch_warnings(action="error", category=UserWarning):
         assert score.fit(table.replace({"smoker": "yes", "nonsmoker": "no"}), sick).scorecard_.points["smoke = yes"] > 0

@@ -8,7 +8,6 @@ from sklearn.model_selection import cross_val_predict
 
 import slimpyomo as sp
 from slimpyomo.cli import main
-from slimpyomo.constraints import Signs
 
 _random = np.random.default_rng(0)
 X = pd.DataFrame(_random.integers(0, 2, (300, 2)), columns=["a", "b"]).assign(rare=np.arange(300) < 8)
@@ -75,19 +74,6 @@ def test_a_tool_that_recodes_y_gets_one_clear_error():
         VotingClassifier([("card", estimator)]).fit(X, y)
     with pytest.raises(sp.InputError, match="code y as 0, 1, 2"):
         cross_val_predict(sp.OrdinalScoreClassifier(2, grades=["good", "bad"]), X, y, method="predict_proba")
-
-
-def test_a_sign_needs_an_order():
-    table = X.assign(a=X.a.map({0: "nonsmoker", 1: "smoker"}))
-    with pytest.raises(sp.InputError, match="no order"):
-        sp.RiskSLIMClassifier(2, constraints=[Signs("a")]).fit(table, Y)
-    ordered = sp.Binarizer(ordered={"a": ["nonsmoker", "smoker"]})
-    assert (
-        sp.RiskSLIMClassifier(constraints=[Signs("a")], binarizer=ordered)
-        .fit(table, Y)
-        .scorecard_.points["a >= smoker"]
-        > 0
-    )
 
 
 def test_a_rule_set_that_ends_unproved_by_itself_warns():

@@ -1,6 +1,7 @@
 """What RiskScoreClassifier chooses, and that its last step is a proof under the user's blocks."""
 
 import itertools
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,7 @@ def test_it_beats_the_plain_estimator_on_new_rows():
     losses = np.zeros(2)
     for seed in range(6):
         table, events = simulated(lambda t: 0.8 * t.x0 - 0.6 * t.x1 + 0.4 * t.x2, 4150, 8, seed)
-        for k, make in enumerate((sp.RiskScoreClassifier, sp.RiskSLIMClassifier)):
+        for k, make in enumerate((sp.RiskScoreClassifier, partial(sp.RiskSLIMClassifier, ridge=0))):
             losses[k] += log_loss(events[150:], make(4).fit(table[:150], events[:150]).predict_proba(table[150:]))
     assert losses[0] < 0.95 * losses[1]
 
@@ -83,7 +84,7 @@ def _reads_risks(block):
 @pytest.mark.parametrize(
     ("block", "holds"),
     [
-        (c.MaxFPR(0.02), lambda f: (f.predict(X)[y == "no"] == "yes").mean() <= 0.02),
+        (c.MaxFPR(0.02, threshold=0.5), lambda f: (f.predict(X)[y == "no"] == "yes").mean() <= 0.02),
         (c.RiskRange({"age": 30}, 0.3, 1), lambda f: f.scorecard_.risk(0) >= 0.3),
         (lambda b: b.model().intercept >= 0, lambda f: f.scorecard_.intercept >= 0),
         (_reads_risks, lambda f: f.scorecard_.risk(0) < 0.2),
@@ -97,7 +98,10 @@ def test_a_block_that_needs_a_fixed_scale_gets_a_good_one(block, holds):
 
 
 def test_a_chosen_scale_loses_little():
-    free, fixed = (sp.RiskScoreClassifier(4, constraints=blocks).fit(X, y).result_ for blocks in ([], [c.MaxFPR(1.0)]))
+    free, fixed = (
+        sp.RiskScoreClassifier(4, constraints=blocks).fit(X, y).result_
+        for blocks in ([], [c.MaxFPR(1.0, threshold=0.5)])
+    )
     assert free.objective <= fixed.objective < 1.02 * free.objective
 
 
@@ -110,7 +114,7 @@ def turns(card):
 
 def test_a_column_turns_only_where_the_rows_call_for_it():
     tables = [simulated(lambda t: 0.4 * t.x0, 200, 2, seed) for seed in range(8)]
-    plain = sp.RiskSLIMClassifier(scale="free", binarizer=sp.Binarizer(9, strategy="quantile"))
+    plain = sp.RiskSLIMClassifier(scale="free", ridge=0, binarizer=sp.Binarizer(9, strategy="quantile"))
     assert sum(turns(plain.fit(*table).scorecard_) for table in tables) >= 4
     assert sum(turns(sp.RiskScoreClassifier().fit(*table).scorecard_) for table in tables) == 0
     assert turns(sp.RiskScoreClassifier(2).fit(*simulated(lambda t: 1.5 * t.x0**2 - 1.5)).scorecard_)

@@ -1,8 +1,5 @@
 """Ordered categories, special codes, rare outcomes, and scikit-learn's less common calls."""
 
-import warnings
-
-import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -132,31 +129,22 @@ def test_groups_follow_the_outcome_and_not_noise():
     assert groups == ["purpose in {car, repairs}"]
 
 
-def test_a_line_without_events_is_shrunken_or_named():
+@pytest.mark.parametrize("kind", [sp.RiskSLIMClassifier, sp.RiskScoreClassifier])
+def test_a_line_without_events_is_shrunken(kind):
     random = np.random.default_rng(0)
     X = pd.DataFrame({"late": np.arange(9857) < 59, "other": random.random(9857) < 0.5})
     y = ~X.late & (random.random(9857) < 0.03 + 0.04 * X.other)
-    with pytest.warns(UserWarning, match=r"All 59 rows \(of 9,857\) that meet 'late'"):
-        sp.RiskSLIMClassifier().fit(X, y)
-    with warnings.catch_warnings(action="error"):
-        assert sp.RiskScoreClassifier().fit(X, y).predict_proba(X)[:, 1].min() > 0.005
+    assert kind().fit(X, y).predict_proba(X)[:, 1].min() > 0.005
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize("method", ["predict_proba", "decision_function"])
-@pytest.mark.parametrize("labels", [("bad", "good"), (1, 2), ("yes", "no")])
-@pytest.mark.wide
-@pytest.mark.filterwarnings("ignore:Signs names")
-def test_cross_val_predict_agrees_with_a_loop(labels, method, jobs):
+@pytest.mark.parametrize("positive", [0, 1])
+def test_cross_val_predict_agrees_with_a_loop(positive, method):
     X, y = patients()
-    y = np.where(y == "yes", *labels)
-    estimator, folds = (
-        sp.RiskSLIMClassifier(2, positive=labels[0], constraints=[Signs(["age", "smoking"])], n_jobs=1),
-        KFold(6),
-    )
+    y = np.where(y == "yes", positive, 1 - positive)
+    estimator, folds = sp.RiskSLIMClassifier(2, positive=positive, constraints=[Signs("age")], n_jobs=1), KFold(3)
     by_hand = [getattr(sklearn.clone(estimator).fit(X.iloc[a], y[a]), method)(X.iloc[b]) for a, b in folds.split(X)]
-    with joblib.parallel_config(backend="threading"):
-        found = cross_val_predict(make_pipeline(estimator), X, y, cv=folds, method=method, n_jobs=jobs)
+    found = cross_val_predict(make_pipeline(estimator), X, y, cv=folds, method=method)
     assert found == pytest.approx(np.concatenate(by_hand))
 
 

@@ -123,7 +123,7 @@ def test_a_misspelt_category_is_pointed_out():
 def test_a_risk_table_becomes_a_curve():
     card = published_card(LINES, risks={0: 0.119, 1: 0.269, 2: 0.5, 3: 0.731})
     assert (card.scale, card.intercept) == pytest.approx((1, -2), abs=0.01)
-    with pytest.warns(UserWarning, match="nearest logistic curve is up to"):
+    with pytest.raises(sp.InputError, match="the nearest is up to"):
         published_card(LINES, risks={0: 0.01, 1: 0.4, 2: 0.45})
 
 

@@ -138,7 +138,7 @@ def test_a_card_remembers_its_training_thresholds():
         (lambda: evaluate(CARD, *clinic(600), groups=range(600)), "600 values"),
         (lambda: evaluate(small_estimator(), X, y), "holds no card"),
         (lambda: evaluate(CARD, X, y).metrics(95), "between 0 and 1"),
-        (lambda: evaluate(CARD, X, y).subgroups(), "Pass groups="),
+        (lambda: evaluate(CARD, X, y).subgroups(), "Name a column"),
         (lambda: threshold_table(CARD), "no counts of training rows"),
     ],
 )

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -30,7 +31,7 @@ _FILL_IN = """cases => cases.map(values => {
       input.dispatchEvent(new Event("input", {bubbles: true}));
     } else if (input.checked !== Boolean(value)) input.click();
   }
-  return ["total", "risk", "prediction"].map(id => document.getElementById(id)?.textContent);
+  return ["#total", "#risk", "#prediction, #decision"].map(ids => document.querySelector(ids)?.textContent);
 })"""
 
 
@@ -76,10 +77,14 @@ def assert_calculator_agrees(page, card, rows):
     cases = pd.DataFrame({name: lines[name] if name in lines else rows[name] for name in card.points}).astype(float)
     totals, risks, predictions = zip(*page.evaluate(_FILL_IN, cases.to_dict("records")), strict=True)
     assert list(map(float, totals)) == card.total(rows).tolist()
-    assert list(predictions) == list(map(str, card.predict(rows)))
-    assert list(risks) == [
-        percent_risk(risk) if card.kind == "risk" else None for risk in card.predict_proba(rows)[:, 1]
-    ]
+    if card.kind != "risk":
+        assert (list(predictions), set(risks)) == (list(map(str, card.predict(rows))), {None})
+        return
+    assert list(risks) == list(map(percent_risk, card.predict_proba(rows)[:, 1]))
+    if stated := re.search(r"This report flags a total of (\S+) or more", page.inner_text("body")):
+        assert list(predictions) == ["Flag" if total >= float(stated[1]) else "No flag" for total in card.total(rows)]
+    else:
+        assert list(predictions) == list(map(str, card.predict(rows)))
 
 
 def test_the_calculator_agrees_with_predict_on_every_row(open_report):
@@ -148,7 +153,7 @@ def test_an_empty_number_gives_no_answer(open_report):
 def test_a_fitted_estimator_is_reported_in_full(open_report, tmp_path):
     rows = X.assign(age=X["age"].mask(X["dose"] == 9), name=[f"person {k}" for k in range(300)])
     estimator = small_estimator(constraints=[AtMost(1, ["age", "site"])], binarizer=sp.Binarizer(exclude=["name"]))
-    held_out = cross_validate(estimator, rows, y, cv=3, groups="site")
+    held_out = cross_validate(estimator, rows, y, cv=3, subgroups="site")
     page = open_report(estimator.fit(rows, y), rows, y, held_out=held_out)
     assert_calculator_agrees(page, estimator.scorecard_, rows)
     assert table_in(page, "#certificate")["Lower bound"] == [f"{estimator.result_.lower_bound:.6f}"]

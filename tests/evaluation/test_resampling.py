@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from sklearn import model_selection
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -41,7 +40,7 @@ def spy(**settings):
 
 def test_each_fold_is_fitted_on_its_own_rows_cuts_included():
     weights, estimator = np.arange(240) % 3 + 1.0, small_estimator()
-    evaluation = cross_validate(estimator, X, y, cv=3, sample_weight=weights, groups="site")
+    evaluation = cross_validate(estimator, X, y, cv=3, sample_weight=weights, subgroups="site")
     assert not hasattr(estimator, "scorecard_")
     assert evaluation.predictions.index.equals(X.index)
     assert evaluation.predictions["group"].tolist() == X["site"].tolist()
@@ -196,7 +195,7 @@ def test_unproved_folds_give_one_warning_and_are_counted():
     unproved = replace(small_estimator().fit(X, y).result_, status="time_limit", gap=0.25)
     with pytest.warns(UserWarning, match="from the fit|unproved") as caught:
         evaluation = cross_validate(spy(result=unproved), X, y, cv=3)
-    assert [warning.category for warning in caught] == [UserWarning, ConvergenceWarning]
+    assert [warning.category for warning in caught] == [UserWarning, sp.UnprovedWarning]
     assert "3 of the 3 fits ended unproved, with gaps up to 25.0%" in str(evaluation)
 
 

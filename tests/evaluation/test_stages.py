@@ -65,7 +65,7 @@ def test_the_curves_are_kaplan_meiers_of_each_total():
 
 
 def test_folds_share_the_horizons_and_the_grades_of_the_whole_table():
-    held_out = ev.cross_validate(sp.SurvivalScore(2, n_jobs=1), X, y, cv=3, groups="site")
+    held_out = ev.cross_validate(sp.SurvivalScore(2, n_jobs=1), X, y, cv=3, subgroups="site")
     assert {card.horizons for card in held_out.cards} == {sp.SurvivalScore(0).fit(X, y).horizons_}
     assert held_out.subgroups()["estimate"]["north", "concordance"] > 0.55
     rank = stage.map(GRADES.index).mask(np.arange(len(X)) == 0, 3)
