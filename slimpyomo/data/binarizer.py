@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.column_options import as_names, by_column, columns_named, own_cuts
-from slimpyomo.data.columns import one_per_row
+from slimpyomo.data.columns import one_per_row, refuse_repeats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.estimator_input import named_frame, training_frame
 from slimpyomo.data.line_names import parse_line
-from slimpyomo.data.lines import Cutter, Declared, Unusable
+from slimpyomo.data.lines import UNITS, Cutter, Declared, Unusable
 from slimpyomo.data.outcomes import read_weights
 from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.errors import InputError, list_some
@@ -148,7 +148,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
         categorical = columns_named(self.categorical, columns, "categorical")
         ordered, special = by_column(self.ordered, columns, "ordered"), by_column(self.special, columns, "special")
         own = own_cuts(
-            self.cuts, columns, {*ordered, *(name for name in columns if getattr(frame[name].dtype, "ordered", False))}
+            self.cuts, columns, {*ordered, *(name for name, t in frame.dtypes.items() if getattr(t, "ordered", False))}
         )
         extra = [cut for name in as_names(self.keep) if name not in columns and (cut := parse_line(name, columns))]
         whole = [name for name in as_names(self.keep) if name in columns or not parse_line(name, columns)]
@@ -159,8 +159,10 @@ class Binarizer(TransformerMixin, BaseEstimator):
         dropped: dict[str, str] = {}
         first_with: dict[bytes, str] = {}
         taken = set(columns)
-        for name in (name for name in columns if name not in excluded):
-            column = RawColumn(name, frame[name] if counted.all() else frame[name][counted])
+        for name, values in frame.items():
+            if name in excluded:
+                continue
+            column = RawColumn(name, values if counted.all() else values[counted])
             try:
                 added = [cut for cut in extra if cut.column == name]
                 declared = Declared(
@@ -170,6 +172,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
                     name in kept,
                     ordered.get(name, ()),
                     special.get(name, ()),
+                    frame.attrs.get(UNITS, {}).get(name, ""),
                 )
                 lines = cutter.lines(column, declared)
                 fingerprint = _fingerprint(column, lines)
@@ -178,6 +181,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
             except Unusable as reason:
                 dropped[name] = str(reason)
                 continue
+            refuse_repeats(other for other in columns if other == name)
             taken.update(named := _named(lines, taken))
             cuts |= named
             _check_size(len(cuts), len(frame))
@@ -206,20 +210,21 @@ class Binarizer(TransformerMixin, BaseEstimator):
         Returns
         -------
         DataFrame or array of uint8
-            A column for each line. It is a frame if `X` is.
+            A column for each line. It is a pandas frame if `X` has named columns.
         """
         check_is_fitted(self, "cuts_")
         frame = named_frame(self, X, self.columns_)
         absent = [name for name in dict.fromkeys(self.sources_.values()) if name not in frame.columns]
         if absent:
             raise InputError(f"X lacks the column {list_some(absent)}. Add it, or rename it.")
+        refuse_repeats(name for name in frame.columns if name in self.sources_.values())
         lines = np.empty((len(frame), len(self.cuts_)), np.uint8, order="F")
         column = None
         for j, cut in enumerate(self.cuts_.values()):
             if column is None or column.name != cut.column:
                 column = RawColumn(cut.column, frame[cut.column])
             lines[:, j] = cut.holds(column)
-        if isinstance(X, pd.DataFrame | pd.Series | Mapping):
+        if hasattr(X, "columns") or isinstance(X, pd.Series | Mapping):
             return pd.DataFrame(lines, index=frame.index, columns=list(self.cuts_), copy=False)
         return lines
 

@@ -3,7 +3,7 @@
 import operator
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, plain
-from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, category_key, spelling
+from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, as_number, category_key, spelling
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.warning_classes import CategoryWarning
 
@@ -52,6 +52,9 @@ class Cut:
         For ordered categories, the levels from low to high, to the same effect. A `Binarizer` fills it in.
     special : tuple
         Codes that stand for no value, such as 999 for "not asked". One meets only a test of "=" or "!=" on a code.
+    unit : str
+        The percent or currency sign that the column's numbers had in the file that the command fitted on. The command
+        holds later files to it. The value is a plain number all the same: 0.4 for 40%.
 
     Examples
     --------
@@ -69,6 +72,7 @@ class Cut:
     scale: tuple[float | str, ...] = ()
     order: tuple[float | str, ...] = ()
     special: tuple[float | str, ...] = ()
+    unit: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         tests = [*_COMPARISONS, *_GROUP_TESTS, *_RANGE_TESTS, *_GAP_TESTS]
@@ -78,13 +82,15 @@ class Cut:
             raise InputError(f"A cut cannot test {self.test!r}. Choose from {list_some(tests)}.")
         if self.if_missing not in ("error", "zero"):
             raise InputError(f"A cut's if_missing must be 'error' or 'zero', not {self.if_missing!r}.")
+        if not isinstance(self.unit, str):
+            raise InputError(f"A cut's unit must be text, not {self.unit!r}.")
         for name in ("known", "scale", "order", "special"):
             if not isinstance(values := getattr(self, name), list | tuple):
                 raise InputError(f"A cut's {name} values must be a list, not {values!r}.")
             object.__setattr__(self, name, tuple(map(plain, values)))
+            for value in (value for value in getattr(self, name) if not isinstance(value, str)):
+                number(value, f"Each {name} value of {self.column!r}, unless it is text,")
         object.__setattr__(self, "value", self._group() if self.test in _GROUP_TESTS else plain(self.value))
-        for code in (code for code in self.special if not isinstance(code, str)):
-            number(code, f"Each special code of {self.column!r}")
         if self.levels:
             self._check_levels()
         elif self.is_range:
@@ -139,7 +145,9 @@ class Cut:
     @property
     def values(self) -> tuple[Any, ...]:
         """The value that the line tests, or those of its group or range."""
-        return self.value if self.test in _GROUP_TESTS or self.is_range else (self.value,) * self.compares
+        if self.test in _GROUP_TESTS or self.is_range:
+            return self.value
+        return (self.value,) if self.compares else ()
 
     @property
     def is_threshold(self) -> bool:
@@ -224,13 +232,25 @@ class Cut:
         if not self.reads_text:
             _ = column.numbers  # which refuses text
         if self.known and (new := ~column.is_among(self.known) & ~column.missing).any():
-            warnings.warn(
-                f"Column {self.column!r} has values that were not in training, first in row {column.first_row(new)}: "
-                f"{list_some(column.series[new].drop_duplicates().tolist(), 4)}. They match no category on the card.",
-                CategoryWarning,
-                stacklevel=2,
-            )
+            self._note_new_values(column, new)
         return (column.is_among(self.values) == (self.test in ("=", "in"))) & ~column.missing
+
+    def _note_new_values(self, column: RawColumn, new: Flags) -> None:
+        """Warn of new categories, but refuse a number that may be a known code which has lost its zeros."""
+        values, codes = column.series[new].drop_duplicates().tolist(), {as_number(code): code for code in self.known}
+        for value in values:
+            if not isinstance(value, str) and value in codes:
+                raise InputError(
+                    f"Column {self.column!r} has the number {value!r} in row "
+                    f"{column.first_row(column.is_among([value]))}, where training had the code {codes[value]!r}. "
+                    "Store and read the column as text, so that its codes keep their zeros."
+                )
+        warnings.warn(
+            f"Column {self.column!r} has values that were not in training, first in row {column.first_row(new)}: "
+            f"{list_some(values, 4)}. They match no category on the card.",
+            CategoryWarning,
+            stacklevel=3,
+        )
 
     def require_order(self) -> None:
         if self.is_threshold and self.reads_text and not self.levels:

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
 
-from slimpyomo.data.columns import as_frame, as_rows
+from slimpyomo.data.columns import as_frame, as_rows, in_pandas
 from slimpyomo.errors import InputError
 
 
 def training_frame(estimator: Any, X: Any) -> pd.DataFrame:
     """Return X as a frame, and note its columns on the estimator as scikit-learn asks."""
-    frame = _checked_frame(X)
+    frame = _checked_frame(X := in_pandas(X))
     if 0 in frame.shape:
         raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
     estimator.n_features_in_ = frame.shape[1]
@@ -36,7 +36,7 @@ def named_frame(estimator: Any, X: Any, columns: tuple[str, ...]) -> pd.DataFram
 
 def _checked_frame(X: Any) -> pd.DataFrame:
     if hasattr(X, "columns"):
-        return as_frame(X)
+        return as_frame(X, needed=())  # whoever reads a column refuses its name if that repeats
     try:
         # NumPy would turn a list's numbers and gaps into text if any cell were text.
         dtype = object if isinstance(X, list | tuple) else None

@@ -3,35 +3,52 @@
 import datetime
 import re
 import unicodedata
-import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slimpyomo.data.raw import RawColumn, as_number
+from slimpyomo.data.columns import FEW_NUMBERS
+from slimpyomo.data.raw import NUMBER, RawColumn, as_number, category_key
 from slimpyomo.errors import InputError, list_some
-from slimpyomo.warning_classes import TableWarning
 
+PADDED = re.compile(r"0[0-9]")
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[a-z]{3,9})\3(\d{4}|\d\d))([t ]\d\d?:\d\d.*)?")
 _FORMATTED = re.compile(r"-?[$€£¥]? ?\d[\d,.\s]*(%|[$€£¥]| [a-z/]{1,6})?")
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|mrn)|id[\W_].*|index|unnamed: \d+)|.*[a-z](Id|ID)")
+_IF_CODES = "If the text is a code for no value, name it as special. Or name the column as categorical, or as ordered."
 
 
-def warn_of_slips(column: RawColumn, shares: dict[str, float]) -> None:
-    """Point out categories that may be typing errors: they are taken as they stand."""
-    words = [value for value in shares if np.isnan(as_number(value))]
-    if len(shares) - len(words) > max(2, len(words)):
-        message = f"is read as categories, not numbers, because it also holds {list_some(words, 4)}"
-        warnings.warn(f"Column {column.name!r} {message}.", TableWarning, stacklevel=4)
-    first_like: dict[str, str] = {}
-    for value in shares:
-        alike = first_like.setdefault("".join(unicodedata.normalize("NFKC", value).lower().split()).rstrip("."), value)
-        if alike != value:
-            message = (
-                f"has both {alike!r} and {value!r}, which count as two categories. Spell them alike if they are one"
+def refuse_slips(column: RawColumn, categories: list[str]) -> None:
+    """Stop at categories that may as well be numbers with a code among them, or two spellings of one."""
+    words = [value for value in categories if np.isnan(as_number(value))]
+    if len(categories) - len(words) > max(2, len(words)):
+        raise InputError(
+            f"Column {column.name!r} holds numbers, but also {list_some(words, 4)}, first in row "
+            f"{column.first_row(column.is_among(words))}. {_IF_CODES}"
+        )
+    refuse_lookalikes(column)
+
+
+def refuse_lookalikes(column: RawColumn, known: Iterable[Any] = ()) -> None:
+    """Stop at a category that differs from another only in spaces, a last full stop, or how its letters are encoded.
+
+    If some are `known`, the others are compared just with those.
+    """
+
+    def likeness(key: str) -> str:
+        return "".join(unicodedata.normalize("NFKC", key).split()).rstrip(".\0")
+
+    keys = column.keys[pd.unique(column.levels[0][~column.missing])].tolist()
+    usual = {likeness(key): key for key in reversed([*map(category_key, known)] or keys)}
+    for key in sorted({*keys} - {*map(category_key, known)}):
+        if (other := usual.get(likeness(key), key)) != key:
+            raise InputError(
+                f"Column {column.name!r} has {key!a} in row {column.first_row(column.is_among([key]))}, which looks "
+                f"like the category {other!a}. Spell them alike; or if they differ, fit with the column as categorical."
             )
-            warnings.warn(f"Column {column.name!r} {message}.", TableWarning, stacklevel=4)
-            return
 
 
 def holds_dates(column: RawColumn) -> bool:
@@ -54,16 +71,16 @@ def holds_numbers(column: RawColumn, strict: bool) -> bool:
         return True
     different = len(pd.unique(readable))
     other_text = len(pd.unique(column.levels[0][~column.missing & np.isnan(column.readable_numbers)]))
-    if strict and different > max(10, other_text) and not _ID_NAME.fullmatch(column.name):
+    if strict and different > max(FEW_NUMBERS, other_text) and not _ID_NAME.fullmatch(column.name):
         try:
             _ = column.numbers
         except InputError as error:
-            raise InputError(f"{error} If its values are codes, name the column as categorical.") from None
+            raise InputError(f"{error} {_IF_CODES}") from None
     return False
 
 
 def holds_formatted_numbers(column: RawColumn) -> bool:
-    return sum(bool(_FORMATTED.fullmatch(key)) for key in column.keys) > max(10, 0.9 * len(column.keys))
+    return sum(bool(_FORMATTED.fullmatch(key)) for key in column.keys) > max(FEW_NUMBERS, 0.9 * len(column.keys))
 
 
 def is_identifier(column: RawColumn, numeric: bool) -> bool:
@@ -82,7 +99,21 @@ def is_identifier(column: RawColumn, numeric: bool) -> bool:
 
 
 def holds_codes(column: RawColumn) -> bool:
-    """Say whether reading text as numbers would lose something, as between "12.1" and "12.10", or "07" and "7"."""
-    words = {key for key, level in zip(column.keys, column.levels[1], strict=True) if isinstance(level, str)}
-    numbers = [value for value in map(as_number, words) if not np.isnan(value)]
-    return len(set(numbers)) < len(numbers) or not all(value.is_integer() for value in numbers)
+    """Say whether reading categories as numbers would lose something, as in "12.10", "07" or an id of 19 digits."""
+    words = [level.strip() for level in column.levels[1] if isinstance(level, str) and not np.isnan(as_number(level))]
+    return bool(
+        any(PADDED.match(word) or not as_number(word).is_integer() for word in words)
+        or spelt_twice(words)
+        or (np.abs(column.readable_numbers) >= 2**53).any()
+    )
+
+
+def spelt_twice(values: Iterable[Any]) -> set[float]:
+    """Return the numbers that stand for more than one of these values, as 42 does for "042" and "0042".
+
+    The same number may be written 7 or 7.0, and 0 or -0.
+    """
+    spellings = defaultdict(set)
+    for key in filter(NUMBER.fullmatch, map(category_key, values)):
+        spellings[float(key)].add(key.lstrip("+-").removesuffix(".0"))
+    return {number for number, keys in spellings.items() if len(keys) > 1}

@@ -17,13 +17,14 @@ from slimpyomo.data.kinds import (
     holds_formatted_numbers,
     holds_numbers,
     is_identifier,
-    warn_of_slips,
+    refuse_slips,
 )
 from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, as_number, category_key, spelling
 from slimpyomo.data.thresholds import Candidates
 from slimpyomo.errors import InputError, list_some, suggest
 from slimpyomo.warning_classes import CategoryWarning
 
+UNITS = "slimpyomo.units"  # in a frame's attrs: by column, the sign that its numbers had in a file
 MOST_CATEGORIES = 10_000
 MOST_CATEGORY_LINES = 20
 _LEAST_ROWS_TO_GROUP, _MOST_CATEGORIES_TO_GROUP = 5, 100
@@ -44,6 +45,7 @@ class Declared(NamedTuple):
     kept: bool = False
     order: tuple[Any, ...] = ()
     special: tuple[Any, ...] = ()
+    unit: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,10 @@ class Cutter:
 
         def settled(cut: Cut) -> Cut:
             cut = replace(
-                cut, if_missing="zero" if column.missing.any() else self.if_missing, special=special * cut.compares
+                cut,
+                if_missing="zero" if column.missing.any() else self.if_missing,
+                special=special if cut.compares else (),
+                unit=declared.unit or cut.unit,
             )
             return replace(
                 cut, known=tuple(shares) if cut.compares and not (cut.is_threshold or cut.tests_a_code) else ()
@@ -105,7 +110,8 @@ class Cutter:
         own, is_learnt = declared.own, declared.own is None
         if not order and holds_dates(column):
             raise Unusable("it holds dates or times; derive a number from it, such as an age in years")
-        is_named = declared.categorical or bool(order)  # its values are names, even if they look like numbers
+        # Its values are names, even if they look like numbers.
+        is_named = declared.categorical or bool(order) or bool(own and all(cut.reads_text for cut in own))
         numeric = (
             not order
             and holds_numbers(column, strict=is_learnt and not is_named)
@@ -120,7 +126,7 @@ class Cutter:
         by_category = not order and (not numeric or declared.categorical or is_a_pair)
         shares = self._shares(column, numeric) if by_category else {}
         if is_learnt and not (numeric or is_named):
-            warn_of_slips(column, shares)
+            refuse_slips(column, list(shares))
         given = [_as_spelt(cut, shares, numeric, declared.special, order) for cut in (*(own or ()), *declared.extra)]
         if not is_learnt:
             return given, shares
@@ -164,7 +170,7 @@ class Cutter:
     def _categories(self, column: RawColumn, shares: dict[Any, float]) -> list[Cut]:
         values, least = list(shares), self.min_rows / self.weights.sum() - 1e-12
         if len(values) == 2:
-            return [Cut(column.name, "=", marked_value(values))] * bool(min(shares.values()) >= least)
+            return [Cut(column.name, "=", marked_value(values))] if min(shares.values()) >= least else []
         common = [v for v in values if max(self.min_share - 1e-12, least) <= shares[v] <= 1 - least and len(values) > 1]
         commonest = sorted(common, key=lambda value: -round(shares[value], 12))[:MOST_CATEGORY_LINES]
         return [

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.data.columns import Floats, plain, row_name
+from slimpyomo.data.columns import Floats, plain, refuse_bytes, row_name
 from slimpyomo.errors import InputError
 
 Flags = NDArray[np.bool_]
@@ -28,7 +28,9 @@ class _WrongType(InputError, TypeError):
 
 def spelling(value: Any) -> str:
     """Write a value as text, so that 3, 3.0 and " 3" agree."""
-    value = float(value) if isinstance(value, Decimal) else plain(value)
+    if isinstance(value, Decimal):
+        value = int(value) if value.is_finite() and value == int(value) else float(value)
+    value = _widened(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
@@ -41,13 +43,18 @@ def as_number(value: Any) -> float:
     """Return the number that a value stands for, or NaN."""
     if isinstance(value, Real | Decimal | np.bool_):
         try:
-            return float(value)
+            return float(_widened(value))
         except OverflowError:
             return math.inf
     if not isinstance(value, str):
         return math.nan
     key = value.strip().lower()
     return float(key) if NUMBER.fullmatch(key) else _TRUTH.get(key, math.nan)
+
+
+def _widened(value: Any) -> Any:
+    """Turn a NumPy scalar into the Python one, and a narrow float into the decimal behind it."""
+    return float(str(value)) if isinstance(value, np.float32 | np.float16) else plain(value)
 
 
 def as_typed(values: Floats) -> Floats:
@@ -75,7 +82,11 @@ class RawColumn:
             raise _WrongType(
                 f"Column {self.name!r} holds a container ({error}). Each argument must be a string or a number."
             ) from error
-        return np.where(codes < 0, len(distinct), codes), [*distinct.tolist(), ""]
+        values = distinct.tolist()
+        if distinct.dtype.kind in "fO" and (array := np.asarray(distinct)).dtype in (np.float32, np.float16):
+            values = list(map(_widened, array))
+        refuse_bytes(values, f"Column {self.name!r}")
+        return np.where(codes < 0, len(values), codes), [*values, ""]
 
     @cached_property
     def keys(self) -> NDArray[np.object_]:
@@ -95,9 +106,9 @@ class RawColumn:
             codes, distinct = self.levels
             return np.array([as_number(value) for value in distinct])[codes]
         values = self.series.to_numpy(np.float64, na_value=np.nan)
-        if self.series.dtype.kind == "f" and self.series.dtype.itemsize == 4:
+        if self.series.dtype.kind == "f" and (size := self.series.dtype.itemsize) < 8:
             narrow, place = np.unique(values, return_inverse=True)
-            return as_typed(narrow)[place]
+            return narrow.astype(f"f{size}").astype(str).astype(np.float64)[place]
         return values
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.data.column_options import as_names
-from slimpyomo.data.columns import plain
+from slimpyomo.data.columns import plain, refuse_repeats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import RawColumn, spelling
 from slimpyomo.errors import InputError, suggest
@@ -19,6 +19,7 @@ MOST_LEVELS = 21
 
 def step_cuts(answers: pd.DataFrame, levels: Levels, reverse: Iterable[str] | str, if_missing: str) -> dict[str, Cut]:
     """Return a step for each answer above a question's lowest, or below its highest if it is reversed."""
+    refuse_repeats(answers.columns)
     reversed_ones = as_names(reverse)
     for what, names in (("reverse", reversed_ones), ("levels", levels if isinstance(levels, Mapping) else ())):
         for name in names:
@@ -42,7 +43,7 @@ def steps_of(answers: pd.DataFrame, cuts: Mapping[str, Cut]) -> pd.DataFrame:
 
 
 def _scale(column: RawColumn, declared: Sequence[Any] | None) -> tuple[Any, ...]:
-    """Take the declared levels, or an ordered categorical's, or the whole numbers that the answers span."""
+    """Take the declared levels, or an ordered categorical's, or the integers that the answers span."""
     dtype = column.series.dtype
     if declared is None and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         declared = dtype.categories.tolist()
@@ -64,7 +65,7 @@ def _scale(column: RawColumn, declared: Sequence[Any] | None) -> tuple[Any, ...]
     if odd.any():
         raise InputError(
             f"Question {column.name!r} has the answer {plain(column.series.iloc[int(odd.argmax())])!r} in row "
-            f"{column.first_row(odd)}, which is outside any scale of up to {MOST_LEVELS} whole numbers. "
+            f"{column.first_row(odd)}, which is outside any scale of up to {MOST_LEVELS} integers. "
             "Recode it, leave the column out, or declare the question's levels in order."
         )
     return tuple(range(int(np.nanmin(numbers)), int(np.nanmax(numbers)) + 1))

@@ -16,7 +16,7 @@ def lines(X, y=None, **settings):
     return list(sp.Binarizer(**settings).fit(pd.DataFrame(X), y).cuts_)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("ignore::slimpyomo.TableWarning")
 @parametrize_with_checks([sp.Binarizer()])
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
@@ -100,7 +100,7 @@ def test_useless_columns_are_dropped_with_a_reason_unless_kept():
         "pay": (X.income.map("${:,}".format), "plain numbers"),
     }
     wide = X.assign(**{name: values for name, (values, _) in useless.items()})
-    with pytest.warns(UserWarning, match="Dropped 'site'.*'pay'"):
+    with pytest.warns(sp.TableWarning, match="Dropped 'site'.*'pay'"):
         binarizer = sp.Binarizer().fit(wide, y)
     assert list(binarizer.cuts_) == lines(X, y)
     assert all(reason in binarizer.dropped_[name] for name, (_, reason) in useless.items())
@@ -116,10 +116,18 @@ def test_numbers_stored_as_text_give_the_same_lines():
 def test_stray_text_among_numbers_is_named():
     with pytest.raises(sp.InputError, match=r"'crp'.*'<5' in row 30"):
         lines({"crp": [*range(30), "<5"]})
-    with pytest.warns(UserWarning, match="'grade' is read as categories.*'refused'"):
+    with pytest.raises(sp.InputError, match=r"'grade' holds numbers, but also 'refused', first in row 4.*special"):
         lines({"grade": [1, 2, 3, 4, "refused"]})
-    with pytest.warns(UserWarning, match=r"both 'Oslo' and 'Oslo\.'"):
-        lines({"city": ["Oslo", "Oslo.", "Rome"]})
+    assert "grade >= 2" in lines({"grade": [1, 2, 3, 4, "refused"]}, special={"grade": "refused"})
+    assert "grade = 2" in lines({"grade": [1, 2, 3, 4, "refused"]}, categorical="grade")
+
+
+@pytest.mark.parametrize("slip", ["São Paulo.", "São\xa0Paulo", "São  Paulo", "Sa\u0303o Paulo"])
+def test_two_spellings_of_a_category_need_a_decision(slip):
+    X = {"city": ["São Paulo", "Rome", slip]}
+    with pytest.raises(sp.InputError, match=r"'city' has .* in row 2, which looks like.*categorical"):
+        lines(X)
+    assert len(lines(X, categorical="city")) == 3
 
 
 @pytest.mark.parametrize("strategy", ["outcome", "quantile"])

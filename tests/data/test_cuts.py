@@ -20,6 +20,11 @@ from slimpyomo import Cut
         (Cut("x", "=", "3"), [3, 3.0, "3", "3+"], [1, 1, 1, 0]),
         (Cut("x", "missing"), [0, "none", " ", "?", None], [0, 0, 1, 1, 1]),
         (Cut("x", ">=", 0.7), np.array([0.6, 0.7], np.float32), [0, 1]),
+        (Cut("x", ">=", 0.1), np.array([0.05, 0.1], np.float16), [0, 1]),
+        (Cut("x", ">=", 0.7), pd.array([0.6, 0.7], "Float32"), [0, 1]),
+        (Cut("x", ">=", 0.7), pd.array([0.6, 0.7], "float32[pyarrow]"), [0, 1]),
+        (Cut("x", ">=", 0.7), pd.Categorical(np.array([0.6, 0.7], np.float32)), [0, 1]),
+        (Cut("x", ">=", 0.7, "zero"), ["NA", np.float32(0.7)], [0, 1]),
     ],
 )
 def test_a_cut_reads_raw_values_and_survives_json(cut, values, expected):
@@ -34,8 +39,13 @@ def test_an_unreadable_value_is_named_by_column_and_row(value):
 
 
 def test_a_new_category_warns_and_matches_nothing():
-    with pytest.warns(UserWarning, match=r"'smoking'.*row 1: 'vape'"):
+    with pytest.warns(sp.CategoryWarning, match=r"'smoking'.*row 1: 'vape'"):
         assert Cut("smoking", "=", "a", known=("a", "b"))(pd.Series(["A", "vape", "B "])).tolist() == [1, 0, 0]
+
+
+def test_a_code_that_has_lost_its_zeros_is_refused():
+    with pytest.raises(sp.InputError, match=r"number 42 in row 1, where training had the code '042'"):
+        Cut("dx", "=", "042", known=("042", "7"))(pd.Series([7, 42]))
 
 
 @pytest.mark.parametrize(
