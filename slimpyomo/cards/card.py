@@ -254,7 +254,7 @@ class Card(ABC):
         return replace(self, counts=counts)
 
     def _frame(self, X: Any) -> pd.DataFrame:
-        frame = as_frame(X := as_rows(X))
+        frame = as_frame(X := as_rows(X), self.inputs)
         if not hasattr(X, "columns"):
             names = self.columns or self.inputs
             if frame.shape[1] != len(names):

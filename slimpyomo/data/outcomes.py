@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.data.columns import Floats, numeric_column, one_per_row, plain, row_name
+from slimpyomo.data.columns import Floats, in_pandas, numeric_column, one_per_row, plain, row_name
 from slimpyomo.data.raw import Flags, category_key
 from slimpyomo.errors import InputError, list_some
 
@@ -94,13 +94,14 @@ def is_follow_up(y: Any) -> bool:
     """Say whether `y` has the shape of an event and its time."""
     if getattr(getattr(y, "dtype", None), "names", None):
         return True
+    y = in_pandas(y)
     shape = getattr(y, "shape", None) or (np.asarray(y, dtype=object).shape if isinstance(y, list | tuple) else ())
     return len(shape) == 2 and shape[1] == 2
 
 
 def split_follow_up(y: Any, rows: int, weights: Floats | None) -> tuple[pd.Series, pd.Series]:
     """Return the labels of the event, and the checked times."""
-    table = y if isinstance(y, pd.DataFrame) else pd.DataFrame(y).infer_objects()
+    table = y if isinstance(y := in_pandas(y), pd.DataFrame) else pd.DataFrame(y).infer_objects()
     if table.shape[1] != 2:
         raise InputError(f"y has {table.shape[1]} fields. It needs two: first the event, and then its time.")
     event, time = (fill_unweighted(one_per_row(table.iloc[:, k], rows, "y"), weights) for k in range(2))

@@ -28,7 +28,7 @@ class Sample:
 
     @classmethod
     def read(cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, together: Any = None) -> "Sample":
-        frame = as_frame(X)
+        frame = as_frame(X, needed=())
         if not len(frame):
             raise InputError("X has no rows. Pass some.")
         weight = None if sample_weight is None else read_weights(sample_weight, len(frame))

@@ -27,7 +27,7 @@ def _outcome(card: Card) -> list[str]:
 
 def describe_data(evaluation: Evaluation, raw_names: Mapping[str, str]) -> list[Grid | str]:
     """`raw_names` has the table's name for each column that the report's card reads."""
-    card, rows, frame = evaluation.cards[0], evaluation.predictions, as_frame(evaluation._table)
+    card, rows, frame = evaluation.cards[0], evaluation.predictions, as_frame(evaluation._table, needed=())
     if not hasattr(evaluation._table, "columns") and frame.shape[1] == len(card.columns or card.inputs):
         frame = frame.set_axis(list(card.columns or card.inputs), axis=1)
     coded = {raw_names.get(cut.column, "") for cut in card.cuts.values() if cut.known}
@@ -61,7 +61,7 @@ def _describe_columns(
     frame: pd.DataFrame, sides: dict[str, Flags], used: Collection[str], coded: Collection[str]
 ) -> list[Grid | str]:
     """Summarize each column by outcome, the card's own first."""
-    names = sorted(frame.columns, key=lambda name: name not in used)
+    names = sorted(frame.columns.drop_duplicates(keep=False), key=lambda name: name not in used)
     shown = names[: max(_MOST_COLUMNS, len(used))]
     rows = []
     for name in shown:
