@@ -5,14 +5,14 @@ import math
 import os
 import shutil
 import uuid
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from slimpyomo.errors import InputError
 
-FORMAT, VERSION = "slimpyomo-card", 2
-_SINCE_VERSION_2 = {"order", "special", "strata", "intercepts", "decision_total", "credit"}
+FORMAT, VERSION = "slimpyomo-card", 3
 
 FilePath = str | os.PathLike[str]
 
@@ -43,22 +43,14 @@ def write_card(path: FilePath, card: Any) -> None:
     fields = asdict(card)
     for name in fields.keys() & {"bands", "coverage"}:
         fields[name] = [counts._asdict() for counts in fields[name]]
-    fields["counts"] = {column: counts._asdict() for column, counts in fields.get("counts", {}).items()}
+    fields["counts"] = {column: counts._asdict() for column, counts in fields["counts"].items()}
     fields["counted_for"] = card._fingerprint if card.bands else None
-    # A card that needs nothing new is saved as version 1, whose readers pass over `counts` and `counted_for`.
-    cuts = fields["cuts"].values()
-    fields["strata"] = [[label, _finite_or_text(intercept)] for label, intercept in fields.get("strata", {}).items()]
-    fields["intercepts"] = list(map(_finite_or_text, fields.get("intercepts", ())))
-    for holder in (fields, *cuts, *fields["counts"].values()):
-        for name in holder.keys() & {*_SINCE_VERSION_2, "counts", "counted_for", "edges"}:
-            if holder[name] in (None, (), [], {}):
-                del holder[name]
-    is_new = any(holder.keys() & _SINCE_VERSION_2 for holder in (fields, *cuts)) or any(
-        isinstance(cut.value, tuple) for cut in card.cuts.values()
-    )
-    version = VERSION if is_new else 1
+    if "strata" in fields:
+        fields["strata"] = [[label, _finite_or_text(intercept)] for label, intercept in fields["strata"].items()]
+    if "intercepts" in fields:
+        fields["intercepts"] = list(map(_finite_or_text, fields["intercepts"]))
     try:
-        text = json.dumps({"format": FORMAT, "version": version} | fields, indent=1, ensure_ascii=False)
+        text = json.dumps({"format": FORMAT, "version": VERSION} | fields, indent=1, ensure_ascii=False)
     except TypeError as error:
         raise InputError(f"Cannot save this card: {error}. Use text, numbers or booleans as labels.") from error
     write_atomically(path, text + "\n")
@@ -69,10 +61,11 @@ def _finite_or_text(value: float) -> float | str:
 
 
 def read_card(path: FilePath) -> dict[str, Any]:
-    """Return the fields of a saved card, as the current version has them."""
+    """Return the fields of a saved card. Those that an earlier version lacks are optional."""
     name = os.fspath(path)
     try:
-        fields = json.loads(Path(path).read_bytes())
+        fields = json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats)
+        json.dumps(fields, ensure_ascii=False).encode()  # an escape may stand for half a character
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from error
     except (ValueError, RecursionError) as error:
@@ -87,6 +80,13 @@ def read_card(path: FilePath) -> dict[str, Any]:
             f"{name} has the newer card format {version}; this release reads {VERSION}. Upgrade slimpyomo."
         )
     return fields
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"it gives {name!r} twice")
+    return dict(pairs)
 
 
 def damaged(path: FilePath, cause: str) -> InputError:

@@ -24,6 +24,8 @@ from slimpyomo.warning_classes import CardWarning
 AnyCard = Scorecard | RuleSet | SurvivalCard | GradeCard
 
 _OF_STAGES = ("intercepts", "observed")
+_LARGEST_INTEGER = 2**53  # that a float holds exactly
+_LARGEST_REAL = 1e100  # so that no product on the way to a risk or a score overflows
 
 
 def load(path: files.FilePath) -> AnyCard:
@@ -78,9 +80,10 @@ def _card_from(fields: Mapping[str, Any]) -> AnyCard:
         coverage = tuple(_checked_coverage(Coverage(**counts)) for counts in fields["coverage"])
         bands, card = common.pop("bands"), RuleSet(fields["rules"], **common)
         if "counted_for" in fields and len(coverage) != len(card.rules):  # a rule was added or taken out
-            coverage = (Coverage(0, 0.0, 0.0),) * len(card.rules) * bool(bands)
+            coverage = (Coverage(0, 0.0, 0.0),) * len(card.rules) if bands else ()
         return replace(card, bands=bands, coverage=coverage)
     common |= {name: fields[name] for name in ("points", "scale", "numeric")}
+    _check_magnitudes(fields)
     if fields["kind"] in SurvivalCard.KINDS:
         return SurvivalCard(**{name: fields[name] for name in (*_OF_STAGES, "horizons", "time")}, **common)
     if fields["kind"] in GradeCard.KINDS:
@@ -88,8 +91,8 @@ def _card_from(fields: Mapping[str, Any]) -> AnyCard:
     return Scorecard(
         intercept=fields["intercept"],
         decision_total=fields.get("decision_total"),
-        strata=dict(fields.get("strata", ())),
-        credit=CreditScale(**fields["credit"]) if "credit" in fields else None,
+        strata=_checked_strata(fields.get("strata", [])),
+        credit=None if fields.get("credit") is None else CreditScale(**fields["credit"]),
         **common,
     )
 
@@ -123,26 +126,47 @@ def _checked_labels(classes: Any) -> Any:
     return classes
 
 
+def _checked_strata(pairs: Any) -> dict[Any, Any]:
+    if not isinstance(pairs, list) or not are_plain(strata := dict(pairs)) or len(strata) < len(pairs):
+        raise InputError(f"its strata are {pairs!r}")
+    return strata
+
+
+def _check_magnitudes(fields: Mapping[str, Any]) -> None:
+    for name, points in fields["points"].items():
+        number(points, f"The points of {name!r}", -_LARGEST_INTEGER, _LARGEST_INTEGER)
+    reals = {name: [fields.get(name)] for name in ("scale", "intercept", "decision_total")} | {
+        "intercepts": fields.get("intercepts", ()),
+        "strata": dict(fields.get("strata", ())).values(),
+        "credit": (fields.get("credit") or {}).values(),
+    }
+    for name, values in reals.items():
+        for value in (value for value in values if isinstance(value, int | float)):
+            number(value, f"Its {name}", -_LARGEST_REAL, _LARGEST_REAL)
+
+
 def _checked_band(band: Band) -> Band:
     for name, value in band._asdict().items():
-        number(value, f"A band's {name}")
-    whole_number(band.rows, "A band's rows", low=1)
+        number(value, f"A band's {name}", -_LARGEST_REAL, _LARGEST_REAL)
+    whole_number(band.rows, "A band's rows", 1, _LARGEST_INTEGER)
     number(band.high, "A band's high", low=band.low)
     number(band.positive_weight, "A band's positive_weight", 0, positive_number(band.weight, "A band's weight"))
     return band
 
 
 def _checked_counts(is_whole: bool, bands: Mapping[str, Any], edges: Any = ()) -> ColumnCounts:
+    if not isinstance(is_whole, bool):
+        raise InputError(f"is_whole must be true or false, not {is_whole!r}")
     checked = {}
     for label, counts in bands.items():
         if not isinstance(counts, list) or len(counts) != 2:
-            raise InputError(f"the counts of the band {label!r} are {counts!r}")
-        rows = whole_number(counts[0], "A band's rows", low=0)
-        checked[label] = rows, whole_number(counts[1], "A band's events", 0, rows)
-    return ColumnCounts(bool(is_whole), checked, tuple(number(edge, "An edge") for edge in edges))
+            raise InputError(f"the counts of the bin {label!r} are {counts!r}")
+        rows = whole_number(counts[0], "A bin's rows", 0, _LARGEST_INTEGER)
+        checked[label] = rows, whole_number(counts[1], "A bin's events", 0, rows)
+    return ColumnCounts(is_whole, checked, tuple(number(edge, "An edge") for edge in edges))
 
 
 def _checked_coverage(coverage: Coverage) -> Coverage:
-    whole_number(coverage.rows, "A rule's rows", low=0)
+    whole_number(coverage.rows, "A rule's rows", 0, _LARGEST_INTEGER)
     number(coverage.correct_weight, "A rule's correct_weight", 0, number(coverage.weight, "A rule's weight", low=0))
     return coverage

@@ -1,6 +1,5 @@
 """Cards on raw columns print as bands, and the new cuts mean the same in Python, in SQL and in a saved file."""
 
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from tests.cards.examples import EVERY_CUT, NEW_CUTS, rows_for_new_cuts
+from tests.cards.examples import NEW_CUTS, rows_for_new_cuts
 from tests.data.patients import patients
 
 VERSION_2 = Path(__file__).parent / "formats" / "version-2.json"
@@ -25,7 +24,6 @@ def test_the_new_cuts_score_as_stated_in_python_sql_and_a_file(score_in_sql, tmp
     assert NEW_CUTS.total(rows).tolist() == totals.tolist()
     assert score_in_sql(NEW_CUTS, rows)["card_total"].tolist() == totals.tolist()
     NEW_CUTS.save(tmp_path / "card.json")
-    assert json.loads((tmp_path / "card.json").read_text())["version"] == 2
     assert sp.load(tmp_path / "card.json") == sp.load(VERSION_2) == NEW_CUTS
 
 
@@ -35,23 +33,6 @@ def test_a_value_that_python_refuses_is_null_in_sql(score_in_sql, column, value)
     with pytest.raises(sp.InputError, match=column):
         NEW_CUTS.total(rows)
     assert score_in_sql(NEW_CUTS, rows)["card_total"].isna().all()
-
-
-def test_a_card_that_needs_nothing_new_is_version_1(tmp_path):
-    fitted = sp.RiskSLIMClassifier(3).fit(*patients()).scorecard_
-    for card in (EVERY_CUT, fitted):
-        card.save(tmp_path / "card.json")
-        fields = json.loads((tmp_path / "card.json").read_text())
-        assert fields["version"] == 1
-        assert {name for cut in fields["cuts"].values() for name in cut} == {
-            "column",
-            "test",
-            "value",
-            "if_missing",
-            "known",
-            "scale",
-        }
-        assert str(sp.load(tmp_path / "card.json")) == str(card)
 
 
 def test_every_sort_of_band():

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import slimpyomo as sp
+from slimpyomo.cards.files import VERSION
 from tests.cards.examples import EVERY_CUT, rows_for_every_cut
 
 VERSION_1 = Path(__file__).parent / "formats" / "version-1.json"
@@ -30,6 +31,14 @@ def test_a_saved_card_comes_back_the_same(path):
     assert loaded == card
     assert str(loaded) == str(card)
     assert np.array_equal(loaded.predict_proba(rows), card.predict_proba(rows))
+
+
+@pytest.mark.parametrize("old", sorted(VERSION_1.parent.glob("*.json")), ids=lambda path: path.stem)
+def test_a_card_of_any_version_is_saved_in_the_current_one(old, path):
+    sp.load(old).save(path)
+    assert json.loads(path.read_bytes())["version"] == VERSION
+    assert sp.load(path) == sp.load(old)
+    assert str(sp.load(path)) == str(sp.load(old))
 
 
 def test_a_file_of_version_1_still_loads():
@@ -75,9 +84,10 @@ def test_loading_runs_no_code(path, tmp_path):
         (VERSION_1.read_bytes()[:400], "damaged: it is not valid JSON"),
         (b"[" * 200_000, "damaged"),
         (b"[1]", "not a slimpyomo card"),
-        (json.dumps(FIELDS | {"version": 3}).encode(), "newer card format 3.*Upgrade"),
+        (json.dumps(FIELDS | {"version": 99}).encode(), "newer card format 99.*Upgrade"),
+        (VERSION_1.read_bytes().replace(b'"intercept"', b'"scale": 2, "intercept"'), "damaged.*'scale' twice"),
     ],
-    ids=["empty", "cut short", "nested", "other JSON", "newer"],
+    ids=["empty", "cut short", "nested", "other JSON", "newer", "twice"],
 )
 def test_other_files_get_a_clear_error(path, content, message):
     path.write_bytes(content)
@@ -100,7 +110,26 @@ def test_every_field_is_needed_and_checked(path, name):
     [
         {"points": {"a": 1.5}},
         {"points": {"a": 10**400}},
+        {"points": {"a": 1e308}},
+        {"points": {"a": -(2**60)}},
         {"scale": 0},
+        {"scale": 1e308},
+        {"intercept": -1e308},
+        {"decision_total": 1e308},
+        {"credit": {"base": 600, "odds": 50, "pdo": 1e308}},
+        {"credit": []},
+        {"strata": [["north", 1e308]]},
+        {"strata": [[None, 1]]},
+        {"strata": [["north", 1], ["north", 2]]},
+        {"outcome": "\udc80"},
+        {"bands": [FIELDS["bands"][0] | {"rows": 1e30}]},
+        {"counts": {"age": {"is_whole": "no", "bands": {}}}},
+        {"counts": {"age": {"is_whole": True, "bands": {"missing": [1e30, 0]}}}},
+        *(
+            {"cuts": {"pet": {"column": "pet", "test": "=", "value": "cat", name: ["cat", junk]}}}
+            for name in ("known", "special", "order", "scale", "unit")
+            for junk in (["dog"], {}, None)
+        ),
         {"classes": [1, 1]},
         {"bands": [FIELDS["bands"][0] | {"positive_weight": 99}]},
         {"cuts": {"age >= 40": {"column": "age", "test": ">=", "value": "40"}}},

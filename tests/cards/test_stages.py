@@ -31,7 +31,7 @@ def test_a_file_of_version_2_loads_and_is_written_again(name, tmp_path):
     assert sp.load(Path(__file__).parent / "formats" / f"version-2-{name}.json") == SAVED[name]
     SAVED[name].save(tmp_path / "card.json")
     assert sp.load(tmp_path / "card.json") == SAVED[name]
-    assert json.loads((tmp_path / "card.json").read_text(), parse_constant=pytest.fail)["version"] == 2
+    assert json.loads((tmp_path / "card.json").read_text(), parse_constant=pytest.fail)["version"] > 1
 
 
 @pytest.mark.parametrize(
