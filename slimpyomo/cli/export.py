@@ -4,14 +4,14 @@ import argparse
 from pathlib import Path
 
 import slimpyomo as sp
-from slimpyomo.cli.files import add_card_argument, check_outputs, emit
+from slimpyomo.cli.files import ENDINGS, add_card_argument, check_endings, check_outputs, emit
 
-_FORMATS = {".txt": "text", ".sql": "sql", ".pmml": "pmml", ".md": "markdown", ".tex": "latex"}
+_FORMATS = ("text", "sql", "pmml", "markdown", "latex")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_card_argument(parser)
-    parser.add_argument("--format", choices=list(_FORMATS.values()), help="default: by the ending of --out, or text")
+    parser.add_argument("--format", choices=_FORMATS, help="default: by the ending of --out, or text")
     parser.add_argument("--table", default="data", metavar="NAME", help="the table that the SQL reads (default: data)")
     parser.add_argument(
         "--dialect", default="sqlite", metavar="NAME", help="of the SQL: sqlite (default) or postgresql"
@@ -21,8 +21,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     check_outputs([options.out], [options.card])
+    ending = options.out.suffix.lower() if options.out else ""
+    form = options.format or next((form for form in _FORMATS if ending in ENDINGS[form]), "text")
+    check_endings(form, options.out)
     card = sp.load(options.card)
-    form = options.format or _FORMATS.get(options.out.suffix.lower() if options.out else "", "text")
     if form == "sql":
         text = card.to_sql(options.table, dialect=options.dialect)
     elif form == "pmml":

@@ -7,6 +7,18 @@ from pathlib import Path
 
 from slimpyomo.errors import InputError
 
+ENDINGS = {
+    "CSV": (".csv",),
+    "JSON": (".json",),
+    "HTML": (".html", ".htm"),
+    "text": (".txt",),
+    "sql": (".sql",),
+    "pmml": (".pmml", ".xml"),
+    "markdown": (".md", ".markdown"),
+    "latex": (".tex",),
+}
+_NEUTRAL_ENDINGS = ("", ".txt", ".out", ".tmp")
+
 
 def add_card_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("card", type=Path, metavar="CARD", help="a card that `fit --out` saved")
@@ -20,12 +32,12 @@ def add_outcome_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_table_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="a .csv, .tsv, .csv.gz, .xlsx or .parquet table")
+    parser.add_argument("file", type=Path, metavar="FILE", help="a table: CSV, Excel, Parquet, Stata or SAS")
     group = parser.add_argument_group("reading the file")
     group.add_argument("--sheet", metavar="NAME", help="the Excel sheet (default: the one with the columns)")
-    group.add_argument("--encoding", default="utf-8", metavar="NAME", help="of a text file (default: utf-8)")
+    group.add_argument("--encoding", metavar="NAME", help="of a text or SAS file (default: utf-8)")
     group.add_argument(
-        "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',' (default: what the file's numbers show)"
+        "--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',' (default: what each column's numbers show)"
     )
 
 
@@ -42,6 +54,15 @@ def check_outputs(outputs: list[Path | None], inputs: list[Path | None]) -> None
         if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
             raise InputError(f"Cannot write {path}: its folder is missing or read-only. Choose another path.")
         taken.add(real)
+
+
+def check_endings(form: str, *paths: Path | None) -> None:
+    """Refuse a name whose ending would pass a file off as another format."""
+    for path in filter(None, paths):
+        if path.suffix.lower() not in (*ENDINGS[form], *_NEUTRAL_ENDINGS):
+            raise InputError(
+                f"This is written as {form}, which the name {path} would hide. End it in {ENDINGS[form][0]}."
+            )
 
 
 def emit(text: str, path: Path | None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import slimpyomo as sp
-from slimpyomo.cli.files import add_card_argument, add_table_arguments, check_outputs, emit
+from slimpyomo.cli.files import add_card_argument, add_table_arguments, check_endings, check_outputs, emit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,22 +35,21 @@ def run(options: argparse.Namespace) -> None:
     from slimpyomo.cli.scoring import read_rows
 
     check_outputs([options.out], [options.card, options.file])
-    if options.out and options.out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz", ".tsv"):
-        raise sp.InputError(f"Predictions are written as CSV, which {options.out} would hide. End its name in .csv.")
+    check_endings("CSV", options.out)
     card = sp.load(options.card)
     sheet, X = read_rows(card, options.file, options)
     total = card.total(X)
     results = pd.DataFrame({"total": total} | card._outputs(total), index=X.index)
     if options.reasons:
         results = results.join(card.reasons(X, options.reasons, by=options.by))
-    whole = [name for name in results.filter(regex="^total|^points") if _is_whole(results[name])]
-    results = results.astype(dict.fromkeys(whole, "Int64")).add_prefix("card_")
+    integers = [name for name in results.filter(regex="^total|^points") if _holds_integers(results[name])]
+    results = results.astype(dict.fromkeys(integers, "Int64")).add_prefix("card_")
     while not results.columns.intersection(sheet.cells.columns).empty:
         results = results.add_prefix("card_")
     emit(_as_csv(pd.concat([sheet.cells, results], axis=1)), options.out)
 
 
-def _is_whole(values: "pd.Series") -> bool:
+def _holds_integers(values: "pd.Series") -> bool:
     return not ((values % 1 > 0) | (values.abs() > 2**53)).any()
 
 
@@ -61,10 +60,12 @@ def _as_csv(table: "pd.DataFrame") -> str:
     def inert(cell: Any) -> Any:
         if not isinstance(cell, str):
             return cell
+        if _FORMULA.match(cell):
+            cell = f"'{cell}"
         # A bare carriage return would not be quoted, and so would start a new row.
-        return ("'" * bool(_FORMULA.match(cell)) + cell).replace("\r\n", "\n").replace("\r", "\n")
+        return cell.replace("\r\n", "\n").replace("\r", "\n")
 
-    for name, column in table.items():
+    for k, (_, column) in enumerate(table.items()):  # by place, since names may repeat
         if column.dtype.kind == "O":
-            table[name] = pd.Series([inert(cell) for cell in column.tolist()], index=table.index, dtype=object)
+            table.isetitem(k, pd.Series([inert(cell) for cell in column.tolist()], index=table.index, dtype=object))
     return table.to_csv(index=False, header=[inert(name) for name in table.columns], lineterminator="\n")
