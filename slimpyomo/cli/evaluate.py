@@ -4,7 +4,13 @@ import argparse
 from pathlib import Path
 
 import slimpyomo as sp
-from slimpyomo.cli.files import add_card_argument, add_outcome_arguments, add_table_arguments, check_outputs
+from slimpyomo.cli.files import (
+    add_card_argument,
+    add_outcome_arguments,
+    add_table_arguments,
+    check_endings,
+    check_outputs,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +29,7 @@ def run(options: argparse.Namespace) -> None:
     from slimpyomo.evaluation.headline import with_headline
 
     check_outputs([options.report], [options.card, options.file, options.against])
+    check_endings("HTML", options.report)
     card = sp.load(options.card)
     X, y, weights, groups = read_cohort(card, options.file, options)
     evaluation = evaluate(card, X, y, sample_weight=weights, groups=groups)

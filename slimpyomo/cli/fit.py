@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import slimpyomo as sp
-from slimpyomo.cli.files import add_table_arguments, check_outputs
+from slimpyomo.cli.files import add_table_arguments, check_endings, check_outputs
 
 _LEAST_SECONDS_A_FOLD = 1.0
 _ESTIMATORS = {
@@ -107,6 +107,8 @@ def run(options: argparse.Namespace) -> None:
     check_outputs(
         [options.out, options.report, options.recalibrate], [options.file, options.constraints, *options.test]
     )
+    check_endings("JSON", options.out, options.recalibrate)
+    check_endings("HTML", options.report)
     options.model = options.model or ("survival" if options.time else "ordinal" if options.grades else "auto")
     if (options.model == "survival") != bool(options.time):
         raise sp.InputError("--time and --model survival go together. Name the column of times, or leave both out.")

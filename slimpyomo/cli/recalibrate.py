@@ -4,7 +4,13 @@ import argparse
 from pathlib import Path
 
 import slimpyomo as sp
-from slimpyomo.cli.files import add_card_argument, add_outcome_arguments, add_table_arguments, check_outputs
+from slimpyomo.cli.files import (
+    add_card_argument,
+    add_outcome_arguments,
+    add_table_arguments,
+    check_endings,
+    check_outputs,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +28,8 @@ def run(options: argparse.Namespace) -> None:
     from slimpyomo.evaluation import evaluate, write_report
 
     check_outputs([options.out, options.report], [options.card, options.file])
+    check_endings("JSON", options.out)
+    check_endings("HTML", options.report)
     old = sp.load(options.card)
     X, y, weights, _ = read_cohort(old, options.file, options)
     card = sp.recalibrate(
