@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them, such as 1,234.5, 1.234,5, $12 and 40%."""
+"""Reading one column of a file, by itself: as text, or as numbers such as 1,234.5, 1.234,5, $12 and 40%."""
 
 import re
 import unicodedata
@@ -6,104 +6,114 @@ from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from slimpyomo.cli.tables import Sheet
-from slimpyomo.data.raw import MISSING_WORDS, RawColumn
+from slimpyomo.cli.tables import FAILED_FORMULAS, Sheet
+from slimpyomo.data.columns import FEW_NUMBERS
+from slimpyomo.data.kinds import spelt_twice
+from slimpyomo.data.raw import MISSING_WORDS, NUMBER, RawColumn, as_number, category_key
 from slimpyomo.errors import InputError
 
-_FEW = 10
-
-
-def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"[1-9][0-9]{{0,2}}(?:[{thousands}'\s][0-9]{{3}})+|[0-9]+"
-    return re.compile(
-        rf"(?P<sign>[-+\u2212]?)[$€£¥]?\s?(?=[{decimal}]?[0-9])(?P<whole>{whole})?(?:[{decimal}](?P<part>[0-9]*))?"
-        r"(?P<exponent>[eE][-+]?[0-9]{1,3})?\s?(?P<unit>[$€£¥%]?)"
+_PATTERNS = {
+    mark: re.compile(
+        rf"([-+\u2212]?)([$€£¥]?)\s?(?=[{mark}]?\d)([1-9]\d{{0,2}}(?:[{thousands}'\s]\d{{3}})+|\d*)"
+        rf"(?:[{mark}](\d*))?([eE][-+]?\d{{1,3}})?\s?([$€£¥%]?)"
     )
+    for mark, thousands in (".,", ",.")
+}
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+def text_of(series: pd.Series) -> pd.Series:
+    """Return a column with its gaps made null, and its accents composed."""
+    if _is_typed(series):
+        return series
+    texts = {}
+    for cell in RawColumn(series.name, series).levels[1]:
+        if cell in FAILED_FORMULAS:
+            raise InputError(f"{_has(series, cell)}: its formula has no result. Mend it in a spreadsheet, and save.")
+        if isinstance(cell, str):
+            texts[cell] = None if category_key(cell) in MISSING_WORDS else unicodedata.normalize("NFC", cell).strip()
+    return _replaced(series, texts)
 
 
-def values_of(
-    sheet: Sheet, columns: Collection[str], decimal: str | None, *, text: Collection[str], numbers: Collection[str] = ()
-) -> pd.DataFrame:
-    """Return these columns with formatted numbers made plain, and accents composed.
+def values_of(sheet: Sheet, name: str, codes: Collection[Any] = (), unit: str | None = None) -> tuple[pd.Series, str]:
+    """Return a column with its numbers made plain, if it holds numbers, and the sign that they had.
 
-    The columns in `text` and `numbers` are known to be such; the others are judged by their values.
-    Without a `decimal` mark, it is the one that the file's numbers show.
+    Special `codes` stand apart. A card that needs numbers gives the `unit` that it was fitted on.
     """
-    decimal = decimal or _decimal_mark(sheet, [name for name in columns if name not in text])
-    values = {}
-    for name in columns:
-        series = sheet.cells[name]
-        if series.dtype.kind == "O":
-            series = _plain(RawColumn(name, series), None if name in text else decimal, name in numbers)
-        values[name] = series
-    return pd.DataFrame(values, index=sheet.cells.index, copy=False)
+    series, words = sheet.cells[name], {category_key(code) for code in codes if isinstance(code, str)}
+    if unit != "%" and not words and _is_typed(plain := _if_plain(series, sheet)):
+        return plain, ""
+    series = text_of(series)
+    cells = [cell for cell in RawColumn(name, series).levels[1][:-1] if category_key(cell) not in words]
+    readings = {cell: both for cell in cells if (both := _readings(cell))}
+    if unit is None and len(readings) < len(cells) and len(readings) <= max(FEW_NUMBERS, len(cells) / 2):
+        return series, ""
+    mark = _decimal_mark(series, readings, sheet)
+    numbers = {cell: both[mark][0] for cell, both in readings.items()}
+    signs = {both[mark][1]: cell for cell, both in readings.items() if numbers[cell] not in (0, *codes)}
+    _refuse_mixed_units(series, signs, unit)
+    twice = spelt_twice(numbers)  # such as the codes 042 and 0042, which stay as they are written
+    numbers = {cell: value for cell, value in numbers.items() if value not in twice or value != as_number(cell)}
+    return _replaced(series, numbers), max(signs, default="")
 
 
-def _plain(column: RawColumn, decimal: str | None, is_numeric: bool) -> pd.Series:
-    codes, levels = column.levels
-    cells = [_composed(level) for level in levels]
-    if decimal is not None:
-        read = [_number(cell, decimal) if isinstance(cell, str) else cell for cell in cells]
-        unread = [cell for cell, value in zip(cells, read, strict=True) if cell is not None and value is None]
-        if is_numeric or not unread or len(cells) - len(unread) > max(_FEW, len(unread)):
-            other = "," if decimal == "." else "."
-            for cell in (cell for cell in unread if _number(cell, other) is not None):
-                raise InputError(
-                    f"Column {column.name!r} has {cell!r} in row {column.first_row(codes == cells.index(cell))}, but "
-                    f"the decimal mark is taken to be {decimal!r}. Write all numbers alike, or set --decimal."
-                )
-            cells = [cell if value is None else value for cell, value in zip(cells, read, strict=True)]
-    if all(cell is None or type(cell) in (int, float) for cell in cells):
-        return pd.Series(np.array(cells, dtype=float)[codes], index=column.series.index)
-    places, distinct = pd.factorize(np.fromiter(cells, dtype=object))
-    return pd.Series(pd.Categorical.from_codes(places[codes], distinct), index=column.series.index)
+def _is_typed(series: pd.Series) -> bool:
+    return series.dtype.kind != "O" or getattr(series.dtype, "ordered", False)
 
 
-def _composed(cell: Any) -> Any:
-    if not isinstance(cell, str):
-        return cell
-    return None if cell.strip().lower() in MISSING_WORDS else unicodedata.normalize("NFC", cell).strip()
+def _if_plain(series: pd.Series, sheet: Sheet) -> pd.Series:
+    """Convert a text file's usual column quickly: plain numbers, each with one spelling and one reading."""
+    if sheet.separator is None or sheet.decimal == ",":
+        return series
+    places, cells = pd.factorize(series.mask(series.isin(["", "NA"])))
+    if not cells.str.fullmatch(NUMBER.pattern).all():
+        return series
+    numbers, decimals = cells.to_numpy(object).astype(float), cells[cells.str.contains(r"\.")]
+    may_be_thousands = sheet.separator != "," and len(decimals) and decimals.str.contains(r"\.\d{3}$").all()
+    if may_be_thousands or pd.Index(numbers[numbers != 0]).has_duplicates:
+        return series
+    return pd.Series(pd.api.extensions.take(numbers, places, allow_fill=True), series.index, name=series.name)
 
 
-def _number(cell: str, decimal: str) -> float | None:
-    match = _PATTERNS[decimal].fullmatch(cell)
-    if match is None:
-        return None
-    sign, whole, part, exponent, unit = match.groups("")
-    digits = f"{'-' if sign not in '+' else ''}{re.sub(r'[^0-9]', '', whole) or 0}.{part}{exponent}"
-    return float(Decimal(digits).scaleb(-2) if unit == "%" else digits)
+def _readings(cell: Any) -> dict[str, tuple[float, str]]:
+    """Return a cell's number and sign, under each decimal mark that it can have."""
+    if type(cell) in (int, float, Decimal):
+        return dict.fromkeys(_PATTERNS, (float(cell), ""))
+    readings = {}
+    for mark, pattern in _PATTERNS.items():
+        if match := pattern.fullmatch(str(cell)):
+            minus, before, digits, fraction, exponent, after = match.groups("")
+            value = Decimal(re.sub(r"\D", "", digits) + f".{fraction}{exponent}") / (100 if after == "%" else 1)
+            readings[mark] = float(value if minus in "+" else -value), before + after
+    return readings
 
 
-def _decimal_mark(sheet: Sheet, used: Collection[str]) -> str:
-    """Find the mark from the columns that read one way only. If there are none, refuse a number that reads two."""
-    shown: set[str] = set()
-    doubtful = None
-    for name, series in sheet.cells.items():
-        if series.dtype.kind == "f" and sheet.separator and (series.dropna() % 1).any():
-            shown.add(".")
-        if series.dtype.kind != "O":
-            continue
-        cells = {row: cell for row, raw in series.head(1000).items() if isinstance(cell := _composed(raw), str)}
-        readings = {row: [_number(cell, mark) for mark in ".,"] for row, cell in cells.items()}
-        numeric = {row: pair for row, pair in readings.items() if pair != [None, None]}
-        if len(numeric) <= len(cells) / 2:
-            continue
-        for row, (by_point, by_comma) in numeric.items():
-            if by_point is None or by_comma is None:
-                shown.add("," if by_point is None else ".")
-            elif by_point != by_comma and name in used and doubtful is None:
-                is_usual = sheet.separator == "," or (sheet.separator != ";" and "," not in cells[row])
-                doubtful = None if is_usual else (name, row, cells[row])
-    if doubtful and not shown:
-        name, row, cell = doubtful
-        raise InputError(
-            f"Column {name!r} has {cell!r} in row {row}, where the mark may be a decimal or a thousands separator. "
-            "Name the decimal mark: --decimal '.' or --decimal ','."
-        )
-    return "," if shown == {","} else "."
+def _decimal_mark(series: pd.Series, readings: dict[Any, dict[str, Any]], sheet: Sheet) -> str:
+    """Take the mark that is named, or that a cell needs; or else the point, if commas separate the fields."""
+    shown = sheet.decimal or next((mark for both in readings.values() if len(both) == 1 for mark in both), None)
+    for cell, both in readings.items():
+        reads_two_ways = not shown and both["."] != both[","] and sheet.separator != ","
+        if reads_two_ways or (shown and shown not in both):
+            raise InputError(
+                f"{_has(series, cell)}, whose decimal mark is in doubt. Write the column's numbers alike, and name "
+                "the mark: --decimal '.' or --decimal ','. If they are codes, use --categorical."
+            )
+    return shown or "."
+
+
+def _refuse_mixed_units(series: pd.Series, signs: dict[str, Any], fitted: str | None) -> None:
+    """A bare number may be an amount of money, but beside 90% it has two readings."""
+    seen = {sign: _has(series, cell) for sign, cell in signs.items()}
+    if fitted is not None:
+        seen.setdefault(fitted, f"The card was fitted on numbers with {fitted or 'no sign'}")
+    if len(seen.keys() - {""}) > 1 or {"", "%"} <= seen.keys():
+        raise InputError(f"Units differ. {'. '.join(seen.values())}. Write all alike (90% is 0.9), or fit again.")
+
+
+def _replaced(series: pd.Series, changes: dict[Any, Any]) -> pd.Series:
+    return series.astype(object).map(lambda cell: changes.get(cell, cell)).infer_objects()
+
+
+def _has(series: pd.Series, cell: Any) -> str:
+    return f"Column {series.name!r} has {cell!r} in row {series.eq(cell).idxmax()}"

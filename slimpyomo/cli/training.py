@@ -1,104 +1,119 @@
 """Splitting a file into the features, labels and weights that `fit` was told of."""
 
-import argparse
-from itertools import combinations
+from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from slimpyomo.cli.number_formats import values_of
-from slimpyomo.cli.tables import find_column, read_table
+from slimpyomo.cli.number_formats import text_of, values_of
+from slimpyomo.cli.tables import Sheet, find_column, read_table
 from slimpyomo.data.binarizer import Binarizer
-from slimpyomo.data.column_options import as_names
+from slimpyomo.data.column_options import as_names, by_column
+from slimpyomo.data.kinds import PADDED, spelt_twice
+from slimpyomo.data.lines import UNITS
 from slimpyomo.data.outcomes import fill_unweighted
-from slimpyomo.data.raw import NUMBER, RawColumn, as_number, category_key, spelling
+from slimpyomo.data.raw import NUMBER, RawColumn, as_number, categories, category_key
 from slimpyomo.errors import InputError, list_some
 
 
-def training_data(options: argparse.Namespace, binarizer: Binarizer) -> tuple[pd.DataFrame, Any, pd.Series | None]:
-    """Return the features, labels and weights, and tell the binarizer which columns are codes."""
-    sheet = read_table(options.file, [options.target], sheet=options.sheet, encoding=options.encoding)
+def training_data(options: Namespace, binarizer: Binarizer) -> tuple[pd.DataFrame, Any, pd.Series | None]:
+    """Return the features, labels and weights, and tell the binarizer what the options say of columns."""
+    sheet = read_table(options.file, [options.target], options)
+    roles = {
+        role: find_column(name, sheet.cells.columns, f"--{role} names")
+        for role in ("target", "weight", "time")
+        if (name := getattr(options, role))
+    }
+    if len({*roles.values()}) < len(roles):
+        raise InputError(f"The {' and the '.join(roles)} need a column each. Name different ones.")
+    ignored = [find_column(name, sheet.cells.columns.unique(), "--ignore names") for name in options.ignore]
+    _declare_columns(sheet, options, binarizer)
+    X = _features(sheet._replace(cells=sheet.cells.drop(columns=[*ignored, *roles.values()])), binarizer)
+    labels, weights, time = read_outcome_columns(sheet, roles)
+    y = _labels(labels, options)
+    return X, y if time is None else pd.concat([y, time], axis=1), weights
 
-    def named(option: str) -> list[str]:
-        names = as_names(getattr(options, option))
-        return [find_column(name, sheet.cells.columns, f"--{option} names") for name in names]
 
-    (target,), weight, time, ignored = named("target"), named("weight"), named("time"), named("ignore")
-    for (first, name), (second, other) in combinations({"target": [target], "time": time, "weight": weight}.items(), 2):
-        if name == other != []:
-            raise InputError(f"{name[0]!r} cannot be both the {first} and the {second}. Name another column.")
-    codes = [*as_names(binarizer.categorical), *named("categorical")]
-    binarizer.set_params(categorical=codes or ())
-    for option in ("ordered", "special"):
-        for name, *values in getattr(options, option):
-            if not values:
-                raise InputError(f"--{option} takes a column and then its values, as in --{option} {name} 1 2.")
-            given = {
-                find_column(name, sheet.cells.columns, f"--{option} names"): _as_typed(values, option == "ordered")
-            }
-            binarizer.set_params(**{option: (getattr(binarizer, option) or {}) | given})
-    used = [name for name in sheet.cells.columns if name not in ignored or name in (target, *weight, *time)]
-    X = values_of(
-        sheet,
-        used,
-        options.decimal,
-        text=[
-            *codes,
-            *(name for name, levels in (binarizer.ordered or {}).items() if all(isinstance(v, str) for v in levels)),
-        ],
+def read_outcome_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[pd.Series, pd.Series | None, pd.Series | None]:
+    """Return the target, the weights and the times."""
+    weights, time = (
+        pd.Series(RawColumn(name, values_of(sheet, name)[0]).numbers, sheet.cells.index, name=name) if name else None
+        for name in (roles.get("weight"), roles.get("time"))
     )
-    weights = pd.Series(RawColumn(weight[0], X.pop(weight[0])).numbers, index=X.index) if weight else None
-    y = _labels(fill_unweighted(X.pop(target), None if weights is None else weights.to_numpy()), options)
-    if time:
-        y = pd.DataFrame({target: y, time[0]: RawColumn(time[0], X.pop(time[0])).numbers})
-    return X, y, weights
-
-
-def _as_typed(words: list[str], all_alike: bool) -> list[Any]:
-    """Read words that are plain numbers as numbers; if they must be `all_alike`, only if all of them are."""
-    numbers = [float(word) if NUMBER.fullmatch(word) else None for word in words]
-    if all_alike and None in numbers:
-        return list(words)
-    return [word if number is None else number for word, number in zip(words, numbers, strict=True)]
-
-
-def refuse_missing_target(column: RawColumn) -> None:
-    if column.missing.any():
+    labels = fill_unweighted(values_of(sheet, roles["target"])[0], None if weights is None else weights.to_numpy())
+    if (column := RawColumn(labels.name, labels)).missing.any():
         raise InputError(
             f"The target {column.name!r} is missing in {column.missing.sum():,} of the rows, first in row "
             f"{column.first_row(column.missing)}. If follow-up ended before the outcome was known, deleting such rows "
             "would overstate the risk: give them no event, and name the column of times with --time. "
             "Otherwise fill it in, or delete those rows."
         )
+    return labels, weights, time
 
 
-def _labels(series: pd.Series, options: argparse.Namespace) -> pd.Series:
+def _declare_columns(sheet: Sheet, options: Namespace, binarizer: Binarizer) -> None:
+    codes = [find_column(name, sheet.cells.columns, "--categorical names") for name in options.categorical]
+    binarizer.set_params(categorical=[*as_names(binarizer.categorical), *codes] or ())
+    for option in ("ordered", "special"):
+        for name, *words in getattr(options, option):
+            if not words:
+                raise InputError(f"--{option} takes a column and then its values, as in --{option} {name} 1 2.")
+            name = find_column(name, sheet.cells.columns, f"--{option} names")
+            values = _as_typed(words, RawColumn(name, sheet.cells[name]))
+            if option == "ordered" and any(isinstance(value, str) for value in values):
+                values = words
+            binarizer.set_params(**{option: (getattr(binarizer, option) or {}) | {name: values}})
+
+
+def _as_typed(words: list[str], column: RawColumn) -> list[Any]:
+    """Read words as numbers, but for those whose spelling matters in this column."""
+    twice, padded = spelt_twice(column.keys), {*filter(PADDED.match, column.keys)}
+    return [float(w) if NUMBER.fullmatch(w) and float(w) not in twice and w not in padded else w for w in words]
+
+
+def _features(sheet: Sheet, binarizer: Binarizer) -> pd.DataFrame:
+    X, units = sheet.cells.copy(deep=False), {}
+    ordered, special = (by_column(getattr(binarizer, option), tuple(X), option) for option in ("ordered", "special"))
+    for name in X.columns.drop_duplicates(keep=False).difference(as_names(binarizer.exclude), sort=False):
+        if name in binarizer.categorical or any(isinstance(level, str) for level in ordered.get(name, ())):
+            X[name] = text_of(X[name])
+        else:
+            X[name], units[name] = values_of(sheet, name, special.get(name, ()))
+    X.attrs[UNITS] = {name: unit for name, unit in units.items() if unit}
+    return X
+
+
+def _labels(series: pd.Series, options: Namespace) -> pd.Series:
     """Return the target's labels, each under one spelling."""
-    refuse_missing_target(column := RawColumn(series.name, series))
-    codes, levels = column.levels
-    spelt: dict[str, Any] = {}
-    for level in np.argsort(-np.bincount(codes), kind="stable"):
-        value = levels[level]
-        value = int(value) if isinstance(value, float) and value.is_integer() else value
-        spelt.setdefault(column.keys[level], value if isinstance(value, int | float) else spelling(value))
-    if options.model == "ordinal" and not options.grades and any(isinstance(label, str) for label in spelt.values()):
+    if options.model == "ordinal" and getattr(series.dtype, "ordered", False):
+        return series
+    y = pd.Series(categories(column := RawColumn(series.name, series)), series.index, name=series.name).infer_objects()
+    if y.dtype.kind == "f" and not (y % 1).any():
+        y = y.astype(int)
+    elif {*column.keys[:-1]} == {"true", "false"}:
+        y = y.map(as_number).astype(bool)
+    labels = y.unique().tolist()
+    if options.model == "ordinal" and not options.grades and y.dtype.kind == "O":
+        raise InputError(f"The target {y.name!r} holds text with no order: {list_some(labels)}. Give it with --grades.")
+    if len(labels) != 2 and options.model not in ("survival", "ordinal"):
         raise InputError(
-            f"The target {column.name!r} holds text with no order: {list_some(spelt.values())}. "
-            "List the grades from low to high, with --grades."
-        )
-    if len(spelt) != 2 and options.model not in ("survival", "ordinal"):
-        raise InputError(
-            f"The target {column.name!r} must hold two labels, but has {len(spelt):,}: {list_some(spelt.values())}. "
+            f"The target {y.name!r} must hold two labels, but has {len(labels):,}: {list_some(labels)}. "
             "Name another column, or group its values into two. For ordered grades, use --model ordinal."
         )
-    labels = np.array([spelt.get(key) for key in column.keys], dtype=object)[codes]
-    return pd.Series(labels, index=series.index, name=series.name).infer_objects()
+    return y
 
 
 def positive_label(text: str, y: pd.Series) -> Any:
-    labels = y.drop_duplicates().tolist()
-    for label in labels:
-        if category_key(label) == category_key(text) or as_number(label) == as_number(text):
-            return label
-    raise InputError(f"--positive {text!r} is not a label in {y.name!r}. Choose from {list_some(labels)}.")
+    return find_label(
+        text, y.drop_duplicates().tolist(), f"--positive {text!r} is not a label in {y.name!r}. Choose from"
+    )
+
+
+def find_label(value: Any, labels: Sequence[Any], fault: str) -> Any:
+    """Return the label that is spelt as this value is, or else the only one that is the same number."""
+    matches = [label for label in labels if category_key(label) == category_key(value)]
+    matches = matches or [label for label in labels if as_number(label) == as_number(value)]
+    if len(matches) != 1:
+        raise InputError(f"{fault} {list_some(labels, 30)}.")
+    return matches[0]
