@@ -168,7 +168,7 @@ class Card(ABC):
         """
         if not are_plain(self.classes):
             raise InputError(f"Cannot save the labels {self.classes!r}. Use text, numbers or booleans as labels.")
-        files.write_card(path, self)
+        files.write_card(path, replace(self))  # which checks it as `load` will
 
     def __str__(self) -> str:
         return layout.as_text(self.sections())

@@ -31,6 +31,7 @@ class ColumnCounts(NamedTuple):
     bands: Mapping[str, tuple[int, int]]  # the rows, and the events among them
     edges: tuple[float, ...] = ()  # if the card takes it as a number, the deciles at which it was cut
     weights: tuple[float, ...] = ()  # of each band, unless all rows weigh the same
+    event_weights: tuple[float, ...] = ()  # likewise
     effective_rows: float = 0.0  # Kish's, likewise
 
 
@@ -77,10 +78,11 @@ def count_bands(
     counted = ColumnCounts(bool((numbers == np.round(numbers)).all()), counts, edges)
     if not np.ptp(weights):
         return counted
-    by_band = np.bincount(place + 1, weights, len(labels) + 1)[1:]
-    return counted._replace(
-        weights=tuple(by_band.tolist()), effective_rows=float(weights.sum() ** 2 / (weights @ weights))
+    of_rows, of_events = (
+        tuple(np.bincount(place + 1, by, len(labels) + 1)[1:].tolist()) for by in (weights, weights * is_event)
     )
+    effective = float(weights.sum() ** 2 / (weights @ weights))
+    return counted._replace(weights=of_rows, event_weights=of_events, effective_rows=effective)
 
 
 def _codes_of(cuts: Sequence[Cut]) -> tuple[Any, ...]:

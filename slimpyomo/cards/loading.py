@@ -78,23 +78,28 @@ def _card_from(fields: Mapping[str, Any]) -> AnyCard:
     }
     if fields["kind"] in RuleSet.KINDS:
         coverage = tuple(_checked_coverage(Coverage(**counts)) for counts in fields["coverage"])
-        bands, card = common.pop("bands"), RuleSet(fields["rules"], **common)
-        if "counted_for" in fields and len(coverage) != len(card.rules):  # a rule was added or taken out
-            coverage = (Coverage(0, 0.0, 0.0),) * len(card.rules) if bands else ()
-        return replace(card, bands=bands, coverage=coverage)
+        bands, rules = common.pop("bands"), RuleSet(fields["rules"], **common)
+        if "counted_for" in fields and len(coverage) != len(rules.rules):  # a rule was added or taken out
+            coverage = (Coverage(0, 0.0, 0.0),) * len(rules.rules) if bands else ()
+        return replace(rules, bands=bands, coverage=coverage)
     common |= {name: fields[name] for name in ("points", "scale", "numeric")}
     _check_magnitudes(fields)
     if fields["kind"] in SurvivalCard.KINDS:
         return SurvivalCard(**{name: fields[name] for name in (*_OF_STAGES, "horizons", "time")}, **common)
     if fields["kind"] in GradeCard.KINDS:
         return GradeCard(**{name: fields[name] for name in _OF_STAGES}, **common)
-    return Scorecard(
+    card = Scorecard(
         intercept=fields["intercept"],
-        decision_total=fields.get("decision_total"),
         strata=_checked_strata(fields.get("strata", [])),
         credit=None if fields.get("credit") is None else CreditScale(**fields["credit"]),
+        positive_is_a_guess=fields.get("positive_is_a_guess") is True,
         **common,
     )
+    if fields["version"] > 2 or fields.get("decision_total") is None:
+        return replace(card, decision_total=fields.get("decision_total"))
+    # Version 2 could hold a decision total that flags all rows or none, and such a file still opens.
+    vars(card)["decision_total"] = number(fields["decision_total"], "decision_total")
+    return card
 
 
 def _were_counted_for(card: AnyCard, fingerprint: Any) -> bool:
@@ -154,7 +159,14 @@ def _checked_band(band: Band) -> Band:
     return band
 
 
-def _checked_counts(is_whole: bool, bands: Mapping[str, Any], edges: Any = ()) -> ColumnCounts:
+def _checked_counts(
+    is_whole: bool,
+    bands: Mapping[str, Any],
+    edges: Any = (),
+    weights: Any = (),
+    event_weights: Any = (),
+    effective_rows: Any = 0.0,
+) -> ColumnCounts:
     if not isinstance(is_whole, bool):
         raise InputError(f"is_whole must be true or false, not {is_whole!r}")
     checked = {}
@@ -163,7 +175,16 @@ def _checked_counts(is_whole: bool, bands: Mapping[str, Any], edges: Any = ()) -
             raise InputError(f"the counts of the bin {label!r} are {counts!r}")
         rows = whole_number(counts[0], "A bin's rows", 0, _LARGEST_INTEGER)
         checked[label] = rows, whole_number(counts[1], "A bin's events", 0, rows)
-    return ColumnCounts(is_whole, checked, tuple(number(edge, "An edge") for edge in edges))
+    if len(weights) != len(event_weights) or len(weights) not in (0, len(bands)):
+        raise InputError("a column's weights are not one for each of its bins")
+    return ColumnCounts(
+        is_whole,
+        checked,
+        tuple(number(edge, "An edge") for edge in edges),
+        tuple(number(weight, "A bin's weight", 0, _LARGEST_REAL) for weight in weights),
+        tuple(number(weight, "A bin's event weight", 0, _LARGEST_REAL) for weight in event_weights),
+        number(effective_rows, "effective_rows", 0, _LARGEST_REAL),
+    )
 
 
 def _checked_coverage(coverage: Coverage) -> Coverage:

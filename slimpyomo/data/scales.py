@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.data.column_options import as_names
-from slimpyomo.data.columns import plain, refuse_repeats
+from slimpyomo.data.columns import Floats, plain, refuse_repeats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import RawColumn, spelling
 from slimpyomo.errors import InputError, suggest
@@ -15,6 +15,7 @@ from slimpyomo.errors import InputError, suggest
 Levels = Sequence[Any] | Mapping[str, Sequence[Any]] | None
 
 MOST_LEVELS = 21
+_USUAL_CODES = (7, 8, 9)  # for "refused" and "do not know"
 
 
 def step_cuts(answers: pd.DataFrame, levels: Levels, reverse: Iterable[str] | str, if_missing: str) -> dict[str, Cut]:
@@ -68,4 +69,19 @@ def _scale(column: RawColumn, declared: Sequence[Any] | None) -> tuple[Any, ...]
             f"{column.first_row(odd)}, which is outside any scale of up to {MOST_LEVELS} integers. "
             "Recode it, leave the column out, or declare the question's levels in order."
         )
+    _refuse_codes(column, numbers)
     return tuple(range(int(np.nanmin(numbers)), int(np.nanmax(numbers)) + 1))
+
+
+def _refuse_codes(column: RawColumn, numbers: Floats) -> None:
+    """Stop at a usual code, or a negative answer, that two or more unused answers set apart from the rest."""
+    given = np.unique(numbers[~column.missing])
+    for k in np.flatnonzero(np.diff(given) > 2) + 1:
+        below, above = given[:k], given[k:]
+        strays = above if np.isin(above, _USUAL_CODES).all() else below if below.max() < 0 <= above.min() else given[:0]
+        if len(strays) and len(strays) < len(given) - 1:
+            raise InputError(
+                f"Question {column.name!r} has the answer {strays[0]:g} in row "
+                f"{column.first_row(numbers == strays[0])}, far from the others. If it is a code for no answer, "
+                "make it a missing value. Otherwise declare the question's levels."
+            )

@@ -53,6 +53,7 @@ def test_a_likert_file_of_version_1_still_loads():
 def test_a_loaded_card_predicts_and_exports_without_a_solver():
     script = f"""
 import sys, pandas, slimpyomo
+from pathlib import Path
 card = slimpyomo.load(sys.argv[1])
 str(card), card.to_sql(), card.to_markdown(), card.to_latex()
 heavy = {{"pyomo", "numba", "pyscipopt", "highspy", "gurobipy", "sklearn", "matplotlib"}}
@@ -167,3 +168,10 @@ def test_saving_keeps_permissions_and_pipes(path, tmp_path):
     with open(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         EVERY_CUT.save(tmp_path / "pipe")
         assert reader.read() == path.read_bytes()
+
+
+def test_a_file_of_version_3_opens_with_its_weights_and_units():
+    card = sp.load(Path(__file__).parent / "formats" / "version-3.json")
+    assert card.total({"debt": 0.5}).tolist() == [1]
+    assert (card.cuts["debt >= 0.4"].unit, card.positive_is_a_guess) == ("%", True)
+    assert (card.counts["debt"].weights, card.counts["debt"].event_weights) == ((110, 70, 0), (10, 50, 0))

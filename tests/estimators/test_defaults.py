@@ -80,3 +80,11 @@ def test_a_rule_set_that_ends_unproved_by_itself_warns():
     table = np.random.default_rng(1).integers(0, 2, (300, 13))
     with pytest.warns(sp.UnprovedWarning, match=r"ended \(feasible\)"):
         sp.RuleSetClassifier(12, time_limit=None).fit(table[:, 1:], table[:, 0])
+
+
+@pytest.mark.parametrize("code", [9, 7, -9])
+def test_a_code_among_the_answers_earns_no_points(code):
+    answers = pd.DataFrame({"sleep": np.where(X.rare, code, 2 * X.a + X.b)})
+    with pytest.raises(sp.InputError, match=f"answer {code} in row 0"):
+        sp.LikertClassifier().fit(answers, Y)
+    assert sp.LikertClassifier(skipped="drop").fit(answers.replace(code, np.nan), Y).scorecard_.inputs == ("sleep",)

@@ -91,6 +91,8 @@ def test_drift_is_measured_against_the_weighted_training_rows(tmp_path):
     assert abs(table["risk_shift"]["total"]) < 0.01
     assert ev.drift(card, loans[kept])["alarm"].all()
     assert ev.drift(card, loans[kept], sample_weight=weights)["psi"].max() < 1e-9
-    unweighted = {name: counts._replace(weights=(), effective_rows=0.0) for name, counts in card.counts.items()}
+    unweighted = {
+        name: counts._replace(weights=(), event_weights=(), effective_rows=0.0) for name, counts in card.counts.items()
+    }
     with pytest.warns(sp.CardWarning, match="without counts for 'debt'"):
         assert not ev.drift(replace(card, counts=unweighted), loans)["alarm"].any()

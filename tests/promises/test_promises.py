@@ -3,6 +3,7 @@
 import json
 import pickle
 
+import numpy as np
 import pytest
 from sklearn.base import clone
 
@@ -32,6 +33,9 @@ def test_both_releases_are_recorded():
 
 @each_example
 def test_a_pickle_opens_whole(release, name, then):
+    if name == "decision":  # it used to predict by 50%, against its own block
+        then = then | {"predict": ["ill" if flag else "well" for flag in then["flag"]]}
+        then["decision_function"] = [opened(release, name).scorecard_.decision_total - 0.5 - t for t in then["total"]]
     for fitted in (opened(release, name), pickle.loads(pickle.dumps(opened(release, name)))):
         now = record.behaviour(fitted, record.table_for(name))
         assert now.pop("result").items() >= then["result"].items()
@@ -72,3 +76,18 @@ def test_pickled_blocks_and_evaluations_open_whole():
     for name in ("evaluation", "cross-validation"):
         assert then[name].metrics().equals(now[name].metrics())
         assert "AUC" in str(then[name])
+
+
+def test_an_unfinished_search_opens():
+    result = opened(record.HERE / "2d20232", "unfinished")
+    assert "time ran out" in str(result)
+    assert len(result.scorecard.total(np.ones((2, 40)))) == 2
+
+
+def test_a_stored_decision_total_that_flags_nobody_still_opens(tmp_path):
+    fields = json.loads((record.HERE / "2d20232" / "decision.card.json").read_text()) | {"decision_total": 520}
+    (path := tmp_path / "card.json").write_text(json.dumps(fields))
+    assert not sp.load(path).flag(record.patients()[0]).any()
+    path.write_text(json.dumps(fields | {"version": 3}))
+    with pytest.raises(sp.InputError, match="would flag no row"):
+        sp.load(path)
