@@ -61,11 +61,14 @@ class _Code(JITCodeLibrary):
 
     def __init__(self, state: Any) -> None:
         super().__init__(state.targetctx.codegen(), state.func_id.func_qualname)
-        self._units = set()
+        self._units, loads = set(), set()
         for callee in {kind.dispatcher for kind in state.typemap.values() if isinstance(kind, types.Dispatcher)}:
             if callee._compiler.pipeline_class is _PIPELINES["unit"]:
                 self._units |= {compiled.library for compiled in callee.overloads.values()}
-                self._reload_init |= {_Load(callee.__module__, callee.__name__, kinds) for kinds in callee.overloads}
+                loads |= {_Load(callee.__module__, callee.__name__, kinds) for kinds in callee.overloads}
+            else:
+                loads |= {load for compiled in callee.overloads.values() for load in compiled.reload_init}
+        state.reload_init.extend(loads)
 
     def add_linking_library(self, library: Any) -> None:
         if library not in self._units:
