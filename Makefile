@@ -10,17 +10,17 @@ demo: $(VENV)/.with-
 	@$(BIN)/slimpyomo demo
 
 test: $(VENV)/.with-test
-	$(BIN)/python -m tests.compile
+	$(BIN)/slimpyomo compile
 	$(BIN)/pytest -q -n auto
 
 # Also runs the rest of the largest grids of cases. Use it after a change to a driver or a kernel.
 test-wide: $(VENV)/.with-test
-	$(BIN)/python -m tests.compile
+	$(BIN)/slimpyomo compile
 	$(BIN)/pytest -q -n auto --wide
 
 # Runs the kernels' tests, and small solves of every family, with every array index checked.
 bounds: $(VENV)/.with-test
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m tests.compile
+	NUMBA_BOUNDSCHECK=1 $(BIN)/slimpyomo compile
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --ignore tests/kernels/test_compile.py tests/kernels \
 		tests/drivers/scores/logistic/test_twins.py tests/drivers/core/test_no_constraint_is_lost.py \
 		-k "not constraint_is_lost or (blocks_on_features and auto)"
@@ -41,14 +41,14 @@ pictures: $(VENV)/.with-test
 
 # Runs the notebooks, and stores their outputs in place.
 notebooks: $(VENV)/.with-test
-	$(BIN)/python -m tests.compile
+	$(BIN)/slimpyomo compile
 	$(BIN)/python -m tests.manual.notebooks
 
 # Runs the tests, or those in TESTS, at the lowest version of each dependency that pyproject.toml names.
 lowest: $(BIN)/uv
 	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[test,gurobi]'
-	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/python -m tests.compile
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/slimpyomo compile
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/kernels $(LOWEST)/bin/pytest -q -n auto $(TESTS)
 
 $(BIN)/python:

@@ -5,13 +5,16 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import slimpyomo as sp
-from slimpyomo.cli import demo, drift, evaluate, export, fit, predict, recalibrate, solvers
+from slimpyomo.cli import compile, demo, drift, evaluate, export, fit, predict, recalibrate, solvers
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _EXIT_CODES = {sp.InputError: 2, sp.InfeasibleError: 3, sp.NoSolutionError: 4, sp.SolverUnavailableError: 5}
@@ -23,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     parser = argparse.ArgumentParser("slimpyomo", description=sp.__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (fit, predict, evaluate, recalibrate, drift, export, demo, solvers):
+    for command in (fit, predict, evaluate, recalibrate, drift, export, demo, solvers, compile):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         subparser.set_defaults(run=command.run)
@@ -40,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"slimpyomo: warning: {message}", file=sys.stderr)
 
     try:
-        with warnings.catch_warnings(action="always", category=UserWarning):
+        with _sigterm_as_ctrl_c(), warnings.catch_warnings(action="always", category=UserWarning):
             warnings.showwarning = note
             outcome = options.run(options)
         sys.stdout.flush()
@@ -56,3 +59,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("slimpyomo: Memory ran out. Use fewer rows, columns or cuts.", file=sys.stderr)
         return 1
     return outcome or 0
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """Only the first counts: `timeout` sends two, and a second Ctrl-C would give up the best card."""
+    is_ending = False
+
+    def interrupt(_: int, frame: Any) -> None:
+        nonlocal is_ending
+        if is_ending:
+            return
+        is_ending = True
+        on_ctrl_c = signal.getsignal(signal.SIGINT)
+        if not callable(on_ctrl_c):  # a shell's background job ignores Ctrl-C
+            raise KeyboardInterrupt
+        on_ctrl_c(signal.SIGINT, frame)
+
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -1,14 +1,13 @@
-"""How kernels are compiled, and where the machine code is kept."""
+"""How kernels are compiled."""
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
 from numba.extending import intrinsic
+
+from slimpyomo.kernels.cache import Cache
 
 try:
     from slimpyomo.kernels.shortcuts import options_for
@@ -23,19 +22,7 @@ variable: Callable[[int], int] = cast(Any, np.int64)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def _cache_folder() -> str:
-    """Name a per-user folder after the source of all kernels, and the way in which they are compiled.
-
-    Numba notices a change in a kernel's own file only, and would reuse a stale copy of a callee.
-    """
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    manner = f"{options_for.__module__} {bool(numba.config.BOUNDSCHECK)}".encode()
-    base = numba.config.CACHE_DIR or platformdirs.user_cache_dir("slimpyomo")
-    return str(Path(base) / hashlib.sha256(sources + manner).hexdigest()[:16])
-
-
-_CACHE_FOLDER = _cache_folder()
+CACHE = Cache(manner=f"{options_for.__module__} {bool(numba.config.BOUNDSCHECK)}")
 
 
 def _compiler(placing: str, allocates: bool, is_entry: bool = False, **options: Any) -> Callable[[Function], Function]:
@@ -46,13 +33,9 @@ def _compiler(placing: str, allocates: bool, is_entry: bool = False, **options: 
 def _cached(function: Function, allocates: bool, is_entry: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # as in machine code, whole numbers wrap and floats overflow
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
-    try:
-        return _compiler("unit", allocates, is_entry, cache=True)(function)
-    except RuntimeError:  # no folder is writable
-        return _compiler("unit", allocates, is_entry)(function)
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled = _compiler("unit", allocates, is_entry)(function)
+    CACHE.attach(compiled)
+    return compiled
 
 
 def entry(function: Function) -> Function:
