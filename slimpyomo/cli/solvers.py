@@ -9,13 +9,14 @@ def run(options: argparse.Namespace) -> None:
 
     rows = []
     for solver in map(adapter, known_names()):
-        methods = ["auto", *["lcpa"] * solver.lazy_cuts, "cpa", "mip", *["minlp"] * solver.nonlinear]
-        rows.append([solver.name, solver.version() or "not installed", ", ".join(methods)])
+        can_run = {"auto": True, "lcpa": solver.lazy_cuts, "cpa": True, "mip": True, "minlp": solver.nonlinear}
+        methods = ", ".join(method for method in can_run if can_run[method])
+        rows.append([solver.name, solver.version() or "not installed or licensed", methods])
     print(
         as_text(
             [
                 Grid(["Solver", "Version", "Methods"], rows, labels=3),
-                "Any other MIP solver in Pyomo works too.",
+                "Other MIP solvers in Pyomo work too, though some take no time limit.",
             ]
         )
     )

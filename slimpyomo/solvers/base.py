@@ -243,6 +243,15 @@ class Solver(ABC):
     def check_options(self) -> None:  # noqa: B027
         """Refuse options that the solver does not know, if it can tell without solving."""
 
+    def check_time_limit(self, seconds: float | None) -> None:  # noqa: B027
+        """Refuse a time limit that the solver cannot be told.
+
+        Parameters
+        ----------
+        seconds : float or None
+            The `time_limit` of `solve`.
+        """
+
     def load(self, model: Any, variables: list[Any]) -> None:
         """Take a model.
 

@@ -29,6 +29,7 @@ _INTERFACES = {
     "Highs": "highs",
 }
 _STRATEGIES = ("gdpopt", "mindtpy", "mpec", "multistart", "trustregion", "cp_optimizer", "scipy.")
+_CONTINUOUS_ONLY = ("ipopt", "conopt")
 _FREE = "The free solvers 'scip' and 'highs' come with slimpyomo."
 
 
@@ -72,7 +73,7 @@ def register_solver(name: str, adapter: type[Solver]) -> None:
 
 
 def known_names() -> list[str]:
-    return list(dict.fromkeys([*_OURS, "cbc", "glpk", "cplex", "xpress", *_registered]))
+    return list(dict.fromkeys([*_OURS, "cbc", "glpk", "cplex", "xpress", "mosek", "baron", *_registered]))
 
 
 def adapter(name: str, seed: int = 0, options: Mapping[str, Any] | None = None) -> Solver:
@@ -86,7 +87,8 @@ def find_solver(solver: Any, seed: int = 0, options: Mapping[str, Any] | None = 
     if not isinstance(options, Mapping | None):
         raise InputError(f"solver_options must map option names to values, not {options!r}.")
     found = adapter(solver, seed, options) if isinstance(solver, str) else _adapter_of(solver, seed, options or {})
-    if isinstance(found, Generic) and any(word in f"{found.name} {type(solver).__module__}" for word in _STRATEGIES):
+    names = f"{found.name} {type(solver).__module__}"
+    if isinstance(found, Generic) and any(word in names for word in (*_STRATEGIES, *_CONTINUOUS_ONLY)):
         raise InputError(
             f"{found.name!r} is no MIP solver, and gives no bound that a proof could use. Logic and disjunctions "
             f"work on any solver here. {_FREE}"

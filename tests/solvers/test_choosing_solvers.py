@@ -19,8 +19,8 @@ import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
 from slimpyomo.models import riskslim_mip
 from slimpyomo.solvers import Outcome, Run, Solver, registry
-from slimpyomo.solvers.registry import find_solver
 from tests.oracles.restrictions import DATA, FAMILIES, X, Y, assert_optimal
+from tests.solvers.examples import market_split
 
 
 def assert_solves(solver, family="risk", method="cpa"):
@@ -99,27 +99,11 @@ def test_an_object_brings_its_options():
         assert_solves(given)
 
 
-@pytest.mark.parametrize("name", ["mindtpy", "gdpopt", "gdpopt.loa", "multistart"])
+@pytest.mark.parametrize("name", ["mindtpy", "gdpopt", "gdpopt.loa", "multistart", "ipopt"])
 def test_a_strategy_is_refused_by_name_or_as_an_object(name):
     for solver in (name, pyo.SolverFactory(name)):
         with pytest.raises(sp.InputError, match="is no MIP solver"):
             sp.solve(riskslim_mip(DATA), solver)
-
-
-def market_split(solver, **options):
-    """Load a tiny model that takes any solver hours, and whose bound stays at 1000."""
-    weights, model = np.random.default_rng(0).integers(100, size=(6, 50)).tolist(), pyo.ConcreteModel()
-    model.x, model.miss = pyo.Var(range(50), within=pyo.Binary), pyo.Var(range(6), (1, -1), bounds=(0, 5000))
-    model.rows = pyo.ConstraintList()
-    for k, row in enumerate(weights):
-        model.rows.add(
-            sum(w * x for w, x in zip(row, model.x.values(), strict=True)) + model.miss[k, 1] - model.miss[k, -1]
-            == sum(row) // 2
-        )
-    model.objective = pyo.Objective(expr=1000 + sum(model.miss.values()))
-    found = find_solver(solver, **options)
-    found.load(model, [*model.x.values(), *model.miss.values()])
-    return found
 
 
 NAMED = [
@@ -131,6 +115,7 @@ NAMED = [
     "scip_direct",
     "cbc",
     "glpk",
+    "cplex",
     "cplex_direct",
     "xpress",
 ]
@@ -138,11 +123,14 @@ NAMED = [
 
 @pytest.mark.parametrize("solver", NAMED)
 def test_every_named_solver_keeps_the_time_and_the_gap_in_silence(solver, capfd):
-    assert not market_split(solver).run(Run(1.0, 0.0, lambda bound: False)).finished
+    stopped = market_split(solver).run(Run(1.0, 0.0, lambda bound: False))
+    assert not stopped.finished
+    assert stopped.solutions
+    assert stopped.bound <= 1000 + 1e-6
     outcome = market_split(solver).run(Run(60.0, 0.3, lambda bound: False))
     assert outcome.solutions
     assert outcome.bound <= 1000 + 1e-6
-    assert outcome.finished or solver == "glpk"  # which reports its gap as a stop
+    assert outcome.finished
     assert capfd.readouterr() == ("", "")
 
 

@@ -3,29 +3,13 @@
 import math
 
 import numpy as np
-import pyomo.environ as pyo
 import pytest
 
-from slimpyomo.solvers.base import Row, Run
-from slimpyomo.solvers.registry import find_solver
+from slimpyomo.solvers.base import Row
+from tests.solvers.examples import loaded, terms
 
-every_solver = pytest.mark.parametrize("solver", ["scip", "gurobi", "highs", "cbc", "glpk"])
+every_solver = pytest.mark.parametrize("solver", ["scip", "gurobi", "highs", "cbc", "glpk", "cplex", "xpress"])
 lazy_solvers = pytest.mark.parametrize("solver", ["scip", "gurobi"])
-
-
-def loaded(solver):
-    """minimize y subject to y >= x / 10, for whole x in -5..5 and y in -100..100."""
-    model = pyo.ConcreteModel()
-    model.x, model.y = pyo.Var(within=pyo.Integers, bounds=(-5, 5)), pyo.Var(bounds=(-100, 100))
-    model.objective, model.rows = pyo.Objective(expr=model.y), pyo.ConstraintList()
-    model.rows.add(model.y >= model.x / 10)
-    adapter = find_solver(solver)
-    adapter.load(model, [model.x, model.y])
-    return model, adapter
-
-
-def terms(**changes):
-    return Run(30, 0.0, lambda bound: False)._replace(**changes)
 
 
 class Parabola:
