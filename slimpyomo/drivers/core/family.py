@@ -64,6 +64,7 @@ class Family(NamedTuple):
                 return False
             return True if search.bound == math.inf else False if search.best is not None else None
 
+        solver.check_time_limit(time_limit)
         warm_up(self.kernels, silent=self.kernels == "tree" or (verbose is not None and not verbose))
         with running(time_limit) as clock, ExitStack() as stack:
             with paused_collector:
