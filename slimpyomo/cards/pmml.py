@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
@@ -12,14 +13,17 @@ from slimpyomo.cards import formulas
 from slimpyomo.cards.column_bands import disjoint_bands
 from slimpyomo.cards.protocols import Points
 from slimpyomo.cards.reasons import best_points
+from slimpyomo.cards.spaces import SPACES
 from slimpyomo.data.cuts import Cut, written
-from slimpyomo.data.raw import MISSING_WORDS, category_key
+from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
 from slimpyomo.errors import InputError
 
 _OPERATORS = {">=": "greaterOrEqual", ">": "greaterThan", "<=": "lessOrEqual", "<": "lessThan"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _A_MISSING_WORD = f"^({'|'.join(map(re.escape, MISSING_WORDS))})$"
-_ESCAPED_CONSTANT = re.compile(r"(?<=>)[^<>]*&[^<>]*(?=</Constant>)")
+_A_SPACE = "[" + "".join(f"\\x{{{ord(space):x}}}" for space in SPACES) + "]"
+_WITHIN_SPACES = f"(?s)^{_A_SPACE}*(.*?){_A_SPACE}*$"
+_ESCAPED_CONSTANT = re.compile(r"(?<=>)[^<>]*[&\]][^<>]*(?=</Constant>)")
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 _TEXT = {"optype": "categorical", "dataType": "string"}
 
@@ -47,7 +51,8 @@ def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
         reasonCodeAlgorithm="pointsBelow" if credit else "pointsAbove",
         baselineMethod="other",
     )
-    fields = [*(column.data_field() for column in columns), _node("DataField", name=f"{prefix}result", **_NUMBER)]
+    fields = [_node("DataField", name=column.name, **_TEXT) for column in columns]
+    fields.append(_node("DataField", name=f"{prefix}result", **_NUMBER))
     document = _node(
         "PMML",
         _node("Header", _node("Application", name="slimpyomo"), description=card.sections()[0]),
@@ -64,36 +69,43 @@ def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
 
 
 def _as_cdata(found: re.Match[str]) -> str:
-    """Some engines keep only the last piece of a text with entities, and would read the label ">50K" as "50K"."""
+    """Some engines keep only the last piece of a text with entities or brackets, and read ">50K" as "50K"."""
     return found[0] if "]]>" in (text := unescape(found[0])) else f"<![CDATA[{text}]]>"
 
 
 class _Column:
-    """An input. If the card compares it with any text, tests read cleaned copies of it, as text and as a number."""
+    """An input, which tests read through cleaned copies of it: as text, and as a number.
+
+    It is declared as text. In a field of numbers, an engine may take True, or a typing error, for a missing value.
+    """
 
     def __init__(self, card: Points, name: str, alias: str) -> None:
         self.card, self.name, self.cuts = card, name, card._cuts_of(name)
         self.is_yes_or_no = not self.cuts and name not in card.numeric
-        tested = [value for cut in self.cuts.values() for value in (*cut.values, *cut.levels, *cut.special)]
-        self.per_unit = 0 if name in card.cuts or self.is_yes_or_no else card.points.get(name, 0)
-        self.words = [category_key(value) for value in tested if isinstance(value, str)]
-        self.has_numbers = bool(self.per_unit) or self.is_yes_or_no or len(self.words) < len(tested)
-        self.is_text = bool(self.words) or not self.has_numbers
-        self.text, self.number = (f"{alias}_text", f"{alias}_number") if self.is_text else (name, name)
-
-    def data_field(self) -> Element:
-        return _node("DataField", name=self.name, **(_TEXT if self.is_text else _NUMBER))
+        self.per_unit = 0 if name in card.cuts else card.points.get(name, 0)
+        self.tested = [value for cut in self.cuts.values() for value in (*cut.values, *cut.levels, *cut.special)]
+        self.text, self.parsed, self.number = (f"{alias}_{part}" for part in ("text", "parsed", "number"))
 
     def derived_fields(self) -> list[Element]:
-        if not self.is_text:
-            return []
-        cleaned = _apply("lowercase", _apply("trimBlanks", _apply("replace", _field(self.name), "\xa0", " ")))
+        cleaned = _apply("lowercase", _apply("replace", _field(self.name), _WITHIN_SPACES, "$1"))
         is_given = _apply("not", _apply("matches", cleaned, _A_MISSING_WORD))
+        if integers := self._integer_categories():
+            cleaned = _apply("replace", cleaned, f"^({'|'.join(integers)})[.]0$", "$1")
         fields = [_node("DerivedField", _where(self.name, is_given, cleaned), name=self.text, **_TEXT)]
-        if self.has_numbers:
-            number = _where(self.text, _apply("isNotIn", _field(self.text), *self.words), _field(self.text))
+        if self.per_unit or not all(isinstance(value, str) for value in self.tested):
+            digits = _apply("replace", _apply("replace", _field(self.text), "^true$", "1"), "^false$", "0")
+            parsed = _where(self.text, _apply("matches", digits, f"^{NUMBER.pattern}$"), digits)
+            is_finite = _apply("lessOrEqual", _apply("abs", _field(self.parsed)), sys.float_info.max)
+            number = _where(self.parsed, is_finite, _field(self.parsed))
+            fields.append(_node("DerivedField", parsed, name=self.parsed, **_NUMBER))
             fields.append(_node("DerivedField", number, name=self.number, **_NUMBER))
         return fields
+
+    def _integer_categories(self) -> list[str]:
+        """The number 3.0 is the category "3", but reaches the model as the text "3.0"."""
+        known = [value for cut in self.cuts.values() for value in cut.known]
+        words = {category_key(value) for value in (*self.tested, *known) if isinstance(value, str)}
+        return sorted(word for word in words if re.fullmatch("0|-?[1-9][0-9]*", word) and f"{word}.0" not in words)
 
     def characteristic(self, unit: float) -> Element:
         """A row gets the first attribute that it meets. One that meets none has no score, as in `predict`."""
@@ -101,19 +113,21 @@ class _Column:
         for band in disjoint_bands(cuts) if cuts else ():
             points = sum(self.card.points[name] for name, is_met in zip(self.cuts, band.met, strict=True) if is_met)
             attributes.append(self._attribute(band.label, map(self._predicate, band.tests), points, unit))
-        for value, label in enumerate(("no", "yes") * self.is_yes_or_no):
-            test = self._predicate(Cut(self.name, "=", value))
-            attributes.append(self._attribute(label, [test], value * self.card.points[self.name], unit))
-        if not attributes:
-            test = self._predicate(Cut(self.name, "present"))
-            attributes.append(self._attribute("high" if self.per_unit > 0 else "low", [test], 0, unit))
+        if self.is_yes_or_no:
+            for value, label in enumerate(("no", "yes")):
+                test, reason = self._predicate(Cut(self.name, "=", value)), f"{self.name} is {label}"
+                score = unit * value * self.per_unit + 0.0
+                attributes.append(_node("Attribute", test, partialScore=score, reasonCode=reason))
+        if not cuts:
+            attributes.append(self._attribute("high" if self.per_unit > 0 else "low", [], 0, unit))
         baseline = unit * best_points(self.card, self.name) + 0.0
         return _node("Characteristic", *attributes, name=self.name, baselineScore=baseline)
 
     def _attribute(self, label: str, tests: Iterable[Element], points: int, unit: float) -> Element:
-        reason, test = f"{self.name} is {label}", _joined("and", tests)
+        reason = f"{self.name} is {label}"
         if not self.per_unit:
-            return _node("Attribute", test, partialScore=unit * points + 0.0, reasonCode=reason)
+            return _node("Attribute", _joined("and", tests), partialScore=unit * points + 0.0, reasonCode=reason)
+        test = _joined("and", [*tests, _simple(self.number, "isNotMissing")])
         score = _apply("+", unit * points + 0.0, _apply("*", unit * self.per_unit, _field(self.number)))
         return _node("Attribute", test, _node("ComplexPartialScore", score), reasonCode=reason)
 

@@ -108,7 +108,8 @@ def _line(card: Queried, name: str, syntax: Dialect) -> str:
     cases = f"WHEN {missing} THEN {0 if cut.if_missing == 'zero' else 'NULL'}"
     if cut.tests_a_code:
         return f"CASE {cases} WHEN {is_among(cut.values)} THEN {int(cut.test == '=')} ELSE {int(cut.test != '=')} END"
-    cases += f" WHEN {is_among(cut.special)} THEN 0" * bool(cut.special)
+    if cut.special:
+        cases += f" WHEN {is_among(cut.special)} THEN 0"
     if cut.levels:
         steps = zip(cut.levels, cut.reached_by(), strict=True)
         holds = f"CASE {' '.join(f'WHEN {is_among([level])} THEN {int(on)}' for level, on in steps)} END"
@@ -128,7 +129,8 @@ def _reading(card: Queried, syntax: Dialect) -> str:
         tested = [value for cut in cuts for value in (*cut.values, *cut.levels, *cut.special)]
         categories = [category_key(value) for value in tested if isinstance(value, str)]
         spelt = syntax.spelling.format(raw=raw) if any(map(NUMBER.fullmatch, categories)) else raw
-        texts.append(f"LOWER(TRIM(COALESCE(CAST({spelt} AS TEXT), ''), spaces)) AS {text}")
+        cleaned = syntax.cleaned.format(text=f"COALESCE(CAST({spelt} AS TEXT), '')")
+        texts.append(f"{cleaned} AS {text}")
         values.append(f"{text} IN ({', '.join(map(literal, MISSING_WORDS))}) AS {missing}")
         if categories:
             values.append(text)

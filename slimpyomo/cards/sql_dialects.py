@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from slimpyomo.cards.spaces import SPACES
 from slimpyomo.data.cuts import written
 from slimpyomo.data.raw import NUMBER, as_typed, category_key
 
-_SPACES = [code for code in range(0x3001) if chr(code).isspace()]
 _DOTTED_I = "\u0130"  # the one letter that becomes two in lower case
 
 # The total comes before the table's columns: of two with one name, SQLite reads the first.
@@ -44,10 +44,18 @@ CROSS JOIN LATERAL (
 ) AS scored
 """
 
+# Each byte of UTF-8 outside ASCII becomes an octal escape, so neither the database's encoding nor its locale matters.
+# SQL_ASCII converts nothing, and would only refuse bytes that are not UTF-8.
+_CLEANED_IN_POSTGRESQL = """\
+LOWER(REGEXP_REPLACE(ENCODE(CONVERT_TO({text},
+            CASE GETDATABASEENCODING() WHEN 'SQL_ASCII' THEN GETDATABASEENCODING() ELSE 'UTF8' END),
+            'escape'), spaces, '', 'g') COLLATE "C")"""
+
 
 class Dialect(NamedTuple):
     query: str
-    spaces: str
+    spaces: str  # the value of the constant that `cleaned` may name
+    cleaned: str  # {text} without its outer spaces, and with its ASCII letters in lower case
     spelling: str  # of {raw}, such that 3.0 is "3"
     number: Callable[[str, str, Sequence[float]], str]  # the branch of a CASE that reads a raw value and its clean text
     equals: Callable[[str, str], str]  # whether cleaned text is a category
@@ -118,6 +126,27 @@ def _equals_in_sqlite(text: str, category: str) -> str:
     return f"{text} GLOB {literal(pattern)}"
 
 
+def _escaped(text: str) -> str:
+    """Write text as `_CLEANED_IN_POSTGRESQL` does."""
+    return "".join(chr(byte) if byte < 128 else f"\\{byte:o}" for byte in text.replace("\\", "\\\\").encode())
+
+
+def _any_of(letters: str) -> str:
+    """Return a regular expression for one of these letters in escaped text."""
+    patterns = [re.escape(_escaped(letter)) if letter >= " " else f"\\u{ord(letter):04x}" for letter in letters]
+    return f"(?:{'|'.join(patterns)})" if len(patterns) > 1 else patterns[0]
+
+
+def _equals_in_postgresql(text: str, category: str) -> str:
+    key = category_key(category)
+    if key.isascii():
+        return f"{text} = {literal(_escaped(key))}"
+    if _DOTTED_I.lower() in key:
+        text = f"REPLACE({text}, {literal(_escaped(_DOTTED_I))}, {literal(_escaped(_DOTTED_I.lower()))})"
+    pattern = "".join(_any_of(letter + _capitals().get(letter, "")) for letter in key)
+    return f"{text} ~ {literal(f'^{pattern}$')}"
+
+
 @cache
 def _capitals() -> dict[str, str]:
     capitals = defaultdict(str, {"\N{GREEK SMALL LETTER FINAL SIGMA}": "\N{GREEK CAPITAL LETTER SIGMA}"})
@@ -130,7 +159,8 @@ def _capitals() -> dict[str, str]:
 DIALECTS = {
     "sqlite": Dialect(
         query=_NESTED_QUERY,
-        spaces=f"CHAR({', '.join(map(str, _SPACES))})",
+        spaces=f"CHAR({', '.join(str(ord(space)) for space in SPACES)})",
+        cleaned="LOWER(TRIM({text}, spaces))",
         spelling="CASE WHEN TYPEOF({raw}) = 'real' AND {raw} = ROUND({raw}) THEN CAST({raw} AS INTEGER) ELSE {raw} END",
         number=_number_in_sqlite,
         equals=_equals_in_sqlite,
@@ -138,12 +168,13 @@ DIALECTS = {
     ),
     "postgresql": Dialect(
         query=_LATERAL_QUERY,
-        spaces="U&'" + "".join(f"\\{code:04X}" for code in _SPACES) + "'",
+        spaces=literal(f"^{_any_of(SPACES)}+|{_any_of(SPACES)}+$"),
+        cleaned=_CLEANED_IN_POSTGRESQL,
         spelling="CASE WHEN PG_TYPEOF({raw}) = CAST('numeric' AS REGTYPE)\n"
         "            THEN REGEXP_REPLACE(CAST({raw} AS TEXT), '[.]0*$|(?<=[.][0-9]*[1-9])0+$', '')\n"
         "            ELSE CAST({raw} AS TEXT) END",
         number=_number_in_postgresql,
-        equals=lambda text, category: f"{text} = LOWER({literal(category.strip())})",
+        equals=_equals_in_postgresql,
         exact=written,
     ),
 }

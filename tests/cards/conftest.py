@@ -21,6 +21,7 @@ def psql():
     programs = Path(found).resolve().parent
     owner = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+    environment["PGCLIENTENCODING"] = "UTF8"
     with tempfile.TemporaryDirectory() as folder:
         if owner:
             shutil.chown(folder, owner)
@@ -34,8 +35,8 @@ def psql():
         run("initdb", "-D", "data", "--no-sync", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8")
         run("pg_ctl", "-D", "data", "-l", "log", "-o", f"-k {folder} -c listen_addresses='' -F", "start")
         try:
-            yield lambda script: run(
-                "psql", "-Xq", "--csv", "-vON_ERROR_STOP=1", "-h", folder, "postgres", script=script
+            yield lambda script, database="postgres": run(
+                "psql", "-Xq", "--csv", "-vON_ERROR_STOP=1", "-h", folder, database, script=script
             )
         finally:
             run("pg_ctl", "-D", "data", "-m", "immediate", "stop")

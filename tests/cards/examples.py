@@ -111,3 +111,8 @@ def rows_for_new_cuts(count):
         name: [list(values)[k] for k in random.integers(len(values), size=count)] for name, values in points.items()
     }
     return pd.DataFrame(drawn), np.sum([[points[name][value] for value in drawn[name]] for name in points], axis=0)
+
+
+def of_cuts(*cuts):
+    """Return a card whose total shows which of these lines a row meets."""
+    return sp.Scorecard({str(cut): 2**k for k, cut in enumerate(cuts)}, 0, cuts={str(cut): cut for cut in cuts})

@@ -1,3 +1,4 @@
+import io
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -9,11 +10,7 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
-from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, card_of_kind, rows_for_every_cut
-
-
-def of_cuts(*cuts):
-    return sp.Scorecard({str(cut): 2**k for k, cut in enumerate(cuts)}, 0, cuts={str(cut): cut for cut in cuts})
+from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, card_of_kind, of_cuts, rows_for_every_cut
 
 
 def assert_agrees(scored, card, rows):
@@ -86,12 +83,40 @@ def test_categories_match_in_any_script(score_in_sql):
     assert_agrees(score_in_sql(card, rows), card, rows)
 
 
-def test_sqlite_follows_letters_whose_case_is_irregular():
+def test_letters_whose_case_is_irregular_match(score_in_sql):
     words = ["İzmir", "ΟΔΟΣ"]
     card, rows = of_cuts(*(Cut("x", "=", word) for word in words)), pd.DataFrame({"x": [*words, "İZMIR", "Οδος"]})
+    assert score_in_sql(card, rows)["card_total"].tolist() == [1, 2, 1, 2]
+
+
+def test_a_table_may_name_its_schema():
     with closing(sqlite3.connect(":memory:")) as database:
-        rows.to_sql("data", database, index=False)
-        assert pd.read_sql(card.to_sql(("main", "data")), database)["card_total"].tolist() == [1, 2, 1, 2]
+        database.execute("CREATE TABLE data AS SELECT 1 AS x")
+        assert pd.read_sql(sp.Scorecard({"x": 2}, 0).to_sql(("main", "data")), database)["card_total"].tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "codec"),
+    [
+        ("LATIN1", "latin-1"),
+        ("WIN1252", "cp1252"),
+        ("KOI8R", "koi8-r"),
+        ("EUC_JP", "shift-jis"),
+        ("SQL_ASCII", "utf-8"),
+        ("UTF8", "utf-8"),
+    ],
+)
+def test_postgresql_agrees_in_any_encoding_and_without_a_locale(psql, encoding, codec):
+    words = ["Voilà", "Éteint (*)", "a\xa0b", "a b", "wait…", "wait", "Москва", "東京", "c:\\é", "c:\\e"]
+    card = of_cuts(*(Cut("x", "=", word, "zero") for word in words), Cut("x", "missing"), Cut("y", ">=", 2))
+    padded = [f"{space}{word}{space}" for word in [*words, "NA"] for space in ("", "\t", "\xa0", "\x85", "\u3000")]
+    texts = [*padded, *map(str.upper, words), "wait\\302\\240"]
+    rows = pd.DataFrame({"x": [text for text in texts if text.encode(codec, "ignore").decode(codec) == text], "y": 2})
+    values = ", ".join(f"('{text}', 2)" for text in rows["x"])
+    psql(f"CREATE DATABASE \"{encoding}\" ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    table = f"CREATE TABLE data (x text, y int); INSERT INTO data VALUES {values};\n"
+    scored = pd.read_csv(io.StringIO(psql(table + card.to_sql(dialect="postgresql"), encoding)))
+    assert scored["card_total"].tolist() == card.total(rows).tolist()
 
 
 def test_a_category_that_is_stored_as_a_number_still_matches(score_in_sql):
