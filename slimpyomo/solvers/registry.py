@@ -22,6 +22,8 @@ _ALIASES = {
         ("gurobi_direct", "gurobi_direct_v2", "gurobi_persistent", "gurobi_persistent_v2", "appsi_gurobi"), "gurobi"
     ),
     "appsi_highs": "highs",
+    "appsi_cbc": "cbc",
+    "appsi_cplex": "cplex",
 }
 _INTERFACES = {
     **dict.fromkeys(("ScipDirect", "ScipPersistent"), "scip"),

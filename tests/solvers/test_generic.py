@@ -14,7 +14,7 @@ from slimpyomo.constraints import MaxSize
 from slimpyomo.models import riskslim_mip
 from slimpyomo.solvers import Run, generic
 from slimpyomo.solvers.generic import Generic
-from slimpyomo.solvers.registry import find_solver
+from slimpyomo.solvers.registry import adapter, find_solver
 from tests.oracles.restrictions import DATA
 from tests.solvers.examples import loaded, market_split, terms
 
@@ -34,6 +34,10 @@ def test_cpa_closes_the_gap_that_was_asked_for(cancer_at_medians, solver, gap):
 @every_solver
 def test_any_gap_is_taken(solver):
     assert loaded(solver)[1].run(terms(gap=1e9)).solutions
+
+
+def test_the_appsi_names_mean_the_interfaces_that_keep_their_solution_in_silence():
+    assert [adapter(name).name for name in ("appsi_cbc", "appsi_cplex")] == ["cbc", "cplex"]
 
 
 @pytest.mark.parametrize("solver", ["cplex", "xpress"])
