@@ -21,8 +21,8 @@ test-wide: $(VENV)/.with-test
 # Runs the kernels' tests, and small solves of every family, with every array index checked.
 bounds: $(VENV)/.with-test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/slimpyomo compile
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --ignore tests/kernels/test_compile.py tests/kernels \
-		tests/drivers/scores/logistic/test_twins.py tests/drivers/core/test_no_constraint_is_lost.py \
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --ignore tests/kernels/test_compile.py --ignore tests/kernels/test_cache.py \
+		tests/kernels tests/drivers/scores/logistic/test_twins.py tests/drivers/core/test_no_constraint_is_lost.py \
 		-k "not constraint_is_lost or (blocks_on_features and auto)"
 
 lint: $(VENV)/.with-lint
