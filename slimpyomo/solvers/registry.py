@@ -30,7 +30,7 @@ _INTERFACES = {
     **dict.fromkeys(("Gurobi", "GurobiDirect", "GurobiPersistent", "GUROBIFILE"), "gurobi"),
     "Highs": "highs",
 }
-_STRATEGIES = ("gdpopt", "mindtpy", "mpec", "multistart", "trustregion", "cp_optimizer", "scipy.")
+_STRATEGIES = ("slimpyomo", "gdpopt", "mindtpy", "mpec", "multistart", "trustregion", "cp_optimizer", "scipy.")
 _CONTINUOUS_ONLY = ("ipopt", "conopt")
 _FREE = "The free solvers 'scip' and 'highs' come with slimpyomo."
 

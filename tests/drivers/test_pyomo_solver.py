@@ -133,3 +133,8 @@ def test_the_surrogate_is_had_by_switching_the_loss_off():
     assert copy.loss.value == 0
     with pytest.raises(sp.InputError, match="loss_is_logistic was changed or switched off"):
         sp.solve(model)
+
+
+def test_our_solver_cannot_serve_itself():
+    with pytest.raises(sp.InputError, match="no MIP solver"):
+        sp.solve(FAMILIES["risk"].build([]), solver="slimpyomo")
