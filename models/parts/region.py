@@ -13,8 +13,8 @@ from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row
 from slimpyomo.data.dataset import Dataset, Features
 from slimpyomo.data.merging import merge_rows
 from slimpyomo.errors import InputError
-from slimpyomo.models.multilinear import link_products
 from slimpyomo.models.parts.formulation import Formulation
+from slimpyomo.models.parts.products import link_products
 from slimpyomo.models.parts.selection import add_selection
 
 _MOST_LINKS = 2_000_000

@@ -20,14 +20,14 @@ X, y = patients()
 
 def test_fit_prints_and_saves_the_card_that_the_estimator_finds(run):
     output = run(*FIT)
-    expected = sp.RiskSLIMClassifier(3, n_jobs=1).fit(X, y).result_
+    expected = sp.RiskScoreClassifier(3, n_jobs=1).fit(X, y).result_
     assert sp.load("card.json") == expected.scorecard
     assert output.out == f"{expected}\n"
     assert "Searched" in output.err
 
 
-def test_the_automatic_model_is_the_estimators(run):
-    assert run(*FIT, "--model", "auto").out == f"{sp.RiskScoreClassifier(3, n_jobs=1).fit(X, y).result_}\n"
+def test_the_risk_model_is_riskslim(run):
+    assert run(*FIT, "--model", "risk").out == f"{sp.RiskSLIMClassifier(3, n_jobs=1).fit(X, y).result_}\n"
 
 
 @pytest.mark.parametrize("model", ["auto", "risk", "slim"])
@@ -60,7 +60,8 @@ def test_orders_codes_and_groups_from_fit_to_predict(run, model):
 def test_column_options(run):
     table = X.assign(w=np.arange(len(X)) % 3, sick=np.where(y == "yes", 1, 2), stage=(X.age >= 60) * 2 + X.age % 2)
     table.to_csv("t.csv", index=False)
-    run(*FIT, "--positive", "1", "--weight", "W", "--ignore", "age", "--categorical", "stage", "--missing", "zero")
+    options = ["--positive", "1", "--weight", "W", "--ignore", "age", "--categorical", "stage", "--missing", "zero"]
+    run(*FIT, "--model", "risk", *options)
     binarizer = sp.Binarizer(categorical=["stage"], missing="zero")
     expected = sp.RiskSLIMClassifier(3, positive=1, binarizer=binarizer, n_jobs=1)
     expected.fit(table.drop(columns=["w", "sick", "age"]), table.sick, table.w)
@@ -190,7 +191,7 @@ def test_the_folds_come_out_of_the_time_limit(run, monkeypatch, limit, folds, fo
         raise sp.NoSolutionError("stopped")
 
     limits = []
-    monkeypatch.setattr(sp.RiskSLIMClassifier, "fit", stop)
+    monkeypatch.setattr(sp.RiskScoreClassifier, "fit", stop)
     run(*FIT, "--report", "r.html", "--folds", folds, "--time-limit", limit, code=4)
     assert limits == [for_the_card]
 
@@ -241,7 +242,7 @@ def test_a_rule_set_is_fitted_saved_applied_and_exported(run):
         (["--form", "cnf"], "--form is for --model rules"),
         (["--model", "slim", "--scale", "2"], "--scale is for --model risk or likert"),
         (["--model", "checklist", "--points", "0", "2"], "--points is for --model auto"),
-        (["--scale", "big"], "scale must be"),
+        (["--model", "risk", "--scale", "big"], "scale must be"),
     ],
 )
 def test_an_option_of_another_model_is_refused(run, options, message):
@@ -250,12 +251,12 @@ def test_an_option_of_another_model_is_refused(run, options, message):
 
 def test_points_keep_to_their_range(run):
     run(*FIT, "--points", "-1", "1")
-    assert sp.load("card.json").points == sp.RiskSLIMClassifier(3, points=(-1, 1)).fit(X, y).scorecard_.points
+    assert sp.load("card.json").points == sp.RiskScoreClassifier(3, points=(-1, 1)).fit(X, y).scorecard_.points
 
 
 @pytest.mark.parametrize("scale", [0.5, "free"])
 def test_the_scale_reaches_the_card(run, scale):
-    run(*FIT, "--scale", str(scale))
+    run(*FIT, "--model", "risk", "--scale", str(scale))
     assert sp.load("card.json") == sp.RiskSLIMClassifier(3, scale=scale, n_jobs=1).fit(X, y).scorecard_
 
 

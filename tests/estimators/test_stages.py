@@ -85,7 +85,7 @@ def test_grades_keep_their_order_however_they_are_given():
         model = ordinal(grades=grades).fit(X, target)
         assert np.abs(model.scorecard_.predict_proba(X) - truth).max() < 0.06
         assert (model.predict(X) == model.classes_[model.predict_proba(X).argmax(axis=1)]).all()
-    held_out = cross_val_predict(ordinal(), X, stage.map(GRADES.index), cv=2, method="predict_proba")
+    held_out = cross_val_predict(ordinal(grades=None), X, stage.map(GRADES.index), cv=2, method="predict_proba")
     assert np.abs(held_out - truth).mean() < 0.03
 
 

@@ -227,7 +227,7 @@ def test_codes_are_counted_and_not_averaged(open_report):
 
 
 def test_the_calculator_gives_each_stage_and_the_decision(open_report):
-    fill_in = _FILL_IN.replace('["total", "risk", "prediction"]', '["stage-0", "stage-1", "stage-2", "decision"]')
+    fill_in = _FILL_IN.replace('"#total", "#risk"', '"#stage-0", "#stage-1", "#stage-2"')
     rows = X[:20]
     cases = pd.DataFrame({name: cut(rows[cut.column]) for name, cut in TRUE_CARD.cuts.items()}).to_dict("records")
     risks = np.column_stack([TRUE_SURVIVAL.risk_by(rows, horizon) for horizon in TRUE_SURVIVAL.horizons])

@@ -41,7 +41,10 @@ warm_up("tiny", silent=True)
 from slimpyomo.kernels.tiny.samples import caller, scaled
 print(caller(20), "compiled" if caller.stats.cache_misses or scaled.stats.cache_misses else "loaded")
 """
-DISK_FILLS_UP = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))\n"
+DISK_FILLS_UP = """import resource, sys
+sys.dont_write_bytecode = True  # or Python would leave its own files cut short
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+"""
 COMPILE = "import sys; from slimpyomo.cli import main; sys.exit(main(['compile']))"
 # Root writes anywhere, unless it gives up that right.
 WITHOUT_PRIVILEGE = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []

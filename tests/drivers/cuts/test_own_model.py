@@ -223,6 +223,7 @@ def test_our_methods_and_the_public_functions_are_one_algorithm(small, method, m
     model = riskslim_mip(sp.Dataset(*small), constraints=[MaxSize(2)])
     ours, kinds = sp.solve(model, method=method), set(calls)
     calls.clear()
+    model.loss_is_logistic.deactivate()
     public = getattr(sp, method)(model, loss=model.loss, variables=[model.points, model.intercept], oracle=logistic)
     assert_proved(public, ours.objective)
     assert len(kinds) == 1

@@ -159,7 +159,7 @@ def test_rows_lost_inside_a_period_leave_little_bias(horizons):
 @pytest.mark.parametrize(
     "block",
     [
-        c.MinTPR(0.9),
+        c.MinTPR(0.9, threshold=0.5),
         c.RiskRange({"f0": 1}, low=0.5),
         c.GroupCalibration([0] * 40, 0.1),
         lambda block: block.model().intercept <= 1,
@@ -169,6 +169,14 @@ def test_rows_lost_inside_a_period_leave_little_bias(horizons):
 def test_a_block_on_risks_is_refused_with_the_reason(kind, block):
     with pytest.raises(sp.InputError, match="has its own intercept"):
         sp.solve(with_outcome(kind, random_problem(1), 1)[0](constraints=[block]))
+
+
+def test_strata_share_one_decision_total():
+    problem = random_problem(1)
+    model = with_outcome("strata", problem, 1)[0](constraints=[c.MinTPR(0.9)])
+    flags = sp.solve(model).scorecard.flag(problem.X)
+    assert np.average(flags, weights=model.data.sample_weight * model.data.y) >= 0.9
+    assert not flags.all()
 
 
 @pytest.mark.parametrize(
