@@ -25,7 +25,7 @@ class Signs:
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> score = sp.RiskSLIMClassifier(3, constraints=[Signs(positive=["bmi", "s5"], negative="s3")])
     >>> score.fit(X, y > 140).scorecard_.points
-    {'bmi >= 27': 2, 'bp >= 108': 1, 's5 >= 4.6': 2}
+    {'bmi >= 27': 1, 'bp >= 108': 1, 's5 >= 4.6': 1}
     """
 
     positive: Names = ()

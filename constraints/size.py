@@ -81,7 +81,7 @@ class MaxSources(_Limit):
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> score = sp.RiskSLIMClassifier(2, constraints=[MaxSources(1)])
     >>> score.fit(X, y > 140).scorecard_.points
-    {'s5 >= 4.6': 1, 's5 >= 4.91': 2}
+    {'s5 >= 4.6': 1, 's5 >= 4.91': 1}
     """
 
     def __call__(self, block: Any) -> None:
@@ -179,7 +179,7 @@ class MaxCutsPerSource(_LimitPerSource):
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> score = sp.RiskSLIMClassifier(3, constraints=[MaxCutsPerSource(1)])
     >>> score.fit(X[["bmi", "s5"]], y > 140).scorecard_.points
-    {'bmi >= 27': 2, 's5 >= 4.6': 2}
+    {'bmi >= 27': 1, 's5 >= 4.6': 1}
     """
 
     def __call__(self, block: Any) -> None:

@@ -151,8 +151,8 @@ class Result(LossResult):
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> result = sp.RiskSLIMClassifier(max_size=3).fit(X, y > 140).result_
-    >>> result.status, round(result.loss, 4), round(result.lower_bound, 4)
-    ('optimal', 0.5173, 0.5173)
+    >>> result.status, round(result.objective, 4), round(result.lower_bound, 4)
+    ('optimal', 0.5323, 0.5323)
     """
 
     scorecard: Any

@@ -91,7 +91,7 @@ class RiskSLIMClassifier(RiskClassifier):
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> score = sp.RiskSLIMClassifier(max_size=3).fit(X, y > 140)
     >>> score.result_.status, score.scorecard_.points
-    ('optimal', {'bmi >= 27': 2, 'bp >= 108': 1, 's5 >= 4.6': 2})
+    ('optimal', {'bmi >= 27': 1, 'bp >= 108': 1, 's5 >= 4.6': 1})
     """
 
     def __init__(

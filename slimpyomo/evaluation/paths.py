@@ -54,7 +54,7 @@ def size_path(
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
     >>> path = ev.size_path(sp.RiskSLIMClassifier(), X, y > 140, [1, 2, 3])
     >>> path["loss"].round(3).tolist()
-    [0.578, 0.536, 0.517]
+    [0.578, 0.536, 0.524]
     """
     return _path("max_size", sizes, estimator, Sample.read(X, y, sample_weight, together=groups), cv, n_jobs, seed)
 
