@@ -12,6 +12,7 @@ from slimpyomo.data.checks import number, whole_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.formulation import fixed_scale
 from slimpyomo.models.parts.lazy import LazyConstraint
 
 
@@ -54,10 +55,9 @@ class GroupCalibration:
 
     def __call__(self, block: Any) -> None:
         m = block.model()
-        if m.formulation.kind != "risk":
+        if not m.formulation.gives_risks:
             raise InputError("Only a risk score has a risk to calibrate. Use riskslim_mip or likert_minlp.")
-        if m.formulation.is_scale_free:
-            raise m.formulation.needs_fixed_scale("GroupCalibration")
+        fixed_scale(block)
         data = m.data
         weights = [data.sample_weight * members for members in members_by_group(data, self.groups, least=1).values()]
         shares = [weight / weight.sum() for weight in weights if np.count_nonzero(weight) >= self.min_rows]

@@ -43,13 +43,13 @@ class DecisionPoint:
 
     def __call__(self, block: Any) -> None:
         m = block.model()
-        if m.formulation.kind != "risk":
+        if not m.formulation.gives_risks:
             raise InputError("DecisionPoint is for risk scores. This card decides already, so use MinTPR and MinTNR.")
-        if m.data.time is not None or m.data.rank is not None:
+        if not m.formulation.gives_one_risk:
             raise InputError(
                 "DecisionPoint counts the positive and the negative rows, which times to an event and grades lack. "
                 "Leave it out, and choose a total from the evaluation's threshold table."
             )
         shares = [share_of(m.data, m.data.y), share_of(m.data, ~m.data.y)]
         limits = [Limit(self.min_sensitivity, (1, 0), math.inf), Limit(-math.inf, (0, 1), 1 - self.min_specificity)]
-        block.some_total = LazyConstraint(FlagLimits.on(m.data, shares, limits, stands_alone=True))
+        block.some_total = LazyConstraint(FlagLimits.on(m.data, shares, limits, stands_alone=True), reads_risks=False)

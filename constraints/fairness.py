@@ -14,20 +14,19 @@ import pyomo.environ as pyo
 from numpy.typing import NDArray
 
 from slimpyomo.data.checks import number
-from slimpyomo.data.columns import one_per_row, plain, row_name
+from slimpyomo.data.columns import plain, row_name
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.decision import Limit, limit_flags, share_of
 from slimpyomo.models.parts.expressions import weighted_sum
+from slimpyomo.models.parts.rule_master import RuleMaster
 
 MOST_GROUPS = 20
 
 
 def members_by_group(data: Dataset, groups: Any, least: int = 2) -> dict[Any, NDArray[Any]]:
     """Return a mask of each group's rows. Every category of a categorical counts as a group."""
-    if isinstance(groups, str):
-        raise InputError(f"groups={groups!r} is a column name, which only an estimator can look up. Pass its values.")
-    labels = one_per_row(groups, len(data), "groups")
+    labels = data.by_row(groups)
     if labels.isna().any():
         row = row_name(labels, int(labels.isna().to_numpy().argmax()))
         raise InputError(f"groups has no label in row {row}. Give such rows a group of their own, or drop them.")
@@ -173,7 +172,7 @@ class EqualizedOdds(EqualOpportunity):
         super().__call__(block)
         block.close_fpr = self._between_groups(block, False, slack=self.tolerance)
         m = block.model()
-        if m.formulation.kind == "rules" and m.formulation.is_hamming:
+        if isinstance(m.formulation, RuleMaster) and m.formulation.is_hamming:
             weights, hits = m.data.sample_weight * (m.data.y == (m.formulation.form == "cnf")), m.formulation.hits(m)
             shares = [weights * members for members in members_by_group(m.data, self.groups).values()]
             rates = [weighted_sum((share / share.sum()).tolist(), hits) for share in shares]

@@ -25,6 +25,9 @@ def on_card(block: Any, names: Names) -> list[Any]:
     """Return a binary for each name: `selected` for a feature, and `asked` for a source."""
     m = block.model()
     listed = [names] if isinstance(names, str) else list(names)
-    for name in listed:
-        m.data.features_of(name)
-    return [m.selected[name] if name in m.FEATURES else m.asked[name] for name in listed]
+    return [m.asked[name] if name in m.SOURCES and name not in m.FEATURES else _selected(m, name) for name in listed]
+
+
+def _selected(m: Any, name: str) -> Any:
+    m.data.features_of(name)  # which refuses an unknown name, and suggests another
+    return m.selected[name]

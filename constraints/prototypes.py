@@ -10,14 +10,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyomo.environ as pyo
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number
-from slimpyomo.data.columns import Floats, plain
-from slimpyomo.data.dataset import Dataset
-from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.errors import InputError, list_some
+from slimpyomo.models.parts.formulation import fixed_scale
 from slimpyomo.models.parts.lazy import LazyConstraint
 from slimpyomo.models.parts.points import score_of
 
@@ -52,12 +50,13 @@ class FixedPrediction:
         m = block.model()
         if self.label not in m.data.classes:
             raise InputError(f"{self.label!r} is not a label in the data. Choose from {list_some(m.data.classes)}.")
-        values = _values(m.data, self.row)
+        fixed_scale(block)
+        values = m.data.case(self.row)
         score, whole = score_of(m, values), bool((values == np.round(values)).all())
         positive = self.label == m.data.classes[1]
         block.side = pyo.Constraint(expr=score >= (1 if whole else 0) if positive else score <= 0)
         # No linear constraint can say "above 0" exactly, and a risk score may decide at a total of its own.
-        if not whole or m.formulation.kind == "risk":
+        if not whole or m.formulation.gives_risks:
             row = dict(zip(m.data.features, values.tolist(), strict=True))
             block.on_the_card = LazyConstraint(partial(_flags, row, positive))
 
@@ -96,10 +95,9 @@ class RiskRange:
 
     def __call__(self, block: Any) -> None:
         m = block.model()
-        if m.formulation.kind != "risk":
-            remedy = "Use FixedPrediction on this model" if m.formulation.kind != "rules" else "Leave RiskRange out"
-            raise InputError(f"Only a risk score predicts a risk. {remedy}.")
-        log_odds = m.formulation.scale * score_of(m, _values(m.data, self.row))
+        if not m.formulation.gives_risks:
+            raise InputError("Only a risk score predicts a risk. Leave RiskRange out; on a score, use FixedPrediction.")
+        log_odds = fixed_scale(block) * score_of(m, m.data.case(self.row))
         if self.low > 0:
             block.at_least = pyo.Constraint(expr=log_odds >= math.log(self.low / (1 - self.low)))
         if self.high < 1:
@@ -108,19 +106,3 @@ class RiskRange:
 
 def _flags(row: dict[str, float], is_flagged: bool, card: Scorecard) -> bool:
     return bool(sum(points * row[name] for name, points in card.points.items()) > card.boundary) == is_flagged
-
-
-def _values(data: Dataset, row: Any) -> Floats:
-    if isinstance(row, pd.DataFrame) and len(row) == 1:
-        row = row.iloc[0]
-    if not hasattr(row, "items"):
-        if np.shape(row) != (len(data.features),):
-            raise InputError(f"A prototype row needs {len(data.features)} values, or a mapping from feature names.")
-        row = dict(zip(data.features, row, strict=True))
-    values = dict.fromkeys(data.features, 0.0)
-    for name, value in row.items():
-        if str(name) not in values:
-            raise InputError(f"The prototype row names the unknown feature {name!r}. {suggest(name, values)}")
-        value = plain(value)
-        values[str(name)] = number(int(value) if isinstance(value, bool) else value, f"The prototype's {name!r}")
-    return np.array(list(values.values()))

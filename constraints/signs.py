@@ -6,6 +6,10 @@ from typing import Any
 import pyomo.environ as pyo
 
 from slimpyomo.constraints.names import Names, keep_names
+from slimpyomo.data.cuts import Cut
+from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.lines import has_direction, marked_value
+from slimpyomo.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -40,5 +44,23 @@ class Signs:
         block.sign = pyo.ConstraintList()
         for sign, names in ((1, self.positive), (-1, self.negative)):
             for name in names:
-                for j in m.data.features_of(name):
-                    block.sign.add(sign * m.points[j] >= 0)
+                for j, direction in _directions(m.data, name).items():
+                    block.sign.add(sign * direction * m.points[j] >= 0)
+
+
+def _directions(data: Dataset, name: str) -> dict[str, int]:
+    """A raw column's sign is that of a rise in its value: it flips for "age < 40", and leaves gaps and codes free."""
+    lines, cuts = data.features_of(name), {} if data.table is None else data.table.cuts
+    if not lines or not all(j in cuts and cuts[j].column == name for j in lines):
+        return dict.fromkeys(lines, 1)
+    if any(cuts[j].known and not has_direction(cuts[j].known) for j in lines):
+        raise InputError(
+            f"Signs names {name!r}, whose categories have no order. List them from low to high in "
+            f"Binarizer(ordered={{{name!r}: [...]}}), or name a line, such as {lines[0]!r}."
+        )
+    return {j: -1 if _falls(cuts[j]) else 1 for j in lines if cuts[j].compares and not cuts[j].tests_a_code}
+
+
+def _falls(cut: Cut) -> bool:
+    is_the_lower = cut.test == "=" and len(cut.known) == 2 and cut.value != marked_value(cut.known)
+    return cut.test in ("<", "<=", "!=", "not in") or is_the_lower

@@ -8,6 +8,7 @@ import pyomo.environ as pyo
 from slimpyomo.constraints.names import Names, keep_names
 from slimpyomo.data.checks import whole_number
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.rule_master import RuleMaster
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class MaxSources(_Limit):
 
 class _LimitOnRules(_Limit):
     def _model(self, block: Any) -> Any:
-        if block.model().formulation.kind != "rules":
+        if not isinstance(block.model().formulation, RuleMaster):
             raise InputError(f"{type(self).__name__} is for rule sets. On a score, use MaxSize.")
         return block.model()
 
@@ -154,7 +155,11 @@ class _LimitPerSource(_Limit):
 
     def _limit(self, block: Any, by_feature: Any) -> None:
         m = block.model()
-        named = m.SOURCES if self.sources is None else [m.data.sources[m.data.features_of(s)[0]] for s in self.sources]
+        named = (
+            m.SOURCES
+            if self.sources is None
+            else [m.data.sources[j] for s in self.sources for j in m.data.features_of(s)]
+        )
         block.limit = pyo.Constraint(list(dict.fromkeys(named)))
         for source in block.limit.index_set():
             lines = [by_feature[j] for j, origin in m.data.sources.items() if origin == source]

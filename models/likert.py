@@ -16,6 +16,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.raw_table import RawTable
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.blocks import BlockRule, attach, finish
@@ -88,22 +89,20 @@ def likert_minlp(
         positive=data.classes[1],
         sources={name: cut.column for name, cut in cuts.items()},
     )
-    steps.strata, steps.stratum, steps.raw = data.strata, data.stratum, answers
-    steps.positive_is_a_guess = data.positive_is_a_guess
-    model = model_on_steps(steps, max_questions, points, intercept, c0, scale, loss, ridge)
-    model.formulation.cuts, model.formulation.columns = cuts, data.features
-    return attach(model, constraints)
+    steps.strata, steps.stratum, steps.table = data.strata, data.stratum, RawTable(answers, cuts, data.features)
+    steps.target = data.target
+    return attach(model_on_steps(steps, max_questions, points, c0, scale, ridge, intercept, loss), constraints)
 
 
 def model_on_steps(
     steps: Dataset,
     max_questions: int | None,
     points: Points,
-    intercept: Values | None,
     c0: float | None,
     scale: Scale,
-    loss: str,
     ridge: float,
+    intercept: Values | None = None,
+    loss: str = "cuts",
 ) -> pyo.ConcreteModel:
     """Build the model on answers that are already cut into steps."""
     domains, price = read_points(steps, points, default=(0, 5)), read_price(c0)

@@ -7,19 +7,15 @@ subject to  loss >= -sum_i w_i log P(the grade of row i) / sum_i w_i
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import pyomo.environ as pyo
 
-from slimpyomo.cards.grade_card import GradeCard
-from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.data.trials import of_grades
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.data_checks import require_dataset
 from slimpyomo.models.parts.domains import Points
-from slimpyomo.models.parts.strata import Stratified
-from slimpyomo.models.riskslim import stratified_score
+from slimpyomo.models.riskslim import staged_score
+from slimpyomo.outcomes.grades import Grades
 
 
 def ordinal_mip(
@@ -55,16 +51,5 @@ def ordinal_mip(
     >>> sp.solve(ordinal_mip(data, constraints=[MaxSize(2)])).scorecard.points
     {'bmi': 1, 's5': 1}
     """
-    return stratified_score(
-        "Ordinal score", data, Continuations(require_dataset(data, "grades")), points, c0, ridge, constraints
-    )
-
-
-class Continuations(Stratified):
-    def __init__(self, data: Dataset) -> None:
-        assert data.rank is not None
-        trials = of_grades(data.merged.index, data.rank, len(data.classes), data.sample_weight)
-        super().__init__(data, trials, "step up from the grade", data.classes[:-1])
-
-    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> GradeCard:
-        return GradeCard(intercepts=tuple(intercepts), **fields)
+    outcome = Grades(require_dataset(data, "grades").classes, data.outcome)
+    return staged_score(data, outcome, points, c0, ridge, constraints)

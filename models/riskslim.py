@@ -24,6 +24,7 @@ from slimpyomo.models.parts.logistic_options import read_logistic
 from slimpyomo.models.parts.points import link_points, ranges_of
 from slimpyomo.models.parts.selection import add_selection
 from slimpyomo.models.parts.strata import Stratified
+from slimpyomo.outcomes.base import Staged
 
 
 def riskslim_mip(
@@ -107,16 +108,15 @@ def risk_score(
     return model
 
 
-def stratified_score(
-    name: str,
+def staged_score(
     data: Dataset,
-    loss: Stratified,
+    outcome: Staged,
     points: Points,
     c0: float | None,
     ridge: float,
-    constraints: Iterable[BlockRule] | None,
+    constraints: Iterable[BlockRule] | None = (),
 ) -> pyo.ConcreteModel:
     """Build the model for periods or grades. Its `intercept` is only there to tell blocks why they cannot use it."""
-    domains, price = read_points(data, points, default=(-5, 5)), read_price(c0)
-    model = risk_score(name, data, domains, loss.on(data, domains, ridge), lambda m: price * m.size)
+    domains, price, loss = read_points(data, points, default=(-5, 5)), read_price(c0), Stratified(data, outcome)
+    model = risk_score(outcome.model_name, data, domains, loss.on(data, domains, ridge), lambda m: price * m.size)
     return finish(model, loss, constraints)

@@ -10,20 +10,15 @@ Periods end at the horizons, and the risk by horizon k is 1 - prod_(j <= k) (1 -
 """
 
 from collections.abc import Iterable
-from itertools import pairwise
-from typing import Any
 
 import pyomo.environ as pyo
 
-from slimpyomo.cards.survival_card import SurvivalCard
-from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.data.follow_up import of_periods, read_horizons
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.data_checks import require_dataset
 from slimpyomo.models.parts.domains import Points
-from slimpyomo.models.parts.strata import Stratified
-from slimpyomo.models.riskslim import stratified_score
+from slimpyomo.models.riskslim import staged_score
+from slimpyomo.outcomes.survival import Survival
 
 
 def survival_mip(
@@ -65,17 +60,5 @@ def survival_mip(
     >>> card.risk_by(X.iloc[[0, -1]], 5).round(2).tolist()
     [0.75, 0.25]
     """
-    return stratified_score(
-        "Survival score", data, Hazards(require_dataset(data, "times"), horizons), points, c0, ridge, constraints
-    )
-
-
-class Hazards(Stratified):
-    def __init__(self, data: Dataset, horizons: Any) -> None:
-        assert data.time is not None
-        self.horizons = read_horizons(horizons, data.time, data.y, data.sample_weight)
-        trials = of_periods(data.merged.index, data.time, data.y, self.horizons, data.sample_weight)
-        super().__init__(data, trials, "period", [f"{a:g} to {b:g}" for a, b in pairwise([0, *self.horizons])])
-
-    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> SurvivalCard:
-        return SurvivalCard(intercepts=tuple(intercepts), horizons=self.horizons, time=data.time_name, **fields)
+    outcome = Survival.of(require_dataset(data, "times").target, horizons)
+    return staged_score(data, outcome, points, c0, ridge, constraints)

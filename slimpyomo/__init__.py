@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
     from slimpyomo.estimators.survival import SurvivalScore
     from slimpyomo.linear.linearize import linearized
+    from slimpyomo.models.parts.formulation import fixed_scale
     from slimpyomo.models.parts.indicators import predictions
     from slimpyomo.models.parts.lazy import LazyConstraint
     from slimpyomo.revision.recalibration import recalibrate
@@ -86,6 +87,7 @@ _HOMES = {
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
     "cpa": "drivers.cuts.cpa",
+    "fixed_scale": "models.parts.formulation",
     "heavy_set": "estimators.heavy",
     "lcpa": "drivers.cuts.lcpa",
     "linearized": "linear.linearize",
@@ -137,6 +139,7 @@ __all__ = [
     "alternatives",
     "block_costs",
     "cpa",
+    "fixed_scale",
     "heavy_set",
     "lcpa",
     "linearized",

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 MOVED = {
+    "slimpyomo.cards.column_bands": "slimpyomo.cards.bins",
     "slimpyomo.drivers.heavy_result": "slimpyomo.drivers.regions.result",
     "slimpyomo.drivers.rule_result": "slimpyomo.drivers.rules.result",
 }

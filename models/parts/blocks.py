@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from slimpyomo.errors import InputError
 from slimpyomo.models.parts.driver_only import add_guard
 from slimpyomo.models.parts.expressions import BOOLEAN_REMEDY, is_relation, is_statement
 from slimpyomo.models.parts.formulation import Formulation
+from slimpyomo.models.parts.lookups import raw_names_in
 
 BlockRule = Callable[[Any], Any]
 
@@ -25,6 +27,8 @@ def finish(
 ) -> pyo.ConcreteModel:
     """Record the model's core, and attach the user's blocks."""
     model.formulation = formulation
+    if (table := model.data.table) is not None:
+        formulation.cuts, formulation.columns = table.cuts, table.columns
     formulation.record(model)
     formulation.links = frozenset(name for name, block in model.component_map(pyo.Block).items() if block.is_indexed())
     add_guard(model)
@@ -40,7 +44,8 @@ def attach(model: pyo.ConcreteModel, constraints: Iterable[BlockRule] | None) ->
             raise InputError(
                 f"{block_rule!r} is not a block rule. List things like MaxSize(5), or functions of a block."
             )
-        _add_block(model, block_rule)
+        with nullcontext() if model.data.table is None else raw_names_in(model):
+            _add_block(model, block_rule)
     return model
 
 

@@ -40,7 +40,7 @@ def share_of(data: Dataset, among: Flags | bool) -> Floats:
 def limit_flags(block: Any, shares: Sequence[Floats], limits: Sequence[Limit], threshold: float | None) -> Any:
     """Return a component that holds the limits: at the card's decision total if it has one, and else at a risk."""
     if sets_the_decision(block, threshold):
-        return LazyConstraint(FlagLimits.on(block.model().data, shares, limits))
+        return LazyConstraint(FlagLimits.on(block.model().data, shares, limits), reads_risks=False)
     flags = predictions(block, 0.5 if threshold is None else threshold)
     flagged = [weighted_sum(share.tolist(), flags) for share in shares]
     bodies = [sum(w * share for w, share in zip(limit.weights, flagged, strict=True) if w) for limit in limits]

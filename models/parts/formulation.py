@@ -22,10 +22,6 @@ TIE_BREAK = 1e-8
 ALL_BLOCKS = (pyo.Block, Disjunct)  # Pyomo does not descend into disjuncts unless told to
 
 
-class FreeScaleError(InputError):
-    """Something in the model needs a fixed scale, and could have one."""
-
-
 class Formulation:
     """A record of a model as it was built. It is `model.formulation`; a hand-written model has an empty one."""
 
@@ -34,7 +30,10 @@ class Formulation:
     unstated = ""  # what `solve` adds to the model's constraints, with the remedy for any other solver
     loss_constraints: tuple[str, ...] = ()  # the names of its nonlinear constraints, which `solve` meets by cuts
     scale = 1.0
+    gives_risks = False  # whether its loss is logistic
+    gives_one_risk = False  # and its outcome is yes or no
     is_scale_free = False
+    is_scale_needed = False  # whether a block has asked for it
     chooses_its_decision = False  # whether rate and fairness blocks may be met at any total, and not just at 50% risk
 
     def __init__(self, default_intercept: bool = False) -> None:
@@ -70,7 +69,7 @@ class Formulation:
 
     def needs_fixed_scale(self, what: str) -> InputError:
         """Return the error for something that a free scale rules out."""
-        return FreeScaleError(
+        return InputError(
             f"{what} needs a fixed scale: under scale='free' the intercept and the risks are fitted after the points. "
             "Fix the scale, as in scale=1, or at the scale of the card that is best without it."
         )
@@ -150,6 +149,41 @@ def formulation_of(model: Any) -> Formulation:
     if not isinstance(formulation, Formulation):
         raise InputError("This is not a slimpyomo model. Build it with a factory from slimpyomo.models.")
     return formulation
+
+
+def fixed_scale(block: Any) -> float:
+    """Declare that a block needs a fixed scale, because it speaks of risks or of the intercept.
+
+    `RiskScoreClassifier` then chooses one. Under a scale that was set free, the block is refused.
+
+    Parameters
+    ----------
+    block : Block
+        The block that is being filled.
+
+    Returns
+    -------
+    float
+        The log-odds of a point.
+
+    Examples
+    --------
+    >>> import math
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> def at_most_double(block):  # no line may more than double the odds
+    ...     for points in block.model().points.values():
+    ...         points.setub(min(points.ub, math.floor(math.log(2) / sp.fixed_scale(block))))
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> card = sp.RiskScoreClassifier(2, constraints=[at_most_double]).fit(X, y > 140).scorecard_
+    >>> card.scale * max(card.points.values()) <= math.log(2)
+    True
+    """
+    formulation = formulation_of(block.model())
+    if formulation.is_scale_free:
+        raise formulation.needs_fixed_scale(f"The block {block.name!r}")
+    formulation.is_scale_needed = True
+    return formulation.scale
 
 
 def losses_of(model: pyo.ConcreteModel) -> list[Any]:

@@ -16,7 +16,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.process import paused_collector
 from slimpyomo.models.parts.domains import total_ranges
-from slimpyomo.models.parts.formulation import formulation_of
+from slimpyomo.models.parts.formulation import fixed_scale, formulation_of
 
 MOST_ROWS = 200_000  # each gets a variable and two constraints
 
@@ -41,6 +41,8 @@ class Indicators(ScalarBlock):
     def link(self, write: Callable[[Any, int, Any], None]) -> None:
         """Write the big-M rows for the ranges that the model was built with."""
         m = self.model()
+        if _is_a_trial(m):
+            return
         variables = [*m.points.values(), m.intercept]
         is_built = hasattr(m, "formulation")
         ranges = [m.formulation.built_bounds[variable] if is_built else variable.bounds for variable in variables]
@@ -67,6 +69,11 @@ class Indicators(ScalarBlock):
             core[rows[u]] = rows[u].expr
 
 
+def _is_a_trial(model: pyo.ConcreteModel) -> bool:
+    """Such a model is never solved, so it can do without the links, which take most of the time to build."""
+    return model.data.table is not None and model.data.table.is_a_trial
+
+
 def _term(coefficient: float, variable: Any) -> MonomialTermExpression:
     return MonomialTermExpression((coefficient, variable))
 
@@ -83,7 +90,7 @@ def sides_of_threshold(X: Floats, threshold: float | Floats) -> tuple[Floats, Fl
 
 
 def add_indicators(model: pyo.ConcreteModel, name: str, rows: NDArray[np.int64], threshold: float) -> Indicators:
-    if len(rows) > MOST_ROWS:
+    if len(rows) > MOST_ROWS and not _is_a_trial(model):
         raise InputError(
             f"The data has {len(rows):,} distinct rows, and a model that counts predictions takes {MOST_ROWS:,}. "
             "Use a sample or fewer features, or a risk score without rate limits."
@@ -148,15 +155,14 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
     formulation = formulation_of(model)
     if formulation.kind == "region":
         raise InputError(f"The block {block.name!r} counts predictions, but a heavy set has no labels. Use `inside`.")
-    if formulation.is_scale_free:
-        raise formulation.needs_fixed_scale(f"The block {block.name!r}, which counts predictions,")
+    scale = fixed_scale(block)
     if not 0 < number(threshold, "threshold") < 1:
         raise InputError(f"threshold must lie strictly between 0 and 1, not {threshold!r}.")
-    if threshold != 0.5 and formulation.kind != "risk":
+    if threshold != 0.5 and not formulation.gives_risks:
         raise InputError("Only a risk score has a risk to set a threshold on. Leave threshold at 0.5.")
     if formulation.kind == "rules":
         return model.formulation.predictions(model)
-    score = round(math.log(threshold / (1 - threshold)) / formulation.scale, 12) + 0.0
+    score = round(math.log(threshold / (1 - threshold)) / scale, 12) + 0.0
     merged, existing = model.data.merged, indicators_of(model)
     found = next((b for b in existing if b.threshold == score and len(b.rows) == len(merged.X)), None)
     if found is None:

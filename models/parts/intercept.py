@@ -13,19 +13,22 @@ from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.indicators import widen_intercept
 
 
-def refuse_ties_to_free_intercept(model: pyo.ConcreteModel) -> None:
+def tie_to_the_risks(model: pyo.ConcreteModel) -> str:
+    """Name something in a logistic model that holds only at a fixed scale, if there is any."""
     formulation, intercept = model.formulation, model.intercept
-    if intercept.fixed or intercept.bounds != (None, None) or not intercept.is_continuous():
-        raise formulation.needs_fixed_scale("Restricting the intercept")
+    is_whole = intercept in formulation.built_whole
+    if intercept.fixed or intercept.bounds != formulation.built_bounds[intercept] or intercept.is_integer() != is_whole:
+        return "Restricting the intercept"
     # A ridge shrinks the scale, so a card whose plain loss is too high might pass at another one.
-    held = [intercept, *([model.loss] if formulation.ridge else [])]
+    held = [intercept, model.loss] if formulation.ridge else [intercept]
     if formulation.ridge and model.loss.ub is not None:
-        raise formulation.needs_fixed_scale("A limit on the loss, under a ridge,")
+        return "A limit on the loss, under a ridge,"
     kinds = (pyo.Constraint, pyo.LogicalConstraint, pyo.Expression, pyo.Objective)
     for part in model.component_data_objects(kinds, active=True, descend_into=ALL_BLOCKS):
         for variable in () if formulation.is_as_built(part) else held:
             if _holds(part.expr, variable):
-                raise formulation.needs_fixed_scale(f"{part.name}, which holds the {variable.name},")
+                return f"{part.name}, which holds the {variable.name},"
+    return ""
 
 
 def cover_block_rows(model: pyo.ConcreteModel) -> None:

@@ -22,6 +22,8 @@ class LazyConstraint(ScalarBlock):
         - ``False`` to reject this card, and no other;
         - a linear inequality in the model's variables, or several. They must hold for every card that the rule
           would accept, and they reject the card if it violates one.
+    reads_risks : bool
+        Whether the rule may read a card's intercept, risks or predictions. If so, an estimator fixes the scale.
 
     Examples
     --------
@@ -36,11 +38,11 @@ class LazyConstraint(ScalarBlock):
     {'bmi': 1, 's5': 2}
     """
 
-    def __init__(self, rule: Callable[[Scorecard], Any]) -> None:
+    def __init__(self, rule: Callable[[Scorecard], Any], *, reads_risks: bool = True) -> None:
         if not callable(rule):
             raise InputError(f"LazyConstraint needs a function of a card, not {rule!r}.")
         super().__init__()
-        self.check = rule
+        self.check, self.reads_risks = rule, reads_risks
         self.is_lazy_constraint = True  # which stays when Pyomo moves the contents of a returned block to a plain one
 
 

@@ -29,6 +29,7 @@ class Logistic(ScoreFormulation):
     """The logistic loss at a fixed scale."""
 
     kind = "risk"
+    gives_risks = gives_one_risk = True
     domains: list[Domain]  # of the points
     intercepts: Domain | None = None
     trials: Trials | None = None  # of the strata that have both classes, if there are strata
@@ -105,7 +106,7 @@ class FreeLogistic(Logistic):
         ranges = np.ptp(data.merged.X, axis=0)
         self.least_scale = 1e-12 / float(ranges.max(initial=1.0))
         self.most_scale = MOST_SCALE / float(ranges[ranges > 0].min(initial=1.0))
-        self.methods, self.chooses_its_decision = (), data.time is None and data.rank is None
+        self.methods, self.chooses_its_decision = (), self.gives_one_risk
 
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
         stiffness = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())

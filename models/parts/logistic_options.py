@@ -8,7 +8,8 @@ from slimpyomo.errors import InputError
 from slimpyomo.models.parts.data_checks import require_dataset
 from slimpyomo.models.parts.domains import Domain, Values, read_domain, total_ranges
 from slimpyomo.models.parts.logistic import FreeLogistic, Logistic, Scale, unbinding_intercept
-from slimpyomo.models.parts.strata import WithinGroups
+from slimpyomo.models.parts.strata import Stratified
+from slimpyomo.outcomes.yes_no import Strata
 
 
 def read_logistic(
@@ -19,7 +20,7 @@ def read_logistic(
     if isinstance(scale, str):
         if scale != "free":
             raise InputError(f"scale must be a positive number or 'free', not {scale!r}.")
-        free = WithinGroups(data) if data.strata else FreeLogistic(data)
+        free = Stratified(data, Strata(data.classes, strata=data.strata)) if data.strata else FreeLogistic(data)
         if intercept is not None or loss == "exact":
             raise free.needs_fixed_scale("A range for the intercept" if intercept is not None else "loss='exact'")
         return free.on(data, domains, ridge)

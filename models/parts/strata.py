@@ -1,11 +1,10 @@
 """The logistic loss with a free intercept for each stratum: a hospital, a period of follow-up, or a grade."""
 
-from abc import abstractmethod
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from slimpyomo.cards.kinds import staged_card
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
@@ -14,6 +13,8 @@ from slimpyomo.data.trials import Trials
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.models.parts.link import Link, best_link, summed_loss
 from slimpyomo.models.parts.logistic import FreeLogistic
+from slimpyomo.outcomes.base import Staged
+from slimpyomo.outcomes.yes_no import Strata
 
 
 class Stratified(FreeLogistic):
@@ -21,19 +22,23 @@ class Stratified(FreeLogistic):
 
     trials: Trials
 
-    def __init__(self, data: Dataset, trials: Trials, noun: str, names: Sequence[Any]) -> None:
-        """`noun` says what a stratum is, and `names` has one for each."""
+    def __init__(self, data: Dataset, outcome: Staged | Strata) -> None:
+        self.gives_one_risk = isinstance(outcome, Strata)
         super().__init__(data)
-        self.noun, self.names, self.trials, self.weights = noun, names, trials.mixed(), trials.by_stratum()
+        trials = outcome.trials(data.merged.index, data.target)
+        self.outcome, self.trials, self.weights = outcome, trials.mixed(), trials.by_stratum()
         self._with_endless = trials.with_endless
 
-    @abstractmethod
-    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> PointsCard: ...
-
     def card(self, data: Dataset, scores: Floats, candidate: Floats) -> PointsCard:
-        link = self._link(data, scores, candidate[:-1])
+        """The card of a Dataset's strata also gets the one intercept that suits all rows together."""
+        link, fields = self._link(data, scores, candidate[:-1]), self.card_fields(data, candidate)
         intercepts = self._with_endless(link.intercepts).tolist()
-        return self.card_with(data, scores, intercepts, scale=link.scale, **self.card_fields(data, candidate))
+        if isinstance(self.outcome, Staged):
+            return staged_card(self.outcome, intercepts=tuple(intercepts), scale=link.scale, **fields)
+        pooled = best_link(scores, Trials.of_rows(*data.merged[1:3]), link.scale, link.scale, 0.0).intercepts[0]
+        return Scorecard(
+            intercept=pooled, strata=dict(zip(data.strata, intercepts, strict=True)), scale=link.scale, **fields
+        )
 
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
         """Only a lone stratum has an intercept for a search to start from."""
@@ -51,36 +56,23 @@ class Stratified(FreeLogistic):
 
     def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:
         alike = [
-            name for name, weights in zip(self.names, self.weights.T, strict=True) if weights.any() > weights.all()
+            name
+            for name, weights in zip(self.outcome.strata, self.weights.T, strict=True)
+            if weights.any() > weights.all()
         ]
         certain = (
-            f"Within the {self.noun} {list_some(alike)}, all rows have the same outcome. "
+            f"Within the {self.outcome.stratum_noun} {list_some(alike)}, all rows have the same outcome. "
             "That says nothing on the points, and the card takes it for certain."
         )
-        return [*super().remarks(data, scores, scale), *[certain] * bool(alike)]
+        remarks = super().remarks(data, scores, scale)
+        return [*remarks, certain] if alike else remarks
 
     def needs_fixed_scale(self, what: str) -> InputError:
         return InputError(
-            f"{what} needs one fixed intercept and scale, but here each {self.noun} has its own intercept, which is "
-            "fitted after the points. Leave it out: blocks on features and points apply."
+            f"{what} needs one fixed intercept and scale, but here each {self.outcome.stratum_noun} has its own "
+            "intercept, which is fitted after the points. Leave it out: blocks on features and points apply."
         )
 
     def _link(self, data: Dataset, totals: Floats, points: Floats) -> Link:
         stiffness = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
         return best_link(totals, self.trials, self.least_scale, self.most_scale, stiffness)
-
-
-class WithinGroups(Stratified):
-    """The strata of a Dataset. The card also gets the one intercept that suits all rows together."""
-
-    def __init__(self, data: Dataset) -> None:
-        assert data.stratum is not None
-        trials = Trials.within_groups(data.merged.index, data.stratum, len(data.strata), data.y, data.sample_weight)
-        super().__init__(data, trials, "stratum", data.strata)
-
-    def card_with(self, data: Dataset, totals: Floats, intercepts: list[float], **fields: Any) -> PointsCard:
-        trials = Trials.of_rows(data.merged.positive, data.merged.negative)
-        pooled = best_link(totals, trials, fields["scale"], fields["scale"], 0.0)
-        return Scorecard(
-            intercept=pooled.intercepts[0], strata=dict(zip(data.strata, intercepts, strict=True)), **fields
-        )

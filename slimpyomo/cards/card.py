@@ -4,27 +4,28 @@ import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from slimpyomo.cards import files, layout, markup, sql
 from slimpyomo.cards.bands import Band, Bands
-from slimpyomo.cards.column_bands import ColumnCounts, count_bands
-from slimpyomo.cards.formulas import Formula, Steps
-from slimpyomo.cards.protocols import Score
+from slimpyomo.cards.bins import ColumnCounts
+from slimpyomo.cards.columns import Column
+from slimpyomo.cards.frozen import Frozen
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, as_frame, as_rows, numeric_column, plain
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.raw import RawColumn, category_key
 from slimpyomo.errors import InputError, list_some
-
-_FROM_TRAINING_ROWS = {"bands": tuple, "counts": dict, "observed": tuple, "coverage": tuple}
+from slimpyomo.outcomes.base import Outcome
+from slimpyomo.outcomes.formulas import Formula, Steps, evaluate
+from slimpyomo.outcomes.yes_no import YesNo
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -46,14 +47,14 @@ class Card(ABC):
     bands : tuple
         The training rows, counted by their total.
     counts : dict
-        By column, the training rows and events in each band of its values.
+        By column, the training rows and events in each bin.
 
     Notes
     -----
-    All counts of training rows are empty once the card has been changed so that they no longer hold.
+    A card cannot be changed. A copy with other points or cuts, from `dataclasses.replace`, has no counts of rows.
     """
 
-    KINDS: ClassVar[tuple[str, ...]]
+    KINDS: ClassVar[tuple[str, ...]] = ()
 
     kind: str
     classes: tuple[Any, ...] = (0, 1)
@@ -63,17 +64,12 @@ class Card(ABC):
     bands: tuple[Band, ...] = ()
     counts: Mapping[str, ColumnCounts] = field(default_factory=dict)
 
-    if not TYPE_CHECKING:  # which would let any attribute pass
-
-        def __getattribute__(self, name: str) -> Any:
-            """The points and the cuts are plain dicts, so an edit shows only when the counts are read."""
-            if name in _FROM_TRAINING_ROWS and self._is_edited:
-                return _FROM_TRAINING_ROWS[name]()
-            return object.__getattribute__(self, name)
+    def __getstate__(self) -> dict[str, Any]:
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update({"counts": {}} | state)  # which a pickle may be too old to have
-        self._stamp_bands()
+        self._freeze()
 
     @property
     @abstractmethod
@@ -92,16 +88,17 @@ class Card(ABC):
         """Return the printed card as paragraphs and tables."""
 
     @abstractmethod
-    def _sql_terms(self, line: Mapping[str, str]) -> list[str]:
-        """Return the terms of the total, given each feature as an SQL expression."""
+    def _sql_terms(self, reader: sql.Reader) -> list[str]:
+        """Return the terms of the total."""
 
+    @cached_property
     @abstractmethod
-    def _outputs(self, totals: Floats) -> dict[str, Any]:
-        """Return, by name, all that the card says of rows with these totals."""
+    def _outcome(self) -> Outcome: ...
 
+    @cached_property
     @abstractmethod
     def _formulas(self) -> dict[str, Formula]:
-        """Return the same as formulas of the total."""
+        """By name, all that the card makes of a total."""
 
     @abstractmethod
     def _meaning(self, line: Mapping[str, Any]) -> list[Any]:
@@ -113,9 +110,33 @@ class Card(ABC):
         return ()
 
     @property
+    def _gives_risks(self) -> bool:
+        return False
+
+    def _outputs(self, totals: Floats) -> dict[str, Any]:
+        """Evaluate the formulas: the figures first, and then the decisions."""
+        formulas = sorted(self._formulas.items(), key=lambda named: isinstance(named[1], Steps))
+        return {name: evaluate(formula, totals) for name, formula in formulas}
+
+    @property
     def inputs(self) -> tuple[str, ...]:
         """The columns that the card reads."""
         return tuple(dict.fromkeys(self.cuts[name].column if name in self.cuts else name for name in self.features))
+
+    def bins(self) -> pd.DataFrame:
+        """Tabulate the bins of each column on the card.
+
+        Returns
+        -------
+        DataFrame
+            A row for each bin: its `column`, its label `bin`, its `kind` ("value", "special" or "missing") and its
+            `points`; then of the training rows, its `rows`, its `events`, their weighted `rate`, the weight of evidence
+            `woe` (higher is safer) and its part of the information value, `iv`. What does not apply is NaN.
+        """
+        tables = {name: column.table(self._outcome.has_events) for name, column in self._columns.items()}
+        if not tables:
+            return pd.DataFrame(columns=["column", "bin", "kind", "points", "rows", "events", "rate", "woe", "iv"])
+        return pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
 
     def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
         """Export the card as a query, which returns a table's rows with `card_total` and what the card makes of it.
@@ -136,7 +157,7 @@ class Card(ABC):
         str
             One SELECT statement.
         """
-        return sql.as_sql(self, table, dialect, self._sql_terms, self._formulas())
+        return sql.as_sql(self._columns, table, dialect, self._sql_terms, self._formulas)
 
     def to_markdown(self) -> str:
         """Export the printed card as Markdown.
@@ -178,35 +199,26 @@ class Card(ABC):
 
     def _settle(self, **own: Any) -> None:
         """Set a subclass's checked fields, then check and tidy the common ones."""
-        if self.kind not in self.KINDS:
+        if self.KINDS and self.kind not in self.KINDS:
             raise InputError(f"A card cannot be of the kind {self.kind!r}. Choose from {list_some(self.KINDS)}.")
-        count = max(2, len(self.classes)) if self.kind == "ordinal" else 2
-        if isinstance(self.classes, str) or not len(self.classes) == len(set(self.classes)) == count:
-            wanted = "distinct grades" if self.kind == "ordinal" else "a negative and a positive label"
-            raise InputError(f"classes must be {wanted}, not {self.classes!r}.")
-        if not isinstance(self.outcome, str):
-            raise InputError(f"outcome must be a name, not {self.outcome!r}.")
-        vars(self).update(own)
-        features = set(self.features)
-        for cut in (self.cuts[name] for name in features & self.cuts.keys()):
+        classes = self.classes if isinstance(self.classes, str) else tuple(map(plain, self.classes))
+        vars(self).update(own, classes=classes, columns=checked_names(self.columns, "columns"))
+        vars(self).update(cuts={name: cut for name, cut in self.cuts.items() if name in self.features})
+        for cut in self.cuts.values():
             cut.require_order()
-        vars(self).update(
-            classes=tuple(plain(label) for label in self.classes),
-            columns=checked_names(self.columns, "columns"),
-            cuts={name: cut for name, cut in self.cuts.items() if name in features},
-        )
-        self._stamp_bands()
+        _ = self._outcome  # which checks the labels
+        self._freeze()
 
-    def _stamp_bands(self) -> None:
-        """Take bands that name no card to be this one's. `dataclasses.replace` hands on those of the old card."""
-        if not isinstance(bands := vars(self)["bands"], Bands):
-            vars(self)["bands"] = Bands.of(bands, self._fingerprint) if bands else ()
+    def _freeze(self) -> None:
+        """Drop counts that were made for another card, as `dataclasses.replace` hands them on. Stamp any new ones."""
+        own = vars(self)
+        if not isinstance(self.bands, Bands):
+            own["bands"] = Bands.of(self.bands, self._fingerprint) if self.bands else ()
+        elif self.bands.counted_for != self._fingerprint:
+            own.update(dict.fromkeys(own.keys() & {"bands", "observed", "coverage"}, ()), counts={})
+        own.update({name: Frozen(own[name]) for name in own.keys() & {"points", "cuts", "counts", "strata"}})
 
-    @property
-    def _is_edited(self) -> bool:
-        return isinstance(bands := vars(self)["bands"], Bands) and bands.counted_for != self._fingerprint
-
-    @property
+    @cached_property
     def _fingerprint(self) -> str:
         """Saved files hold this, so it must never change. Labels may be renamed, but not exchanged."""
         tests = {
@@ -221,36 +233,27 @@ class Card(ABC):
         meaning = self._meaning({name: tests.get(name, [name]) for name in self.features})
         return hashlib.sha256(json.dumps([order, meaning]).encode()).hexdigest()[:16]
 
-    @property
-    def _needed_inputs(self) -> set[str]:
-        """The columns without which a row has no total."""
-        strict = {cut.column for cut in self.cuts.values() if cut.compares and cut.if_missing == "error"}
-        return strict | (set(self.features) - self.cuts.keys())
+    @cached_property
+    def _columns(self) -> dict[str, Column]:
+        def column(name: str) -> Column:
+            lines = {line: cut for line in self.features if (cut := self.cuts.get(line)) and cut.column == name}
+            stands_as_it_is, points = name in self.features and name not in self.cuts, getattr(self, "points", {})
+            is_number = stands_as_it_is and name in getattr(self, "numeric", ())
+            return Column(name, lines, points, stands_as_it_is, is_number, self.counts.get(name))
 
-    def _cuts_of(self, column: str) -> dict[str, Cut]:
-        return {name: cut for name in self.features if (cut := self.cuts.get(name)) and cut.column == column}
-
-    def _band_cuts(self, column: str, edges: Sequence[float]) -> list[Cut]:
-        """Return the cuts by which a column is counted: its own, or else at these edges, or else into yes and no."""
-        at_edges = [Cut(column, ">=", edge) for edge in edges]
-        return list(self._cuts_of(column).values()) or at_edges or [Cut(column, "=", 1, known=(0, 1))]
+        return {name: column(name) for name in self.inputs}
 
     def _counted_by_column(self, data: Dataset) -> Self:
         """Return the card with `counts`, for the columns that the data holds as they were before any cut."""
         counts, counted = {}, data.sample_weight > 0
-        for name in self.inputs:
-            if data.raw is not None:
-                column = RawColumn(name, data.raw[name][counted])
+        for name, column in self._columns.items():
+            if data.table is not None:
+                values = data.table.frame[name][counted]
             elif name in data.features:
-                column = RawColumn(
-                    name, pd.Series(data.merged.X[data.merged.index[counted], data.features.index(name)])
-                )
+                values = pd.Series(data.merged.X[data.merged.index[counted], data.features.index(name)])
             else:
                 continue
-            edges = _deciles(column.numbers) if name in getattr(self, "numeric", ()) else ()
-            counts[name] = count_bands(
-                self._band_cuts(name, edges), column, data.y[counted], data.sample_weight[counted], edges
-            )
+            counts[name] = column.count(RawColumn(name, values), data.y[counted], data.sample_weight[counted])
         return replace(self, counts=counts)
 
     def _frame(self, X: Any) -> pd.DataFrame:
@@ -296,26 +299,19 @@ class YesNoCard(Card):
         array
             The positive label where the total is above `boundary`, and the negative one elsewhere.
         """
-        return YesNoCard._outputs(self, self.total(X))["prediction"]
+        return evaluate(self._formulas["prediction"], self.total(X))
 
     @property
     def _edges(self) -> tuple[float, ...]:
         return (self.boundary,)
 
-    def _outputs(self, totals: Floats) -> dict[str, Any]:
-        return {"prediction": as_labels(self.classes)[(totals > self.boundary).astype(int)]}
+    @cached_property
+    def _outcome(self) -> YesNo:
+        return YesNo(self.classes, self.outcome)
 
+    @cached_property
     def _formulas(self) -> dict[str, Formula]:
         return {"prediction": Steps([self.boundary], self.classes, strictly=True)}
-
-
-def _deciles(values: Floats) -> tuple[float, ...]:
-    return tuple(np.unique(np.quantile(values, np.arange(1, 10) / 10, method="inverted_cdf")).tolist())
-
-
-def as_labels(classes: Sequence[Any]) -> NDArray[Any]:
-    """Return the labels as an array in which numbers stay numbers."""
-    return np.array(classes, dtype=object if len({isinstance(label, str) for label in classes}) > 1 else None)
 
 
 def checked_intercept(value: Any) -> float:
@@ -333,9 +329,5 @@ def checked_names(names: Any, what: str) -> tuple[str, ...]:
     return tuple(names)
 
 
-def positive_outcome(card: Card | Score) -> str:
-    return f"{card.outcome} = {card.classes[1]!r}" if card.outcome else repr(card.classes[1])
-
-
-def heading(title: str, card: Card | Score) -> str:
-    return f"{title} for {positive_outcome(card)} (against {card.classes[0]!r})"
+def heading(title: str, outcome: Outcome) -> str:
+    return f"{title} for {outcome.direction} (against {outcome.classes[0]!r})"

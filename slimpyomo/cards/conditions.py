@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from slimpyomo.cards.columns import Column
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import in_words, label_of
-from slimpyomo.data.raw import Flags, RawColumn
+from slimpyomo.data.raw import Flags
 from slimpyomo.errors import InputError
 
 Condition = tuple[str, bool]  # a 0/1 feature, and whether it must be 1
@@ -99,21 +97,6 @@ def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str, width: float = math
     return lines
 
 
-def possible_patterns(cuts: Sequence[Cut]) -> list[tuple[bool, ...]]:
-    """Return the ways in which one column can meet its cuts, by trying a value of every sort that they tell apart."""
-    cuts = [replace(cut, known=()) for cut in cuts]
-    values = [value for cut in cuts for value in (*cut.values, *cut.special)]
-    categories = [value for value in values if isinstance(value, str)]
-    numbers = [value for value in values if not isinstance(value, str)]
-    nearby = [math.nextafter(value, side) for value in numbers for side in (-math.inf, math.inf)]
-    levels, patterns = [level for cut in cuts for level in cut.levels], []
-    for value in dict.fromkeys([*levels, *categories, *numbers, *nearby, "other " + "".join(categories), None]):
-        column = RawColumn(cuts[0].column, pd.Series([value], dtype=object))
-        with suppress(InputError):  # the column cannot hold this value
-            patterns.append(tuple(bool(cut.holds(column)[0]) for cut in cuts))
-    return list(dict.fromkeys(patterns))
-
-
 def _has_exact_opposite(cut: Cut) -> bool:
     """A missing value that is let through meets neither "age >= 40" nor "age < 40"."""
     return not cut.compares or (cut.if_missing == "error" and not (cut.scale or cut.special or cut.is_range))
@@ -130,6 +113,6 @@ def _truth_table(names: Iterable[str], cuts: Mapping[str, Cut]) -> dict[str, tup
     for name in table.keys() & cuts.keys():
         by_column.setdefault(cuts[name].column, {})[name] = cuts[name]
     for column, own in by_column.items():
-        if patterns := possible_patterns(list(own.values())):
-            table |= {name: (column, truth) for name, truth in zip(own, np.array(patterns).T, strict=True)}
+        patterns = np.array([one.met for one in Column(column, own).tests_in_turn])
+        table |= {name: (column, truth) for name, truth in zip(own, patterns.T, strict=True)}
     return table

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from slimpyomo.cards.formulas import Linear
 from slimpyomo.data.checks import number, positive_number
+from slimpyomo.outcomes.formulas import Linear
 
 
 @dataclass(frozen=True)

@@ -76,3 +76,7 @@ def percent_risk(risk: Any) -> str:
 
 def percent_seen(share: float) -> str:
     return "0%" if share <= 0 else "100%" if share >= 1 - 1e-12 else percent_risk(share)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -8,22 +8,22 @@ from typing import Any
 
 from slimpyomo.cards import files
 from slimpyomo.cards.bands import MOST_BANDS, Band
+from slimpyomo.cards.bins import ColumnCounts
 from slimpyomo.cards.card import are_plain
-from slimpyomo.cards.column_bands import ColumnCounts
 from slimpyomo.cards.credit import CreditScale
-from slimpyomo.cards.grade_card import GradeCard
+from slimpyomo.cards.kinds import STAGED_CARDS
 from slimpyomo.cards.rule_set import Coverage, RuleSet
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.cards.survival_card import SurvivalCard
+from slimpyomo.cards.staged_card import StagedCard
 from slimpyomo.data.checks import number, positive_number, whole_number
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import label_of
 from slimpyomo.errors import InputError
+from slimpyomo.outcomes.base import Staged
 from slimpyomo.warning_classes import CardWarning
 
-AnyCard = Scorecard | RuleSet | SurvivalCard | GradeCard
+AnyCard = Scorecard | RuleSet | StagedCard
 
-_OF_STAGES = ("intercepts", "observed")
 _LARGEST_INTEGER = 2**53  # that a float holds exactly
 _LARGEST_REAL = 1e100  # so that no product on the way to a risk or a score overflows
 
@@ -84,10 +84,10 @@ def _card_from(fields: Mapping[str, Any]) -> AnyCard:
         return replace(rules, bands=bands, coverage=coverage)
     common |= {name: fields[name] for name in ("points", "scale", "numeric")}
     _check_magnitudes(fields)
-    if fields["kind"] in SurvivalCard.KINDS:
-        return SurvivalCard(**{name: fields[name] for name in (*_OF_STAGES, "horizons", "time")}, **common)
-    if fields["kind"] in GradeCard.KINDS:
-        return GradeCard(**{name: fields[name] for name in _OF_STAGES}, **common)
+    if Staged.of_kind(fields["kind"]):
+        stages = {name: fields[name] for name in ("intercepts", "observed")}
+        times = {name: fields[name] for name in fields.keys() & {"horizons", "time"}}
+        return STAGED_CARDS.get(fields["kind"], StagedCard)(**stages, **times, **common)
     card = Scorecard(
         intercept=fields["intercept"],
         strata=_checked_strata(fields.get("strata", [])),

@@ -9,14 +9,14 @@ from typing import Any
 from xml.etree.ElementTree import Element, indent, tostring
 from xml.sax.saxutils import unescape
 
-from slimpyomo.cards import formulas
-from slimpyomo.cards.column_bands import disjoint_bands
+from slimpyomo.cards.bins import Bin
+from slimpyomo.cards.columns import Column
 from slimpyomo.cards.protocols import Points
-from slimpyomo.cards.reasons import best_points
 from slimpyomo.cards.spaces import SPACES
 from slimpyomo.data.cuts import Cut, written
 from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
 from slimpyomo.errors import InputError
+from slimpyomo.outcomes import formulas
 
 _OPERATORS = {">=": "greaterOrEqual", ">": "greaterThan", "<=": "lessOrEqual", "<": "lessThan"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -33,7 +33,7 @@ def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
     prefix = "card_"
     while any(column.startswith(prefix) for column in card.inputs):
         prefix += "card_"
-    columns = [_Column(card, name, f"{prefix}input_{k}") for k, name in enumerate(card.inputs, 1)]
+    columns = [_Input(column, f"{prefix}input_{k}") for k, column in enumerate(card._columns.values(), 1)]
     credit = outputs.get("score")
     unit = credit if isinstance(credit, formulas.Linear) else formulas.Linear(0, 1)
     model = _node(
@@ -73,17 +73,14 @@ def _as_cdata(found: re.Match[str]) -> str:
     return found[0] if "]]>" in (text := unescape(found[0])) else f"<![CDATA[{text}]]>"
 
 
-class _Column:
+class _Input:
     """An input, which tests read through cleaned copies of it: as text, and as a number.
 
     It is declared as text. In a field of numbers, an engine may take True, or a typing error, for a missing value.
     """
 
-    def __init__(self, card: Points, name: str, alias: str) -> None:
-        self.card, self.name, self.cuts = card, name, card._cuts_of(name)
-        self.is_yes_or_no = not self.cuts and name not in card.numeric
-        self.per_unit = 0 if name in card.cuts else card.points.get(name, 0)
-        self.tested = [value for cut in self.cuts.values() for value in (*cut.values, *cut.levels, *cut.special)]
+    def __init__(self, column: Column, alias: str) -> None:
+        self.column, self.name, self.per_unit, self.tested = column, column.name, column.per_unit, column.tested_values
         self.text, self.parsed, self.number = (f"{alias}_{part}" for part in ("text", "parsed", "number"))
 
     def derived_fields(self) -> list[Element]:
@@ -103,29 +100,23 @@ class _Column:
 
     def _integer_categories(self) -> list[str]:
         """The number 3.0 is the category "3", but reaches the model as the text "3.0"."""
-        known = [value for cut in self.cuts.values() for value in cut.known]
+        known = [value for cut in self.column.lines.values() for value in cut.known]
         words = {category_key(value) for value in (*self.tested, *known) if isinstance(value, str)}
         return sorted(word for word in words if re.fullmatch("0|-?[1-9][0-9]*", word) and f"{word}.0" not in words)
 
     def characteristic(self, unit: float) -> Element:
         """A row gets the first attribute that it meets. One that meets none has no score, as in `predict`."""
-        cuts, attributes = list(self.cuts.values()), []
-        for band in disjoint_bands(cuts) if cuts else ():
-            points = sum(self.card.points[name] for name, is_met in zip(self.cuts, band.met, strict=True) if is_met)
-            attributes.append(self._attribute(band.label, map(self._predicate, band.tests), points, unit))
-        if self.is_yes_or_no:
-            for value, label in enumerate(("no", "yes")):
-                test, reason = self._predicate(Cut(self.name, "=", value)), f"{self.name} is {label}"
-                score = unit * value * self.per_unit + 0.0
-                attributes.append(_node("Attribute", test, partialScore=score, reasonCode=reason))
-        if not cuts:
-            attributes.append(self._attribute("high" if self.per_unit > 0 else "low", [], 0, unit))
-        baseline = unit * best_points(self.card, self.name) + 0.0
+        column, attributes = self.column, []
+        for one in column.tests_in_turn if column.lines else column.bins if column.is_yes_or_no else ():
+            attributes.append(self._attribute(one, unit, counts_units=bool(column.lines and self.per_unit)))
+        if not column.lines:
+            attributes.append(self._attribute(Bin("high" if self.per_unit > 0 else "low", (), ()), unit, True))
+        baseline = unit * column.least_points + 0.0
         return _node("Characteristic", *attributes, name=self.name, baselineScore=baseline)
 
-    def _attribute(self, label: str, tests: Iterable[Element], points: int, unit: float) -> Element:
-        reason = f"{self.name} is {label}"
-        if not self.per_unit:
+    def _attribute(self, one: Bin, unit: float, counts_units: bool) -> Element:
+        reason, tests, points = f"{self.name} is {one.label}", map(self._predicate, one.tests), one.points
+        if not counts_units:
             return _node("Attribute", _joined("and", tests), partialScore=unit * points + 0.0, reasonCode=reason)
         test = _joined("and", [*tests, _simple(self.number, "isNotMissing")])
         score = _apply("+", unit * points + 0.0, _apply("*", unit * self.per_unit, _field(self.number)))

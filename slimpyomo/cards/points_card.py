@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards import pmml, reasons, score_forms
+from slimpyomo.cards import pmml, reasons, sql
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.cards.card import Card, checked_names
-from slimpyomo.cards.conditions import possible_patterns
 from slimpyomo.data.checks import positive_number, whole_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
@@ -20,7 +19,7 @@ from slimpyomo.errors import InputError
 
 @dataclass(frozen=True, repr=False)
 class PointsCard(Card):
-    """Whole points for a few features. `Scorecard` describes the attributes."""
+    """Integer points for a few features. `Scorecard` describes the attributes."""
 
     points: Mapping[str, int]
     scale: float = field(default=1.0, kw_only=True)
@@ -49,6 +48,25 @@ class PointsCard(Card):
             totals += points * self._line(frame, feature)
         return totals
 
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """Split each row's total by column.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            As in `total`.
+
+        Returns
+        -------
+        DataFrame
+            The points that each column on the card gives to each row. They add up to `total`.
+        """
+        frame = self._frame(X)
+        by_column = {name: np.zeros(len(frame)) for name in self.inputs}
+        for line, points in self.points.items():
+            by_column[self.cuts[line].column if line in self.cuts else line] += points * self._line(frame, line)
+        return pd.DataFrame(by_column, frame.index)
+
     def reasons(self, X: Any, top: int = 3, *, by: str = "line") -> pd.DataFrame:
         """List what adds the most to each row's total.
 
@@ -58,7 +76,7 @@ class PointsCard(Card):
         top : int
         by : {"line", "column"}
             By line, one with negative points counts against the rows that do not meet it, as "not (line)". By column,
-            a reason reads like "income is under 90", has the points above that column's best band, and comes with
+            a reason reads like "income is under 90", has the points above that column's best bin, and comes with
             `column_1` and so on. In a decision list, the only reason is the entry that decides for the positive label.
 
         Returns
@@ -69,11 +87,13 @@ class PointsCard(Card):
         if by not in ("line", "column"):
             raise InputError(f"by must be 'line' or 'column', not {by!r}.")
         frame = self._frame(X)
-        lines = {name: self._line(frame, name) for name in self.points}
         if by == "line" or self.kind == "list":
+            lines = {name: self._line(frame, name) for name in self.points}
             return reasons.rank_reasons(reasons.by_line(self, lines), frame.index, top)
-        words = {name: reasons.in_a_notice(self, RawColumn(name, frame[name])) for name in self.inputs}
-        return reasons.rank_reasons(reasons.by_column(self, lines), frame.index, top, words)
+        added, columns = self.contributions(frame), self._columns
+        lost = {name: added[name].to_numpy() - column.least_points for name, column in columns.items()}
+        words = {name: column.in_words(RawColumn(name, frame[name])) for name, column in columns.items()}
+        return reasons.rank_reasons(lost, frame.index, top, words)
 
     def to_pmml(self) -> str:
         """Export the card for a decision engine.
@@ -83,7 +103,7 @@ class PointsCard(Card):
         str
             A PMML 4.4 Scorecard model, with the outputs of `to_sql` and with reason codes.
         """
-        return pmml.as_pmml(self, self._formulas())
+        return pmml.as_pmml(self, self._formulas)
 
     def _settle(self, **own: Any) -> None:
         points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
@@ -103,11 +123,14 @@ class PointsCard(Card):
 
     def _points_by_column(self) -> list[set[int]]:
         """Return the points that each column can give, if its lines are yes/no."""
-        choices = [{0, points} for name, points in self.points.items() if name not in self.cuts]
-        for cuts in score_forms.cuts_by_column(self).values():
-            points = [self.points[name] for name in cuts]
-            choices.append({int(np.dot(points, met)) for met in possible_patterns(list(cuts.values()))})
-        return choices
+        return [
+            {
+                one.points + own
+                for one in column.tests_in_turn
+                for own in ({0, column.per_unit} if column.lines else {0})
+            }
+            for column in self._columns.values()
+        ]
 
     @property
     def _total_range(self) -> tuple[int, int]:
@@ -123,5 +146,13 @@ class PointsCard(Card):
                 return []
         return [float(total) for total in totals]
 
-    def _sql_terms(self, line: Mapping[str, str]) -> list[str]:
-        return [f"{points} * {line[name]}" for name, points in self.points.items()]
+    def _sql_terms(self, reader: sql.Reader) -> list[str]:
+        columns = self._columns.values()
+        return [
+            *(
+                reader.by_bin(column, [one.points for one in column.tests_in_turn])
+                for column in columns
+                if column.lines
+            ),
+            *(f"{column.per_unit} * {reader.number(column)}" for column in columns if column.per_unit),
+        ]

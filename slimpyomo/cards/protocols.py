@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from slimpyomo.cards.bands import Band
-from slimpyomo.cards.column_bands import ColumnCounts
+from slimpyomo.cards.columns import Column
 from slimpyomo.cards.credit import CreditScale
 from slimpyomo.cards.layout import Section
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
+from slimpyomo.outcomes.base import Outcome
 
 
 @dataclass(frozen=True, match_args=False)  # which makes the attributes read-only
@@ -23,7 +24,6 @@ class Points(Protocol):
     points: Mapping[str, int]
     scale: float
     numeric: tuple[str, ...]
-    counts: Mapping[str, ColumnCounts]
 
     @property
     def features(self) -> tuple[str, ...]: ...
@@ -34,9 +34,13 @@ class Points(Protocol):
     def sections(self) -> list[Section]: ...
 
     @property
-    def _needed_inputs(self) -> set[str]: ...
+    def _columns(self) -> Mapping[str, Column]: ...
 
-    def _cuts_of(self, column: str) -> dict[str, Cut]: ...
+    @property
+    def _outcome(self) -> Outcome: ...
+
+    @property
+    def _gives_risks(self) -> bool: ...
 
 
 @dataclass(frozen=True, match_args=False)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from slimpyomo.cards import sql
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.cards.card import YesNoCard, heading
 from slimpyomo.cards.conditions import Rule, merge, negated, read_rules, wording
@@ -67,7 +68,7 @@ class RuleSet(YesNoCard):
     def __post_init__(self) -> None:
         rules = read_rules(self.rules)
         rules = merge(rules, self.cuts) if self.kind == "dnf" else negated(merge(negated(rules), self.cuts))
-        self._settle(rules=tuple(rules), coverage=tuple(vars(self)["coverage"]))
+        self._settle(rules=tuple(rules), coverage=tuple(self.coverage))
         if len(self.coverage) != (len(rules) if self.bands else 0):
             raise InputError("coverage must have an entry for each rule if there are bands, and none otherwise.")
 
@@ -166,7 +167,7 @@ class RuleSet(YesNoCard):
 
     def sections(self) -> list[Section]:
         """Lay the rules out with what each one covers."""
-        title, (negative, positive), is_dnf = heading("Rule set", self), self.classes, self.kind == "dnf"
+        title, (negative, positive), is_dnf = heading("Rule set", self._outcome), self.classes, self.kind == "dnf"
         if not self.features:
             return [title, f"Always predict {self.classes[is_dnf == bool(self.rules)]!r}."]
         header, key = ["", "Rule"], ""
@@ -216,11 +217,16 @@ class RuleSet(YesNoCard):
             )
         return values == 1
 
-    def _sql_terms(self, line: Mapping[str, str]) -> list[str]:
+    def _sql_terms(self, reader: sql.Reader) -> list[str]:
         """Multiply, since AND and OR would let a NULL through when the other conditions settle the rule."""
 
         def factor(name: str, holds: bool) -> str:
-            return f"CASE {line[name]} WHEN 1 THEN {int(holds)} WHEN 0 THEN {int(not holds)} END"
+            if name not in self.cuts:
+                value = reader.number(self._columns[name])
+                return f"CASE {value} WHEN 1 THEN {int(holds)} WHEN 0 THEN {int(not holds)} END"
+            column = self._columns[self.cuts[name].column]
+            place = list(column.lines).index(name)
+            return reader.by_bin(column, [int(one.met[place] == holds) for one in column.tests_in_turn])
 
         rules = self.rules if self.kind == "dnf" else negated(self.rules)
         products = ["\n        * ".join(factor(*condition) for condition in rule) or "1" for rule in rules]

@@ -1,7 +1,6 @@
 """What a printed score says, in the form of its kind."""
 
 import math
-from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
@@ -9,10 +8,9 @@ import numpy as np
 
 from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import heading
-from slimpyomo.cards.column_bands import bands_of
+from slimpyomo.cards.columns import Column
 from slimpyomo.cards.layout import Grid, Section, percent_risk, percent_seen
 from slimpyomo.cards.protocols import Points, Score
-from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import in_words
 from slimpyomo.data.raw import spelling
 
@@ -23,7 +21,7 @@ def sections(card: Score) -> list[Section]:
     """Lay a card out as paragraphs and tables, in the form of its kind."""
     title, form = _FORMS[card.kind]
     counts = [_counts(card)] if card.bands and card.kind != "list" else []
-    return [heading(title, card), *_with_credit(card, form(card)), *counts, *_decision(card), *_strata(card)]
+    return [heading(title, card._outcome), *_with_credit(card, form(card)), *counts, *_decision(card), *_strata(card)]
 
 
 def is_questionnaire(card: Points) -> bool:
@@ -45,12 +43,13 @@ def ordered_lines(card: Points) -> list[tuple[str, int]]:
     return sorted(lines, key=lambda line: -abs(line[1]) if card.kind == "list" else -line[1])
 
 
-def cuts_by_column(card: Points) -> dict[str, dict[str, Cut]]:
-    """Return the lines of each raw column, the column with the most points at stake first."""
-    columns: dict[str, dict[str, Cut]] = {}
-    for name in filter(card.cuts.__contains__, card.points):
-        columns.setdefault(card.cuts[name].column, {})[name] = card.cuts[name]
-    return dict(sorted(columns.items(), key=lambda column: -sum(abs(card.points[name]) for name in column[1])))
+def columns_in_order(card: Points) -> list[Column]:
+    """Return the columns as they are shown: those with bins first, by the points at stake, or as they were asked."""
+
+    def place(column: Column) -> tuple[bool, int]:
+        return not column.lines, -sum(abs(card.points[line]) for line in column.lines) or -column.per_unit
+
+    return list(card._columns.values()) if is_questionnaire(card) else sorted(card._columns.values(), key=place)
 
 
 def points_table(card: Points, use: str) -> list[Section]:
@@ -60,39 +59,29 @@ def points_table(card: Points, use: str) -> list[Section]:
             Grid(["Item", "Points"], lines, labels=1),
             f"Total: each item's points times its value (yes is 1, no is 0), added up.\n{use}",
         ]
-    rows = [row for column, cuts in cuts_by_column(card).items() for row in _band_rows(card, column, cuts)]
-    rows += [
-        [name, "each unit" if name in card.numeric else "yes", f"{points:+d}", "", ""]
-        for name, points in ordered_lines(card)
-        if name not in card.cuts
-    ]
-    width = 3 if not any(row[3] for row in rows) else 4 if card.kind == "ordinal" else 5
-    in_order = dict.fromkeys([*cuts_by_column(card), *card.inputs])
-    needed = [column for column in in_order if column in card._needed_inputs]
-    gaps = "any item" if len(needed) == len(card.inputs) else " or ".join(needed)
-    return [
-        Grid(["Item", "Value", "Points", "Rows", "Events"][:width], [row[:width] for row in rows], labels=2),
-        "\n".join(
-            [
-                "Total: the points of the items, added up.",
-                *[f"There is no total if {gaps} is missing."] * bool(needed),
-                use,
-            ]
-        ),
-    ]
+    columns = columns_in_order(card)
+    rows = [row for column in columns for row in _rows_of(column)]
+    width = 3 if not any(row[3] for row in rows) else 5 if card._outcome.has_events else 4
+    remarks, needed = ["Total: the points of the items, added up."], [one.name for one in columns if one.is_required]
+    if needed:
+        gaps = "any item" if len(needed) == len(columns) else " or ".join(needed)
+        remarks.append(f"There is no total if {gaps} is missing.")
+    header = ["Item", "Value", "Points", "Rows", "Events"]
+    return [Grid(header[:width], [row[:width] for row in rows], labels=2), "\n".join([*remarks, use])]
 
 
-def _band_rows(card: Points, column: str, cuts: Mapping[str, Cut]) -> list[list[str]]:
-    """Counts are shown only if they were made for just these bands."""
-    exact, counts = bands_of(list(cuts.values())), card.counts.get(column)
-    if counts is not None and {band.label for band in exact} | {"missing"} != set(counts.bands):
-        counts = None
+def _rows_of(column: Column) -> list[list[str]]:
     rows: list[list[str]] = []
-    for band, shown in zip(exact, bands_of(list(cuts.values()), counts is not None and counts.is_whole), strict=True):
-        points = sum(card.points[name] for name, is_met in zip(cuts, band.met, strict=True) if is_met)
-        figures = ["", ""] if counts is None else [f"{count:,}" for count in counts.bands[band.label]]
-        rows.append(["" if rows else column, shown.label, f"{points:+d}" if points else "0", *figures])
+    for one in column.bins if column.lines else ():
+        counts = [f"{one.rows:,}", f"{one.events:,}"] if column.is_counted else ["", ""]
+        rows.append(["" if rows else column.name, one.label, signed(one.points), *counts])
+    if column.per_unit:
+        rows.append([column.name, "each unit" if column.is_number else "yes", signed(column.per_unit), "", ""])
     return rows
+
+
+def signed(points: int) -> str:
+    return f"{points:+d}" if points else "0"
 
 
 def rounded_intercept(intercept: float, scale: float) -> str:
@@ -145,14 +134,13 @@ def _answer_grids(card: Score) -> list[Section]:
         cut = card.cuts[name]
         questions = grids.setdefault(cut.scale, {})
         questions[cut.column] = questions.get(cut.column, 0) + points * np.array(cut.reached_by())
-    skippable = any(cut.if_missing == "zero" for cut in card.cuts.values())
-    return [
-        *(
-            Grid(["Question", *map(spelling, scale)], [[q, *map(str, row)] for q, row in questions.items()], labels=1)
-            for scale, questions in grids.items()
-        ),
-        *["A skipped question earns 0."] * skippable,
+    parts: list[Section] = [
+        Grid(["Question", *map(spelling, scale)], [[q, *map(str, row)] for q, row in questions.items()], labels=1)
+        for scale, questions in grids.items()
     ]
+    if any(cut.if_missing == "zero" for cut in card.cuts.values()):
+        parts.append("A skipped question earns 0.")
+    return parts
 
 
 def _risk_row(card: Score) -> list[Section]:
@@ -209,7 +197,7 @@ _FORMS = {
 
 def _counts(card: Score) -> Grid:
     def outcome(band: Band) -> str:
-        if card.kind == "risk":
+        if card._gives_risks:
             return span(percent_risk(card.risk(band.low)), percent_risk(card.risk(band.high)))
         return repr(card.classes[bool(band.high > card.boundary)])
 
@@ -229,14 +217,12 @@ def _counts(card: Score) -> Grid:
         ]
         for band in coarsen(card.bands, _MOST_PRINTED_TOTALS, card._edges)
     ]
-    return Grid(
-        ["Total", *["Score"] * bool(card.credit), "Risk" if card.kind == "risk" else "Predict", "Rows", "Observed"],
-        rows,
-    )
+    header = ["Total", "Score"] if card.credit else ["Total"]
+    return Grid([*header, "Risk" if card._gives_risks else "Predict", "Rows", "Observed"], rows)
 
 
 def _decision(card: Score) -> list[Section]:
-    if card.decision_total is None or card.kind != "risk":
+    if card.decision_total is None or not card._gives_risks:
         return []
     rule = f"Decision: flag a row if its total is {card.decision_total + 0:.10g} or more."
     weights = np.array([(band.positive_weight, band.weight - band.positive_weight) for band in card.bands])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,19 +14,19 @@ from slimpyomo.cards.as_rules import boolean_rules
 from slimpyomo.cards.bands import Band
 from slimpyomo.cards.card import YesNoCard, checked_intercept
 from slimpyomo.cards.credit import CreditScale
-from slimpyomo.cards.formulas import Formula, Logistic, Steps
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats, one_per_row, plain
-from slimpyomo.data.outcomes import unchosen_positive
 from slimpyomo.data.raw import Flags, category_key
+from slimpyomo.data.targets import unchosen_positive
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.outcomes.formulas import Formula, Logistic, Steps, evaluate
 
 
 @dataclass(frozen=True, repr=False)
 class Scorecard(PointsCard, YesNoCard):
-    """Whole points for a few features.
+    """Integer points for a few features.
 
     A row's total is the sum of its points. It is predicted positive from the `decision_total` up, or without one,
     when ``total + intercept > 0``. On a card of the kind "risk", its risk is ``logistic(scale * (total + intercept))``.
@@ -50,7 +51,7 @@ class Scorecard(PointsCard, YesNoCard):
     bands : tuple
         The counts behind `risk_table`.
     counts : dict
-        By column, the training rows and events in each band of its values.
+        By column, the training rows and events in each bin.
     decision_total : float or None
         The least total that is flagged and predicted positive. Some totals of the card must lie on each side of it.
     strata : dict
@@ -62,7 +63,7 @@ class Scorecard(PointsCard, YesNoCard):
 
     Notes
     -----
-    `bands` and `counts` are empty once the points, the cuts or the order of the labels have been changed.
+    A card cannot be changed. A copy with other points, cuts or order of labels has no `bands` and no `counts`.
 
     Examples
     --------
@@ -88,7 +89,7 @@ class Scorecard(PointsCard, YesNoCard):
         super().__setstate__({"strata": {}} | state)
 
     def __post_init__(self) -> None:
-        if self.credit is not None and (self.kind != "risk" or not isinstance(self.credit, CreditScale)):
+        if self.credit is not None and (not self._gives_risks or not isinstance(self.credit, CreditScale)):
             raise InputError(
                 "A credit scale restates the odds of a risk score. Give this card risks with slimpyomo.recalibrate, "
                 "and then call credit_scale."
@@ -117,13 +118,12 @@ class Scorecard(PointsCard, YesNoCard):
         float or array
             The risk at each.
         """
-        if self.kind != "risk":
+        if not self._gives_risks:
             raise InputError(
                 "This card was fitted to say yes or no, so it has no risks. "
                 "Fit risks to its totals with slimpyomo.recalibrate(card, X, y)."
             )
-        log_odds = self.scale * (np.asarray(total, dtype=float) + self.intercept)
-        return np.exp(-np.logaddexp(0, -log_odds))
+        return evaluate(Logistic(self.scale, self.intercept), np.asarray(total, dtype=float))
 
     def predict_proba(self, X: Any, strata: Any = None) -> Floats:
         """Give each label its probability.
@@ -163,7 +163,7 @@ class Scorecard(PointsCard, YesNoCard):
         bool array
             Whether each row's total is at least `decision_total`.
         """
-        if self.decision_total is None and self.kind == "risk":
+        if self.decision_total is None and self._gives_risks:
             raise InputError(
                 "This card has no decision total. Fit it with the block DecisionPoint, or choose one from "
                 "threshold_table, and set it with dataclasses.replace(card, decision_total=...)."
@@ -204,7 +204,7 @@ class Scorecard(PointsCard, YesNoCard):
         """
         if self.credit is None:
             raise InputError("This card has no credit scale. Call credit_scale() first, or use total.")
-        return self._outputs(self.total(X))["score"]
+        return evaluate(self._formulas["score"], self.total(X))
 
     def in_stratum(self, stratum: Any) -> "Scorecard":
         """Take the plain card for one stratum, to print, export or evaluate.
@@ -243,7 +243,7 @@ class Scorecard(PointsCard, YesNoCard):
                 "observed": bands["positive_weight"] / bands["weight"],
             }
         )
-        if self.kind == "risk":
+        if self._gives_risks:
             table.insert(2, "risk", self.risk(bands["low"]))
         return table
 
@@ -269,8 +269,12 @@ class Scorecard(PointsCard, YesNoCard):
         return (0 - self.intercept, *([] if self.decision_total is None else [round(self.decision_total, 10) - 5e-11]))
 
     @property
+    def _gives_risks(self) -> bool:
+        return self.kind == "risk"
+
+    @property
     def _decides(self) -> bool:
-        return self.kind == "risk" and self.decision_total is not None
+        return self._gives_risks and self.decision_total is not None
 
     def _check_decision_total(self) -> None:
         if self.decision_total is not None and not self.numeric:
@@ -289,19 +293,12 @@ class Scorecard(PointsCard, YesNoCard):
             raise InputError(f"The card has no stratum {stratum!r}. {known}, or ask for the risk without one.")
         return by_key[category_key(stratum)]
 
-    def _outputs(self, totals: Floats) -> dict[str, Any]:
-        outputs = {"risk": self.risk(totals)} if self.kind == "risk" else {}
-        flags = {"flag": (totals > self.boundary).astype(int)} if self._decides else {}
-        if self.credit:
-            at_zero, per_point = self.credit.of_total(self.scale, self.intercept)
-            outputs["score"] = at_zero + per_point * totals
-        return outputs | super()._outputs(totals) | flags
-
+    @cached_property
     def _formulas(self) -> dict[str, Formula]:
-        formulas = super()._formulas()
+        formulas = dict(super()._formulas)
         if self.decision_total is not None:
             formulas["prediction"] = Steps([self.decision_total], self.classes)
-        if self.kind == "risk":
+        if self._gives_risks:
             formulas["risk"] = Logistic(self.scale, self.intercept)
         if self._decides:
             formulas["flag"] = Steps([self.decision_total], (0, 1))

@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
-from slimpyomo.cards import formulas
+from slimpyomo.cards.columns import Column
 from slimpyomo.cards.sql_dialects import DIALECTS, Dialect, literal
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.outcomes import formulas
 
 _HEAD = "-- A row that the card cannot score, such as one with an unexpected missing value, gets NULL.\n"
 _TOTAL = "scored.card_total"
@@ -25,24 +26,45 @@ _READING = """
     ) AS inputs"""
 
 
-class Queried(Protocol):
-    """What a query reads from a card."""
+class Reader(NamedTuple):
+    """Writes the expressions that read a card's columns."""
 
-    @property
-    def features(self) -> tuple[str, ...]: ...
+    columns: Mapping[str, Column]
+    syntax: Dialect
 
-    @property
-    def inputs(self) -> tuple[str, ...]: ...
+    def number(self, column: Column) -> str:
+        return self._aliases(column)[-1]
 
-    @property
-    def cuts(self) -> Mapping[str, Cut]: ...
+    def by_bin(self, column: Column, values: Sequence[int]) -> str:
+        """Return the value of the first of its `tests_in_turn` that a row passes, or NULL if there is none."""
+        cases = [f"WHEN {self._aliases(column)[0]} THEN NULL"] if column.is_required else []
+        for one, value in zip(column.tests_in_turn, values, strict=True):
+            cases.append(f"WHEN {' AND '.join(self._test(column, cut) for cut in one.tests)} THEN {value}")
+        return f"CASE {' '.join(cases)} END"
+
+    def _test(self, column: Column, cut: Cut) -> str:
+        missing, text, number = self._aliases(column)
+        if not cut.compares:
+            return missing if cut.test == "missing" else f"NOT {missing}"
+        if cut.is_threshold:
+            return f"{number} {cut.test} {self.syntax.exact(cut.value)}"
+        among = " OR ".join(
+            self.syntax.equals(text, value) if isinstance(value, str) else f"{number} = {self.syntax.exact(value)}"
+            for value in cut.values
+        )
+        return f"({among})" if cut.test in ("=", "in") else f"NOT ({among})"
+
+    def _aliases(self, column: Column) -> list[str]:
+        """Name a column's gap, text and number. Its place comes first, as PostgreSQL keeps only 63 bytes of a name."""
+        place = list(self.columns).index(column.name) + 1
+        return [_name(f"{part} {place}: {column.name[:12]}") for part in ("gap", "text", "number")]
 
 
 def as_sql(
-    card: Queried,
+    columns: Mapping[str, Column],
     table: str | tuple[str, ...],
     dialect: str,
-    total_terms: Callable[[Mapping[str, str]], list[str]],
+    total_terms: Callable[[Reader], list[str]],
     outputs: Mapping[str, formulas.Formula],
 ) -> str:
     if dialect not in DIALECTS:
@@ -51,11 +73,11 @@ def as_sql(
     if not parts or not all(isinstance(part, str) and part for part in parts):
         raise InputError(f"table must be a name, or a (schema, name) tuple, not {table!r}.")
     syntax = DIALECTS[dialect]
-    terms = total_terms({name: _line(card, name, syntax) for name in card.features})
+    terms = total_terms(reader := Reader(columns, syntax))
     query = _HEAD + syntax.query.format(
         outputs=",\n  ".join(f"{_formula(formula)} AS {_output_name(name)}" for name, formula in outputs.items()),
         total="\n      + ".join(terms) or "0",
-        reading=_reading(card, syntax) if card.features else "",
+        reading=_reading(reader) if columns else "",
         table=".".join(map(_name, parts)),
     )
     if "\0" in query:
@@ -88,45 +110,12 @@ def _output_name(name: str) -> str:
     return f"card_{name}" if re.fullmatch("[a-z0-9_]+", name) else _name(f"card_{name}")
 
 
-def _aliases(card: Queried, column: str) -> list[str]:
-    """Name a column's gap, text and number. Its place comes first, since PostgreSQL keeps only 63 bytes of a name."""
-    return [_name(f"{part} {card.inputs.index(column) + 1}: {column[:12]}") for part in ("gap", "text", "number")]
-
-
-def _line(card: Queried, name: str, syntax: Dialect) -> str:
-    if (cut := card.cuts.get(name)) is None:
-        return _aliases(card, name)[-1]
-    missing, text, number = _aliases(card, cut.column)
-    if not cut.compares:
-        return f"CAST({'' if cut.test == 'missing' else 'NOT '}{missing} AS INTEGER)"
-
-    def is_among(values: Iterable[Any]) -> str:
-        return " OR ".join(
-            syntax.equals(text, v) if isinstance(v, str) else f"{number} = {syntax.exact(v)}" for v in values
-        )
-
-    cases = f"WHEN {missing} THEN {0 if cut.if_missing == 'zero' else 'NULL'}"
-    if cut.tests_a_code:
-        return f"CASE {cases} WHEN {is_among(cut.values)} THEN {int(cut.test == '=')} ELSE {int(cut.test != '=')} END"
-    if cut.special:
-        cases += f" WHEN {is_among(cut.special)} THEN 0"
-    if cut.levels:
-        steps = zip(cut.levels, cut.reached_by(), strict=True)
-        holds = f"CASE {' '.join(f'WHEN {is_among([level])} THEN {int(on)}' for level, on in steps)} END"
-    elif cut.is_threshold:
-        holds = " AND ".join(f"{number} {end.test} {syntax.exact(end.value)}" for end in cut.ends)
-    else:
-        holds = is_among(cut.values) if cut.test in ("=", "in") else f"NOT ({is_among(cut.values)})"
-    return f"CASE {cases} ELSE CAST({holds} AS INTEGER) END"
-
-
-def _reading(card: Queried, syntax: Dialect) -> str:
+def _reading(reader: Reader) -> str:
     """Clean each column once. Its name is qualified, or SQLite would take an absent column for a string."""
-    texts, values = [], []
-    for column in card.inputs:
-        raw, (missing, text, number) = f"source.{_name(column)}", _aliases(card, column)
-        cuts = [cut for cut in card.cuts.values() if cut.column == column]
-        tested = [value for cut in cuts for value in (*cut.values, *cut.levels, *cut.special)]
+    texts, values, syntax = [], [], reader.syntax
+    for column in reader.columns.values():
+        raw, (missing, text, number) = f"source.{_name(column.name)}", reader._aliases(column)
+        tested = column.tested_values
         categories = [category_key(value) for value in tested if isinstance(value, str)]
         spelt = syntax.spelling.format(raw=raw) if any(map(NUMBER.fullmatch, categories)) else raw
         cleaned = syntax.cleaned.format(text=f"COALESCE(CAST({spelt} AS TEXT), '')")
@@ -134,7 +123,7 @@ def _reading(card: Queried, syntax: Dialect) -> str:
         values.append(f"{text} IN ({', '.join(map(literal, MISSING_WORDS))}) AS {missing}")
         if categories:
             values.append(text)
-        if (column in card.features and column not in card.cuts) or len(categories) < len(tested):
+        if column.stands_as_it_is or len(categories) < len(tested):
             numbers = sorted({float(value) for value in tested if not isinstance(value, str)})
             values.append(
                 f"CASE WHEN {text} = 'true' THEN 1 WHEN {text} = 'false' THEN 0\n"

@@ -27,7 +27,7 @@ _MODELS_WITH = {
     "max_size": "auto, risk, slim, checklist, likert, survival or ordinal. For rules, use --max-complexity",
     "positive_weight": "slim, checklist or rules. For a risk score, use --weight",
     "points": "auto, risk, slim, likert, survival or ordinal",
-    "scale": "risk or likert",
+    "scale": "auto, risk or likert",
     "ridge": "auto, risk, likert, survival or ordinal",
     "horizons": "survival, which --time chooses",
     "grades": "ordinal",
@@ -69,7 +69,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="slim, checklist, rules: in (0, 2), balanced or max",
     )
     add(
-        "--scale", type=_number_or_word, metavar="S", help="risk, likert: the log-odds of a point, or free (default: 1)"
+        "--scale",
+        type=_number_or_word,
+        metavar="S",
+        help="the log-odds of a point, or free (default: free for auto, else 1)",
     )
     add("--points", nargs=2, type=int, metavar=("LOW", "HIGH"), help="the range of a line's points, such as -3 3")
     add("--ridge", type=_number_or_word, metavar="R", help="shrinkage, or 0 for none (default: auto)")
@@ -102,7 +105,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from slimpyomo.cli.training import positive_label, training_data
-    from slimpyomo.data.outcomes import read_outcome, unchosen_positive
+    from slimpyomo.data.targets import read_target, unchosen_positive
 
     check_outputs(
         [options.out, options.report, options.recalibrate], [options.file, options.constraints, *options.test]
@@ -119,14 +122,14 @@ def run(options: argparse.Namespace) -> None:
     X, y, weights = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
     if (
         options.model in ("auto", "survival", "ordinal")
-        and estimator.binarizer.get_params() == estimator._default_binarizer().get_params()
+        and estimator.binarizer.get_params() == estimator._default_binarizer.get_params()
         and options.max_cuts is None
     ):
         estimator.set_params(binarizer=None)  # so that it chooses the number of cuts
     deadline = time.perf_counter() + options.time_limit
     if options.positive is not None:
         estimator.set_params(positive=positive_label(options.positive, y.iloc[:, 0] if options.time else y))
-    elif options.credit and (outcome := read_outcome(y, len(y), None, weights)).positive_is_a_guess:
+    elif options.credit and (outcome := read_target(y, len(y), None, weights)).positive_is_a_guess:
         raise unchosen_positive(outcome.classes, "A credit scale needs to know which label is the bad one")
     estimator.fit(X, y, sample_weight=weights)
     result = estimator.result_
@@ -181,6 +184,8 @@ def _number_or_word(text: str) -> float | str:
 
 
 def _estimator(options: argparse.Namespace) -> Any:
+    from sklearn.base import clone
+
     from slimpyomo.cli.blocks import read_blocks
     from slimpyomo.data.checks import number, whole_number
 
@@ -193,7 +198,7 @@ def _estimator(options: argparse.Namespace) -> Any:
     estimator = getattr(sp, _ESTIMATORS[options.model])(
         solver=options.solver, time_limit=options.time_limit - _seconds_held_back(options), n_jobs=options.jobs
     )
-    default = estimator._default_binarizer()
+    default = clone(estimator._default_binarizer)
     blocks, binarizer = read_blocks(options.constraints, default) if options.constraints else ([], default)
     cutting = _given(max_cuts=options.max_cuts, missing=options.missing, group_categories=options.group_categories)
     settings = _given(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from slimpyomo.cards.card import Card, as_labels
+from slimpyomo.cards.card import Card
 from slimpyomo.cli.number_formats import text_of, values_of
 from slimpyomo.cli.tables import Sheet, find_column, read_table
 from slimpyomo.cli.training import find_label, read_outcome_columns
@@ -14,6 +14,7 @@ from slimpyomo.data.cuts import Cut
 from slimpyomo.data.kinds import refuse_lookalikes
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.errors import InputError
+from slimpyomo.outcomes.formulas import as_labels
 
 
 class Cohort(NamedTuple):
@@ -27,7 +28,7 @@ def read_rows(card: Card, path: Path, options: Namespace, also: tuple[str, ...] 
     """Return the file as it is, and the card's columns under the card's names."""
     sheet = read_table(path, [*card.inputs, *also], options)
     found = {name: find_column(name, sheet.cells.columns, "The card needs") for name in card.inputs}
-    columns = {name: _as_tested(sheet, found[name], [*card._cuts_of(name).values()]) for name in card.inputs}
+    columns = {name: _as_tested(sheet, found[name], [*card._columns[name].lines.values()]) for name in card.inputs}
     return sheet, pd.DataFrame(columns, index=sheet.cells.index)
 
 
@@ -47,11 +48,11 @@ def read_cohort(card: Card, path: Path, options: Namespace) -> Cohort:
     """The outcome's columns default to the names that the card holds. A report also gets the other predictors."""
     given = {
         "target": options.target or card.outcome,
-        "time": options.time or getattr(card, "time", None),
+        "time": options.time or (card._outcome.time if card._outcome.has_times else None),
         "weight": options.weight,
         "groups": getattr(options, "groups", None),
     }
-    if (card.kind == "survival") != (given["time"] is not None):
+    if options.time and not card._outcome.has_times:
         raise InputError("--time is for a survival card, and this is none. Leave it out.")
     for option in (option for option, name in given.items() if name == ""):
         raise InputError(f"The card does not name its {option} column. Give it with --{option}.")

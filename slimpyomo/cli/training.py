@@ -12,8 +12,8 @@ from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.column_options import as_names, by_column
 from slimpyomo.data.kinds import PADDED, spelt_twice
 from slimpyomo.data.lines import UNITS
-from slimpyomo.data.outcomes import fill_unweighted
 from slimpyomo.data.raw import NUMBER, RawColumn, as_number, categories, category_key
+from slimpyomo.data.targets import fill_unweighted
 from slimpyomo.errors import InputError, list_some
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -17,8 +18,8 @@ from slimpyomo.data.cuts import Cut
 from slimpyomo.data.estimator_input import named_frame, training_frame
 from slimpyomo.data.line_names import parse_line
 from slimpyomo.data.lines import UNITS, Cutter, Declared, Unusable
-from slimpyomo.data.outcomes import read_weights
 from slimpyomo.data.raw import Flags, RawColumn
+from slimpyomo.data.targets import read_weights
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.warning_classes import TableWarning
 
@@ -254,6 +255,13 @@ class Binarizer(TransformerMixin, BaseEstimator):
         return np.array(
             [names[cut.column] + line.removeprefix(cut.column) for line, cut in self.cuts_.items()], dtype=object
         )
+
+    def _offering(self, lines: Iterable[str]) -> Self:
+        """Return a fitted copy that has just these of its lines."""
+        narrowed = copy(self)
+        narrowed.cuts_ = {line: self.cuts_[line] for line in lines}
+        narrowed.sources_ = {line: cut.column for line, cut in narrowed.cuts_.items()}
+        return narrowed
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

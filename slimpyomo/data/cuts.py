@@ -155,6 +155,11 @@ class Cut:
         return self.test[0] in "<>" or self.is_range
 
     @property
+    def rises(self) -> bool:
+        """Whether the line holds from some value upwards."""
+        return self.test[0] == ">"
+
+    @property
     def is_range(self) -> bool:
         return self.test in _RANGE_TESTS
 

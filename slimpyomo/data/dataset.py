@@ -8,17 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slimpyomo.data.columns import Floats, as_frame, one_per_row, sort_key
+from slimpyomo.data.checks import number
+from slimpyomo.data.columns import Floats, as_frame, one_per_row, plain, sort_key
 from slimpyomo.data.merging import merge_rows
-from slimpyomo.data.outcomes import fill_unweighted, read_outcome
 from slimpyomo.data.raw import RawColumn, categories
+from slimpyomo.data.raw_table import RawTable
+from slimpyomo.data.targets import fill_unweighted, read_target
 from slimpyomo.errors import InputError, suggest
 
 MOST_STRATA = 1000
 
 
 class Features:
-    """The names of a model's features, and the source of each."""
+    """The names of a model's features, and the column of each."""
+
+    table: RawTable | None = None  # if an estimator has cut the features from one
 
     def __init__(self, names: Iterable[str], sources: Mapping[str, str] | None) -> None:
         self.features: tuple[str, ...] = tuple(names)
@@ -30,7 +34,7 @@ class Features:
         return MappingProxyType(self._sources)
 
     def features_of(self, name: str) -> tuple[str, ...]:
-        """Look up a feature or a source.
+        """Look up a feature or a column.
 
         Parameters
         ----------
@@ -40,14 +44,17 @@ class Features:
         Returns
         -------
         tuple of str
-            The feature of this name, or else all the features of the source of this name.
+            The feature of this name, or else all the features of the column of this name. On an estimator, a name
+            that is looked up here is offered if it can be. If it cannot, there are none.
         """
         if name in self._sources:
             return (name,)
         lines = tuple(feature for feature, source in self._sources.items() if source == name)
+        if not lines and self.table is not None:
+            return self.table.find(name)
         if not lines:
             known = [*self.features, *self._sources.values()]
-            raise InputError(f"No feature or source is named {name!r}. {suggest(name, known)}")
+            raise InputError(f"No feature or column is named {name!r}. {suggest(name, known)}")
         return lines
 
 
@@ -105,8 +112,6 @@ class Dataset(Features):
     stratum: NDArray[np.int64] | None = None
     rank: NDArray[np.int64] | None = None
     time: Floats | None = None
-    positive_is_a_guess = False
-    raw: pd.DataFrame | None = None  # the table that an estimator has cut the features from
 
     def __init__(
         self,
@@ -123,13 +128,13 @@ class Dataset(Features):
         if 0 in frame.shape:
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
         super().__init__(frame.columns, sources)
-        outcome = read_outcome(y, len(frame), positive, sample_weight, grades)
+        outcome = read_target(y, len(frame), positive, sample_weight, grades)
         self.classes, self.y, self.sample_weight, self.outcome, self.time, self.time_name, self.rank = outcome[:7]
-        self.positive_is_a_guess = outcome.positive_is_a_guess
         if strata is not None:
             if self.time is not None or self.rank is not None:
                 raise InputError("The periods or grades of this outcome are its strata already. Leave strata out.")
             self.strata, self.stratum = _read_strata(strata, self.sample_weight)
+        self.target = outcome._replace(stratum=self.stratum)
         ordered = {name: t for name, t in frame.dtypes.items() if isinstance(t, pd.CategoricalDtype) and t.ordered}
         self.scales = {name: tuple(dtype.categories.tolist()) for name, dtype in ordered.items()}
         self._row_names = frame.index
@@ -141,6 +146,56 @@ class Dataset(Features):
     def X(self) -> Floats:
         """The features of the original rows, as a new array."""
         return self.merged.X[self.merged.index]
+
+    def by_row(self, values: Any) -> pd.Series:
+        """Give a block data of its own for each of the model's rows, such as their groups.
+
+        Parameters
+        ----------
+        values : str or array-like
+            One value for each row. On an estimator they follow the rows into folds and resamples, and they may be the
+            name of a column, which then stays off the card. Its text comes in lower case, as categories are compared.
+
+        Returns
+        -------
+        Series
+            A value for each row of this Dataset.
+        """
+        if self.table is None and isinstance(values, str):
+            raise InputError(f"{values!r} is a column name, which only an estimator can look up. Pass its values.")
+        return one_per_row(values if self.table is None else self.table.by_row(values), len(self), "groups")
+
+    def case(self, row: Any) -> Floats:
+        """Give a block the features of an imagined case.
+
+        Parameters
+        ----------
+        row : mapping, Series or list
+            Its values by feature, or on an estimator by raw column. Those that are left out are 0. A list has them all.
+
+        Returns
+        -------
+        array
+            A value for each feature.
+        """
+        names, values = self.features, dict.fromkeys(self.features, 0.0)
+        if self.table is not None:
+            names = self.table.columns
+            self.table.requests.cases.append(row)
+        if isinstance(row, pd.DataFrame) and len(row) == 1:
+            row = row.iloc[0]
+        if not hasattr(row, "items") and np.shape(row) != (len(names),):
+            raise InputError(f"A prototype row needs {len(names)} values, or a mapping from their names.")
+        for key, value in row.items() if hasattr(row, "items") else zip(names, row, strict=True):
+            name, value = str(key), plain(value)
+            if self.table is not None and name in names and (name in self.table.cuts or name not in values):
+                values |= self.table.lines_met(name, value)
+            elif self.table is not None or name in values:
+                amount = number(int(value) if isinstance(value, bool) else value, f"The prototype's {name!r}")
+                values |= dict.fromkeys(self.features_of(name), amount)
+            else:
+                raise InputError(f"The prototype row names the unknown feature {name!r}. {suggest(name, values)}")
+        return np.array(list(values.values()), np.float64)
 
     def frame(self) -> pd.DataFrame:
         """Restore the table.

@@ -17,10 +17,6 @@ MOST_HORIZONS = 50
 _EVENTS_BY_DEFAULT_HORIZONS = np.array([[0.2, 0.4], [0.5, 0.7], [0.75, 0.9]])
 
 
-class HorizonsOfTheWhole(tuple[float, ...]):
-    """Horizons that a whole table was followed to. A fold of it may stop short of them, and is fitted all the same."""
-
-
 def checked_horizons(horizons: Any) -> tuple[float, ...]:
     """Return distinct positive times, rising. One may be given bare."""
     listed = list(horizons) if isinstance(horizons, Iterable) and not isinstance(horizons, str) else [horizons]
@@ -32,8 +28,6 @@ def checked_horizons(horizons: Any) -> tuple[float, ...]:
 
 def read_horizons(horizons: Any, time: Floats, event: Flags, weights: Floats) -> tuple[float, ...]:
     """Check the horizons against the follow-up. Without any, take round times that split the events about evenly."""
-    if isinstance(horizons, HorizonsOfTheWhole):
-        return horizons
     counted = event & (weights > 0)
     if horizons is None:
         ends = np.quantile(time[counted], _EVENTS_BY_DEFAULT_HORIZONS, weights=weights[counted], method="inverted_cdf")

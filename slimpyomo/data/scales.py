@@ -38,6 +38,16 @@ def step_cuts(answers: pd.DataFrame, levels: Levels, reverse: Iterable[str] | st
     return cuts
 
 
+def holds_answers(column: RawColumn, levels: Sequence[Any] | None) -> bool:
+    """Say whether a column's values could be those of a question with these levels, or with any."""
+    if levels is None and getattr(column.series.dtype, "ordered", False):
+        return True
+    if levels is not None:
+        return not isinstance(levels, list | tuple) or bool((column.is_among(levels) | column.missing).all())
+    numbers = column.readable_numbers[~column.missing]
+    return bool((numbers == np.round(numbers)).all() and (not len(numbers) or np.ptp(numbers) < MOST_LEVELS))
+
+
 def steps_of(answers: pd.DataFrame, cuts: Mapping[str, Cut]) -> pd.DataFrame:
     columns = {question: RawColumn(question, column) for question, column in answers.items()}
     return pd.DataFrame({name: cut.holds(columns[cut.column]) for name, cut in cuts.items()})

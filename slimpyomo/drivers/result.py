@@ -173,8 +173,7 @@ class Result(LossResult):
             return f"Another allowed card could lower the objective by at most {self.objective - self.lower_bound:.6g}."
         spare, size = self.loss - self.least_loss, len(self.scorecard.points)
         rows = sum(band.weight for band in self.scorecard.bands)
-        is_logistic = self.scorecard.kind in ("risk", "survival", "ordinal")
-        errors = "" if is_logistic else f", or {spare * rows:,.6g} weighted errors"
+        errors = "" if self.scorecard._gives_risks else f", or {spare * rows:,.6g} weighted errors"
         better = "No allowed card has a lower loss."
         if spare > ABSOLUTE_GAP + 1e-6 * self.loss and not self._open_tie:
             better = f"Another allowed card could lower the loss by at most {spare:.6g}{errors}."

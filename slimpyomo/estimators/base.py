@@ -1,83 +1,56 @@
-"""What the estimators share: cut the table, build a model, solve it, and keep a card that reads raw rows."""
+"""The one base of the estimators. A subclass says what its outcome is, and gives the recipe of its fit."""
 
 import math
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.base import clone, is_classifier
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
-from slimpyomo.cards.card import Card, as_labels
 from slimpyomo.constraints import MaxSize
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.checks import number
-from slimpyomo.data.column_options import as_names
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.estimator_input import named_frame, training_frame
-from slimpyomo.data.line_names import parse_line
-from slimpyomo.data.outcomes import Outcome, is_follow_up
-from slimpyomo.data.raw import Flags
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.shortlist import Shortlist
-from slimpyomo.drivers.solve import solve
 from slimpyomo.drivers.unproved import UnprovedWarning
-from slimpyomo.errors import InfeasibleError, InputError
-from slimpyomo.estimators.blocks import group_columns, line_name, names_in, restate
-from slimpyomo.kernels.process import paused_collector
+from slimpyomo.estimators.problem import listed_blocks
+from slimpyomo.estimators.recipe import Plan, Recipe, solve_plan
+from slimpyomo.estimators.training import Setting, read_training
 from slimpyomo.models.parts.blocks import BlockRule
+from slimpyomo.outcomes.base import Outcome
+from slimpyomo.outcomes.formulas import as_labels
+from slimpyomo.outcomes.yes_no import YesNo
 
 
-class Training(NamedTuple):
-    """What `fit` was given, once it is checked."""
-
-    frame: pd.DataFrame
-    y: Any
-    outcome: Outcome
-    blocks: list[BlockRule]
-    named: list[str]  # the columns and lines that blocks and points speak of
-
-
-@dataclass
-class Problem:
-    """The same in terms of lines, as a factory takes it."""
-
-    data: Dataset
-    binarizer: Binarizer
-    blocks: list[BlockRule]
-    points: Any
-    lineless: dict[str, str]  # why some columns that blocks name have no line
-
-
-class CardEstimator(BaseEstimator, ABC):
-    """An estimator on raw tables whose fitted form is a card."""
+class CardEstimator(ABC):
+    """An estimator on raw tables whose fitted form is a card. It comes before scikit-learn's bases, to set tags."""
 
     constraints: Iterable[BlockRule] | None
-    binarizer: Binarizer | None
+    positive: Any
     solver: str
     time_limit: float | None
     n_jobs: int | None
     verbose: bool | None
 
-    _needs_complements = False
-    _first_tries: Sequence[Card] = ()  # on a path, the cards so far
+    _has_two_labels, _gives_probabilities = True, False
+    _default_binarizer = Binarizer()  # which is cloned, and never fitted
+    _setting = Setting()
 
     @abstractmethod
-    def _model(self, problem: Problem) -> pyo.ConcreteModel:
-        """Build the formulation on the lines."""
+    def _recipe(self, outcome: Any) -> Recipe: ...
 
-    @abstractmethod
-    def _outcome(self, y: Any, rows: int, sample_weight: Any) -> Outcome:
-        """Read y, and refuse a kind of outcome that the card cannot predict."""
+    def _outcome(self, y: Any, weights: Floats) -> Outcome:
+        return YesNo.learn(y, weights, self.positive)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn the cuts, then find the best card on them. Warn if it is not proved.
+        """Learn the lines, then find the best card on them. Warn if it is not proved.
 
         Parameters
         ----------
@@ -95,18 +68,9 @@ class CardEstimator(BaseEstimator, ABC):
         """
         if self.time_limit is not None and self.time_limit != math.inf:
             number(self.time_limit, "time_limit", low=0)
-        clock = Clock(self.time_limit)
-        problem = self._read(X, y, sample_weight)
-        try:
-            result = self._solve(problem, clock)
-        except InfeasibleError as error:
-            notes = "".join(f" {name!r} cannot be on the card: {reason}." for name, reason in problem.lineless.items())
-            raise InfeasibleError(f"{error}{notes}", error.blocks) from None
-
-        self.binarizer_, self.result_ = problem.binarizer, result
-        self._keep_card(result)
-        if is_classifier(self):
-            self.classes_ = _sorted_labels(problem.data.classes)
+        clock, options = Clock(self.time_limit), {"solver": self.solver, "n_jobs": self.n_jobs, "verbose": self.verbose}
+        result, plan = solve_plan(self._plan(X, y, sample_weight), clock, self._setting.earlier_cards, **options)
+        self._keep(result, plan)
         if result.status != "optimal":
             warnings.warn(_what_is_open(result), UnprovedWarning, stacklevel=2)
         return self
@@ -124,75 +88,28 @@ class CardEstimator(BaseEstimator, ABC):
         ConcreteModel
             For `solve`, `alternatives` or `block_costs`. Its cards read raw rows.
         """
-        copy = clone(self)
-        return copy._finished_model(copy._read(X, y, sample_weight))
+        return clone(self)._plan(X, y, sample_weight).problem.model()
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> Problem:
-        frame = training_frame(self, X)
-        if y is None:
-            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        if not isinstance(y, pd.Series) and np.asarray(y).shape[1:] == (1,) and not is_follow_up(y):
-            y = column_or_1d(y, warn=True)
-        outcome = self._outcome(y, len(frame), sample_weight)
-        blocks, points = listed_blocks(self.constraints), getattr(self, "points", None)
-        groups = group_columns(blocks, frame)
-        named = [*names_in(blocks), *(as_names(points) if isinstance(points, Mapping) else ())]
-        weights = outcome.weights * self._counted_rows(frame.drop(columns=groups))
-        training = Training(frame, y, outcome._replace(weights=weights), blocks, named)
-        binarizer = self._fitted_binarizer(self._binarizer(frame, named, groups), training)
-        return self._problem(training, binarizer, _training_lines(binarizer, frame, weights))
+    def _plan(self, X: Any, y: Any, sample_weight: Any) -> Plan:
+        training = read_training(training_frame(self, X), y, sample_weight, self._outcome, self._setting)
+        return self._recipe(training.outcome).plan(training, listed_blocks(self.constraints))
 
-    def _fitted_binarizer(self, binarizer: Binarizer, training: Training) -> Binarizer:
-        return binarizer.fit(training.frame, self._cut_for(training.outcome), training.outcome.weights)
-
-    def _problem(self, training: Training, binarizer: Binarizer, lines: pd.DataFrame) -> Problem:
-        # A named or kept column that gave no line stands in the model as a line that cannot be selected.
-        lineless = {
-            name: binarizer.dropped_.get(column, "it is kept off the card")
-            for name in (*training.named, *as_names(getattr(binarizer, "keep", ())))
-            if (column := column_of(name, training.frame)) is not None and column not in binarizer.sources_.values()
-        }
-        lines = lines.assign(**dict.fromkeys(lineless, np.uint8(0))) if lineless else lines
-        outcome = training.outcome
-        labels = {"positive": outcome.classes[1]} if outcome.rank is None else {"grades": outcome.classes}
-        data = Dataset(lines, training.y, sample_weight=outcome.weights, sources=binarizer.sources_, **labels)
-        data.raw, data.positive_is_a_guess = training.frame, outcome.positive_is_a_guess
-        blocks = [restate(block, training.frame, binarizer) for block in training.blocks]
-        points = getattr(self, "points", None)
-        if isinstance(points, Mapping):
-            points = {line_name(name, binarizer): values for name, values in points.items()}
-        size = getattr(self, "max_size", None)
-        return Problem(data, binarizer, blocks if size is None else [MaxSize(size), *blocks], points, lineless)
-
-    def _finished_model(self, problem: Problem) -> pyo.ConcreteModel:
-        try:
-            with paused_collector:
-                model = self._model(problem)
-        except KeyError as error:
-            _explain_absent_column(error, problem)
-            raise
-        model.formulation.cuts, model.formulation.columns = problem.binarizer.cuts_, problem.binarizer.columns_
-        for name in problem.lineless:
-            model.selected[name].fix(0)
-        return model
-
-    def _solve(self, problem: Problem, clock: Clock) -> Any:
-        model = self._finished_model(problem)
-        seconds = max(clock.remaining, clock.time_limit / 4)
-        start: Any = Shortlist(list(self._first_tries))
-        return solve(model, self.solver, time_limit=seconds, n_jobs=self.n_jobs, verbose=self.verbose, start=start)
-
-    def _shared_by_folds(self, y: Any, sample_weight: Any) -> dict[str, Any]:
-        """Return the settings that a part of these rows must not choose anew: they say what a card predicts."""
-        return {}
-
-    def _cut_for(self, outcome: Outcome) -> Flags:
-        """Return the two classes that cuts should tell apart."""
-        return outcome.is_positive
-
-    def _counted_rows(self, frame: pd.DataFrame) -> Any:
-        """Return a mask of the rows to learn from, or True for all."""
-        return True
+    def _keep(self, result: Any, plan: Plan) -> None:
+        """Keep the card, and all that a refit has to know."""
+        problem = plan.problem
+        self.result_, self.binarizer_ = result, plan.binarizer
+        self._turning = {cut.column for line, cut in problem.cuts.items() if cut.rises and line not in problem.one_way}
+        if "ridge" in problem.terms:
+            self.ridge_ = problem.terms["ridge"]
+        if problem.training.outcome.horizons:
+            self.horizons_ = problem.training.outcome.horizons
+        if is_classifier(self):
+            labels = as_labels(problem.training.outcome.classes)
+            self.classes_ = np.array(sorted(labels, key=str), object) if labels.dtype == object else np.sort(labels)
+        if hasattr(result, "rule_set"):
+            self.rule_set_, self.complexity_ = result.rule_set, result.rule_set.complexity
+        else:
+            self.scorecard_ = result.scorecard
 
     def predict(self, X: Any) -> np.ndarray:
         """Label rows with the card.
@@ -210,55 +127,72 @@ class CardEstimator(BaseEstimator, ABC):
         frame = self._frame(X)
         return self._card.predict(frame)
 
+    @available_if(lambda self: self._gives_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """Give each label its probability. Without a decision total, the predicted label's is the largest.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `predict`.
+
+        Returns
+        -------
+        2-D array
+            A column for each of `classes_`.
+        """
+        frame = self._frame(X)
+        table = self._card.predict_proba(frame)[:, list(map(self._card.classes.index, self.classes_.tolist()))]
+        if self._has_two_labels:  # at even odds the card predicts the negative label, and so must argmax
+            is_even = np.isclose(table[:, 0], 0.5, rtol=0, atol=1e-15)
+            is_positive = self._card.total(frame[is_even]) + self._card.intercept > 0 if is_even.any() else is_even[:0]
+            table[is_even] = 0.5 + np.outer(np.where(is_positive == self._positive_is_last, 2e-16, 0), [-1, 1])
+        return table
+
+    @available_if(lambda self: self._has_two_labels)
+    def decision_function(self, X: Any) -> Floats:
+        """Measure how far each row is from a change of label.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `predict`.
+
+        Returns
+        -------
+        array
+            The total less the midpoint between the labels' totals. It is above 0 for ``classes_[1]``.
+        """
+        frame = self._frame(X)
+        margin = self._card.total(frame) - math.floor(self._card.boundary) - 0.5
+        return margin if self._positive_is_last else -margin
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.target_tags.required = True
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_class = not self._has_two_labels
+            tags.classifier_tags.poor_score = not self._has_two_labels  # on classes that have no order
         return tags
 
     @property
     def _card(self) -> Any:
-        return self.scorecard_
+        return self.rule_set_ if hasattr(self, "rule_set_") else self.scorecard_
 
-    def _keep_card(self, result: Any) -> None:
-        self.scorecard_ = result.scorecard
-
-    def _default_binarizer(self) -> Binarizer:
-        return Binarizer()
+    @property
+    def _positive_is_last(self) -> bool:
+        return bool(self.classes_[1] == self._card.classes[1])
 
     def _frame(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
         return named_frame(self, X, self._card.columns)
 
-    def _binarizer(self, frame: pd.DataFrame, named: list[str], groups: list[str]) -> Binarizer:
-        """Return a copy of the user's binarizer that offers what the blocks name, and leaves the groups out."""
-        if not isinstance(self.binarizer, Binarizer | None):
-            raise InputError(f"binarizer must be a slimpyomo.Binarizer or None, not {self.binarizer!r}.")
-        binarizer = self._default_binarizer() if self.binarizer is None else clone(self.binarizer)
-        return binarizer.set_params(
-            exclude=[*as_names(binarizer.exclude), *groups],
-            keep=[*as_names(binarizer.keep), *(name for name in named if column_of(name, frame) is not None)],
-            complements=binarizer.complements or self._needs_complements,
-        )
 
-
-def _explain_absent_column(error: KeyError, problem: Problem) -> None:
-    """Nothing can tell beforehand which columns a block's own code will look up."""
-    for name in problem.binarizer.columns_:
-        if f"Index {name!r} " in str(error) and name not in problem.data.sources.values():
-            reason = problem.binarizer.dropped_.get(name, "none of its lines is offered")
-            raise InputError(
-                f"A block reads the column {name!r}, which is not in the model ({reason}). "
-                f"Add keep=[{name!r}] to the binarizer, or let the block test `{name!r} in m.SOURCES`."
-            ) from error
-
-
-def _sorted_labels(classes: Sequence[Any]) -> np.ndarray:
-    labels = as_labels(classes)
-    return np.array(sorted(classes, key=str), dtype=object) if labels.dtype == object else np.sort(labels)
+def at_most(size: int | None) -> list[MaxSize]:
+    return [] if size is None else [MaxSize(size)]
 
 
 def _what_is_open(result: Any) -> str:
@@ -268,26 +202,5 @@ def _what_is_open(result: Any) -> str:
     remedy = "Use" if result.status == "feasible" else "Raise time_limit, or use"
     return (
         f"The card is not proved best: the search ended ({result.status}) {left_open}. "
-        f"{remedy} fewer columns, cuts or items."
+        f"{remedy} fewer columns, thresholds or items."
     )
-
-
-def listed_blocks(constraints: Any) -> list[Any]:
-    if isinstance(constraints, Iterable) and not isinstance(constraints, str):
-        return list(constraints)
-    return [] if constraints is None else [constraints]
-
-
-def _training_lines(binarizer: Binarizer, frame: pd.DataFrame, weights: Floats) -> pd.DataFrame:
-    """Cut the rows. One without weight may hold anything, so it stands in as a copy of one with weight."""
-    counted = weights > 0
-    if not counted.all():
-        frame = frame.iloc[np.where(counted, np.arange(len(frame)), counted.argmax())]
-    return binarizer.transform(frame)
-
-
-def column_of(name: str, frame: pd.DataFrame) -> str | None:
-    if name in frame.columns:
-        return name
-    cut = parse_line(name, frame.columns)
-    return None if cut is None else cut.column

@@ -1,26 +1,30 @@
 """A screening scale from raw questionnaire answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyomo.environ as pyo
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from slimpyomo.data.column_options import as_names
-from slimpyomo.data.columns import Floats
+from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import RawColumn
-from slimpyomo.data.scales import Levels, step_cuts, steps_of
+from slimpyomo.data.scales import Levels, holds_answers, step_cuts, steps_of
 from slimpyomo.errors import InputError
-from slimpyomo.estimators.base import Problem
-from slimpyomo.estimators.riskslim import RiskClassifier, deciding_by_total
+from slimpyomo.estimators.base import CardEstimator
+from slimpyomo.estimators.choosing import Chooser
+from slimpyomo.estimators.proposing import Proposal
+from slimpyomo.estimators.recipe import Recipe
+from slimpyomo.estimators.training import Training
 from slimpyomo.models.likert import model_on_steps
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.parts.logistic import Scale
 
 
-class LikertClassifier(RiskClassifier):
+class LikertClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The scale of least logistic loss that gives each answer to a few questions its points.
 
     Parameters
@@ -33,12 +37,12 @@ class LikertClassifier(RiskClassifier):
         A skipped answer is an error; or earns no points, in fitting and prediction alike; or keeps its row out
         of the fit, and is an error in prediction.
     ridge, constraints, positive, solver, time_limit, n_jobs, verbose
-        As in `RiskSLIMClassifier`. Blocks may name questions, or steps such as ``sleep>=2``.
+        As in `RiskScoreClassifier`. Blocks may name questions, or steps such as ``sleep>=2``.
 
     Attributes
     ----------
     scorecard_, result_, classes_
-        As in `RiskSLIMClassifier`.
+        As in `RiskScoreClassifier`.
 
     Examples
     --------
@@ -49,6 +53,9 @@ class LikertClassifier(RiskClassifier):
     >>> sp.LikertClassifier(max_questions=2).fit(answers, y > 140).scorecard_.points
     {'bmi>=1': 1, 'bmi>=2': 1, 'bp>=1': 1, 'bp>=2': 1}
     """
+
+    _gives_probabilities = True
+    ridge: Any = 0.0  # for a pickle from before there was one
 
     def __init__(
         self,
@@ -83,36 +90,51 @@ class LikertClassifier(RiskClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _counted_rows(self, frame: pd.DataFrame) -> Any:
+    def _recipe(self, outcome: Any) -> Recipe:
         if self.skipped not in ("error", "zero", "drop"):
             raise InputError(f"skipped must be 'error', 'zero' or 'drop', not {self.skipped!r}.")
-        gaps = [RawColumn(question, answers).missing for question, answers in frame.items()]
-        return ~np.any(gaps, axis=0) if self.skipped == "drop" else True
-
-    def _binarizer(self, frame: pd.DataFrame, named: list[str], groups: list[str]) -> Any:
-        return Steps(self.levels, as_names(self.reverse), "zero" if self.skipped == "zero" else "error", groups)
-
-    def _model(self, problem: Problem) -> pyo.ConcreteModel:
-        ridge = self._ridge(problem, self.max_questions)
-        model = model_on_steps(
-            problem.data, self.max_questions, problem.points, None, self.c0, self.scale, "cuts", ridge
-        )
-        return deciding_by_total(model, problem.blocks)
+        terms = {"max_questions": self.max_questions, "points": self.points, "c0": self.c0}
+        chooser = Chooser(self.max_questions, self.ridge, self.scale, guards_lines=False)
+        return Recipe(Steps(self.levels, as_names(self.reverse), self.skipped), model_on_steps, terms, (), chooser)
 
 
 class Steps:
-    """Cuts answers into steps, with the fitted attributes of a `Binarizer`."""
+    """Proposes the steps of each question. A fitted copy has the attributes of a `Binarizer`."""
 
-    def __init__(self, levels: Levels, reverse: list[str], if_missing: str, exclude: list[str]) -> None:
-        self.levels, self.reverse, self.if_missing, self.exclude = levels, reverse, if_missing, exclude
+    columns_: tuple[str, ...]
+    cuts_: dict[str, Cut]
+    sources_: dict[str, str]
+    dropped_: dict[str, str]
 
-    def fit(self, frame: pd.DataFrame, _: Any, weights: Floats) -> Self:
-        answers = frame.drop(columns=self.exclude)[weights > 0]
-        self.columns_ = tuple(frame.columns)
-        self.cuts_ = step_cuts(answers, self.levels, self.reverse, self.if_missing)
-        self.sources_ = {step: cut.column for step, cut in self.cuts_.items()}
-        self.dropped_ = {name: "everyone gave one answer" for name in answers if name not in self.sources_.values()}
-        return self
+    def __init__(self, levels: Levels, reverse: list[str], skipped: str) -> None:
+        self.levels, self.reverse, self.skipped = levels, reverse, skipped
+
+    def propose(self, training: Training, keep: Sequence[str], exclude: Sequence[str] | None) -> Proposal:
+        answers = training.frame.drop(columns=self._no_questions(training) if exclude is None else list(exclude))
+        if self.skipped == "drop":
+            gaps = [RawColumn(question, column).missing for question, column in answers.items()]
+            training = training._replace(weights=training.weights * ~np.any(gaps, axis=0))
+        training.outcome.read(training.y, training.weights)  # which refuses it if a class has no row left
+        fitted = copy(self)
+        fitted.columns_, fitted.cuts_ = tuple(training.frame.columns), self._cuts(answers[training.weights > 0])
+        fitted.sources_ = {step: cut.column for step, cut in fitted.cuts_.items()}
+        fitted.dropped_ = {name: "everyone gave one answer" for name in answers if name not in fitted.sources_.values()}
+        return Proposal.of(training, fitted)
 
     def transform(self, frame: pd.DataFrame) -> pd.DataFrame:
         return steps_of(frame, self.cuts_)
+
+    def _offering(self, lines: Sequence[str]) -> Self:
+        return self
+
+    def _cuts(self, answers: pd.DataFrame) -> dict[str, Cut]:
+        return step_cuts(answers, self.levels, self.reverse, "zero" if self.skipped == "zero" else "error")
+
+    def _no_questions(self, training: Training) -> list[str]:
+        """Return the columns that hold no answers. They may yet turn out to be a block's groups."""
+        others, frame = [], training.frame[training.weights > 0]
+        for name in frame.columns.difference(self.reverse, sort=False):
+            levels = self.levels.get(name) if isinstance(self.levels, Mapping) else self.levels
+            if not holds_answers(RawColumn(name, frame[name]), levels):
+                others.append(name)
+        return others if len(others) < frame.shape[1] else []

@@ -3,20 +3,21 @@
 from collections.abc import Iterable
 from typing import Any
 
-import pyomo.environ as pyo
-from sklearn.base import ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.outcomes import Outcome, grades_of, is_follow_up, read_outcome
-from slimpyomo.data.trials import Places, Trials, of_grades
-from slimpyomo.estimators.tuned import TunedProblem, TunedScore
-from slimpyomo.models.ordinal import ordinal_mip
+from slimpyomo.estimators.base import CardEstimator, at_most
+from slimpyomo.estimators.choosing import Chooser
+from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
+from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
+from slimpyomo.models.riskslim import staged_score
+from slimpyomo.outcomes.grades import Grades
 
 
-class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
+class OrdinalScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The score that gives each of some ordered grades a probability.
 
     Its lines and ridge are chosen as in `RiskScoreClassifier`.
@@ -49,6 +50,9 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
     [[0.09, 0.44, 0.47]]
     """
 
+    _has_two_labels, _gives_probabilities = False, True
+    _default_binarizer = FOR_NEW_ROWS
+
     def __init__(
         self,
         max_size: int | None = 5,
@@ -76,37 +80,11 @@ class OrdinalScoreClassifier(ClassifierMixin, TunedScore):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def predict_proba(self, X: Any) -> Floats:
-        """Give each grade its probability.
+    def _outcome(self, y: Any, weights: Floats) -> Grades:
+        return Grades.learn(y, weights, self.grades)
 
-        Parameters
-        ----------
-        X : DataFrame or 2-D array
-            Raw rows.
-
-        Returns
-        -------
-        2-D array
-            A column for each of `classes_`.
-        """
-        frame = self._frame(X)
-        return self.scorecard_.predict_proba(frame)[:, list(map(self.scorecard_.classes.index, self.classes_.tolist()))]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # on classes that have no order
-        return tags
-
-    def _outcome(self, y: Any, rows: int, sample_weight: Any) -> Outcome:
-        grades = () if is_follow_up(y) else grades_of(y) if self.grades is None else self.grades
-        return read_outcome(y, rows, None, sample_weight, grades)
-
-    def _shared_by_folds(self, y: Any, sample_weight: Any) -> dict[str, Any]:
-        return {"grades": self._outcome(y, len(y), sample_weight).classes}
-
-    def _trials(self, row: Places, outcome: Outcome) -> Trials:
-        assert outcome.rank is not None
-        return of_grades(row, outcome.rank, len(outcome.classes), outcome.weights)
-
-    def _tuned_model(self, problem: TunedProblem, **terms: Any) -> pyo.ConcreteModel:
-        return ordinal_mip(problem.data, **terms)
+    def _recipe(self, outcome: Any) -> Recipe:
+        terms = {"outcome": outcome, "points": self.points, "c0": self.c0}
+        chooser = Chooser(self.max_size, self.ridge)
+        proposer = Lines(self.binarizer, self._default_binarizer, is_guarded=True)
+        return Recipe(proposer, staged_score, terms, at_most(self.max_size), chooser)

@@ -3,23 +3,22 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-import pyomo.environ as pyo
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from slimpyomo.data.binarizer import Binarizer
-from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.estimators.riskslim import RiskClassifier, deciding_by_total
-from slimpyomo.estimators.tuned import TunedProblem, TunedScore
+from slimpyomo.estimators.base import CardEstimator, at_most
+from slimpyomo.estimators.choosing import Chooser
+from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
+from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.models.parts.blocks import BlockRule
-from slimpyomo.models.parts.domains import Points, read_points
-from slimpyomo.models.parts.formulation import FreeScaleError
+from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.riskslim import riskslim_mip
 
 
-class RiskScoreClassifier(TunedScore, RiskClassifier):
+class RiskScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The risk score that is meant to do best on new rows: it chooses its lines and ridge, then proves the card.
 
-    The scale is free. If a block needs a fixed one, it is chosen too. ``result_.notes`` says what was chosen.
+    ``result_.notes`` says what was chosen.
 
     Parameters
     ----------
@@ -33,12 +32,14 @@ class RiskScoreClassifier(TunedScore, RiskClassifier):
         The points that a line may have, as in `riskslim_mip`.
     c0 : float, optional
         The price of a line, in mean loss. By default it only breaks ties.
+    scale : float, "free" or "auto"
+        The log-odds of a point. "auto" is free, unless a block needs a fixed scale, which is then chosen.
     binarizer : Binarizer, optional
         By default ``Binarizer(9, strategy="balanced", group_categories=True)``, with more cuts on a large table.
         A learnt line needs 10 rows on each side, unless `min_rows` is set. If there are too many lines for a quick
         proof, the least promising are left out; those that you name never are.
     positive : optional
-        The label that a high score predicts. By default, the larger in sort order.
+        The label that a high score predicts. By default 1, true or yes; or else the later in sort order.
     solver, time_limit, n_jobs, verbose
         As in `solve`. Cutting the table and building the model may use up to three quarters of the time limit.
 
@@ -67,6 +68,10 @@ class RiskScoreClassifier(TunedScore, RiskClassifier):
     [[0.13, 0.87], [0.85, 0.15]]
     """
 
+    _gives_probabilities, _guards_lines = True, True
+    _default_binarizer = FOR_NEW_ROWS
+    scale: float | str = "auto"  # for a pickle from before it was a parameter
+
     def __init__(
         self,
         max_size: int | None = 5,
@@ -75,6 +80,7 @@ class RiskScoreClassifier(TunedScore, RiskClassifier):
         ridge: float | str = "auto",
         points: Points = (-5, 5),
         c0: float | None = None,
+        scale: float | str = "auto",
         binarizer: Binarizer | None = None,
         positive: Any = None,
         solver: str = "scip",
@@ -87,6 +93,7 @@ class RiskScoreClassifier(TunedScore, RiskClassifier):
         self.ridge = ridge
         self.points = points
         self.c0 = c0
+        self.scale = scale
         self.binarizer = binarizer
         self.positive = positive
         self.solver = solver
@@ -94,27 +101,7 @@ class RiskScoreClassifier(TunedScore, RiskClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _tuned_model(self, problem: TunedProblem, **terms: Any) -> pyo.ConcreteModel:
-        blocks = terms.pop("constraints")
-        return deciding_by_total(riskslim_mip(problem.data, scale=problem.scale, **terms), blocks)
-
-    def _solve(self, problem: Any, clock: Clock) -> Any:
-        try:
-            return super()._solve(problem, clock)
-        except FreeScaleError:  # a lazy rule has asked for a card's risks
-            self._fix_scale(problem)
-            return self._solve(problem, clock)
-
-    def _model(self, problem: Any) -> pyo.ConcreteModel:
-        try:
-            return super()._model(problem)
-        except FreeScaleError:
-            self._fix_scale(problem)
-            return self._model(problem)
-
-    def _fix_scale(self, problem: TunedProblem) -> None:
-        domains = read_points(problem.data, problem.points, default=(-5, 5)).values()
-        problem.scale = problem.tuner.scale(
-            self.ridge_, round(np.median([max(-domain.low, domain.high) for domain in domains]))
-        )
-        problem.notes.append(f"A block needs a fixed scale, so a point is worth {problem.scale:g} in log-odds.")
+    def _recipe(self, outcome: Any) -> Recipe:
+        proposer = Lines(self.binarizer, self._default_binarizer, is_guarded=self._guards_lines)
+        chooser = Chooser(self.max_size, self.ridge, self.scale, self._guards_lines)
+        return Recipe(proposer, riskslim_mip, {"points": self.points, "c0": self.c0}, at_most(self.max_size), chooser)

@@ -3,20 +3,20 @@
 from collections.abc import Iterable
 from typing import Any
 
-import pyomo.environ as pyo
+from sklearn.base import BaseEstimator, ClassifierMixin
 
-from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.errors import InputError
-from slimpyomo.estimators.base import Problem
-from slimpyomo.estimators.classifier import CardClassifier
+from slimpyomo.estimators.base import CardEstimator
+from slimpyomo.estimators.proposing import Lines
+from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
 from slimpyomo.models.parts.blocks import BlockRule
 
 _FACTORIES = {"0-1": rule_set_ip, "hamming": rule_set_hamming_ip}
 
 
-class RuleSetClassifier(CardClassifier):
+class RuleSetClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """Boolean rules with few weighted errors, on the conditions cut from a raw table. It gives no probabilities.
 
     Parameters
@@ -31,7 +31,7 @@ class RuleSetClassifier(CardClassifier):
         By default, numbers are cut near their deciles: ``Binarizer(9, strategy="quantile")``.
         Every condition is also offered as its opposite.
     constraints, positive, solver, time_limit, n_jobs, verbose
-        As in `RiskSLIMClassifier`.
+        As in `RiskScoreClassifier`.
 
     Attributes
     ----------
@@ -41,7 +41,7 @@ class RuleSetClassifier(CardClassifier):
     result_ : RuleResult
         Its status is "feasible" when the search ends by itself without a proof.
     binarizer_, classes_
-        As in `RiskSLIMClassifier`.
+        As in `RiskScoreClassifier`.
 
     Examples
     --------
@@ -53,7 +53,7 @@ class RuleSetClassifier(CardClassifier):
     ['bmi >= 26.9 AND s5 >= 4.92']
     """
 
-    _needs_complements = True
+    _default_binarizer = Binarizer(9, strategy="quantile")
 
     def __init__(
         self,
@@ -86,26 +86,11 @@ class RuleSetClassifier(CardClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    @property
-    def _card(self) -> RuleSet:
-        return self.rule_set_
-
-    def _keep_card(self, result: Any) -> None:
-        self.rule_set_: RuleSet = result.rule_set
-        self.complexity_ = self.rule_set_.complexity
-
-    def _default_binarizer(self) -> Binarizer:
-        return Binarizer(9, strategy="quantile")
-
-    def _model(self, problem: Problem) -> pyo.ConcreteModel:
+    def _recipe(self, outcome: Any) -> Recipe:
         if self.loss not in list(_FACTORIES):
             raise InputError(f"loss must be '0-1' or 'hamming', not {self.loss!r}.")
-        return _FACTORIES[self.loss](
-            problem.data,
-            max_complexity=self.max_complexity,
-            max_conditions=self.max_conditions,
-            form=self.form,
-            c0=self.c0,
-            positive_weight=self.positive_weight,
-            constraints=problem.blocks,
-        )
+        terms = {
+            name: getattr(self, name) for name in ("max_complexity", "max_conditions", "form", "c0", "positive_weight")
+        }
+        proposer = Lines(self.binarizer, self._default_binarizer, complements=True)
+        return Recipe(proposer, _FACTORIES[self.loss], terms)

@@ -3,17 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
-import pyomo.environ as pyo
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from slimpyomo.data.binarizer import Binarizer
-from slimpyomo.estimators.base import Problem
-from slimpyomo.estimators.classifier import CardClassifier
+from slimpyomo.estimators.base import CardEstimator, at_most
+from slimpyomo.estimators.proposing import Lines
+from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.models import checklist_ip, slim_binary_ip
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 
 
-class SLIMClassifier(CardClassifier):
+class SLIMClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The score with the fewest weighted errors on the lines cut from a raw table. It gives no probabilities.
 
     Parameters
@@ -21,12 +22,12 @@ class SLIMClassifier(CardClassifier):
     points, c0, positive_weight
         As in `slim_ip`.
     max_size, constraints, binarizer, positive, solver, time_limit, n_jobs, verbose
-        As in `RiskSLIMClassifier`.
+        As in `RiskScoreClassifier`.
 
     Attributes
     ----------
     scorecard_, result_, binarizer_, classes_
-        As in `RiskSLIMClassifier`.
+        As in `RiskScoreClassifier`.
 
     Examples
     --------
@@ -65,17 +66,12 @@ class SLIMClassifier(CardClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _model(self, problem: Problem) -> pyo.ConcreteModel:
-        return slim_binary_ip(
-            problem.data,
-            points=problem.points,
-            c0=self.c0,
-            positive_weight=self.positive_weight,
-            constraints=problem.blocks,
-        )
+    def _recipe(self, outcome: Any) -> Recipe:
+        terms = {"points": self.points, "c0": self.c0, "positive_weight": self.positive_weight}
+        return Recipe(Lines(self.binarizer, self._default_binarizer), slim_binary_ip, terms, at_most(self.max_size))
 
 
-class ChecklistClassifier(CardClassifier):
+class ChecklistClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The "at least M of these" checklist with the fewest weighted errors. It gives no probabilities.
 
     An item can only count towards the positive label, so every line is also offered as its opposite.
@@ -85,12 +81,12 @@ class ChecklistClassifier(CardClassifier):
     c0, positive_weight
         As in `slim_ip`.
     max_size, constraints, binarizer, positive, solver, time_limit, n_jobs, verbose
-        As in `RiskSLIMClassifier`.
+        As in `RiskScoreClassifier`.
 
     Attributes
     ----------
     scorecard_, result_, binarizer_, classes_
-        As in `RiskSLIMClassifier`.
+        As in `RiskScoreClassifier`.
 
     Examples
     --------
@@ -101,8 +97,6 @@ class ChecklistClassifier(CardClassifier):
     >>> print("At least", int(1 - card.intercept), "of", len(card.points))
     At least 2 of 3
     """
-
-    _needs_complements = True
 
     def __init__(
         self,
@@ -129,5 +123,11 @@ class ChecklistClassifier(CardClassifier):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _model(self, problem: Problem) -> pyo.ConcreteModel:
-        return checklist_ip(problem.data, c0=self.c0, positive_weight=self.positive_weight, constraints=problem.blocks)
+    def _recipe(self, outcome: Any) -> Recipe:
+        terms = {"c0": self.c0, "positive_weight": self.positive_weight}
+        return Recipe(
+            Lines(self.binarizer, self._default_binarizer, complements=True),
+            checklist_ip,
+            terms,
+            at_most(self.max_size),
+        )

@@ -4,23 +4,26 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pyomo.environ as pyo
+from sklearn.base import BaseEstimator
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.concordance import pairs_of
-from slimpyomo.data.follow_up import HorizonsOfTheWhole, of_periods, read_horizons
-from slimpyomo.data.outcomes import Outcome, is_follow_up, positives_among, read_outcome, read_weights, split_follow_up
-from slimpyomo.data.raw import Flags
-from slimpyomo.data.trials import Places, Trials
-from slimpyomo.errors import InputError
-from slimpyomo.estimators.tuned import TunedProblem, TunedScore
+from slimpyomo.data.targets import positives_among, read_weights, split_follow_up
+from slimpyomo.estimators.base import CardEstimator, at_most
+from slimpyomo.estimators.choosing import Chooser
+from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
+from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
-from slimpyomo.models.survival import survival_mip
+from slimpyomo.models.riskslim import staged_score
+from slimpyomo.outcomes.survival import Survival
+
+# A firmer prior spreads the points over more columns, which orders new rows better at the same Brier score.
+_SHRINKAGE = 3.0
 
 
-class SurvivalScore(TunedScore):
+class SurvivalScore(CardEstimator, BaseEstimator):
     """The score for the risk of an event by each of some horizons, from rows of which some were lost to follow-up.
 
     `y` is a structured array, as in scikit-survival, or a frame. It holds the event first, and then the time to the
@@ -55,8 +58,8 @@ class SurvivalScore(TunedScore):
     [0.73]
     """
 
-    # A firmer prior spreads the points over more columns, which orders new rows better at the same Brier score.
-    _shrinkage = 3.0
+    _has_two_labels = False
+    _default_binarizer = FOR_NEW_ROWS
 
     def __init__(
         self,
@@ -135,40 +138,15 @@ class SurvivalScore(TunedScore):
         """
         totals = self.predict(X)
         weights = read_weights(sample_weight, len(totals))
-        event, time = split_follow_up(_checked(y), len(totals), weights)
+        event, time = split_follow_up(y, len(totals), weights)
         pairs = pairs_of(totals, time.to_numpy(), positives_among(event, self.scorecard_.classes), weights)
         return float(weights @ pairs.concordant / (weights @ pairs.comparable or np.nan))
 
-    def _outcome(self, y: Any, rows: int, sample_weight: Any) -> Outcome:
-        outcome = read_outcome(_checked(y), rows, self.positive, sample_weight)
-        assert outcome.time is not None
-        self.horizons_ = read_horizons(self.horizons, outcome.time, outcome.is_positive, outcome.weights)
-        self._trials(np.zeros(rows, np.int64), outcome).mixed()
-        return outcome
+    def _outcome(self, y: Any, weights: Floats) -> Survival:
+        return Survival.learn(y, weights, self.positive, self.horizons)
 
-    def _shared_by_folds(self, y: Any, sample_weight: Any) -> dict[str, Any]:
-        self._outcome(y, len(y), sample_weight)
-        return {"horizons": HorizonsOfTheWhole(self.horizons_)}
-
-    def _cut_for(self, outcome: Outcome) -> Flags:
-        """Cuts follow the events by the last horizon, or the earlier ones if most rows have one by then."""
-        assert outcome.time is not None
-        times = np.where(outcome.is_positive, outcome.time, np.inf)
-        median = np.quantile(times, 0.5, weights=outcome.weights, method="inverted_cdf")
-        early = times <= min(median, self.horizons_[-1])
-        return early if outcome.weights @ ~early else times < median
-
-    def _trials(self, row: Places, outcome: Outcome) -> Trials:
-        assert outcome.time is not None
-        return of_periods(row, outcome.time, outcome.is_positive, self.horizons_, outcome.weights)
-
-    def _tuned_model(self, problem: TunedProblem, **terms: Any) -> pyo.ConcreteModel:
-        return survival_mip(problem.data, self.horizons_, **terms)
-
-
-def _checked(y: Any) -> Any:
-    if not is_follow_up(y):
-        raise InputError(
-            "y needs two columns: the event, and then its time. Pass a frame such as table[['died', 'days']]."
-        )
-    return y
+    def _recipe(self, outcome: Any) -> Recipe:
+        terms = {"outcome": outcome, "points": self.points, "c0": self.c0}
+        chooser = Chooser(self.max_size, self.ridge, shrinkage=_SHRINKAGE)
+        proposer = Lines(self.binarizer, self._default_binarizer, is_guarded=True)
+        return Recipe(proposer, staged_score, terms, at_most(self.max_size), chooser)

@@ -1,4 +1,4 @@
-"""What `RiskScoreClassifier` chooses from the training rows: the ridge, the lines, their directions and any scale.
+"""The measurements behind the choices of `choosing.py`, made by forward selection.
 
 Nothing here is random or timed, so the same rows give the same choices, and weight 2 is the row twice.
 """
@@ -12,98 +12,84 @@ import pandas as pd
 from scipy.optimize import isotonic_regression
 from scipy.special import chdtrc, xlogy
 
-from slimpyomo.data.checks import number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.merging import MergedRows
 from slimpyomo.data.raw import Flags
-from slimpyomo.errors import InputError
-from slimpyomo.estimators.sketch import Sketcher
+from slimpyomo.estimators.forward_selection import ForwardSelector
 
-# The effects on a card are the best of many, and overstate what new rows will show. The prior halves them.
-SHRINKAGE = 2.0
-_MOST_ROWS, _LARGEST_SKETCH = 30_000, 10
+_MOST_ROWS, _LARGEST_SELECTION = 30_000, 10
 _LEAST_RIDGE, _MOST_RIDGE = 1e-3, 100.0
 _LEVEL = 0.001  # of the tests for a turn in a column's effect
 
 
-def unit_of(weights: Floats) -> float:
-    """Return the weight that counts as one row. Whole weights are counts; others add up to Kish's effective rows."""
-    return 1.0 if (weights == weights.round()).all() else float(weights @ weights / weights.sum())
-
-
 class Tuner:
-    """Sketches cards of `size` lines on merged rows, whose weights count `unit` to a row."""
+    """Selects cards of `size` lines on merged rows, whose weights count `unit` to a row."""
 
     def __init__(self, rows: MergedRows, cuts: Sequence[Cut], size: int | None, unit: float) -> None:
         stride = math.ceil(len(rows.X) / _MOST_ROWS)
         self.lines, self.cuts, self.unit = np.ascontiguousarray(rows.X[::stride].T, np.float32), cuts, unit
         self.positive, self.negative = (stride / unit * side[::stride] for side in (rows.positive, rows.negative))
-        self.size = max(1, min(_LARGEST_SKETCH if size is None else size, _LARGEST_SKETCH))
+        self.size = max(1, min(_LARGEST_SELECTION if size is None else size, _LARGEST_SELECTION))
         # By line: a number for its column, if it is one of several thresholds that rise with it, and else -1.
         self.one_way = np.where(
-            [cut.test[0] == ">" for cut in cuts], pd.factorize(np.array([cut.column for cut in cuts], object))[0], -1
+            [cut.rises for cut in cuts], pd.factorize(np.array([cut.column for cut in cuts], object))[0], -1
         )
 
-    def read_ridge(self, given: float | str, shrinkage: float) -> float:
-        if isinstance(given, str) and given != "auto":
-            raise InputError(f"ridge must be a number or 'auto', not {given!r}.")
-        return self.ridge(shrinkage) if given == "auto" else number(given, "ridge", low=0)
-
     def ridge(self, shrinkage: float) -> float:
-        """Return the precision of a normal prior as wide as the sketch's effects, divided by `shrinkage`."""
+        """Return the precision of a normal prior as wide as the selection's effects, divided by `shrinkage`."""
 
         def implied_by(ridge: float) -> float:
-            effects = self._sketcher(ridge).sketch(self.size).coefficients[1:]
+            effects = self._selector(ridge).select(self.size).coefficients[1:]
             return float(
                 np.clip(shrinkage**2 * max(len(effects), 1) / (effects @ effects + 1e-9), _LEAST_RIDGE, _MOST_RIDGE)
             )
 
         ridge = implied_by(1.0)
-        if ridge < 1:  # the first sketch was shrunk too much to show how strong the effects are
+        if ridge < 1:  # the first selection was shrunk too much to show how strong the effects are
             ridge = min(ridge, implied_by(ridge))
         return float(f"{ridge * self.unit:.2g}")
 
     def allow_turns(self, ridge: float) -> None:
-        """Free the columns whose effect clearly turns: alone, or in a sketch beside the others."""
+        """Free the columns whose effect clearly turns: alone, or in a selection beside the others."""
         columns = np.unique(self.one_way[self.one_way >= 0])
         self.one_way[np.isin(self.one_way, [column for column in columns if self._turns_alone(column)])] = -1
-        strict = self._sketcher(ridge / self.unit).sketch(self.size)
-        free = self._sketcher(ridge / self.unit, np.full(len(self.cuts), -1)).sketch(self.size)
+        strict = self._selector(ridge / self.unit).select(self.size)
+        free = self._selector(ridge / self.unit, np.full(len(self.cuts), -1)).select(self.size)
         if strict.objective - free.objective > -math.log(_LEVEL):
             turns = self.one_way[list(free.lines)], free.coefficients[1:] > 0
             self.one_way[np.isin(self.one_way, np.intersect1d(turns[0][turns[1]], turns[0][~turns[1]]))] = -1
 
     def merits(self, ridge: float, among: Flags) -> Floats:
-        """Return each line's gain alone or in place of one or two of a sketch's lines, as a share of the best.
+        """Return each line's gain alone or in place of one or two of a selection's lines, as a share of the best.
 
-        The sketch is drawn from `among`.
+        The selection is drawn from `among`.
         """
-        sketcher = self._sketcher(ridge / self.unit)
-        sketcher.allowed = among
-        best = sketcher.sketch(self.size)
+        selector = self._selector(ridge / self.unit)
+        selector.allowed = among
+        best = selector.select(self.size)
         kept = [
             best.lines,
             (),
             *(lines for less in (1, 2) for lines in combinations(best.lines, max(len(best.lines) - less, 0))),
         ]
-        gains = np.array([sketcher.gains(sketcher.refitted(best, lines)) for lines in kept[:40]])
+        gains = np.array([selector.gains(selector.refitted(best, lines)) for lines in kept[:40]])
         merits = (gains / (gains[:, among].max(axis=1, keepdims=True, initial=0) + 1e-9)).max(axis=0)
         merits[list(best.lines)] = np.inf
         return merits.round(6)
 
     def scale(self, ridge: float, most_points: int) -> float:
-        """Return the scale, to two digits, at which a sketch loses least by rounding to whole points."""
-        sketch = self._sketcher(ridge / self.unit).sketch(self.size)
-        largest = float(np.abs(sketch.coefficients[1:]).max(initial=0.0)) or 1.0
+        """Return the scale, to two digits, at which a selection loses least by rounding to integer points."""
+        selection = self._selector(ridge / self.unit).select(self.size)
+        largest = float(np.abs(selection.coefficients[1:]).max(initial=0.0)) or 1.0
 
         def loss_at(scale: float) -> float:
-            effects = scale * np.round(sketch.coefficients[1:] / scale)
-            shift = (sketch.coefficients[1:] - effects) @ np.average(
-                self.lines[list(sketch.lines)], axis=1, weights=self.positive + self.negative
+            effects = scale * np.round(selection.coefficients[1:] / scale)
+            shift = (selection.coefficients[1:] - effects) @ np.average(
+                self.lines[list(selection.lines)], axis=1, weights=self.positive + self.negative
             )
-            intercept = scale * round((sketch.coefficients[0] + shift) / scale)
-            return sketch._replace(coefficients=np.r_[intercept, effects]).loss(
+            intercept = scale * round((selection.coefficients[0] + shift) / scale)
+            return selection._replace(coefficients=np.r_[intercept, effects]).loss(
                 self.lines, self.positive, self.negative
             )
 
@@ -112,13 +98,15 @@ class Tuner:
             (float(f"{largest / top:.2g}") for top in np.linspace(0.7, 0.95, 11) * max(most_points, 1)), key=loss_at
         )
 
-    def _sketcher(self, ridge: float, one_way: np.ndarray | None = None) -> Sketcher:
-        return Sketcher(self.lines, self.positive, self.negative, ridge, self.one_way if one_way is None else one_way)
+    def _selector(self, ridge: float, one_way: np.ndarray | None = None) -> ForwardSelector:
+        return ForwardSelector(
+            self.lines, self.positive, self.negative, ridge, self.one_way if one_way is None else one_way
+        )
 
     def _turns_alone(self, column: int) -> bool:
         """Test the event rates between a column's thresholds against the best rising or falling ones."""
-        band = self.lines[self.one_way == column].sum(axis=0).astype(np.int64)
-        events, weights = (np.bincount(band, by) for by in (self.positive, self.positive + self.negative))
+        bin_of = self.lines[self.one_way == column].sum(axis=0).astype(np.int64)
+        events, weights = (np.bincount(bin_of, by) for by in (self.positive, self.positive + self.negative))
         events, weights = events[weights > 0], weights[weights > 0]
 
         def likelihood(rates: Floats) -> float:

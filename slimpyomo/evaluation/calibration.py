@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import optimize, special, stats
 
 from slimpyomo.data.columns import Floats
+from slimpyomo.evaluation.censoring import standing_in
 from slimpyomo.evaluation.intervals import Statistic, normal
 from slimpyomo.evaluation.pooling import pooled_places, weights_by
-from slimpyomo.evaluation.stages import standing_in
 
 _MOST_EXACT_RISKS, _POOLED_RISKS = 100, 10
 

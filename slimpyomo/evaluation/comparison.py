@@ -8,7 +8,6 @@ from slimpyomo.errors import InputError
 from slimpyomo.evaluation.intervals import checked_level
 from slimpyomo.evaluation.measures import as_table, statistics
 from slimpyomo.evaluation.scoring import evaluate
-from slimpyomo.evaluation.stages import stages_of
 
 
 def compare(
@@ -44,14 +43,12 @@ def compare(
     {'estimate': 0.09, 'low': 0.04, 'high': 0.15}
     """
     first, second = (evaluate(model, X, y, sample_weight=sample_weight) for model in (a, b))
-    if first.cards[0].classes != second.cards[0].classes or ("rank" in first.predictions) != (
-        "rank" in second.predictions
-    ):
+    if (type(first._outcome), first._outcome.classes) != (type(second._outcome), second._outcome.classes):
         raise InputError(f"{first.cards[0]!r} and {second.cards[0]!r} predict different outcomes. Compare like cards.")
-    if at is None and "horizon" in first.predictions:
-        early, late = (set(stages_of(one.predictions, one.cards[0])) for one in (first, second))
+    if at is None and first._outcome.horizons:
+        early, late = (set(one._outcome.stages_in(one.predictions)) for one in (first, second))
         if not early & late:
             raise InputError("The cards share no horizon. Give one the other's, with recalibrate(horizons=...).")
         at = max(early & late)
-    ours, theirs = (statistics((one if at is None else one.at(at)).predictions) for one in (first, second))
+    ours, theirs = (statistics(one._outcome.at(one.predictions, at), one._outcome) for one in (first, second))
     return as_table({name: ours[name].less(theirs[name]) for name in ours if name in theirs}, checked_level(level))

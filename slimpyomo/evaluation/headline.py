@@ -17,7 +17,7 @@ from slimpyomo.evaluation.scoring import Evaluation
 
 def headline_total(card: Card, scored: Evaluation | None) -> float | None:
     """Take the mean risk from the card's own counts, or else from these rows."""
-    if not isinstance(card, Scorecard) or card.kind != "risk" or card._decides or not (card.bands or scored):
+    if not isinstance(card, Scorecard) or not card._gives_risks or card._decides or not (card.bands or scored):
         return None
     if card.bands:
         totals, weights = np.array(card.bands)[:, [0, 3]].T

@@ -3,7 +3,8 @@
 The rows are a frame as in `Evaluation.predictions`. A row is the unit of sampling, whatever its weight.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,10 @@ import pandas as pd
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.concordance import pairs_of
 from slimpyomo.evaluation.calibration import calibration_error, calibration_line
+from slimpyomo.evaluation.censoring import allowing_for_losses, standing_in
 from slimpyomo.evaluation.intervals import Statistic, effective_rows, share
 from slimpyomo.evaluation.pooling import ranking_column, weights_by
-from slimpyomo.evaluation.stages import allowing_for_losses, standing_in
+from slimpyomo.outcomes.base import CALIBRATION, Outcome
 
 TITLES = {
     "concordance": "Concordance",
@@ -31,9 +33,9 @@ TITLES = {
 }
 
 
-def measure(rows: pd.DataFrame, level: float = 0.95) -> pd.DataFrame:
+def measure(rows: pd.DataFrame, outcome: Outcome, level: float = 0.95) -> pd.DataFrame:
     """Return every measure that applies. One that these rows leave undefined is NaN."""
-    return as_table(statistics(rows), level)
+    return as_table(statistics(rows, outcome), level)
 
 
 def as_table(found: Mapping[str, Statistic], level: float) -> pd.DataFrame:
@@ -41,29 +43,29 @@ def as_table(found: Mapping[str, Statistic], level: float) -> pd.DataFrame:
     return pd.DataFrame(lines, pd.Index(list(found), name="measure"), ["estimate", "low", "high"], dtype=float)
 
 
-def statistics(rows: pd.DataFrame) -> dict[str, Statistic]:
-    """The influences are by row, among those that have weight."""
+def statistics(rows: pd.DataFrame, outcome: Any) -> dict[str, Statistic]:
+    """Work out the measures that the outcome names. The influences are by row, among those that have weight."""
     rows = rows[rows["weight"] > 0]
     known, allowed = standing_in(rows), allowing_for_losses(rows)
-    positive, weight = known["positive"].to_numpy(), known["weight"].to_numpy()
-    found = {"concordance": _concordance(rows)} if "time" in rows or "rank" in rows else {}
-    found["auc"] = allowed(auc(known))
-    if "risk" in rows:
-        found["cal"] = calibration_error(known)
-        found["brier"] = allowed(_mean((rows["risk"].to_numpy() - positive) ** 2, weight))
-        found["slope"] = allowed(calibration_line(known, has_slope=True))
-    if "rank" in rows:
-        found["error"] = _mean((rows["predicted_rank"] != rows["rank"]).to_numpy(), weight)
-    elif "time" not in rows:
-        flagged = (rows["flagged"] if "flagged" in rows else rows["margin"] > 0).to_numpy(bool)
-        found["error"] = _mean(flagged != positive, weight)
-        found["sensitivity"] = _mean(flagged, weight * positive)
-        found["specificity"] = _mean(~flagged, weight * ~positive)
-    if "risk" in rows:
-        found["calibration_intercept"] = allowed(calibration_line(known, has_slope=False))
-        expected = _mean(rows["risk"].to_numpy(), rows["weight"].to_numpy())
-        found["observed_expected"] = _ratio(allowed(_mean(positive, weight)), expected)
-    return found | {"ks": allowed(_widest_gap(known)), "gini": found["auc"].stretched(2, -1)}
+    positive, weight, own_weight = known["positive"].to_numpy(), known["weight"].to_numpy(), rows["weight"].to_numpy()
+    area = allowed(auc(known))
+    ways: dict[str, Callable[[], Statistic]] = {
+        "concordance": lambda: _concordance(rows, *outcome.order_of(rows)),
+        "auc": lambda: area,
+        "gini": lambda: area.stretched(2, -1),
+        "ks": lambda: allowed(_widest_gap(known)),
+        "cal": lambda: calibration_error(known),
+        "brier": lambda: allowed(_mean((rows["risk"].to_numpy() - positive) ** 2, weight)),
+        "slope": lambda: allowed(calibration_line(known, has_slope=True)),
+        "calibration_intercept": lambda: allowed(calibration_line(known, has_slope=False)),
+        "observed_expected": lambda: _ratio(
+            allowed(_mean(positive, weight)), _mean(rows["risk"].to_numpy(), own_weight)
+        ),
+        "error": lambda: _mean(outcome.mistakes_in(rows), weight),
+        "sensitivity": lambda: _mean(outcome.flags_in(rows), weight * positive),
+        "specificity": lambda: _mean(~outcome.flags_in(rows), weight * ~positive),
+    }
+    return {name: ways[name]() for name in outcome.measures if "risk" in rows or name not in CALIBRATION}
 
 
 def auc(rows: pd.DataFrame) -> Statistic:
@@ -94,13 +96,12 @@ def _widest_gap(rows: pd.DataFrame) -> Statistic:
     return share(abs(gap.value), np.sign(gap.value) * gap.influence, _rarer(rows))
 
 
-def _concordance(rows: pd.DataFrame) -> Statistic:
-    """Compare pairs that the same card scored, over all follow-up. A higher grade counts as an earlier event."""
+def _concordance(rows: pd.DataFrame, time: Floats, event: np.ndarray) -> Statistic:
+    """Compare pairs that the same card scored, over all follow-up."""
     comparable, concordant = both = np.zeros((2, len(rows)))
-    for members in rows.groupby("fold").indices.values():
-        weight = (fold := rows.iloc[members])["weight"].to_numpy()
-        time, event = (fold["time"], fold["event"]) if "time" in fold else (-fold["rank"], fold["rank"] >= 0)
-        both[:, members] = weight * pairs_of(fold["total"].to_numpy(), time.to_numpy(), event.to_numpy(), weight)
+    total, weight = rows["total"].to_numpy(), rows["weight"].to_numpy()
+    for fold in rows.groupby("fold").indices.values():
+        both[:, fold] = weight[fold] * pairs_of(total[fold], time[fold], event[fold], weight[fold])
     if not comparable.sum() > 0:
         return Statistic()
     value = concordant.sum() / comparable.sum()

@@ -1,7 +1,6 @@
 """Whether new rows are still like the training rows, judged from the counts that a card holds."""
 
 import warnings
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +9,12 @@ from scipy import stats
 
 from slimpyomo.cards.bands import coarsen
 from slimpyomo.cards.card import Card
-from slimpyomo.cards.column_bands import bands_of, places_in_bands
-from slimpyomo.cards.grade_card import GradeCard
+from slimpyomo.cards.columns import Column
 from slimpyomo.cards.score_forms import span
-from slimpyomo.cards.survival_card import SurvivalCard
+from slimpyomo.cards.staged_card import StagedCard
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.outcomes import read_weights
 from slimpyomo.data.raw import RawColumn
+from slimpyomo.data.targets import read_weights
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.intervals import effective_rows
@@ -25,11 +23,11 @@ from slimpyomo.warning_classes import CardWarning
 NOTICEABLE_PSI, LARGE_PSI = 0.1, 0.25  # by the custom of credit scoring
 _CHANCE_OF_A_FALSE_ALARM = 0.01
 _MOST_TOTALS = 30
-_ROWS_IN_AN_EMPTY_BAND = 0.5
+_ROWS_IN_AN_EMPTY_BIN = 0.5
 
 
 class _Shift(NamedTuple):
-    counts: pd.DataFrame  # by band: training, new
+    counts: pd.DataFrame  # by bin: training, new
     points: float = np.nan
     risk: float = np.nan
 
@@ -48,10 +46,10 @@ def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A line for "total" and for each column: the population stability index `psi` over the printed bands; the
+        A line for "total" and for each column: the population stability index `psi` over the printed bins; the
         `p_value` of so large an index by chance; `alarm`, if the index is 0.25 or more and the p-value under 0.01;
         `points_shift`, the change in mean points; and for the total, `risk_shift`, the change in mean risk.
-        ``attrs["counts"]`` has the weight of the training and of the new rows in each band.
+        ``attrs["counts"]`` has the weight of the training and of the new rows in each bin.
 
     Examples
     --------
@@ -73,12 +71,12 @@ def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
         raise InputError("X has no rows. Pass some.")
     columns = {name: RawColumn(name, frame[name]) for name in card.inputs}
     weights = read_weights(sample_weight, len(frame))
-    if uncounted := [name for name in columns if _training_weights(card, name) is None]:
+    if uncounted := [name for name, column in card._columns.items() if not _has_its_weights(card, column)]:
         message = f"The card was saved without counts for {list_some(uncounted)}. slimpyomo.recalibrate adds them."
         warnings.warn(message, CardWarning, stacklevel=2)
     shifts = {"total": _of_total(card, frame, columns, weights)}
     for name, column in columns.items():
-        shifts["total (column)" if name == "total" else name] = _of_column(card, column, weights)
+        shifts["total (column)" if name == "total" else name] = _of_column(card, card._columns[name], column, weights)
     trained_on = max([0, *(counts.effective_rows for counts in card.counts.values())]) or sum(
         b.rows for b in card.bands
     )
@@ -92,7 +90,13 @@ def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
 
 def _of_total(card: Card, frame: pd.DataFrame, columns: dict[str, RawColumn], weights: Floats) -> _Shift:
     """A total that no training row had joins the nearest band."""
-    has_total = ~np.any([np.zeros(len(frame), np.bool_), *(columns[name].missing for name in card._needed_inputs)], 0)
+    has_total = ~np.any(
+        [
+            np.zeros(len(frame), np.bool_),
+            *(columns[name].missing for name, one in card._columns.items() if one.is_required),
+        ],
+        0,
+    )
     totals, scored = card.total(frame[list(card.inputs)][has_total]), weights[has_total]
     bands = coarsen(card.bands, _MOST_TOTALS, ())
     low, high, _, training, _ = np.array(bands).T
@@ -110,38 +114,23 @@ def _of_total(card: Card, frame: pd.DataFrame, columns: dict[str, RawColumn], we
     )
 
 
-def _training_weights(card: Card, column: str) -> Floats | None:
-    """Return the weight in each band of a column. A weighted card of an early release holds only its rows."""
-    if (held := card.counts.get(column)) is None:
-        return None
-    if held.weights:
-        return np.array(held.weights)
+def _has_its_weights(card: Card, column: Column) -> bool:
+    """A weighted card of an early release holds only the rows of each bin."""
     of_a_row = np.array([band.weight / band.rows for band in card.bands])
-    return (
-        of_a_row[0] * np.array([rows for rows, _ in held.bands.values()])
-        if np.allclose(of_a_row, of_a_row[0])
-        else None
-    )
+    return column.is_counted and (bool(column.counts and column.counts.weights) or np.allclose(of_a_row, of_a_row[0]))
 
 
-def _of_column(card: Card, column: RawColumn, weights: Floats) -> _Shift:
-    if (training := _training_weights(card, column.name)) is None:
+def _of_column(card: Card, column: Column, values: RawColumn, weights: Floats) -> _Shift:
+    if not _has_its_weights(card, column):
         return _Shift(_counts([], [], []))
-    held = card.counts[column.name]
-    cuts = card._band_cuts(column.name, held.edges)
-    labels, place = places_in_bands(cuts, column, held.is_whole)
-    if len(training) != len(labels):  # they were made for other categories
-        return _Shift(_counts([], [], []))
-    other, *new = np.bincount(place + 1, weights, len(labels) + 1)
-    whole = sum(band.weight for band in card.bands)
-    unbanded = whole * round(1 - training.sum() / whole, 9)
-    counts = _counts([*labels, "other"], [*training, unbanded], [*new, other])
-    points = getattr(card, "points", None)
-    if points is None or held.edges:
+    bins = column.all_bins
+    other, *new = np.bincount(column.place(values) + 1, weights, len(bins) + 1)
+    training = np.array([one.weight for one in bins])
+    counts = _counts([*(one.label for one in bins), "other"], [*training, 0], [*new, other])
+    if not column.points or column.is_number:
         return _Shift(counts)
-    own = [points[name] for name in card._cuts_of(column.name) or [column.name]]
-    by_band = [np.dot(own, band.met) for band in bands_of([replace(cut, if_missing="zero") for cut in cuts])]
-    return _Shift(counts, float((np.divide(new, weights.sum()) - training / training.sum()) @ by_band))
+    shift = np.divide(new, weights.sum()) - training / training.sum()
+    return _Shift(counts, float(shift @ [one.points for one in bins]))
 
 
 def _counts(labels: list[str], training: Any, new: Any) -> pd.DataFrame:
@@ -153,13 +142,14 @@ def _index(counts: pd.DataFrame, sizes: Floats) -> tuple[float, float]:
     """If nothing has changed, the index times a sample size is about chi-square (Yurdakul and Naranjo, 2020)."""
     if counts.empty:
         return np.nan, np.nan
-    before, after = np.maximum((counts / counts.sum()).to_numpy(), _ROWS_IN_AN_EMPTY_BAND / sizes).T
+    before, after = np.maximum((counts / counts.sum()).to_numpy(), _ROWS_IN_AN_EMPTY_BIN / sizes).T
     index = float((after - before) @ np.log(after / before))
     return index, float(stats.chi2.sf(index / (1 / sizes).sum(), max(len(counts) - 1, 1)))
 
 
-def _risks(card: Any, totals: Floats) -> Floats:
-    """The risk by the last horizon, or of the middle grade or higher. A card that only says yes or no has none."""
-    if isinstance(card, GradeCard):
-        return card._probabilities(totals)[:, len(card.classes) // 2 :].sum(axis=1)
-    return card.risk(totals) if isinstance(card, SurvivalCard) or card.kind == "risk" else np.full(len(totals), np.nan)
+def _risks(card: Card, totals: Floats) -> Floats:
+    """A card that only says yes or no has none."""
+    outputs = card._outputs(totals)
+    if isinstance(card, StagedCard):
+        return card._outcome.usual_risk(outputs)
+    return outputs.get("risk", np.full(len(totals), np.nan))

@@ -3,20 +3,21 @@
 import threading
 import warnings
 from collections.abc import Sequence
-from dataclasses import is_dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import joblib
-import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from slimpyomo.data.checks import whole_number
+from slimpyomo.data.raw_table import Part
+from slimpyomo.data.targets import read_weights
 from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.errors import InputError, SlimPyomoError
 from slimpyomo.estimators.base import CardEstimator
+from slimpyomo.estimators.training import Setting
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.sample import Positions, Sample
 
@@ -74,19 +75,16 @@ def _fit_in_turn(chain: Sequence[Fit], sample: Sample, workers: int) -> list[_Fi
     for fit in chain:
         estimator = _sharing_cores(clone(fit.estimator), workers)
         if isinstance(last_step := unwrap(estimator)[0], CardEstimator):
-            last_step.set_params(**last_step._shared_by_folds(sample.target, sample.weight))
-            last_step._first_tries = [card_of(earlier) for earlier, _ in done]
+            outcome = last_step._outcome(sample.target, read_weights(sample.weight, len(sample)))
+            part = None if fit.rows is None else Part(fit.rows, len(sample))
+            last_step._setting = Setting(outcome, part, [card_of(earlier) for earlier, _ in done])
         done.append(_fit(fit._replace(estimator=estimator), sample))
-        vars(last_step).pop("_first_tries", None)
+        vars(last_step).pop("_setting", None)
     return done
 
 
 def _fit(fit: Fit, sample: Sample) -> _Fitted:
-    estimator = fit.estimator
-    train = sample
-    if fit.rows is not None:
-        train = sample.take(fit.rows)
-        _narrow_groups(estimator, fit.rows, len(sample))
+    estimator, train = fit.estimator, sample if fit.rows is None else sample.take(fit.rows)
     weights = {} if train.weight is None else {_weight_argument(estimator): train.weight}
     with _ONE_FIT_A_PROCESS, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
@@ -114,18 +112,6 @@ def _sharing_cores(estimator: Any, workers: int) -> Any:
             is_solver = name.removesuffix("n_jobs") + "time_limit" in parameters
             estimator.set_params(**{name: max(1, min(threads, cores // workers)) if is_solver else 1})
     return estimator
-
-
-def _narrow_groups(estimator: Any, rows: Positions, of: int) -> None:
-    """Keep a block's `groups` with their rows. A resample is as long as the table, so nothing else would notice."""
-
-    def narrowed(block: Any) -> Any:
-        groups = np.asarray(getattr(block, "groups", None) if is_dataclass(block) else None, dtype=object)
-        return replace(block, groups=groups[rows]) if groups.shape[:1] == (of,) else block
-
-    for name, blocks in estimator.get_params().items():
-        if name.rpartition("__")[2] == "constraints" and blocks:
-            estimator.set_params(**{name: [narrowed(block) for block in ([blocks] if callable(blocks) else blocks)]})
 
 
 def _weight_argument(estimator: Any) -> str:

@@ -171,7 +171,7 @@ def _path(
         line = {setting: value, "size": len(card.features)}
         line |= {"complexity": card.complexity} if isinstance(card, RuleSet) else {}
         line |= {name: getattr(result, name, None) for name in ("status", "loss", "gap")}
-        line |= measure(score(whole, sample))["estimate"].to_dict()
+        line |= measure(score(whole, sample), card._outcome)["estimate"].to_dict()
         if folds:
             line |= held_out(by_fold, folds, sample).metrics()["estimate"].add_prefix("held_out_").to_dict()
         lines.append(line | {"card": card})

@@ -17,7 +17,6 @@ from slimpyomo.evaluation.parallel import Fit, check_estimator, fit_all, unprove
 from slimpyomo.evaluation.predictions import score, score_unseen
 from slimpyomo.evaluation.sample import Positions, Sample
 from slimpyomo.evaluation.scoring import Evaluation
-from slimpyomo.evaluation.stages import at_usual_stage
 
 _MOST_PRINTED_GROUPS = 20  # sites are worth a table, and patients are not
 
@@ -129,12 +128,13 @@ def bootstrap_optimism(
     draws = resample(sample, whole_number(resamples, "resamples", 1), whole_number(seed, "seed", 0))
     fits = [Fit(f"resample {k}", estimator, rows) for k, rows in enumerate(draws, 1)]
     whole, *refitted = fit_all([Fit("the fit on all rows", estimator), *fits], sample, n_jobs)
+    outcome = card_of(whole)._outcome
 
     def excess(fitted: Any, rows: Positions) -> pd.Series:
         predictions = score_unseen(fitted, sample)
-        return measure(predictions.iloc[rows])["estimate"] - measure(predictions)["estimate"]
+        return measure(predictions.iloc[rows], outcome)["estimate"] - measure(predictions, outcome)["estimate"]
 
-    apparent, low, high = (column for _, column in measure(score(whole, sample), level).items())
+    apparent, low, high = (column for _, column in measure(score(whole, sample), outcome, level).items())
     excesses = pd.DataFrame(map(excess, refitted, draws))
     optimism, count = excesses.mean(), excesses.count()
     # The excesses mimic the error of the apparent figure, but for that of the class sizes, which they hold fixed.
@@ -154,4 +154,4 @@ def held_out(fitted: Sequence[Any], folds: Folds, sample: Sample) -> Evaluation:
     parts = [score_unseen(fitted[k], sample.take(test)).assign(fold=k) for k, test in enumerate(tests)]
     in_order = pd.concat(parts).iloc[np.concatenate(tests).argsort()]
     cards = tuple(map(card_of, fitted))
-    return Evaluation(at_usual_stage(in_order, cards[0]), cards, tuple(map(unproved_gap, fitted)), sample.grouped_by)
+    return Evaluation(cards[0]._outcome.at(in_order), cards, tuple(map(unproved_gap, fitted)), sample.grouped_by)

@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from slimpyomo.data.columns import Floats, as_frame, one_per_row
-from slimpyomo.data.outcomes import fill_unweighted, is_follow_up, read_weights, refuse_missing_labels, split_follow_up
 from slimpyomo.data.raw import RawColumn, categories
+from slimpyomo.data.targets import fill_unweighted, is_follow_up, read_weights, refuse_missing_labels, split_follow_up
 from slimpyomo.errors import InputError, suggest
 
 Positions = NDArray[np.intp]

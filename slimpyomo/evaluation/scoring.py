@@ -9,9 +9,7 @@ import pandas as pd
 
 from slimpyomo.cards import layout
 from slimpyomo.cards.card import Card
-from slimpyomo.cards.survival_card import SurvivalCard
 from slimpyomo.data.columns import as_frame
-from slimpyomo.data.follow_up import require_follow_up
 from slimpyomo.data.raw import RawColumn, categories, category_key, spelling
 from slimpyomo.errors import InputError, suggest
 from slimpyomo.evaluation import printing
@@ -22,7 +20,7 @@ from slimpyomo.evaluation.measures import measure
 from slimpyomo.evaluation.predictions import score
 from slimpyomo.evaluation.sample import Sample, group_column
 from slimpyomo.evaluation.stability import Stability, stability_of
-from slimpyomo.evaluation.stages import at_stage, at_usual_stage, stage_in_words
+from slimpyomo.outcomes.base import Outcome
 from slimpyomo.warning_classes import CategoryWarning
 
 _MOST_TOTALS, _MOST_SUBGROUPS = 30, 500
@@ -85,7 +83,7 @@ class Evaluation(layout.Printable):
         DataFrame
             By measure, its `estimate`, and its interval from `low` to `high`.
         """
-        return measure(self.predictions, checked_level(level))
+        return measure(self.predictions, self._outcome, checked_level(level))
 
     def at(self, stage: Any) -> "Evaluation":
         """Turn to the event by another horizon, or to another grade and those above it.
@@ -104,7 +102,7 @@ class Evaluation(layout.Printable):
         Evaluation
             A new one, of the same rows.
         """
-        return replace(self, predictions=at_stage(self.predictions, self.cards[0], stage))
+        return replace(self, predictions=self._outcome.at(self.predictions, stage))
 
     def subgroups(self, by: Any = None, level: float = 0.95) -> pd.DataFrame:
         """Measure the card within each subgroup of the rows.
@@ -127,7 +125,9 @@ class Evaluation(layout.Printable):
             raise InputError("This evaluation has no subgroups. Name a column, as in subgroups('sex').")
         table = self.predictions[[]] if self._table is None else as_frame(self._table)
         rows = self.predictions if by is None else self.predictions.assign(group=categories(group_column(by, table)))
-        by_group = {group: measure(members, checked_level(level)) for group, members in _by_group(rows).items()}
+        by_group = {
+            group: measure(members, self._outcome, checked_level(level)) for group, members in _by_group(rows).items()
+        }
         return pd.concat(by_group, names=["group"])
 
     def calibration_table(self, level: float = 0.95) -> pd.DataFrame:
@@ -163,22 +163,30 @@ class Evaluation(layout.Printable):
         """
         if self._refits is None:
             raise InputError("Stability compares several fits, and this evaluation has one. Use cross_validate.")
-        rows = at_usual_stage(self.predictions, self.cards[0])
-        risk = f"risk {stage_in_words(rows, self.cards[0])}".strip() if "risk" in rows else ""
-        return stability_of(self.cards, self._refits, risk.replace("risk ", "risk of ") if "rank" in rows else risk)
+        stage = self._outcome.stage_in_words(self._outcome.at(self.predictions))
+        risk = "" if "risk" not in self.predictions else f"risk ({stage})" if stage else "risk"
+        return stability_of(self.cards, self._refits, risk)
 
     def __repr__(self) -> str:
-        return f"<Evaluation: {printing.heading(self.predictions, self.cards[0], len(self.gaps))}>"
+        return f"<Evaluation: {printing.heading(self.predictions, self._outcome, len(self.gaps))}>"
+
+    @property
+    def _outcome(self) -> Outcome:
+        return self.cards[0]._outcome
+
+    @property
+    def _stage(self) -> str:
+        return self._outcome.stage_in_words(self.predictions)
 
     def _sections(self) -> list[layout.Section]:
-        rows, card = self.predictions, self.cards[0]
-        parts = [
-            printing.heading(rows, card, len(self.gaps)),
-            *printing.measure_grids(rows, card),
+        rows, outcome = self.predictions, self._outcome
+        parts: list[layout.Section] = [
+            printing.heading(rows, outcome, len(self.gaps)),
+            *printing.measure_grids(rows, outcome),
             *printing.notes(rows, self.cards, self.gaps),
         ]
         if "group" in rows and self._prints_groups:
-            parts.append(printing.subgroup_grid(_by_group(rows), card, self.grouped_by))
+            parts.append(printing.subgroup_grid(_by_group(rows), outcome, self.grouped_by))
         return parts
 
 
@@ -225,8 +233,8 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     sample = Sample.read(X, y, sample_weight, groups)
     card, predictions = card_of(model), score(model, sample)
     _check_subgroups(predictions)
-    if isinstance(card, SurvivalCard):
-        require_follow_up(card.horizons[0], predictions["time"][predictions["weight"] > 0].to_numpy())
+    for horizon in card._outcome.horizons[:1]:
+        card._outcome.at(predictions, horizon)  # which refuses rows that were not followed so long
     _warn_of_absent_categories(card, card._frame(unwrap(model, sample.X)[1]))
     return Evaluation(predictions, (card,), grouped_by=sample.grouped_by, _table=copy(sample.X))
 

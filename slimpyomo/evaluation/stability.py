@@ -62,11 +62,9 @@ class Stability(layout.Printable):
                 f"Between refits, a row's {self._risk} moves by {median:.1f} percentage points at the median,\n"
                 f"by {high:.1f} or more in a tenth of the rows, and by {most:.1f} at most."
             )
-        return [
-            f"{self.refits} refits gave {self.distinct} set{'s' * (self.distinct > 1)} of lines",
-            *[layout.Grid(["Column", "Line", "Column chosen", "Line chosen", "Points"], rows, 2)] * bool(rows),
-            moves,
-        ]
+        title = f"{self.refits} refits gave {layout.counted(self.distinct, 'set')} of lines"
+        table = layout.Grid(["Column", "Line", "Column chosen", "Line chosen", "Points"], rows, 2)
+        return [title, table, moves] if rows else [title, moves]
 
 
 def stability_of(cards: Sequence[Card], forecasts: pd.DataFrame, risk: str) -> Stability:

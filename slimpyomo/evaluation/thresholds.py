@@ -10,11 +10,11 @@ from slimpyomo.cards.card import YesNoCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.errors import InputError
+from slimpyomo.evaluation.censoring import with_known_outcome
 from slimpyomo.evaluation.fitted import card_of
 from slimpyomo.evaluation.intervals import checked_level, wilson
 from slimpyomo.evaluation.pooling import weights_by
 from slimpyomo.evaluation.scoring import Evaluation
-from slimpyomo.evaluation.stages import with_known_outcome
 
 
 def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
@@ -65,7 +65,7 @@ def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
         raise InputError("This card has no yes/no counts of training rows. Use threshold_table(evaluate(card, X, y)).")
     cutoffs, _, count, weights, positives = np.array(card.bands, dtype=float).T
     table = pd.DataFrame({"total": cutoffs})
-    if isinstance(card, Scorecard) and card.kind == "risk":
+    if isinstance(card, Scorecard) and card._gives_risks:
         table["risk"] = card.risk(cutoffs)
     sides = positives, weights - positives
     intervals = _intervals(sides, sides, level)

@@ -17,7 +17,7 @@ from slimpyomo.linear.reach import refuse_rule_of_another_model
 from slimpyomo.models.parts.driver_only import DriverFunction, Guard
 from slimpyomo.models.parts.expressions import linear_form
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, Formulation
-from slimpyomo.models.parts.intercept import cover_block_rows, refuse_ties_to_free_intercept
+from slimpyomo.models.parts.intercept import cover_block_rows, tie_to_the_risks
 from slimpyomo.models.parts.lazy import is_lazy
 
 
@@ -88,8 +88,8 @@ class Linearized:
         self._copies: dict[Any, Any] = {}
         self._owners: dict[str, str] = {}
         audit(original, self.formulation)
-        if self.formulation.is_scale_free:
-            refuse_ties_to_free_intercept(original)
+        if self.formulation.is_scale_free and (tie := tie_to_the_risks(original)):
+            raise self.formulation.needs_fixed_scale(tie)
         if self.formulation.default_intercept:
             cover_block_rows(original)
         self.lazy = list(filter(is_lazy, original.block_data_objects(active=True)))

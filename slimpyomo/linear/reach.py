@@ -9,6 +9,7 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType, Simp
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyomo.environ as pyo
 from pyomo.core.base.component import Component, ComponentData
 from pyomo.core.pyomoobject import PyomoObject
@@ -21,19 +22,21 @@ _HOLDERS = (dict, list, tuple, set, frozenset, CellType, MethodType, SimpleNames
 
 def refuse_rule_of_another_model(model: pyo.ConcreteModel, lazy: Any) -> None:
     """Trial cards are loaded into this model's variables only, so a rule on any others would judge the wrong card."""
-    waiting, seen = [lazy.check], dict[int, Any]()
-    while waiting:
-        thing = waiting.pop()
-        if id(thing) in seen:
-            continue
-        seen[id(thing)] = thing
-        if not isinstance(thing, Component | ComponentData):
-            waiting += _held_by(thing)
-        elif thing.model() is not model and thing.model() is not None:
+    for thing in reachable_from(lazy.check):
+        if isinstance(thing, Component | ComponentData) and thing.model() is not model and thing.model() is not None:
             raise InputError(
                 f"The rule of {lazy.name} reads another model than the one being solved, as a closure does after "
                 "clone(). Give this model a LazyConstraint of its own, or let the rule read only the card."
             )
+
+
+def reachable_from(rule: Any) -> Iterator[Any]:
+    """Yield the objects that a rule holds or names, down to Pyomo's components."""
+    waiting, seen = [rule], dict[int, Any]()
+    while waiting:
+        if id(thing := waiting.pop()) not in seen:
+            yield seen.setdefault(id(thing), thing)
+            waiting += _held_by(thing)
 
 
 def _held_by(thing: Any) -> Iterable[Any]:
@@ -41,6 +44,10 @@ def _held_by(thing: Any) -> Iterable[Any]:
     if isinstance(thing, FunctionType):
         named = [thing.__globals__.get(name) for name in _globals_in(thing.__code__)]
         return [thing.__closure__, thing.__defaults__, thing.__kwdefaults__, vars(thing), *named]
+    if isinstance(thing, Component | ComponentData):
+        return ()
+    if isinstance(thing, pd.Series | pd.DataFrame):
+        return [cell for _, cells in pd.DataFrame(thing).items() if cells.dtype == object for cell in cells]
     if isinstance(thing, np.ndarray):
         return thing.flat if thing.dtype == object else ()
     if isinstance(thing, _HOLDERS):

@@ -9,11 +9,13 @@ import pandas as pd
 from slimpyomo.cards.card import Card
 from slimpyomo.data.checks import whole_number
 from slimpyomo.data.column_options import as_names
+from slimpyomo.data.columns import numeric_column
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import in_words
 from slimpyomo.data.raw import RawColumn, category_key
 from slimpyomo.data.typed_lines import read_line
 from slimpyomo.errors import InputError, list_some, suggest
+from slimpyomo.estimators.training import Training
 
 LinesOf = Callable[[str], dict[str, Any]]
 
@@ -33,6 +35,14 @@ class Lines:
 
     def column_of(self, line: str) -> str:
         return cut.column if (cut := self.cuts[line]) else line
+
+    def values_in(self, training: Training) -> pd.DataFrame:
+        frame = training.counted_frame
+        values = {
+            name: cut(frame[cut.column]) if cut else numeric_column(frame[name], f"Column {name!r}")
+            for name, cut in self.cuts.items()
+        }
+        return pd.DataFrame(values, frame.index)
 
     def edit(self, frame: pd.DataFrame, cuts: Any, points: Any, drop: Any, add: Any, lines_of: LinesOf) -> Self:
         """`lines_of` gives the lines to offer for a column that is added by its name, or none to take it as it is."""

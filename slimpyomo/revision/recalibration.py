@@ -8,18 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards.grade_card import GradeCard
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.cards.survival_card import SurvivalCard
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.follow_up import of_periods, read_horizons
-from slimpyomo.data.trials import Trials, of_grades
+from slimpyomo.data.trials import Trials
 from slimpyomo.errors import InputError
-from slimpyomo.evaluation.fitted import card_of, unwrap
-from slimpyomo.evaluation.sample import Sample
+from slimpyomo.evaluation.fitted import card_of
 from slimpyomo.models.parts.link import best_link
-from slimpyomo.revision.rows import dataset_for
+from slimpyomo.revision.rows import training_for
 
 _LEAST_LOG_ODDS, _MOST_LOG_ODDS = 1e-6, 1e4  # between the lowest total and the highest
 
@@ -63,32 +59,25 @@ def recalibrate(
     >>> rarer.points == card.points, rarer.intercept < card.intercept
     (True, True)
     """
-    card, sample = card_of(model), Sample.read(X, y, sample_weight)
+    card = card_of(model)
     if not isinstance(card, PointsCard) or card.kind == "list":
         raise InputError("Rules and decision lists have no total to give a risk for. To fit them again, use refit.")
-    if intercept_only and isinstance(card, Scorecard) and card.kind != "risk":
+    if intercept_only and not card._gives_risks:
         raise InputError("This card gives no risks, so it has no scale to keep. Leave intercept_only out.")
-    if horizons is not None and not isinstance(card, SurvivalCard):
+    if horizons is not None and not card._outcome.horizons:
         raise InputError("Only a survival card has horizons. Leave them out.")
-    raw = card._frame(unwrap(model, sample.X)[1])
-    data = dataset_for(card, pd.DataFrame({"total": card.total(raw)}), raw, sample)
-    rows, totals = data.merged, data.merged.X[:, 0]
-    changes: dict[str, Any] = {"bands": (), "counts": {}, "outcome": data.outcome}
-    if isinstance(card, SurvivalCard):
-        assert data.time is not None
-        ends = read_horizons(card.horizons if horizons is None else horizons, data.time, data.y, data.sample_weight)
-        trials = of_periods(rows.index, data.time, data.y, ends, data.sample_weight)
-        changes |= {"horizons": ends}
-    elif data.rank is not None:
-        trials = of_grades(rows.index, data.rank, len(card.classes), data.sample_weight)
-    else:
-        trials = Trials.of_rows(rows.positive, rows.negative)
-    scale, intercepts = _link(totals, trials, card.scale if intercept_only else None)
-    if isinstance(card, SurvivalCard | GradeCard):
-        changes |= {"intercepts": tuple(intercepts.tolist()), "observed": ()}
-    elif isinstance(card, Scorecard):
+    training = training_for(model, X, y, sample_weight, horizons)
+    data = training.dataset(pd.DataFrame({"total": card.total(training.frame)}), {})
+    totals, outcome = data.merged.X[:, 0], training.outcome
+    scale, intercepts = _link(
+        totals, outcome.trials(data.merged.index, data.target), card.scale if intercept_only else None
+    )
+    changes: dict[str, Any] = {"scale": scale, "bands": (), "counts": {}, "outcome": data.outcome}
+    if isinstance(card, Scorecard):
         changes |= {"intercept": float(intercepts[0]), "strata": {}, "kind": "risk", "decision_total": _cutoff(card)}
-    return replace(card, scale=scale, **changes)._counted_by_total(data, totals)._counted_by_column(data)
+    else:
+        changes |= {"intercepts": tuple(intercepts.tolist()), "horizons": outcome.horizons, "observed": ()}
+    return replace(card, **changes)._counted_by_total(data, totals)._counted_by_column(data)
 
 
 def _link(totals: Floats, trials: Trials, scale: float | None) -> tuple[float, Floats]:
@@ -107,7 +96,7 @@ def _link(totals: Floats, trials: Trials, scale: float | None) -> tuple[float, F
 
 
 def _cutoff(card: Scorecard) -> float | None:
-    if card.kind == "risk" or card.decision_total is not None:
+    if card._gives_risks or card.decision_total is not None:
         return card.decision_total
     if card.numeric:
         return math.nextafter(card.boundary, math.inf)

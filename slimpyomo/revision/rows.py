@@ -1,24 +1,29 @@
-"""New rows, as a Dataset in a card's own terms."""
+"""New rows to train on, in a fitted card's own terms."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards.card import Card, as_labels
-from slimpyomo.data.dataset import Dataset
-from slimpyomo.evaluation.predictions import outcomes
+from slimpyomo.data.follow_up import read_horizons
+from slimpyomo.data.targets import read_weights
+from slimpyomo.estimators.training import Training
+from slimpyomo.evaluation.fitted import card_of, unwrap
+from slimpyomo.evaluation.predictions import happened
 from slimpyomo.evaluation.sample import Sample
+from slimpyomo.outcomes.formulas import as_labels
 
 
-def dataset_for(card: Card, features: pd.DataFrame, raw: pd.DataFrame, sample: Sample, **options: Any) -> Dataset:
-    """The labels keep the card's order and names."""
-    happened = outcomes(card, sample)
-    place = np.asarray(next(iter(happened.values())), np.intp)
-    y: Any = pd.Series(as_labels(card.classes)[place], name=card.outcome or sample.y.name)
+def training_for(model: Any, X: Any, y: Any, sample_weight: Any, horizons: Any = None) -> Training:
+    """The labels keep the card's order and names, and so do the horizons unless others are given."""
+    card, sample = card_of(model), Sample.read(X, y, sample_weight)
+    outcome, weights = card._outcome, read_weights(sample.weight, len(sample))
+    place = np.asarray(next(iter(happened(card, sample).values())), np.intp)
+    y = pd.Series(as_labels(card.classes)[place], name=card.outcome or sample.y.name)
     if sample.time is not None:
-        y = pd.concat([y, pd.Series(happened["time"], name=getattr(card, "time", "") or sample.time.name)], axis=1)
-    labels: dict[str, Any] = {"grades": card.classes} if "rank" in happened else {"positive": card.classes[1]}
-    data = Dataset(features, y, sample_weight=sample.weight, **labels, **options)
-    data.raw, data.positive_is_a_guess = raw, getattr(card, "positive_is_a_guess", False)
-    return data
+        times = sample.time.to_numpy()
+        y = pd.concat([y, pd.Series(times, name=outcome.time or sample.time.name)], axis=1)
+        ends = read_horizons(outcome.horizons if horizons is None else horizons, times, place == 1, weights)
+        outcome = replace(outcome, horizons=ends)
+    return Training(card._frame(unwrap(model, sample.X)[1]), y, weights, outcome)

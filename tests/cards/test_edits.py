@@ -3,8 +3,9 @@
 import json
 import pickle
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import FrozenInstanceError, replace
 
+import numpy as np
 import pytest
 
 import slimpyomo as sp
@@ -53,12 +54,22 @@ def test_a_moved_cut_takes_its_label_along_and_leaves_the_counts(card, tmp_path)
             loaded.append(sp.load(path))
         assert "age >= 47" in loaded[-1].features
     moved = replace(card, cuts=card.cuts | {"age >= 60": sp.Cut("age", ">=", 47)})
-    card.cuts["age >= 60"] = sp.Cut("age", ">=", 47)
-    for changed in (*loaded, moved, card):
+    for changed in (*loaded, moved):
         assert_has_no_counts(changed)
         assert "47" in str(changed)
         assert "60" not in f"{changed}{changed.reasons(X).filter(like='reason').to_numpy().tolist()}".replace("60.", "")
         assert changed.total(X).tolist() == moved.total(X).tolist()
+
+
+def test_a_card_is_an_immutable_value(card):
+    with pytest.raises(TypeError, match=r"dataclasses\.replace"):
+        card.cuts["age >= 60"] = sp.Cut("age", ">=", 47)
+    with pytest.raises(FrozenInstanceError):
+        card.outcome = "another"
+    for value in vars(card).values():
+        assert not isinstance(value, list | set | np.ndarray)
+        assert type(value) is not dict
+    assert len({card, deepcopy(card), pickle.loads(pickle.dumps(card))}) == 1
 
 
 def test_other_points_or_rules_leave_the_counts(card, tmp_path):
@@ -94,9 +105,8 @@ def test_an_edited_card_loses_its_certificate(tmp_path):
     estimator = sp.RiskSLIMClassifier(2, **OPTIONS).fit(X, y.died)
     shifted = deepcopy(estimator)
     shifted.scorecard_ = replace(estimator.scorecard_, intercept=-7)
-    estimator.scorecard_.points["age >= 60"] = 4
+    estimator.scorecard_ = replace(estimator.scorecard_, points=estimator.scorecard_.points | {"age >= 60": 4})
     assert_has_no_counts(estimator.scorecard_)
-    assert "optimal" not in str(estimator.result_)
     for model in (estimator, shifted):
         ev.write_report(tmp_path / "report.html", model)
         assert "has no certificate" in (tmp_path / "report.html").read_text()

@@ -96,10 +96,9 @@ def test_an_array_names_its_columns_by_position():
 
 
 @pytest.mark.filterwarnings("ignore:Dropped")
-def test_a_function_that_reads_a_dropped_column_is_told_to_keep_it():
+def test_a_function_may_read_a_dropped_column():
     table = X.assign(age=50)
-    with pytest.raises(sp.InputError, match=r"'age', which is not in the model \(it is constant\).*keep="):
-        fit(no_age, table=table)
+    assert fit(no_age, table=table).points == fit(no_age).points
     assert fit(no_age, table=table, binarizer=sp.Binarizer(keep=["age"])).points == fit(no_age).points
 
 

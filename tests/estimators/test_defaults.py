@@ -30,12 +30,10 @@ def test_the_default_ridge_does_not_depend_on_the_unit_of_the_weights():
     assert plain.scorecard_.points == tiny.scorecard_.points != {}
 
 
-def test_the_command_fits_the_recommended_estimator(tmp_path, capsys):
+def test_the_command_fits_the_recommended_estimator(tmp_path):
     X.join(Y).to_csv(path := tmp_path / "table.csv", index=False)
     assert main(["fit", str(path), "--target", "y", "--out", str(tmp_path / "card.json")]) == 0
     assert sp.load(tmp_path / "card.json") == sp.RiskScoreClassifier().fit(X, Y).scorecard_
-    assert main(["fit", str(path), "--target", "y", "--scale", "1"]) == 2
-    assert "--model risk" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("labels", [("LIVING", "DECEASED"), ("alive", "dead"), (1, 2)])

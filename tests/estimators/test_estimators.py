@@ -93,7 +93,7 @@ def test_a_group_column_follows_the_rows_through_folds_and_stays_off_the_card(ma
         assert parity(model, rows) >= -1e-9
         assert "band" not in model.binarizer_.sources_.values()
         assert len(model.predict(X)) == len(X)
-    with pytest.raises(sp.InputError, match="groups names 'band', which is not a column"):
+    with pytest.raises(sp.InputError, match="A block names 'band', which is not a column"):
         estimator.fit(X, y)
 
 

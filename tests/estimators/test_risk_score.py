@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
-from slimpyomo.estimators.sketch import Sketcher
+from slimpyomo.estimators.forward_selection import ForwardSelector
 from tests.data.patients import patients
 
 X, y = patients()
@@ -25,13 +25,13 @@ def simulated(log_odds, rows=400, columns=6, seed=0):
     return table, random.random(rows) < expit(log_odds(table))
 
 
-def test_a_sketch_is_a_ridge_fit_on_the_planted_lines():
+def test_forward_selection_is_a_ridge_fit_on_the_planted_lines():
     lines = (np.random.default_rng(0).random((12, 800)) < 0.4).astype(np.float32)
     events = np.random.default_rng(1).logistic(size=800) < 2 * lines[3] - 2 * lines[7]
-    sketch = Sketcher(lines, events * 1.0, ~events * 1.0, 2.0, np.full(12, -1)).sketch(2)
-    fit = LogisticRegression(C=0.5, tol=1e-9).fit(lines[list(sketch.lines)].T.astype(float), events)
-    assert sorted(sketch.lines) == [3, 7]
-    assert sketch.coefficients == pytest.approx(np.r_[fit.intercept_, fit.coef_[0]], abs=1e-3)
+    selection = ForwardSelector(lines, events * 1.0, ~events * 1.0, 2.0, np.full(12, -1)).select(2)
+    fit = LogisticRegression(C=0.5, tol=1e-9).fit(lines[list(selection.lines)].T.astype(float), events)
+    assert sorted(selection.lines) == [3, 7]
+    assert selection.coefficients == pytest.approx(np.r_[fit.intercept_, fit.coef_[0]], abs=1e-3)
 
 
 def test_the_card_is_the_best_on_the_lines_offered():
@@ -144,4 +144,4 @@ def test_thinning_keeps_what_blocks_name_and_what_would_replace_it():
     assert 100 < len(model.FEATURES) < 300
     assert [len(model.data.features_of(name)) >= 9 for name in ("x0", "x59")] == [True, True]
     assert len(model.data.features_of("x1")) >= 5
-    assert len(fitted.set_params(constraints=[lambda block: None]).build_model(table, events).SOURCES) == 60
+    assert len(fitted.set_params(constraints=[c.MaxSources(3)]).build_model(table, events).SOURCES) == 60

@@ -37,7 +37,7 @@ def test_ordered_categories_get_thresholds_in_their_own_words(make):
     assert roc_auc_score(y, fitted.decision_function(X)) > roc_auc_score(y, rank) - (
         0.02 if make in RISK_SCORES else 0.08
     )
-    declared = sp.Binarizer(**fitted._default_binarizer().get_params() | {"ordered": {"grade": GRADES}})
+    declared = sp.Binarizer(**fitted._default_binarizer.get_params() | {"ordered": {"grade": GRADES}})
     assert make(n_jobs=1, binarizer=declared).fit(X.astype(str), y).score(X, y) == pytest.approx(
         fitted.score(X, y), abs=0.01
     )

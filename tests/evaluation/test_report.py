@@ -13,6 +13,7 @@ import slimpyomo as sp
 from slimpyomo.cards.layout import percent_risk
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints import AtMost
+from slimpyomo.data.raw import RawColumn
 from slimpyomo.evaluation import bootstrap_optimism, cross_validate, evaluate, write_report
 from slimpyomo.models import riskslim_mip
 from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, NEW_CUTS, card_of_kind, rows_for_every_cut, rows_for_new_cuts
@@ -25,11 +26,9 @@ _OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
 # Does to each labelled input what a person would, and reads the answer.
 _FILL_IN = """cases => cases.map(values => {
   for (const label of document.querySelectorAll("#calculator label")) {
-    const input = label.querySelector("input"), value = values[label.querySelector(".name").textContent];
-    if (input.type === "number") {
-      input.value = value;
-      input.dispatchEvent(new Event("input", {bubbles: true}));
-    } else if (input.checked !== Boolean(value)) input.click();
+    const input = label.querySelector("input, select");
+    input.value = values[label.querySelector(".name").textContent][input.type === "number" ? "number" : "bin"];
+    input.dispatchEvent(new Event("input", {bubbles: true}));
   }
   return ["#total", "#risk", "#prediction, #decision"].map(ids => document.querySelector(ids)?.textContent);
 })"""
@@ -72,10 +71,18 @@ def table_in(page, selector):
     return {first: rest for first, *rest in lines}
 
 
+def answers_of(card, rows):
+    """For each row and column: the place of its bin in the calculator's list, and its value as a number."""
+    columns = {}
+    for name, column in card._columns.items():
+        values = RawColumn(name, rows[name])
+        numbers = values.numbers.tolist() if column.is_number else [0] * len(rows)
+        columns[name] = [{"bin": k, "number": x} for k, x in zip(column.place(values).tolist(), numbers, strict=True)]
+    return pd.DataFrame(columns).to_dict("records")
+
+
 def assert_calculator_agrees(page, card, rows):
-    lines = {name: card.cuts[name](rows[card.cuts[name].column]) for name in card.cuts}
-    cases = pd.DataFrame({name: lines[name] if name in lines else rows[name] for name in card.points}).astype(float)
-    totals, risks, predictions = zip(*page.evaluate(_FILL_IN, cases.to_dict("records")), strict=True)
+    totals, risks, predictions = zip(*page.evaluate(_FILL_IN, answers_of(card, rows)), strict=True)
     assert list(map(float, totals)) == card.total(rows).tolist()
     if card.kind != "risk":
         assert (list(predictions), set(risks)) == (list(map(str, card.predict(rows))), {None})
@@ -111,33 +118,25 @@ def test_a_rule_set_has_a_calculator_that_names_the_deciding_rules(open_report, 
     rules = [["age >= 40", ("age > 62.5", False)], ["dose < 0.3", "ward = 3"], ["=1+1", ("<script> = 7", False)]]
     card, rows = sp.RuleSet(rules, kind=kind, cuts=EVERY_CUT.cuts, classes=EVERY_CUT.classes), rows_for_every_cut(100)
     page = open_report(card)
-    cases = pd.DataFrame({name: cut(rows[cut.column]) for name, cut in card.cuts.items()}).join(rows["=1+1"])
-    assert [answer[2] for answer in page.evaluate(_FILL_IN, cases.to_dict("records"))] == list(
-        map(str, card.predict(rows))
-    )
+    cases = answers_of(card, rows)
+    assert [answer[2] for answer in page.evaluate(_FILL_IN, cases)] == list(map(str, card.predict(rows)))
     covered = card.covers(rows)
-    last = cases[covered.iloc[:, -1]].tail(1)
-    page.evaluate(_FILL_IN, last.to_dict("records"))
-    assert [rule in page.inner_text("#remark") for rule in covered] == covered.loc[last.index[0]].tolist()
+    last = np.flatnonzero(covered.iloc[:, -1])[-1]
+    page.evaluate(_FILL_IN, [cases[last]])
+    assert [rule in page.inner_text("#remark") for rule in covered] == covered.iloc[last].tolist()
 
 
 def test_the_calculator_agrees_on_orders_codes_and_groups(open_report):
     assert_calculator_agrees(open_report(NEW_CUTS), NEW_CUTS, rows_for_new_cuts(300)[0])
 
 
-def test_the_calculator_starts_from_a_possible_row(open_report):
+def test_a_column_is_one_question_and_none_is_answered_beforehand(open_report):
     cuts = {str(cut): cut for cut in (sp.Cut("age", ">=", 40), sp.Cut("age", "<", 60))}
     page = open_report(sp.RuleSet([list(cuts)], cuts=cuts))
-    assert page.locator("input:checked").count() == 1
-
-
-def test_ticks_of_one_column_stay_possible(open_report):
-    page = open_report(EVERY_CUT)
-    over_40, over_62, missing = map(page.get_by_label, ["age >= 40", "age > 62.5", "age is missing"])
-    over_62.check()
-    assert [box.is_checked() for box in (over_40, over_62, missing)] == [True, True, False]
-    missing.check()
-    assert [box.is_checked() for box in (over_40, over_62, missing)] == [False, False, True]
+    assert page.locator("option").all_text_contents() == ["", "under 40", "40 to under 60", "60 or more"]
+    assert page.inner_text("#prediction") == ""
+    page.get_by_label("age").select_option(label="40 to under 60")
+    assert page.inner_text("#prediction") == "1"
 
 
 def test_an_empty_number_gives_no_answer(open_report):
@@ -147,7 +146,7 @@ def test_an_empty_number_gives_no_answer(open_report):
     assert (page.inner_text("#total"), page.inner_text("#risk")) == ("1", "50.0%")
     page.get_by_role("button", name="Clear").click()
     page.wait_for_selector("#risk:empty", state="attached")
-    assert "Enter a number" in page.inner_text("#remark")
+    assert "Answer every item" in page.inner_text("#remark")
 
 
 def test_a_fitted_estimator_is_reported_in_full(open_report, tmp_path):
@@ -180,7 +179,7 @@ def test_a_result_on_numbers_gets_fields_for_them(open_report):
     rows = pd.DataFrame({"decades": X["age"] // 10, "smokes": X["smoking"] == "current"})
     result = sp.solve(riskslim_mip(sp.Dataset(rows, y), scale=0.5), n_jobs=1, verbose=False)
     page = open_report(result)
-    assert [page.get_by_label(name).get_attribute("type") for name in rows] == ["number", "checkbox"]
+    assert [page.get_by_label(name).evaluate("input => input.type") for name in rows] == ["number", "select-one"]
     assert_calculator_agrees(page, result.scorecard, rows)
 
 
@@ -213,10 +212,10 @@ def test_a_fitted_scale_and_intercept_reach_the_calculator(open_report):
     assert ((estimator.decision_function(X) > 0) == (estimator.predict(X) == "yes")).all()
 
 
-def test_a_questionnaire_lists_its_steps_by_question(open_report):
+def test_a_questionnaire_keeps_its_questions_in_order(open_report):
     cuts = {f"{q}>={k}": sp.Cut(q, ">=", k, scale=(0, 1, 2)) for q in ("sleep", "mood") for k in (1, 2)}
     card = Scorecard(dict(zip(cuts, [1, 4, 2, 3], strict=True)), -5, cuts=cuts)
-    assert open_report(card).locator("#calculator .name").all_text_contents() == list(cuts)
+    assert open_report(card).locator("#calculator .name").all_text_contents() == ["sleep", "mood"]
 
 
 def test_codes_are_counted_and_not_averaged(open_report):
@@ -229,7 +228,7 @@ def test_codes_are_counted_and_not_averaged(open_report):
 def test_the_calculator_gives_each_stage_and_the_decision(open_report):
     fill_in = _FILL_IN.replace('"#total", "#risk"', '"#stage-0", "#stage-1", "#stage-2"')
     rows = X[:20]
-    cases = pd.DataFrame({name: cut(rows[cut.column]) for name, cut in TRUE_CARD.cuts.items()}).to_dict("records")
+    cases = answers_of(TRUE_CARD, rows)
     risks = np.column_stack([TRUE_SURVIVAL.risk_by(rows, horizon) for horizon in TRUE_SURVIVAL.horizons])
     for card, make, shares in [(TRUE_SURVIVAL, cohort, risks), (TRUE_GRADES, graded, TRUE_GRADES.predict_proba(rows))]:
         held_out = evaluate(card, *make(200, 1))
@@ -278,7 +277,8 @@ def test_a_rare_outcome_is_flagged_from_its_mean_risk(open_report):
     least = total[card.risk(total) >= (labels == "yes").mean()].min()
     assert f"a total of {least:g} or more" in page.inner_text("#training")
     assert table_in(page, "#training")["Sensitivity"][0] == f"{(total >= least)[labels == 'yes'].mean():.3f}" > "0.5"
-    assert page.inner_text("#score") == f"{card.score(rows)[total == 0][0]:.1f}"
+    page.evaluate(_FILL_IN, answers_of(card, rows[:1]))
+    assert page.inner_text("#score") == f"{card.score(rows)[0]:.1f}"
 
 
 def test_a_pipeline_is_named_and_its_gaps_are_counted_raw(open_report):

@@ -80,12 +80,28 @@ def test_the_groups_of_a_block_follow_their_rows():
         groups: object
 
         def __call__(self, block):
-            fitted.append(np.array_equal(np.asarray(self.groups) == "yes", block.model().data.y))
+            data = block.model().data
+            fitted.append(np.array_equal(data.by_row(self.groups) == "yes", data.y))
 
     estimator = small_estimator(constraints=[KnowsTheLabels(y)])
     cross_validate(estimator, X, y, cv=2)
     bootstrap_optimism(estimator, X, y, resamples=1)
-    assert fitted == [True] * 4
+    assert len(fitted) >= 4
+    assert all(fitted)
+
+
+def test_data_by_row_that_would_not_follow_its_rows_is_refused():
+    @dataclass(frozen=True)
+    class ReadsItsField:
+        groups: object
+
+        def __call__(self, block):
+            list(zip(self.groups, block.model().data.y, strict=False))
+
+    with pytest.raises(sp.InputError, match=r"m\.data\.by_row"):
+        cross_validate(small_estimator(constraints=[ReadsItsField(y)]), X, y, cv=2)
+    with pytest.raises(sp.InputError, match=r"m\.data\.by_row"):
+        bootstrap_optimism(small_estimator(constraints=[lambda block: ReadsItsField(y)(block)]), X, y, resamples=1)
 
 
 @pytest.mark.parametrize("backend", ["loky", "threading"])

@@ -18,7 +18,7 @@ def calibration_cost(reading: ScoreReading, card: Scorecard, totals: Floats, val
 
     It does if it would refuse those risks, or the best whole intercept at the card's own scale.
     """
-    if card.kind != "risk" or not len(reading.flagged.row):
+    if not card._gives_risks or not len(reading.flagged.row):
         return ""
     rows, whole = reading.data.merged, float(reading.data.sample_weight.sum())
     stiffness = 2 * whole * reading.formulation.penalty(np.array(list(card.points.values()), float), 1.0)

@@ -32,7 +32,7 @@ class Decision(NamedTuple):
             return best_total(self.limits, card)
         if self.threshold is None:
             return None
-        edge = (self.threshold if card.kind == "risk" else 0.0) - card.intercept
+        edge = (self.threshold if card._gives_risks else 0.0) - card.intercept
         totals = training_totals(self.data, card)
         if not totals.min() <= edge < totals.max() or (self.limits and best_total(self.limits, card, edge) is None):
             return None

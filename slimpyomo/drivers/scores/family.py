@@ -47,7 +47,7 @@ def _certify(search: ScoreSearch) -> Result:
     notes = reading.formulation.remarks(data, totals + intercept, card.scale)
     if isinstance(card, Scorecard):
         total = reading.decision.total(card)
-        card = replace(card, numeric=numeric, decision_total=total, positive_is_a_guess=data.positive_is_a_guess)
+        card = replace(card, numeric=numeric, decision_total=total, positive_is_a_guess=data.target.positive_is_a_guess)
         require(card.decision_total is not None or not reading.decision.limits, "its decision")
         notes += reading.decision.remarks(card)
         if cost := calibration_cost(reading, card, totals, values):

@@ -38,12 +38,21 @@ class Flagged(NamedTuple):
 class _PointsOnly(Scorecard):
     """A card under a free scale. A rule that judged its risks would have a say in the scale, which no bound covers."""
 
-    def __getattribute__(self, name: str) -> Any:
-        if name in ("intercept", "scale") and "_formulation" in vars(self):
-            raise self._formulation.needs_fixed_scale(
-                "A LazyConstraint that reads a card's intercept, risks or predictions"
-            )
-        return super().__getattribute__(name)
+    _refusal: InputError
+
+    @classmethod
+    def of(cls, card: Scorecard, refusal: InputError) -> Scorecard:
+        shown = object.__new__(cls)
+        vars(shown).update(vars(card), _refusal=refusal)
+        return shown
+
+    @property
+    def intercept(self) -> float:
+        raise self._refusal
+
+    @property
+    def scale(self) -> float:
+        raise self._refusal
 
 
 @dataclass(eq=False)
@@ -118,7 +127,7 @@ class ScoreReading(Reading):
     def candidate_of(self, card: Any) -> Floats | None:
         places, candidate = places_of(card, PointsCard, self.data.features), np.zeros(self.layout.intercept + 1)
         candidate[[places[name] for name in card.points]] = list(card.points.values())
-        intercept = (np.round if card.kind == "risk" else np.ceil)(getattr(card, "intercept", 0))
+        intercept = (np.round if self.formulation.gives_risks else np.ceil)(getattr(card, "intercept", 0))
         candidate[-1] = np.clip(intercept, *self.box[:, self.layout.intercept]) + 0.0
         return candidate
 
@@ -164,10 +173,9 @@ class ScoreReading(Reading):
             )
             return
         fields["classes"] = self.data.classes[0], self.data.classes[-1]
-        card = self._deciding(_PointsOnly(**fields, intercept=0))
-        vars(card)["_formulation"] = formulation
+        refusal = formulation.needs_fixed_scale("A LazyConstraint that reads a card's intercept, risks or predictions")
         with self.source.original.intercept.hidden():
-            yield card
+            yield _PointsOnly.of(self._deciding(Scorecard(**fields, intercept=0)), refusal)
 
     def _deciding(self, card: Scorecard) -> Scorecard:
         """A total that splits the training rows needs none of the checks that a new card would make."""

@@ -6,18 +6,16 @@ from typing import Any, cast
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from slimpyomo.cards.card import positive_outcome
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.cards.score_forms import ordered_lines
-from slimpyomo.data.line_names import in_words
+from slimpyomo.cards.score_forms import columns_in_order, signed
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
 from slimpyomo.evaluation.plots.axes import axes_for
 
 
 def plot_card(model: Any, ax: Axes | None = None) -> Axes:
-    """Draw a card's points as bars; for a rule set, the rows that each rule covers.
+    """Draw the points of each of a card's bins; for a rule set, the rows that each rule covers.
 
     Parameters
     ----------
@@ -42,16 +40,18 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     card = card_of(model)
     if isinstance(card, RuleSet):
         return _plot_rules(card, ax)
-    lines = ordered_lines(cast(PointsCard, card))[::-1]
-    points = [value for _, value in lines]
+    bars: list[tuple[str, int]] = []
+    for column in columns_in_order(cast(PointsCard, card)):
+        if column.lines:
+            bars += [(f"{column.name}: {one.label}", one.points) for one in column.bins]
+        if column.per_unit:
+            bars.append((f"{column.name}: each unit" if column.is_number else column.name, column.per_unit))
+    labels, points = [label for label, _ in bars[::-1]], [value for _, value in bars[::-1]]
     ax = axes_for(ax)
-    bars = ax.barh(range(len(lines)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
-    ax.bar_label(bars, [f"{value:+d}" for value in points], padding=3)
-    ax.set_yticks(
-        range(len(lines)), [textwrap.fill(in_words(name, card.cuts), 32) for name, _ in lines], parse_math=False
-    )
-    towards = f"a higher {card.outcome or 'grade'}" if card.kind == "ordinal" else positive_outcome(card)
-    ax.set_xlabel(f"Points towards {towards}", parse_math=False)
+    drawn = ax.barh(range(len(bars)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
+    ax.bar_label(drawn, list(map(signed, points)), padding=3)
+    ax.set_yticks(range(len(bars)), [textwrap.fill(label, 40) for label in labels], parse_math=False)
+    ax.set_xlabel(f"Points towards {card._outcome.direction}", parse_math=False)
     ax.axvline(0, color="0.2", linewidth=1)
     ax.use_sticky_edges = False
     ax.margins(x=0.12)

@@ -13,7 +13,7 @@ from slimpyomo.evaluation.plots.axes import GUIDE, axes_for, with_legend
 
 
 def plot_drift(table: pd.DataFrame, ax: Axes | None = None, *, column: str | None = None) -> Axes:
-    """Draw the stability indices that `drift` returns, or the old and the new rows in each band of one column.
+    """Draw the stability indices that `drift` returns, or the old and the new rows in each bin of one column.
 
     Parameters
     ----------

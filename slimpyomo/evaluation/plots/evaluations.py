@@ -14,12 +14,12 @@ from slimpyomo.data.checks import whole_number
 from slimpyomo.data.follow_up import kaplan_meier
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.calibration import calibration_groups
+from slimpyomo.evaluation.censoring import with_known_outcome
 from slimpyomo.evaluation.intervals import wilson
 from slimpyomo.evaluation.measures import auc
 from slimpyomo.evaluation.plots.axes import GUIDE, axes_for, unit_square, with_legend
 from slimpyomo.evaluation.pooling import pooled_places, weights_by
 from slimpyomo.evaluation.scoring import Evaluation
-from slimpyomo.evaluation.stages import stage_in_words, stages_of, with_known_outcome
 from slimpyomo.evaluation.thresholds import rates
 
 Evaluations = Evaluation | Mapping[str, Evaluation]  # several are drawn together, each under its name
@@ -188,7 +188,7 @@ def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups:
     rows, card = evaluation.predictions[evaluation.predictions["weight"] > 0], evaluation.cards[0]
     key, form = ("total", "{:.6g}") if len(evaluation.cards) == 1 else ("risk", "{:.0%}")
     place = pooled_places(rows, rows[key].to_numpy(), whole_number(groups, "groups", 1, 20))
-    horizons, ax = stages_of(rows, card), axes_for(ax)
+    horizons, ax = card._outcome.stages_in(rows), axes_for(ax)
     for k, group in reversed(list(rows.groupby(place))):
         times, survival, _ = kaplan_meier(*(group[name].to_numpy() for name in ("time", "event", "weight")))
         shown = np.unique(np.linspace(0, len(times) - 1, _MOST_STEPS).astype(int))
@@ -198,9 +198,9 @@ def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups:
         predicted = [np.average(group[f"risk_by_{horizon}"], weights=group["weight"]) for horizon in horizons]
         ax.plot(horizons, predicted, "o", color=colour, fillstyle="none", clip_on=False)
     ax.set(ylabel="Risk of the event", xlim=(0, 1.05 * horizons[-1]), ylim=(0, 1))
-    ax.set_xlabel(getattr(card, "time", "") or "Time", parse_math=False)
+    ax.set_xlabel(card._outcome.time or "Time", parse_math=False)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    title = "Total" if key == "total" else f"Risk {stage_in_words(rows, card)}"
+    title = "Total" if key == "total" else f"Risk {evaluation._stage}"
     ax.legend(title=f"{title} (rows)", loc="upper left", frameon=False, fontsize="small", title_fontsize="small")
     return ax
 

@@ -18,7 +18,6 @@ from slimpyomo.evaluation.report.parts import Gallery, Heading, Part, picture
 from slimpyomo.evaluation.report.provenance import has_same_risks, raw_names
 from slimpyomo.evaluation.report.summary import describe_data
 from slimpyomo.evaluation.scoring import Evaluation
-from slimpyomo.evaluation.stages import stage_in_words
 from slimpyomo.evaluation.thresholds import threshold_table
 
 Evidence: TypeAlias = Evaluation | pd.DataFrame  # the second from bootstrap_optimism
@@ -43,7 +42,7 @@ def read_held_out(held_out: Any, card: Card, training: Evaluation | None) -> dic
                 "Pass what cross_validate, evaluate or bootstrap_optimism returns."
             )
         other = one.cards[0]
-        is_alike = all(getattr(other, part, 0) == getattr(card, part, 0) for part in ("classes", "horizons"))
+        is_alike = (other.classes, other._outcome.horizons) == (card.classes, card._outcome.horizons)
         is_same = other._fingerprint == card._fingerprint and (is_named or has_same_risks(card, other))
         if not is_alike or not (other.kind == card.kind if one.gaps else is_same):
             raise InputError(f"{what} measures another card than the report's. Evaluate this model, and pass that.")
@@ -73,7 +72,7 @@ def describe_held_out(named: Mapping[str, Evidence], model: Any, card: Card, tra
 
 def kaplan_meier(evaluation: Evaluation) -> list[Part]:
     caption = "Kaplan-Meier curves. The rings are the risks that the card gives."
-    return [picture(plots.plot_kaplan_meier, evaluation, caption, 6)] if "time" in evaluation.predictions else []
+    return [picture(plots.plot_kaplan_meier, evaluation, caption, 6)] if evaluation._outcome.has_times else []
 
 
 def threshold_grid(source: Card | Evaluation) -> Grid:
@@ -90,13 +89,14 @@ def threshold_grid(source: Card | Evaluation) -> Grid:
     for _, (line, *_) in groupby(table.to_dict("records"), key=lambda line: labels(line)[0]):  # tiny risks print alike
         rows.append([*labels(line), *("" if np.isnan(line[name]) else f"{line[name]:.1%}" for name in _RATES)])
         intervals = [_interval(line.get(f"{name}_low", np.nan), line.get(f"{name}_high", np.nan)) for name in _RATES]
-        rows += [[""] * len(keys) + intervals] * any(intervals)
+        if any(intervals):
+            rows.append([""] * len(keys) + intervals)
     first, *others = map(str.capitalize, keys)
     return Grid([f"{first} of at least", *others, *_RATES.values()], rows)
 
 
 def _has_same_rows(one: Evaluation, other: Evaluation | None, also: list[str]) -> bool:
-    columns = [next(name for name in ("time", "rank", "positive") if name in one.predictions), *also]
+    columns = ["time" if one._outcome.has_times else one.predictions.columns[0], *also]
     if other is None or not np.array_equal(one.predictions[columns], other.predictions[columns]):
         return False
     return bool(also) or (one._table is not None and pd.DataFrame(one._table).equals(pd.DataFrame(other._table)))
@@ -104,13 +104,13 @@ def _has_same_rows(one: Evaluation, other: Evaluation | None, also: list[str]) -
 
 def _overview(cohorts: Mapping[str, Evaluation]) -> list[Part]:
     """Set the cohorts side by side, at the last horizon that all were followed to."""
-    if all("horizon" in one.predictions for one in cohorts.values()):
-        horizon = min(one.predictions["horizon"].iloc[0] for one in cohorts.values())
-        cohorts = {name: one.at(horizon) for name, one in cohorts.items()}
     first = next(iter(cohorts.values()))
-    if "rank" in first.predictions:
-        grade = first.cards[0].classes[first.predictions["least_rank"].iloc[0]]
-        cohorts = {name: one.at(grade) for name, one in cohorts.items()}
+    stages = [one._outcome.stage_of(one.predictions) for one in cohorts.values()]
+    if stages[0] is not None:
+        cohorts = {
+            name: one.at(min(stages) if first._outcome.has_times else stages[0]) for name, one in cohorts.items()
+        }
+        first = next(iter(cohorts.values()))
     return [
         f"The estimates{_stage(first)}, with their 95% intervals:",
         *printing.side_by_side({name: one.metrics() for name, one in cohorts.items()}),
@@ -140,7 +140,7 @@ def _scored_by(one: Evaluation, card: Card) -> list[Part]:
     ends = np.array([band.high + 1e-9 for band in other.bands])
     by_band = np.bincount(np.searchsorted(ends, counted["total"]), minlength=len(ends)).tolist()
     caution = "The card's risks were fitted to these same rows, so its calibration here is better than on new ones."
-    parts: list[Part] = [caution] * (by_band == [band.rows for band in other.bands])
+    parts: list[Part] = [caution] if by_band == [band.rows for band in other.bands] else []
     if has_same_risks(card, other):
         return parts
     return ["These rows were scored with the same points, but by this calibration:", *other.sections()[1:], *parts]
@@ -160,7 +160,7 @@ def _by_total(one: Evaluation) -> list[Part]:
         ]
         for line in table.to_dict("records")
     ]
-    header = ["Total", "Rows", *["Predicted"] * ("risk" in table), "Observed", "95% interval"]
+    header = ["Total", "Rows", *(["Predicted"] if "risk" in table else []), "Observed", "95% interval"]
     return [Heading(f"Observed risk by total{_stage(one)}"), Grid(header, rows)]
 
 
@@ -181,7 +181,9 @@ def _stability(one: Evaluation) -> list[Part]:
 
 def _bootstrap(table: pd.DataFrame, card: Card) -> list[Part]:
     """Rates at a risk of 50% are left out, as elsewhere in the report."""
-    hidden = ("error", "sensitivity", "specificity") * (card.kind == "risk" and not getattr(card, "_decides", False))
+    hidden = (
+        ("error", "sensitivity", "specificity") if "risk" in card._formulas and "flag" not in card._formulas else ()
+    )
     rows = [
         [
             title,
@@ -191,19 +193,15 @@ def _bootstrap(table: pd.DataFrame, card: Card) -> list[Part]:
         for name, title in TITLES.items()
         if name in table.index and name not in hidden and (line := table.loc[name]).notna()["corrected"]
     ]
-    stage = {
-        "survival": " Those that need a horizon are at the last.",
-        "ordinal": " Most are for the middle grade or higher.",
-    }
+    note = f"The training figures, less their optimism in {table['resamples'].max():,} bootstrap refits."
     return [
-        f"The training figures, less their optimism in {table['resamples'].max():,} bootstrap refits."
-        + stage.get(card.kind, ""),
+        f"{note} {card._outcome.usual_stage_note}".strip(),
         Grid(["Measure", "Apparent", "Optimism", "Corrected", "95% interval"], rows, labels=1),
     ]
 
 
 def _stage(one: Evaluation) -> str:
-    return f" ({words})" if (words := stage_in_words(one.predictions, one.cards[0])) else ""
+    return f" ({one._stage})" if one._stage else ""
 
 
 def _interval(low: float, high: float) -> str:

@@ -16,7 +16,8 @@ from slimpyomo.drivers.compare import alternatives
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.errors import InputError
-from slimpyomo.estimators.base import CardEstimator, listed_blocks
+from slimpyomo.estimators.base import CardEstimator
+from slimpyomo.estimators.problem import listed_blocks
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.report.parts import Heading, Part
 from slimpyomo.evaluation.sample import Sample
@@ -67,10 +68,8 @@ def preparation(model: Any) -> list[Part]:
     if not steps:
         return []
     renamed = [f"{name} is {raw}" for name, raw in raw_names(model).items() if name != raw]
-    return [
-        f"The card and its calculator read the values that come out of these steps: {'; then '.join(steps)}."
-        + f" There, {', '.join(renamed)}." * bool(renamed)
-    ]
+    note = f"The card and its calculator read the values that come out of these steps: {'; then '.join(steps)}."
+    return [f"{note} There, {', '.join(renamed)}." if renamed else note]
 
 
 def raw_names(model: Any) -> dict[str, str]:

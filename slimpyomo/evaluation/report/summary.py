@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.cards.card import Card
-from slimpyomo.cards.layout import Grid
+from slimpyomo.cards.layout import Grid, counted
 from slimpyomo.data.columns import Floats, as_frame
 from slimpyomo.data.raw import Flags, RawColumn, categories, spelling
 from slimpyomo.evaluation.scoring import Evaluation
@@ -17,12 +17,10 @@ _FEWEST_ROWS_TO_NAME = 5  # a rarer value may identify a person
 
 def describe_card_alone(card: Card) -> list[Grid | str]:
     rows = [["Rows", f"{sum(band.rows for band in card.bands):,}"]] if card.bands else []
-    return [Grid([], [_outcome(card), *rows], 2), "The training table was not given, so its columns are not described."]
-
-
-def _outcome(card: Card) -> list[str]:
-    grades = " < ".join(map(spelling, card.classes))
-    return ["Outcome", grades if card.kind == "ordinal" else f"{card.classes[1]!r}, against {card.classes[0]!r}"]
+    return [
+        Grid([], [["Outcome", card._outcome.contrast], *rows], 2),
+        "The training table was not given, so its columns are not described.",
+    ]
 
 
 def describe_data(evaluation: Evaluation, raw_names: Mapping[str, str]) -> list[Grid | str]:
@@ -31,24 +29,22 @@ def describe_data(evaluation: Evaluation, raw_names: Mapping[str, str]) -> list[
     if not hasattr(evaluation._table, "columns") and frame.shape[1] == len(card.columns or card.inputs):
         frame = frame.set_axis(list(card.columns or card.inputs), axis=1)
     coded = {raw_names.get(cut.column, "") for cut in card.cuts.values() if cut.known}
-    facts, used = [_outcome(card)], set(raw_names.values())
-    place = next(rows[name] for name in ("rank", "event", "positive") if name in rows).to_numpy(np.int64)
-    counts, weight = np.bincount(place, minlength=len(card.classes)), rows["weight"]
-    facts.append(["Rows", f"{len(frame):,}"])
-    for k in range(card.kind != "ordinal", len(counts)):
-        having = f"of the grade {card.classes[k]!r}" if card.kind == "ordinal" else "with the outcome"
-        facts.append([f"Rows {having}", f"{counts[k]:,} ({counts[k] / len(frame):.1%})"])
-    if "time" in rows:
+    outcome, used = card._outcome, set(raw_names.values())
+    place, weight = rows.iloc[:, 0].to_numpy(np.int64), rows["weight"]
+    counts = np.bincount(place, minlength=len(card.classes))
+    facts = [["Outcome", outcome.contrast], ["Rows", f"{len(frame):,}"]]
+    having = {"with the outcome": counts[1]}
+    if not outcome.has_events:
+        having = {f"of the grade {grade!r}": count for grade, count in zip(card.classes, counts, strict=True)}
+    facts += [[f"Rows {words}", f"{count:,} ({count / len(frame):.1%})"] for words, count in having.items()]
+    scarce, count = f"Rows of the {'rarer' if len(counts) == 2 else 'rarest'} class", counts.min()
+    if outcome.has_times:
         facts.append(["Time followed", f"{_quartiles(rows['time'].to_numpy())}: the median, and the quartiles"])
-    scarce, count = (
-        ("Events", counts[1])
-        if "time" in rows
-        else (f"Rows of the rare{'r' if len(counts) == 2 else 'st'} class", counts.min())
-    )
+        scarce, count = "Events", counts[1]
     facts.append(["Columns", f"{frame.shape[1]:,}, of which the card uses {len(used)}"])
     facts.append([f"{scarce} per column", f"{count / frame.shape[1]:,.1f}"])
     if (weight != 1).any():
-        share = f"; weighted, {np.average(place, weights=weight):.1%} have the outcome" * (card.kind != "ordinal")
+        share = f"; weighted, {np.average(place, weights=weight):.1%} have the outcome" if outcome.has_events else ""
         facts.append(["Weights", f"{weight.min():g} to {weight.max():g}{share}"])
     sides = {f"Outcome {label!r}": place == k for k, label in enumerate(card.classes)}
     return [
@@ -85,7 +81,7 @@ def _describe(column: RawColumn, sides: list[Flags], is_coded: bool) -> list[lis
     common = [k for k in np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES] if counts[k] >= _FEWEST_ROWS_TO_NAME]
     levels = [(spelling(names[k]), codes == k) for k in common]
     if others := int(np.count_nonzero(counts)) - len(common):
-        levels.append((f"({others:,} {'other ' * bool(common)}value{'s' * (others > 1)})", ~np.isin(codes, common)))
+        levels.append((f"({counted(others, 'other value' if common else 'value')})", ~np.isin(codes, common)))
     lines = [[label, *(f"{rows[side].mean():.1%}" if side.any() else "" for side in sides)] for label, rows in levels]
     return lines or [["(no values)", *[""] * len(sides)]]
 

@@ -1,71 +1,63 @@
 "use strict";
 const model = JSON.parse(document.getElementById("model").textContent);
 const form = document.querySelector("#calculator form");
-const inputs = Array.from({ length: model.items }, (_, place) => document.getElementById(`item-${place}`));
 const percent = (risk) => (risk < 0.001 ? "<0.1%" : risk > 0.999 ? ">99.9%" : `${(100 * risk).toFixed(1)}%`);
-const chance = (score) => 1 / (1 + Math.exp(-model.scale * score));
+
+// The card's formulas, by their names in Python.
+const formulas = {
+  Logistic: (total, scale, intercept) => 1 / (1 + Math.exp(-scale * (total + intercept))),
+  Linear: (total, atZero, perPoint) => atZero + perPoint * total,
+  OneLess: (total, other) => 1 - evaluate(other, total),
+  Product: (total, factors) => factors.reduce((product, factor) => product * evaluate(factor, total), 1),
+  Steps: (total, edges, labels, strictly) => labels[edges.filter((edge) => (strictly ? total > edge : total >= edge)).length],
+};
+const evaluate = ([name, ...terms], total) => formulas[name](total, ...terms);
 
 function write(id, text) {
-  const output = document.getElementById(id);
-  if (output) output.textContent = text;
+  document.getElementById(id).textContent = text;
 }
 
-// Lines of one column go together: ticking "age >= 60" ticks "age >= 40". Move to the nearest possible pattern.
-function keepPossible(changed) {
-  for (const { places, patterns } of model.columns) {
-    const ticks = places.map((place) => inputs[place].checked);
-    const at = places.indexOf(changed);
-    const distance = (pattern) => pattern.filter((tick, k) => tick !== ticks[k]).length;
-    const [nearest] = patterns.filter((pattern) => pattern[at] === ticks[at]).sort((a, b) => distance(a) - distance(b));
-    if (nearest) places.forEach((place, k) => { inputs[place].checked = nearest[k]; });
-  }
-}
-
-function applyRules() {
-  const isDnf = model.kind === "dnf";
-  const deciding = model.rules.filter(({ conditions }) =>
-    conditions.every(([place, holds]) => (inputs[place].checked === holds) === isDnf));
-  const otherwise = isDnf ? "No rule holds." : "Every rule holds.";
-  write("prediction", model.labels[Number(deciding.length > 0 === isDnf)]);
-  write("remark", deciding.map(({ text }) => `${isDnf ? "Holds" : "Fails"}: ${text}.`).join(" ") || otherwise);
-}
-
-// A row stays in play by coming through a period, or by going beyond a grade.
-function writeStages(total) {
-  const isSurvival = model.kind === "survival";
-  let inPlay = 1;
-  [...model.intercepts, -Infinity].forEach((intercept, k) => {
-    const leaving = inPlay * chance(isSurvival ? total + intercept : -total - intercept);
-    inPlay -= leaving;
-    write(`stage-${k}`, percent(isSurvival ? 1 - inPlay : leaving));
+function chosenBins() {
+  return [...form.querySelectorAll("select")].map((select) => {
+    const { lines, bins } = model.columns[select.dataset.column];
+    const [points, met] = bins[select.value];
+    return { lines, points, met };
   });
 }
 
 function addPoints() {
-  const values = inputs.map((input) => (input.type === "checkbox" ? Number(input.checked) : input.valueAsNumber));
-  const total = values.reduce((sum, value, place) => sum + model.points[place] * value, 0);
-  if (!Number.isFinite(total)) {
+  const ofNumbers = [...form.querySelectorAll("input")].map((input) => input.dataset.points * input.valueAsNumber);
+  const total = [...chosenBins().map(({ points }) => points), ...ofNumbers].reduce((sum, points) => sum + points, 0);
+  const band = model.bands.find(({ low, high }) => low - 1e-9 <= total && total <= high + 1e-9);
+  return [total, band ? band.remark : model.bands.length ? "No training row had this total." : ""];
+}
+
+// The total of a rule set is the number of its rules that hold.
+function applyRules() {
+  const isMet = new Map(chosenBins().flatMap(({ lines, met }) => lines.map((line, k) => [line, met[k]])));
+  const deciding = model.rules.filter(([, conditions]) =>
+    conditions.every(([line, holds]) => (isMet.get(line) === holds) === model.isDnf));
+  const remark = deciding.map(([text]) => `${model.isDnf ? "Holds" : "Fails"}: ${text}.`).join(" ");
+  if (model.isDnf) return [deciding.length, remark || "No rule holds."];
+  return [model.rules.length - deciding.length, remark || "Every rule holds."];
+}
+
+function update() {
+  if (!form.checkValidity()) {
     form.querySelectorAll("dd output").forEach(({ id }) => write(id, ""));
-    write("remark", "Enter a number for every item that asks for one.");
+    write("remark", "Answer every item.");
     return;
   }
-  const rounded = Number(total.toFixed(10));
-  const band = model.bands.find(({ low, high }) => low - 1e-9 <= total && total <= high + 1e-9);
-  write("total", String(rounded));
-  if (model.intercepts) writeStages(total);
-  if (model.credit) write("score", (model.credit[0] + model.credit[1] * total).toFixed(1));
-  write("risk", percent(chance(total + model.intercept)));
-  write("decision", total > model.boundary ? "Flag" : "No flag");
-  write("prediction", model.labels[Number(total > model.boundary)]);
-  write("remark", band ? band.remark : model.bands.length ? "No training row had this total." : "");
+  const [total, remark] = model.rules ? applyRules() : addPoints();
+  write("total", String(Number(total.toFixed(10))));
+  write("remark", remark);
+  for (const [id, formula] of Object.entries(model.outputs)) {
+    const value = evaluate(formula, total);
+    write(id, formula[0] === "Steps" ? value : formula[0] === "Linear" ? value.toFixed(1) : percent(value));
+  }
 }
 
-function update(changed) {
-  keepPossible(changed);
-  (model.rules ? applyRules : addPoints)();
-}
-
-form.addEventListener("input", (event) => update(inputs.indexOf(event.target)));
+form.addEventListener("input", update);
 form.addEventListener("reset", () => setTimeout(update));
 form.addEventListener("submit", (event) => event.preventDefault());
 update();

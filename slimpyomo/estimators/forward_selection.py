@@ -1,4 +1,4 @@
-"""A quick, unproved stand-in for the search: real-valued ridge fits on a few 0/1 lines, chosen greedily."""
+"""Forward selection: real-valued ridge fits on a few 0/1 lines, as a quick and unproved stand-in for the search."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _TRIED = 6  # candidates that are fitted in full at each step
 _NEWTON_STEPS = 30
 
 
-class Sketch(NamedTuple):
+class Selection(NamedTuple):
     lines: tuple[int, ...]
     coefficients: Floats  # the intercept, and then those of the lines
     objective: float  # summed, with the penalty
@@ -24,7 +24,7 @@ class Sketch(NamedTuple):
         return float(positive @ np.logaddexp(0, -log_odds) + negative @ np.logaddexp(0, log_odds))
 
 
-class Sketcher:
+class ForwardSelector:
     """Fits a table of lines by rows. Lines with the same number in `one_way`, unless it is -1, share their sign."""
 
     def __init__(
@@ -33,9 +33,11 @@ class Sketcher:
         self.lines, self.positive, self.negative, self.ridge, self.one_way = lines, positive, negative, ridge, one_way
         self.allowed = np.ones(len(lines), np.bool_)
 
-    def sketch(self, size: int) -> Sketch:
+    def select(self, size: int) -> Selection:
         """Add the best line until there are enough, then try to replace each in turn."""
-        best = Sketch((), np.array([math.log((self.positive.sum() + 1e-9) / (self.negative.sum() + 1e-9))]), math.inf)
+        best = Selection(
+            (), np.array([math.log((self.positive.sum() + 1e-9) / (self.negative.sum() + 1e-9))]), math.inf
+        )
         for _ in range(min(size, len(self.lines))):
             best = self.extended(best) or best
         for line in best.lines[:-1]:
@@ -43,16 +45,16 @@ class Sketcher:
             best = swapped if swapped and swapped.objective < best.objective else best
         return best
 
-    def refitted(self, sketch: Sketch, kept: tuple[int, ...]) -> Sketch:
-        return self._fitted(kept, sketch.coefficients[[0, *(1 + sketch.lines.index(line) for line in kept)]])[0]
+    def refitted(self, selection: Selection, kept: tuple[int, ...]) -> Selection:
+        return self._fitted(kept, selection.coefficients[[0, *(1 + selection.lines.index(line) for line in kept)]])[0]
 
-    def extended(self, base: Sketch) -> Sketch | None:
+    def extended(self, base: Selection) -> Selection | None:
         gains = self.gains(base) * self.allowed
         tried = [j for j in np.argsort(-gains.round(9), kind="stable")[:_TRIED].tolist() if gains[j] > 0]
         fits = self._fitted(base.lines, base.coefficients, tried) if tried else []
         return min(filter(self._keeps_one_way, fits), key=lambda fit: round(fit.objective, 9), default=None)
 
-    def gains(self, base: Sketch) -> Floats:
+    def gains(self, base: Selection) -> Floats:
         """Estimate what each line would take off the objective, while the fitted ones adapt."""
         inside = np.vstack([np.ones(len(self.positive)), self.lines[list(base.lines)]])
         risk, weight = expit(base.coefficients @ inside), self.positive + self.negative
@@ -61,14 +63,14 @@ class Sketcher:
             np.float64
         )
         hessian = weighted @ inside.T + self._penalty(len(inside))
-        stiffness = sums[:, 1] - (sums[:, 1:] * np.linalg.solve(hessian, sums[:, 1:].T).T).sum(axis=1)
-        gains = sums[:, 0] ** 2 / (2 * (np.maximum(stiffness, 0) + self.ridge + 1e-6))
+        curvature = sums[:, 1] - (sums[:, 1:] * np.linalg.solve(hessian, sums[:, 1:].T).T).sum(axis=1)
+        gains = sums[:, 0] ** 2 / (2 * (np.maximum(curvature, 0) + self.ridge + 1e-6))
         for line, coefficient in zip(base.lines, base.coefficients[1:], strict=True):
             gains[(self.one_way == self.one_way[line]) & (self.one_way >= 0) & (sums[:, 0] * coefficient < 0)] = 0.0
             gains[line] = 0.0
         return gains
 
-    def _fitted(self, lines: tuple[int, ...], start: Floats, added: Sequence[int] = ()) -> list[Sketch]:
+    def _fitted(self, lines: tuple[int, ...], start: Floats, added: Sequence[int] = ()) -> list[Selection]:
         """Fit the lines with each added one in turn, all at once, on the cells that they split the rows into."""
         cell, size = (2 ** np.arange(len(lines)) @ self.lines[list(lines)]).astype(np.int64), len(lines) + bool(added)
         cells = [cell + (self.lines[j].astype(np.int64) << len(lines)) for j in added] or [cell]
@@ -89,12 +91,12 @@ class Sketcher:
         objectives = (positive * np.logaddexp(0, -log_odds) + negative * np.logaddexp(0, log_odds)).sum(axis=1)
         objectives += (coefficients @ penalty * coefficients).sum(axis=1) / 2
         members = [(*lines, j) for j in added] or [lines]
-        return list(map(Sketch, members, coefficients, objectives.tolist()))
+        return list(map(Selection, members, coefficients, objectives.tolist()))
 
     def _penalty(self, size: int) -> Floats:
         return np.diag([1e-9] + [self.ridge + 1e-9] * (size - 1))
 
-    def _keeps_one_way(self, fit: Sketch) -> bool:
+    def _keeps_one_way(self, fit: Selection) -> bool:
         signs = {
             (self.one_way[j], c > 0)
             for j, c in zip(fit.lines, fit.coefficients[1:], strict=True)

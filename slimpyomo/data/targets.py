@@ -20,7 +20,7 @@ _IF_CENSORED = (
 )
 
 
-class Outcome(NamedTuple):
+class Target(NamedTuple):
     """What happened to each row."""
 
     classes: tuple[Any, ...]  # the negative and the positive label, or the grades from low to high
@@ -31,9 +31,10 @@ class Outcome(NamedTuple):
     time_name: str = ""
     rank: NDArray[np.int64] | None = None  # of each row's grade
     positive_is_a_guess: bool = False  # whether it is merely the later label in sort order
+    stratum: NDArray[np.int64] | None = None  # the place of each row's
 
 
-def read_outcome(y: Any, rows: int, positive: Any, sample_weight: Any, grades: Any = None) -> Outcome:
+def read_target(y: Any, rows: int, positive: Any, sample_weight: Any, grades: Any = None) -> Target:
     """Read an event and a time if `y` has two columns, grades if they are listed, and else two labels."""
     weights = read_weights(sample_weight, rows)
     if is_follow_up(y):
@@ -54,7 +55,7 @@ def read_outcome(y: Any, rows: int, positive: Any, sample_weight: Any, grades: A
                 f"Every row of the class {label!r} has zero weight, which leaves one class. Give some weight to both."
             )
     is_a_guess = positive is None and _yes_among(classes) is None
-    return Outcome(classes, is_positive, weights, _name_of(labels), positive_is_a_guess=is_a_guess)
+    return Target(classes, is_positive, weights, _name_of(labels), positive_is_a_guess=is_a_guess)
 
 
 def read_weights(weights: Any, rows: int) -> Floats:
@@ -159,7 +160,7 @@ def ranks_among(labels: pd.Series, grades: tuple[Any, ...]) -> NDArray[np.int64]
     return np.array([place[category_key(label)] for label in found], np.int64)[codes]
 
 
-def _read_grades(labels: pd.Series, listed: Any, weights: Floats) -> Outcome:
+def _read_grades(labels: pd.Series, listed: Any, weights: Floats) -> Target:
     if isinstance(listed, str | Set | Mapping) or not isinstance(listed, Iterable):
         raise InputError(f"grades must list the labels from low to high, such as ['mild', 'severe'], not {listed!r}.")
     grades = tuple(map(plain, listed))
@@ -170,10 +171,10 @@ def _read_grades(labels: pd.Series, listed: Any, weights: Floats) -> Outcome:
     if np.count_nonzero(by_grade) < 2:
         raise InputError(f"y has only one class, {grades[by_grade.argmax()]!r}. A score needs rows of two grades.")
     split = np.abs(by_grade.cumsum()[:-1] - by_grade.sum() / 2).argmin()
-    return Outcome(grades, rank > split, weights, _name_of(labels), rank=rank)
+    return Target(grades, rank > split, weights, _name_of(labels), rank=rank)
 
 
-def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats) -> Outcome:
+def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats) -> Target:
     event, time = split_follow_up(y, rows, weights)
     found = [plain(label) for label in event.unique()]
     if len(found) > 2:
@@ -192,7 +193,7 @@ def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats) -> Outcom
     happened = np.array(event == classes[1], dtype=bool)
     if not weights[happened].any():
         raise InputError(f"There are no events: no row with weight has {classes[1]!r}. A score needs some.")
-    return Outcome(classes, happened, weights, _name_of(event), time.to_numpy(copy=True), _name_of(time))
+    return Target(classes, happened, weights, _name_of(event), time.to_numpy(copy=True), _name_of(time))
 
 
 def _two_classes(labels: pd.Series, positive: Any) -> tuple[Any, Any]:
