@@ -1,10 +1,8 @@
 """A score for ordered grades."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from slimpyomo.cards.staged_card import StagedCard
-from slimpyomo.data.columns import Floats
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,18 +35,3 @@ class GradeCard(StagedCard):
     KINDS = ("ordinal",)
 
     kind: str = field(default="ordinal", kw_only=True)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Give each grade its probability.
-
-        Parameters
-        ----------
-        X : DataFrame or 2-D array
-            As in `total`.
-
-        Returns
-        -------
-        2-D array
-            A column for each grade, from low to high.
-        """
-        return self._probabilities(self.total(X))

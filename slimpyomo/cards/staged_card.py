@@ -65,6 +65,21 @@ class StagedCard(PointsCard):
         totals = self.total(X)
         return evaluate(self._formulas["prediction"], totals) if "prediction" in self._formulas else totals
 
+    def predict_proba(self, X: Any) -> Floats:
+        """Give each grade its probability, or each horizon its risk.
+
+        Parameters
+        ----------
+        X : DataFrame or 2-D array
+            As in `total`.
+
+        Returns
+        -------
+        2-D array
+            A column for each grade or horizon, from low to high.
+        """
+        return self._probabilities(self.total(X))
+
     def risk_table(self) -> pd.DataFrame:
         """Tabulate every total that the card can give, or if there are too many, those of the training rows.
 

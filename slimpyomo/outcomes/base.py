@@ -128,10 +128,15 @@ class Staged(Outcome):
     observed_note: ClassVar[str]
     prefixes: ClassVar[tuple[str, str]]  # of the names of the predicted figures, and of the observed ones
 
+    _by_kind: ClassVar[dict[str, type["Staged"]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        Staged._by_kind.setdefault(cls.kind, cls)
+
     @staticmethod
     def of_kind(kind: Any) -> type["Staged"] | None:
         _import_outcomes()
-        return next((one for one in Staged.__subclasses__() if one.kind == kind), None)
+        return Staged._by_kind.get(kind) if isinstance(kind, str) else None
 
     @property
     @abstractmethod

@@ -70,7 +70,7 @@ class Grades(Staged):
         probable ones, the first in sort order is taken, as argmax takes it.
         """
         order = np.array(sorted(range(len(self.classes)), key=lambda k: sort_key(self.classes[k])))
-        low, high = np.outer([-1, 1], np.full(len(self.strata), _FARTHEST_TOTAL))
+        low, high = np.outer([-1, 1], np.full(len(self.classes) - 1, _FARTHEST_TOTAL))
         for _ in range(_HALVINGS):
             middle = (low + high) / 2
             is_reached = order[np.argmax([evaluate(chances[k], middle) for k in order], axis=0)] > np.arange(len(low))

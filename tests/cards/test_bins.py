@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
-from tests.cards.examples import NEW_CUTS, rows_for_new_cuts
+from tests.cards.examples import EVERY_CUT, NEW_CUTS, rows_for_every_cut, rows_for_new_cuts
 from tests.data.patients import patients
+from tests.evaluation.examples import clinic
 
 VERSION_2 = Path(__file__).parent / "formats" / "version-2.json"
 
@@ -84,3 +85,28 @@ def test_no_garbled_line_and_no_certain_risk():
 def test_a_score_without_items_says_what_it_predicts():
     X = pd.DataFrame({"x": [0, 1] * 6})
     assert "Always predict 'well'" in str(sp.SLIMClassifier(0).fit(X, ["well"] * 9 + ["ill"] * 3).scorecard_)
+
+
+def test_the_table_of_bins_agrees_with_pandas():
+    X, y = clinic(600)
+    weights = np.arange(600) % 3 + 0.5
+    binarizer = sp.Binarizer(cuts={"age": [50, 65]})
+    card = sp.RiskSLIMClassifier(2, binarizer=binarizer, scale="free").fit(X[["age"]], y, weights).scorecard_
+    rows = pd.DataFrame({"event": weights * (y == "yes"), "other": weights * (y != "yes"), "rows": 1})
+    sums = rows.groupby(pd.cut(X.age, [0, 50, 65, 200], right=False), observed=True).sum()
+    shares, bins = sums / sums.sum(), card.bins()
+    assert bins["bin"].tolist() == ["under 50", "50 to 64", "65 or more"]
+    assert bins["points"].tolist() == card.total(pd.DataFrame({"age": [49, 50, 65]})).tolist()
+    assert bins["rows"].tolist() == sums["rows"].tolist()
+    assert bins["rate"].tolist() == pytest.approx((sums.event / (sums.event + sums.other)).tolist())
+    assert bins["woe"].tolist() == pytest.approx(np.log(shares.other / shares.event).tolist())
+    assert bins["iv"].sum() == pytest.approx((shares.other - shares.event) @ np.log(shares.other / shares.event))
+
+
+def test_contributions_add_up_to_the_total_and_are_the_points_of_bins():
+    rows = rows_for_every_cut(200).set_axis(range(1000, 1200))
+    added, bins = EVERY_CUT.contributions(rows), EVERY_CUT.bins()
+    assert (tuple(added), added.index.tolist()) == (EVERY_CUT.inputs, rows.index.tolist())
+    assert added.sum(axis=1).tolist() == EVERY_CUT.total(rows).tolist()
+    for column, points in bins.dropna(subset="points").groupby("column")["points"]:
+        assert set(added[column]) <= set(points)

@@ -240,7 +240,7 @@ def test_a_rule_set_is_fitted_saved_applied_and_exported(run):
     [
         (["--model", "rules"], "use --max-complexity"),
         (["--form", "cnf"], "--form is for --model rules"),
-        (["--model", "slim", "--scale", "2"], "--scale is for --model risk or likert"),
+        (["--model", "slim", "--scale", "2"], "--scale is for --model auto, risk or likert"),
         (["--model", "checklist", "--points", "0", "2"], "--points is for --model auto"),
         (["--model", "risk", "--scale", "big"], "scale must be"),
     ],
