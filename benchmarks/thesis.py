@@ -133,7 +133,8 @@ def table_3_3(options: argparse.Namespace) -> None:
                 test, train, size = published.get(method, ("", "", ""))
                 errors = percent(folds["test"]), test, percent(folds["train"]), train
                 proved = f"{folds['proved'].sum()} of {count}" if method == "SLIM" else ""
-                print_row(name + ", balanced" * balanced, method, *errors, f"{folds['size'].mean():.1f}", size, proved)
+                title = f"{name}, balanced" if balanced else name
+                print_row(title, method, *errors, f"{folds['size'].mean():.1f}", size, proved)
 
 
 def risk_fold(data: sp.Dataset, options: argparse.Namespace, train: np.ndarray, test: np.ndarray) -> pd.DataFrame:

@@ -13,7 +13,7 @@ MOST_RULES = 1000
 
 
 def boolean_rules(card: Score) -> RuleSet:
-    """Count an item with negative points as its absence; then the rules are the least sets that reach the cut."""
+    """Count an item with negative points as its absence; then the rules are the least sets that reach the boundary."""
     if card.numeric:
         raise InputError(f"Boolean rules need 0/1 items, unlike {list_some(card.numeric)}. Binarize, and fit again.")
     items = sorted(card.points.items(), key=lambda item: -abs(item[1]))

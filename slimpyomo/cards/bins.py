@@ -34,7 +34,7 @@ class ColumnCounts(NamedTuple):
 
     is_whole: bool
     bands: Mapping[str, tuple[int, int]]  # the rows, and the events among them
-    edges: tuple[float, ...] = ()  # if the card takes it as a number, the deciles at which it was cut
+    edges: tuple[float, ...] = ()  # if the card takes it as a number, the deciles that bound its bins
     weights: tuple[float, ...] = ()  # of each bin, unless all rows weigh the same
     event_weights: tuple[float, ...] = ()  # likewise
     effective_rows: float = 0.0  # Kish's, likewise

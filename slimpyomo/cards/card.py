@@ -43,7 +43,7 @@ class Card(ABC):
     columns : tuple of str
         The training columns in order. They name the columns of an array.
     cuts : dict
-        For features that were cut from a raw column, how.
+        For features that test a raw column, their test.
     bands : tuple
         The training rows, counted by their total.
     counts : dict
@@ -51,7 +51,7 @@ class Card(ABC):
 
     Notes
     -----
-    A card cannot be changed. A copy with other points or cuts, from `dataclasses.replace`, has no counts of rows.
+    A card cannot be changed. A copy with other points or thresholds, from `dataclasses.replace`, has no counts of rows.
     """
 
     KINDS: ClassVar[tuple[str, ...]] = ()
@@ -244,7 +244,7 @@ class Card(ABC):
         return {name: column(name) for name in self.inputs}
 
     def _counted_by_column(self, data: Dataset) -> Self:
-        """Return the card with `counts`, for the columns that the data holds as they were before any cut."""
+        """Return the card with `counts`, for the columns that the data holds as they were before binning."""
         counts, counted = {}, data.sample_weight > 0
         for name, column in self._columns.items():
             if data.table is not None:

@@ -19,7 +19,7 @@ from slimpyomo.data.trials import Places
 @dataclass(frozen=True)
 class Column:
     name: str
-    lines: Mapping[str, Cut]  # the card's lines that are cut from it
+    lines: Mapping[str, Cut]  # the card's lines that test it
     points: Mapping[str, int] = field(default_factory=dict)  # by line; a rule set has none
     stands_as_it_is: bool = False  # whether its value is itself a feature: a number, or 0 and 1
     is_number: bool = False
@@ -98,7 +98,7 @@ class Column:
         return place
 
     def in_words(self, values: RawColumn) -> NDArray[np.object_]:
-        """Say what each row holds: its bin if the column is cut by size, and else its own value."""
+        """Say what each row holds: its bin if the column has thresholds, and else its own value."""
         cuts = self.lines.values()
         if self.is_number:
             labels, place = ["high" if self.per_unit > 0 else "low"], np.zeros(len(values.series), np.intp)
@@ -112,7 +112,7 @@ class Column:
         return np.array([f"{self.name} is {label}" for label in labels], dtype=object)[place]
 
     def count(self, values: RawColumn, is_event: Flags, weights: Floats) -> ColumnCounts:
-        """Count training rows by bin. A number is cut at its deciles."""
+        """Count training rows by bin. A number is binned at its deciles."""
         deciles = np.quantile(values.numbers, np.arange(1, 10) / 10, method="inverted_cdf") if self.is_number else ()
         blank = replace(self, counts=ColumnCounts(False, {}, tuple(np.unique(deciles).tolist())))
         place, bins = blank.place(values), blank.all_bins

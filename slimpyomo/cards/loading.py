@@ -31,7 +31,7 @@ _LARGEST_REAL = 1e100  # so that no product on the way to a risk or a score over
 def load(path: files.FilePath) -> AnyCard:
     """Read a card that its `save` wrote. Loading runs no code from the file.
 
-    If the points or the cuts were edited in the file, the counts of training rows are left out, with a warning.
+    If the points or the thresholds were edited in the file, the counts of training rows are left out, with a warning.
 
     Parameters
     ----------

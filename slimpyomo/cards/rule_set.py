@@ -213,7 +213,7 @@ class RuleSet(YesNoCard):
             row = int(other.argmax())
             raise InputError(
                 f"The condition {feature!r} needs 0 or 1, but row {row_name(frame[feature], row)} has {values[row]:g}. "
-                "Correct it, or cut the column with a Binarizer."
+                "Correct it, or bin the column with a Binarizer."
             )
         return values == 1
 

@@ -47,7 +47,7 @@ class Scorecard(PointsCard, YesNoCard):
     numeric : tuple of str
         The card's features that were not 0/1 in training. The others are yes/no lines.
     cuts : dict
-        For features that were cut from a raw column, how.
+        For features that test a raw column, their test.
     bands : tuple
         The counts behind `risk_table`.
     counts : dict
@@ -63,7 +63,7 @@ class Scorecard(PointsCard, YesNoCard):
 
     Notes
     -----
-    A card cannot be changed. A copy with other points, cuts or order of labels has no `bands` and no `counts`.
+    A card cannot be changed. A copy with other points, thresholds or order of labels has no `bands` and no `counts`.
 
     Examples
     --------

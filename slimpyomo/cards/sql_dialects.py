@@ -69,7 +69,7 @@ def literal(value: Any) -> str:
 
 
 def _exact_in_sqlite(value: float) -> str:
-    """SQLite can misread a decimal by its last bit. Whole numbers are exact, and their quotient is rounded once."""
+    """SQLite can misread a decimal by its last bit. Integers are exact, and their quotient is rounded once."""
     numerator, denominator = Decimal(written(value)).as_integer_ratio()
     if max(abs(numerator), denominator) > 2**53:
         fraction, power = math.frexp(value)

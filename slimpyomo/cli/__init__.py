@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except MemoryError:
-        print("slimpyomo: Memory ran out. Use fewer rows, columns or cuts.", file=sys.stderr)
+        print("slimpyomo: Memory ran out. Use fewer rows, columns or thresholds.", file=sys.stderr)
         return 1
     return outcome or 0
 

@@ -28,12 +28,12 @@ def run(options: argparse.Namespace) -> int:
     card = sp.load(options.card)
     table = drift(card, read_rows(card, options.file, options)[1])
     rows = [
-        [name, _shown(psi, ".3f"), _shown(chance, ".3f"), _shown(points, "+z.2f"), "ALARM" * alarm]
+        [name, _shown(psi, ".3f"), _shown(chance, ".3f"), _shown(points, "+z.2f"), "ALARM" if alarm else ""]
         for name, psi, chance, alarm, points, _ in table.itertuples()
     ]
     risk = _shown(100 * table["risk_shift"].iloc[0], "+z.1f")
     grid = Grid(["", "PSI", "p-value", "Mean points", ""], rows, labels=1)
-    print(as_text([grid, *[f"The mean risk has moved by {risk} percentage points."] * bool(risk)]))
+    print(as_text([grid, f"The mean risk has moved by {risk} percentage points."] if risk else [grid]))
     if options.plot:
         _draw(table, options.plot)
     return ALARM if options.strict and table["alarm"].any() else 0

@@ -4,14 +4,12 @@ import argparse
 from pathlib import Path
 
 import slimpyomo as sp
-from slimpyomo.cli.files import ENDINGS, add_card_argument, check_endings, check_outputs, emit
-
-_FORMATS = ("text", "sql", "pmml", "markdown", "latex")
+from slimpyomo.cli.files import EXPORTS, add_card_argument, check_endings, check_outputs, emit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_card_argument(parser)
-    parser.add_argument("--format", choices=_FORMATS, help="default: by the ending of --out, or text")
+    parser.add_argument("--format", choices=list(EXPORTS), help="default: by the ending of --out, or text")
     parser.add_argument("--table", default="data", metavar="NAME", help="the table that the SQL reads (default: data)")
     parser.add_argument(
         "--dialect", default="sqlite", metavar="NAME", help="of the SQL: sqlite (default) or postgresql"
@@ -22,15 +20,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     check_outputs([options.out], [options.card])
     ending = options.out.suffix.lower() if options.out else ""
-    form = options.format or next((form for form in _FORMATS if ending in ENDINGS[form]), "text")
+    form = options.format or next((form for form in EXPORTS if ending in EXPORTS[form]), "text")
     check_endings(form, options.out)
     card = sp.load(options.card)
     if form == "sql":
         text = card.to_sql(options.table, dialect=options.dialect)
-    elif form == "pmml":
-        if isinstance(card, sp.RuleSet):
-            raise sp.InputError("PMML's Scorecard model is for points, which a rule set lacks. Export it as SQL.")
-        text = card.to_pmml()
+    elif form == "text":
+        text = str(card)
+    elif hasattr(card, f"to_{form}"):
+        text = getattr(card, f"to_{form}")()
     else:
-        text = {"text": card.__str__, "markdown": card.to_markdown, "latex": card.to_latex}[form]()
+        raise sp.InputError(f"{form.upper()} is for a card with points, which a rule set lacks. Export it as SQL.")
     emit(text.rstrip("\n") + "\n", options.out)

@@ -7,16 +7,15 @@ from pathlib import Path
 
 from slimpyomo.errors import InputError
 
-ENDINGS = {
-    "CSV": (".csv",),
-    "JSON": (".json",),
-    "HTML": (".html", ".htm"),
+# A card writes each of these but text with its method `to_<format>`.
+EXPORTS = {
     "text": (".txt",),
     "sql": (".sql",),
     "pmml": (".pmml", ".xml"),
     "markdown": (".md", ".markdown"),
     "latex": (".tex",),
 }
+ENDINGS = {"CSV": (".csv",), "JSON": (".json",), "HTML": (".html", ".htm"), **EXPORTS}
 _NEUTRAL_ENDINGS = ("", ".txt", ".out", ".tmp")
 
 

@@ -218,7 +218,7 @@ def _estimator(options: argparse.Namespace) -> Any:
         or binarizer.get_params() != sp.Binarizer().get_params()
     ):
         raise sp.InputError(
-            "--model likert cuts every answer, so it takes no options on cuts. See --levels, --skipped."
+            "--model likert has a step at every answer, so it takes no options on lines. See --levels, --skipped."
         )
     for name in settings.keys() - estimator.get_params().keys():
         raise sp.InputError(f"--{name.replace('_', '-')} is for --model {_MODELS_WITH[name]}.")

@@ -39,7 +39,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
         The most thresholds in a numeric column.
     strategy : {"auto", "outcome", "quantile", "balanced"}
         Where thresholds go. "auto" is "outcome" if `fit` gets two labels, and "quantile" otherwise. "balanced" takes
-        quantiles under which both labels weigh the same, and adds the best cut for the outcome.
+        quantiles under which both labels weigh the same, and adds the best one for the outcome.
     cuts : mapping, optional
         Your own lines by column, in place of learnt ones. A number is a threshold, text is a category or an
         ordered column's threshold, a list is a group, and a `Cut` is itself: ``{"age": [40, 65], "pet": ["cat"]}``.
@@ -132,7 +132,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
         X : DataFrame or 2-D array
             A raw table.
         y : array-like, optional
-            The labels, for cuts and groups that go by the outcome.
+            The labels, for thresholds and groups that go by the outcome.
         sample_weight : array-like, optional
             Weight 2 is the row twice, and weight 0 is the row left out.
 

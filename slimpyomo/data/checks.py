@@ -25,5 +25,5 @@ def positive_number(value: Any, name: str) -> float:
 
 def whole_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> int:
     if not number(value, name, low, high).is_integer():
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
+        raise InputError(f"{name} must be an integer, not {value!r}.")
     return int(value)

@@ -199,7 +199,9 @@ class Cut:
             The line that holds where this one does not.
         """
         if self.is_range:
-            raise InputError(f"The range {str(self)!r} has no opposite. Cut the column at each end instead.")
+            raise InputError(
+                f"The range {str(self)!r} has no opposite. Give the column a threshold at each end instead."
+            )
         return replace(self, test=_OPPOSITES[self.test])
 
     def __str__(self) -> str:

@@ -30,7 +30,7 @@ class Features:
 
     @property
     def sources(self) -> Mapping[str, str]:
-        """The source of each feature."""
+        """The column of each feature."""
         return MappingProxyType(self._sources)
 
     def features_of(self, name: str) -> tuple[str, ...]:
@@ -230,9 +230,10 @@ class Dataset(Features):
     def __repr__(self) -> str:
         outcome = f"{self.y.sum():,} {'positive' if self.time is None else 'events'} ({self.classes[1]!r})"
         outcome = outcome if self.rank is None else f"{len(self.classes)} grades"
+        strata = f", {len(self.strata):,} strata" if self.strata else ""
         return (
             f"<Dataset: {len(self):,} rows ({len(self.merged.X):,} distinct), {len(self.features)} features, "
-            f"{outcome}{f', {len(self.strata):,} strata' * bool(self.strata)}>"
+            f"{outcome}{strata}>"
         )
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Dataset":
@@ -259,7 +260,7 @@ def _read_strata(strata: Any, weights: Floats) -> tuple[tuple[Any, ...], NDArray
 def _read_sources(sources: Mapping[str, str] | None, features: Iterable[str]) -> dict[str, str]:
     by_feature = {feature: feature for feature in features}
     if sources is not None and not hasattr(sources, "items"):
-        raise InputError("sources must map feature names to source names, such as {'age>=40': 'age'}.")
+        raise InputError("sources must map feature names to column names, such as {'age>=40': 'age'}.")
     for feature, source in ({} if sources is None else sources).items():
         if str(feature) not in by_feature:
             raise InputError(f"sources names the unknown feature {feature!r}. {suggest(feature, by_feature)}")

@@ -48,4 +48,4 @@ def in_words(line: str, cuts: Mapping[str, Cut]) -> str:
         or not str(cut.value).startswith(tuple("<>=!\u2264\u2265"))
     ):
         return label
-    return f'{cut.column} is {"not " * (cut.test == "!=")}"{cut.value}"'
+    return f'{cut.column} {"is not" if cut.test == "!=" else "is"} "{cut.value}"'

@@ -82,7 +82,7 @@ class Cutter:
             )
             is_constant = len(set(plain_column.keys[plain_column.levels[0][~plain_column.missing]])) < 2
             raise Unusable(
-                "it was given no cuts" if declared.own is not None else "it is constant" if is_constant else rare
+                "it was given no thresholds" if declared.own is not None else "it is constant" if is_constant else rare
             )
         if len(shares) > MOST_CATEGORIES:
             raise InputError(

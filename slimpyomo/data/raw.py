@@ -65,7 +65,7 @@ def as_typed(values: Floats) -> Floats:
 
 
 class RawColumn:
-    """A column, read once for all the lines that are cut from it. Its meaning lies in its values, not its dtype."""
+    """A column, read once for all the lines that test it. Its meaning lies in its values, not its dtype."""
 
     def __init__(self, name: str, series: pd.Series) -> None:
         self.name = name

@@ -1,4 +1,4 @@
-"""Questionnaire answers: their ordered scales, and the nested steps that they are cut into."""
+"""Questionnaire answers: their ordered scales, and the nested steps that they are coded as."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

@@ -201,8 +201,9 @@ def _two_classes(labels: pd.Series, positive: Any) -> tuple[Any, Any]:
     if len(found) == 1:
         raise InputError(f"y has only one class, {found[0]!r}. A score needs rows of two classes.")
     if len(found) > 2:
+        remark = " and looks continuous" if _looks_continuous(found) else ""
         raise InputError(
-            f"y has {len(found)} classes{' and looks continuous' * _looks_continuous(found)}: {list_some(found)}. "
+            f"y has {len(found)} classes{remark}: {list_some(found)}. "
             "Only binary classification is supported here. Group them into two; or if they are ordered grades, "
             "use OrdinalScoreClassifier, or a Dataset with grades=[...]."
         )

@@ -1,4 +1,4 @@
-"""Where to cut a numeric column: at round numbers, near its quantiles or where the outcome changes."""
+"""The thresholds of a numeric column: at round numbers, near its quantiles or where the outcome changes."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def roundest(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
     first, size_of = np.unique(np.floor(np.log10(np.maximum(np.abs(lows), np.abs(highs)))) + 1, return_inverse=True)
     exponents, digits = first[:, None] - (np.arange(36) + 1) // 2, np.tile([1.0, 5.0], 18)
     with np.errstate(all="ignore"):
-        # Powers of ten above 1 are exact, so a whole number times or over one is the float nearest the decimal.
+        # Powers of ten above 1 are exact, so an integer times or over one is the float nearest the decimal.
         up, down = (10.0 ** np.maximum(exponents, 0))[size_of], (10.0 ** np.maximum(-exponents, 0))[size_of]
         multiples = np.round(highs[:, None] * down / (digits * up))
         multiples -= multiples * digits * up / down > highs[:, None]
@@ -52,17 +52,14 @@ class Candidates:
         marks = distinct
         if len(distinct) > _MOST_CANDIDATES:
             grid = np.linspace(0, 1, _MOST_CANDIDATES + 1) - _SLACK
-            marks = distinct[
-                np.unique(
-                    np.r_[0, np.searchsorted(others.cumsum()[:-1], grid), by_value.argmax() * (others is not by_value)]
-                )
-            ]
+            commonest = 0 if others is by_value else by_value.argmax()
+            marks = distinct[np.unique(np.r_[0, np.searchsorted(others.cumsum()[:-1], grid), commonest])]
         # SQLite's query takes a widened float32 for its decimal, so no threshold may fall between the two.
         lows = np.maximum(marks[:-1], as_typed(marks[:-1]))
         self.values, self.steps = roundest(np.where(lows < marks[1:], lows, marks[:-1]), marks[1:])
         if are_ranks or (len(distinct) <= _MOST_GRADES and (distinct == distinct.round()).all()):
-            self.values = marks[1:]  # a grade is best cut at a value that it takes
-            self.steps = self.steps * (not are_ranks)
+            self.values = marks[1:]  # the best threshold for a grade is a value that it takes
+            self.steps = np.zeros_like(self.steps) if are_ranks else self.steps
         ends: Any = np.searchsorted(distinct, self.values)
         below = by_value.cumsum()[ends - 1] * weights.sum()
         is_backed = np.minimum(below, weights.sum() - below) >= least - _SLACK
@@ -80,7 +77,7 @@ class Candidates:
         return self.values[sorted(chosen)].tolist()
 
     def by_balance(self, count: int) -> list[float]:
-        """Take quantiles under which both classes weigh the same, so that a rare outcome gets cuts where it occurs.
+        """Take quantiles under which both classes weigh the same, so that thresholds lie where a rare outcome is.
 
         One value never swallows more than its share of the cuts. The cut that best splits the outcome is added only if
         it clearly beats them all, as at a sharp boundary: on few rows it is mostly luck.
@@ -103,7 +100,7 @@ class Candidates:
         return chosen
 
     def by_outcome(self, count: int) -> list[float]:
-        """Add the cut that most lowers the outcome's entropy, or a rounder one that does nearly as well, and repeat."""
+        """Add the threshold that most lowers the outcome's entropy, or a rounder one nearly as good, and repeat."""
         edges = np.array([0, len(self._share) - 1])
         places, whole = np.arange(1, edges[-1]), self._entropy(edges[:1], edges[1:])[0]
         for _ in range(count):

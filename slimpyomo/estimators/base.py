@@ -4,6 +4,7 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -29,15 +30,16 @@ from slimpyomo.outcomes.formulas import as_labels
 from slimpyomo.outcomes.yes_no import YesNo
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class CardEstimator(ABC):
     """An estimator on raw tables whose fitted form is a card. It comes before scikit-learn's bases, to set tags."""
 
-    constraints: Iterable[BlockRule] | None
-    positive: Any
-    solver: str
-    time_limit: float | None
-    n_jobs: int | None
-    verbose: bool | None
+    constraints: Iterable[BlockRule] | None = ()
+    c0: float | None = None
+    solver: str = "scip"
+    time_limit: float | None = 60
+    n_jobs: int | None = None
+    verbose: bool | None = None
 
     _has_two_labels, _gives_probabilities = True, False
     _default_binarizer = Binarizer()  # which is cloned, and never fitted
@@ -46,7 +48,7 @@ class CardEstimator(ABC):
     @abstractmethod
     def _recipe(self, outcome: Any) -> Recipe: ...
 
-    def _outcome(self, y: Any, weights: Floats) -> Outcome:
+    def _outcome(self: Any, y: Any, weights: Floats) -> Outcome:
         return YesNo.learn(y, weights, self.positive)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -166,6 +168,10 @@ class CardEstimator(ABC):
         frame = self._frame(X)
         margin = self._card.total(frame) - math.floor(self._card.boundary) - 0.5
         return margin if self._positive_is_last else -margin
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An estimator that was pickled before it took a ridge had none."""
+        super().__setstate__({"ridge": 0.0} | state if hasattr(self, "ridge") else state)  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")

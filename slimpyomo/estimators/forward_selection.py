@@ -78,7 +78,8 @@ class ForwardSelector:
             np.array([np.bincount(c, by, 2**size) for c in cells]) for by in (self.positive, self.negative)
         )
         design = np.column_stack([np.ones(2**size), np.arange(2**size)[:, None] >> np.arange(size) & 1])
-        penalty, coefficients = self._penalty(size + 1), np.tile(np.append(start, [0.0] * bool(added)), (len(cells), 1))
+        penalty = self._penalty(size + 1)
+        coefficients = np.tile(np.append(start, 0.0) if added else start, (len(cells), 1))
         for _ in range(_NEWTON_STEPS):
             risk = expit(coefficients @ design.T)
             slope = ((positive + negative) * risk - positive) @ design + coefficients @ penalty

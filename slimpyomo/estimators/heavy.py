@@ -47,10 +47,10 @@ def heavy_set(
     max_conditions : int
         A range counts as two.
     min_size, max_size : int or float, optional
-        Limits on the region: a whole number of rows, or a share of them up to 1.0. For "average", `min_size` is
+        Limits on the region: a count of rows, or a share of them up to 1.0. For "average", `min_size` is
         5% by default, since a single row would win.
     binarizer : Binarizer, optional
-        A copy of it cuts the table. By default, at the deciles, with negations.
+        A copy of it bins the table. By default, at the deciles, with negations.
     method : {"auto", "mip"}
         The compiled search, or the IP on `solver`, which is for small tables.
     solver, time_limit, n_jobs

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,11 +20,11 @@ from slimpyomo.estimators.proposing import Proposal
 from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.estimators.training import Training
 from slimpyomo.models.likert import model_on_steps
-from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.parts.logistic import Scale
 
 
+@dataclass(eq=False, repr=False)
 class LikertClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The scale of least logistic loss that gives each answer to a few questions its points.
 
@@ -55,40 +56,16 @@ class LikertClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """
 
     _gives_probabilities = True
-    ridge: Any = 0.0  # for a pickle from before there was one
 
-    def __init__(
-        self,
-        max_questions: int | None = 5,
-        *,
-        constraints: Iterable[BlockRule] | None = (),
-        reverse: Iterable[str] = (),
-        levels: Levels = None,
-        skipped: str = "error",
-        points: Points = (0, 5),
-        c0: float | None = None,
-        scale: Scale = 1.0,
-        ridge: float | str = "auto",
-        positive: Any = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_questions = max_questions
-        self.constraints = constraints
-        self.reverse = reverse
-        self.levels = levels
-        self.skipped = skipped
-        self.points = points
-        self.c0 = c0
-        self.scale = scale
-        self.ridge = ridge
-        self.positive = positive
-        self.solver = solver
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_questions: int | None = 5
+    _: KW_ONLY
+    reverse: Iterable[str] = ()
+    levels: Levels = None
+    skipped: str = "error"
+    points: Points = (0, 5)
+    scale: Scale = 1.0
+    ridge: float | str = "auto"
+    positive: Any = None
 
     def _recipe(self, outcome: Any) -> Recipe:
         if self.skipped not in ("error", "zero", "drop"):

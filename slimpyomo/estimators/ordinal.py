@@ -1,6 +1,7 @@
 """A score for ordered grades, from a raw table."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,12 +12,12 @@ from slimpyomo.estimators.base import CardEstimator, at_most
 from slimpyomo.estimators.choosing import Chooser
 from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
 from slimpyomo.estimators.recipe import Recipe
-from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.riskslim import staged_score
 from slimpyomo.outcomes.grades import Grades
 
 
+@dataclass(eq=False, repr=False)
 class OrdinalScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The score that gives each of some ordered grades a probability.
 
@@ -53,32 +54,12 @@ class OrdinalScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     _has_two_labels, _gives_probabilities = False, True
     _default_binarizer = FOR_NEW_ROWS
 
-    def __init__(
-        self,
-        max_size: int | None = 5,
-        *,
-        grades: Iterable[Any] | None = None,
-        constraints: Iterable[BlockRule] | None = (),
-        ridge: float | str = "auto",
-        points: Points = (-5, 5),
-        c0: float | None = None,
-        binarizer: Binarizer | None = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_size = max_size
-        self.grades = grades
-        self.constraints = constraints
-        self.ridge = ridge
-        self.points = points
-        self.c0 = c0
-        self.binarizer = binarizer
-        self.solver = solver
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_size: int | None = 5
+    _: KW_ONLY
+    grades: Iterable[Any] | None = None
+    ridge: float | str = "auto"
+    points: Points = (-5, 5)
+    binarizer: Binarizer | None = None
 
     def _outcome(self, y: Any, weights: Floats) -> Grades:
         return Grades.learn(y, weights, self.grades)

@@ -1,4 +1,4 @@
-"""Step 2 of a fit: the lines that a card could have, cut from the table's columns."""
+"""Step 2 of a fit: the lines that a card could have, made from the table's columns."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol

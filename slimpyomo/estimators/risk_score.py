@@ -1,6 +1,6 @@
 """The best risk score from a raw table, with no settings to choose."""
 
-from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -10,11 +10,11 @@ from slimpyomo.estimators.base import CardEstimator, at_most
 from slimpyomo.estimators.choosing import Chooser
 from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
 from slimpyomo.estimators.recipe import Recipe
-from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.riskslim import riskslim_mip
 
 
+@dataclass(eq=False, repr=False)
 class RiskScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The risk score that is meant to do best on new rows: it chooses its lines and ridge, then proves the card.
 
@@ -35,7 +35,7 @@ class RiskScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     scale : float, "free" or "auto"
         The log-odds of a point. "auto" is free, unless a block needs a fixed scale, which is then chosen.
     binarizer : Binarizer, optional
-        By default ``Binarizer(9, strategy="balanced", group_categories=True)``, with more cuts on a large table.
+        By default ``Binarizer(9, strategy="balanced", group_categories=True)``, with more on a large table.
         A learnt line needs 10 rows on each side, unless `min_rows` is set. If there are too many lines for a quick
         proof, the least promising are left out; those that you name never are.
     positive : optional
@@ -46,7 +46,7 @@ class RiskScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     scorecard_ : Scorecard
-        It carries its cuts, so it predicts from raw rows by itself.
+        It predicts from raw rows by itself.
     result_ : Result
         The card with its certificate.
     binarizer_ : Binarizer
@@ -70,36 +70,14 @@ class RiskScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
 
     _gives_probabilities, _guards_lines = True, True
     _default_binarizer = FOR_NEW_ROWS
-    scale: float | str = "auto"  # for a pickle from before it was a parameter
 
-    def __init__(
-        self,
-        max_size: int | None = 5,
-        *,
-        constraints: Iterable[BlockRule] | None = (),
-        ridge: float | str = "auto",
-        points: Points = (-5, 5),
-        c0: float | None = None,
-        scale: float | str = "auto",
-        binarizer: Binarizer | None = None,
-        positive: Any = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_size = max_size
-        self.constraints = constraints
-        self.ridge = ridge
-        self.points = points
-        self.c0 = c0
-        self.scale = scale
-        self.binarizer = binarizer
-        self.positive = positive
-        self.solver = solver
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_size: int | None = 5
+    _: KW_ONLY
+    ridge: float | str = "auto"
+    points: Points = (-5, 5)
+    scale: float | str = "auto"
+    binarizer: Binarizer | None = None
+    positive: Any = None
 
     def _recipe(self, outcome: Any) -> Recipe:
         proposer = Lines(self.binarizer, self._default_binarizer, is_guarded=self._guards_lines)

@@ -1,15 +1,12 @@
 """A risk score from a raw table, as the thesis states it."""
 
-from collections.abc import Iterable
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.estimators.risk_score import RiskScoreClassifier
-from slimpyomo.models.parts.blocks import BlockRule
-from slimpyomo.models.parts.domains import Points
-from slimpyomo.models.parts.logistic import Scale
 
 
+@dataclass(eq=False, repr=False)
 class RiskSLIMClassifier(RiskScoreClassifier):
     """`RiskScoreClassifier` with the thesis's settings: a point is one unit of log-odds, and every line is offered.
 
@@ -33,35 +30,6 @@ class RiskSLIMClassifier(RiskScoreClassifier):
     """
 
     _guards_lines, _default_binarizer = False, Binarizer()
-    ridge: Any = 0.0  # for a pickle from before there was one
 
-    def __init__(
-        self,
-        max_size: int | None = 5,
-        *,
-        constraints: Iterable[BlockRule] | None = (),
-        points: Points = (-5, 5),
-        c0: float | None = None,
-        scale: Scale = 1.0,
-        ridge: float | str = "auto",
-        binarizer: Binarizer | None = None,
-        positive: Any = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        super().__init__(
-            max_size,
-            constraints=constraints,
-            points=points,
-            c0=c0,
-            scale=scale,
-            ridge=ridge,
-            binarizer=binarizer,
-            positive=positive,
-            solver=solver,
-            time_limit=time_limit,
-            n_jobs=n_jobs,
-            verbose=verbose,
-        )
+    _: KW_ONLY
+    scale: float | str = 1.0

@@ -1,6 +1,6 @@
 """A rule set from a raw table."""
 
-from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,13 +11,13 @@ from slimpyomo.estimators.base import CardEstimator
 from slimpyomo.estimators.proposing import Lines
 from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip
-from slimpyomo.models.parts.blocks import BlockRule
 
 _FACTORIES = {"0-1": rule_set_ip, "hamming": rule_set_hamming_ip}
 
 
+@dataclass(eq=False, repr=False)
 class RuleSetClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
-    """Boolean rules with few weighted errors, on the conditions cut from a raw table. It gives no probabilities.
+    """Boolean rules with few weighted errors, on the conditions of a raw table. It gives no probabilities.
 
     Parameters
     ----------
@@ -36,7 +36,7 @@ class RuleSetClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     rule_set_ : RuleSet
-        It carries its cuts, so it predicts from raw rows by itself.
+        It predicts from raw rows by itself.
     complexity_ : int
     result_ : RuleResult
         Its status is "feasible" when the search ends by itself without a proof.
@@ -55,36 +55,15 @@ class RuleSetClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
 
     _default_binarizer = Binarizer(9, strategy="quantile")
 
-    def __init__(
-        self,
-        max_complexity: int = 20,
-        *,
-        constraints: Iterable[BlockRule] | None = (),
-        max_conditions: int | None = None,
-        form: str = "dnf",
-        loss: str = "0-1",
-        c0: float = 0.0,
-        positive_weight: float | str = 1.0,
-        binarizer: Binarizer | None = None,
-        positive: Any = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_complexity = max_complexity
-        self.constraints = constraints
-        self.max_conditions = max_conditions
-        self.form = form
-        self.loss = loss
-        self.c0 = c0
-        self.positive_weight = positive_weight
-        self.binarizer = binarizer
-        self.positive = positive
-        self.solver = solver
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_complexity: int = 20
+    _: KW_ONLY
+    max_conditions: int | None = None
+    form: str = "dnf"
+    loss: str = "0-1"
+    c0: float = 0.0
+    positive_weight: float | str = 1.0
+    binarizer: Binarizer | None = None
+    positive: Any = None
 
     def _recipe(self, outcome: Any) -> Recipe:
         if self.loss not in list(_FACTORIES):

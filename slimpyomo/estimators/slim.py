@@ -1,6 +1,6 @@
 """Cards with the fewest errors, from a raw table."""
 
-from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -10,12 +10,12 @@ from slimpyomo.estimators.base import CardEstimator, at_most
 from slimpyomo.estimators.proposing import Lines
 from slimpyomo.estimators.recipe import Recipe
 from slimpyomo.models import checklist_ip, slim_binary_ip
-from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 
 
+@dataclass(eq=False, repr=False)
 class SLIMClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
-    """The score with the fewest weighted errors on the lines cut from a raw table. It gives no probabilities.
+    """The score with the fewest weighted errors on the lines of a raw table. It gives no probabilities.
 
     Parameters
     ----------
@@ -39,38 +39,19 @@ class SLIMClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     ('optimal', 0.762)
     """
 
-    def __init__(
-        self,
-        max_size: int | None = 5,
-        *,
-        constraints: Iterable[BlockRule] | None = (),
-        points: Points = (-10, 10),
-        c0: float | None = None,
-        positive_weight: float | str = 1.0,
-        binarizer: Binarizer | None = None,
-        positive: Any = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_size = max_size
-        self.constraints = constraints
-        self.points = points
-        self.c0 = c0
-        self.positive_weight = positive_weight
-        self.binarizer = binarizer
-        self.positive = positive
-        self.solver = solver
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_size: int | None = 5
+    _: KW_ONLY
+    points: Points = (-10, 10)
+    positive_weight: float | str = 1.0
+    binarizer: Binarizer | None = None
+    positive: Any = None
 
     def _recipe(self, outcome: Any) -> Recipe:
         terms = {"points": self.points, "c0": self.c0, "positive_weight": self.positive_weight}
         return Recipe(Lines(self.binarizer, self._default_binarizer), slim_binary_ip, terms, at_most(self.max_size))
 
 
+@dataclass(eq=False, repr=False)
 class ChecklistClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     """The "at least M of these" checklist with the fewest weighted errors. It gives no probabilities.
 
@@ -98,30 +79,11 @@ class ChecklistClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     At least 2 of 3
     """
 
-    def __init__(
-        self,
-        max_size: int | None = 5,
-        *,
-        constraints: Iterable[BlockRule] | None = (),
-        c0: float | None = None,
-        positive_weight: float | str = 1.0,
-        binarizer: Binarizer | None = None,
-        positive: Any = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_size = max_size
-        self.constraints = constraints
-        self.c0 = c0
-        self.positive_weight = positive_weight
-        self.binarizer = binarizer
-        self.positive = positive
-        self.solver = solver
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_size: int | None = 5
+    _: KW_ONLY
+    positive_weight: float | str = 1.0
+    binarizer: Binarizer | None = None
+    positive: Any = None
 
     def _recipe(self, outcome: Any) -> Recipe:
         terms = {"c0": self.c0, "positive_weight": self.positive_weight}

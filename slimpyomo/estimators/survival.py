@@ -1,6 +1,7 @@
 """A score for the time to an event, from a raw table."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,6 @@ from slimpyomo.estimators.base import CardEstimator, at_most
 from slimpyomo.estimators.choosing import Chooser
 from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
 from slimpyomo.estimators.recipe import Recipe
-from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.riskslim import staged_score
 from slimpyomo.outcomes.survival import Survival
@@ -23,6 +23,7 @@ from slimpyomo.outcomes.survival import Survival
 _SHRINKAGE = 3.0
 
 
+@dataclass(eq=False, repr=False)
 class SurvivalScore(CardEstimator, BaseEstimator):
     """The score for the risk of an event by each of some horizons, from rows of which some were lost to follow-up.
 
@@ -61,34 +62,13 @@ class SurvivalScore(CardEstimator, BaseEstimator):
     _has_two_labels = False
     _default_binarizer = FOR_NEW_ROWS
 
-    def __init__(
-        self,
-        max_size: int | None = 5,
-        *,
-        horizons: Iterable[float] | float | None = None,
-        constraints: Iterable[BlockRule] | None = (),
-        ridge: float | str = "auto",
-        points: Points = (-5, 5),
-        c0: float | None = None,
-        binarizer: Binarizer | None = None,
-        positive: Any = None,
-        solver: str = "scip",
-        time_limit: float | None = 60,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.max_size = max_size
-        self.horizons = horizons
-        self.constraints = constraints
-        self.ridge = ridge
-        self.points = points
-        self.c0 = c0
-        self.binarizer = binarizer
-        self.positive = positive
-        self.solver = solver
-        self.time_limit = time_limit
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    max_size: int | None = 5
+    _: KW_ONLY
+    horizons: Iterable[float] | float | None = None
+    ridge: float | str = "auto"
+    points: Points = (-5, 5)
+    binarizer: Binarizer | None = None
+    positive: Any = None
 
     def predict(self, X: Any) -> Floats:
         """Rank rows by their risk.

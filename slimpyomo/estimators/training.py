@@ -35,7 +35,7 @@ class Training(NamedTuple):
     columns: tuple[str, ...] = ()  # as a card names those of an array, if they are not the frame's
 
     def dataset(self, lines: pd.DataFrame, cuts: Mapping[str, Cut], is_a_trial: bool = False) -> Dataset:
-        """A line without a cut is a column as it stands."""
+        """A line without a `Cut` is a column as it stands."""
         columns, labels = {line: cut.column for line, cut in cuts.items()}, self.outcome.labels
         data = Dataset(lines, self.y, sample_weight=self.weights, sources=columns, strata=self.strata, **labels)
         data.table = RawTable(self.frame, cuts, self.columns or tuple(self.frame.columns), self.part, is_a_trial)
@@ -43,7 +43,7 @@ class Training(NamedTuple):
 
     @property
     def counted_frame(self) -> pd.DataFrame:
-        """The rows to cut. One without weight may hold anything, so a copy of one with weight stands in for it."""
+        """The rows to bin. One without weight may hold anything, so a copy of one with weight stands in for it."""
         counted = self.weights > 0
         return (
             self.frame

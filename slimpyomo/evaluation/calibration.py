@@ -65,7 +65,8 @@ def calibration_line(rows: pd.DataFrame, has_slope: bool) -> Statistic:
         return Statistic()  # the classes are separated, so no slope fits best
     whole = rows["weight"].sum()
     positives, negatives = positives / whole, negatives / whole
-    design, offset = np.column_stack([np.ones(len(log_odds)), *[log_odds] * has_slope]), log_odds * (not has_slope)
+    design = np.vander(log_odds, 2 if has_slope else 1, increasing=True)
+    offset = np.zeros_like(log_odds) if has_slope else log_odds
 
     def loss(line: Floats) -> float:
         fitted = offset + design @ line
@@ -78,7 +79,7 @@ def calibration_line(rows: pd.DataFrame, has_slope: bool) -> Statistic:
         fitted = special.expit(offset + design @ line)
         return (design.T * (positives + negatives) * fitted * (1 - fitted)) @ design
 
-    start = np.array([-(positives + negatives) @ offset, *[0.0] * has_slope])
+    start = np.zeros(2) if has_slope else np.array([-(positives + negatives) @ offset])
     line = optimize.minimize(loss, start, jac=gradient, hess=curvature, method="trust-exact", tol=1e-10).x
     residual = rows["positive"].to_numpy() - special.expit(offset + design @ line)[place]
     leverage = (design @ np.linalg.pinv(curvature(line))[-1])[place]

@@ -1,4 +1,4 @@
-"""Held-out figures from one table. The whole estimator is fitted again each time, cuts included."""
+"""Held-out figures from one table. The whole estimator is fitted again each time, thresholds included."""
 
 from collections.abc import Sequence
 from dataclasses import replace

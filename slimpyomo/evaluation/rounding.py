@@ -1,4 +1,4 @@
-"""From real coefficients to whole points, by the heuristics of Section 6.4 of Ustun (2017)."""
+"""From real coefficients to integer points, by the heuristics of Section 6.4 of Ustun (2017)."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -84,7 +84,7 @@ def round_logistic(
         One for each feature, in order or by name. An unlisted feature gets none.
     intercept : float
     rounding : {"naive", "rescaled", "sequential"}
-        To the nearest whole number; the same after stretching the largest coefficient to `max_points`;
+        To the nearest integer; the same after stretching the largest coefficient to `max_points`;
         or one at a time, each in the direction that leaves the least loss.
     polish : bool
         Whether to go on with discrete coordinate descent, on the features that have points.

@@ -62,7 +62,7 @@ class Lines:
 
     def _move(self, line: str, value: Any, frame: pd.DataFrame) -> None:
         if (old := self.cuts.pop(line)) is None or not old.compares:
-            raise InputError(f"The line {line!r} has no cut to move. Drop it, and add another.")
+            raise InputError(f"The line {line!r} has no threshold to move. Drop it, and add another.")
         typed = read_line(value) if isinstance(value, str) and value.startswith(old.column) else None
         self._add(value if isinstance(value, Cut) else typed or Cut(old.column, old.test, value), frame, old)
         self._old_names[line] = self.required[-1]

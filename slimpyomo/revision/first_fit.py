@@ -79,7 +79,7 @@ class FirstFit(NamedTuple):
         return cls(card, training, recipe, blocks, _turning(source), not is_an_estimator and not card.cuts)
 
     def lines_of(self, column: str) -> dict[str, Cut]:
-        """Cut a column as the fit would have. A card on a Dataset's numbers takes one more as it stands."""
+        """Bin a column as the fit would have. A card on a Dataset's numbers takes one more as it stands."""
         numbers = RawColumn(column, self.training.frame[column]).readable_numbers
         if self.is_on_numbers and (bool(getattr(self.card, "numeric", False)) or np.isin(numbers, (0, 1)).all()):
             return {}
@@ -97,7 +97,7 @@ class FirstFit(NamedTuple):
         if factory is models.decision_list_ip:
             terms.setdefault("length", max(len(lines.cuts), 1))
         if lines.fixed and "points" not in terms:
-            raise InputError("This kind of card has no points to choose. Edit its cuts, or drop or add lines.")
+            raise InputError("This kind of card has no points to choose. Edit its thresholds, or drop or add lines.")
         if lines.fixed:
             given = terms["points"]
             ranges = given if isinstance(given, Mapping) else dict.fromkeys(lines.cuts, given)

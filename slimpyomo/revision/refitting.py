@@ -47,7 +47,7 @@ def refit(
     Parameters
     ----------
     model : card, result or fitted estimator
-        An estimator brings all the rules of its fit: its blocks, limits, ridge, and the way that it cuts a column.
+        An estimator brings all the rules of its fit: its blocks, limits, ridge, and the way that it bins a column.
         A card does not remember them.
     X, y, sample_weight
         As in `evaluate`.

@@ -94,7 +94,7 @@ def test_a_questionnaire_stays_one():
     [
         ({"drop": "agee"}, "no line or column 'agee'"),
         ({"add": "weight >= 3"}, "no column 'weight'"),
-        ({"points": {"age": 1.5}}, "whole number"),
+        ({"points": {"age": 1.5}}, "an integer"),
         ({"cuts": [60]}, "must map lines"),
         ({"rigde": 1}, "no option 'rigde'"),
     ],
