@@ -15,9 +15,9 @@ from pyomo.gdp import Disjunction
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.drivers.core.judge import Judge
+from slimpyomo.drivers.core.feasibility import FeasibilityCheck
 from slimpyomo.drivers.result import Result
-from slimpyomo.drivers.scores.reading import ScoreReading
+from slimpyomo.drivers.scores.reading import ScoreStandardForm
 from slimpyomo.drivers.solve import family_of, solve
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.warm_up import warm_up
@@ -89,15 +89,15 @@ def check_block(
         raise InputError("check_block tries cards with points. Give it the factory of a score, such as slim_ip.")
     warm_up("tree", silent=False)
     before = set(model.component_map(pyo.Block))
-    bare, judge = _judge_of(factory(data)), _judge_of(attach(model, [block]))
+    bare, feasibility = _feasibility_check_of(factory(data)), _feasibility_check_of(attach(model, [block]))
     added = [part for name, part in model.component_map(pyo.Block).items() if name not in before]
 
-    reading = cast(ScoreReading, bare.reading)
+    standard_form = cast(ScoreStandardForm, bare.standard_form)
     objectives, faults, tried, priced = [], [], 0, False
-    for points in _all_cards(reading):
+    for points in _all_cards(standard_form):
         if (plain := bare.complete(points)) is None:
             continue
-        card, found, tried = _card(reading, points), judge.complete(points), tried + 1
+        card, found, tried = _card(standard_form, points), feasibility.complete(points), tried + 1
         if (is_allowed := _verdict(allows, card)) != (found is not None):
             faults.append(
                 (points, "refuses a card that it should allow" if is_allowed else "allows a card that it should refuse")
@@ -110,10 +110,10 @@ def check_block(
                 faults.append((points, f"charges {charged:.6g} for a card that should cost {price:.6g}"))
     if faults:
         points, fault = faults[0]
-        card = _card(reading, points)
+        card = _card(standard_form, points)
         raise AssertionError(
             f"The block {fault}:\n  points {dict(card.points)}, intercept {getattr(card, 'intercept', 'free')}\n"
-            + (_blame(model, added, points) if judge.complete(points) is None else "")
+            + (_blame(model, added, points) if feasibility.complete(points) is None else "")
             + f"It is wrong on {len(faults):,} of {tried:,} cards, of which this is the smallest."
         )
     if not objectives or (len(objectives) == tried and not priced):
@@ -125,18 +125,18 @@ def check_block(
         result = cast(Result, solve(model, time_limit=None, n_jobs=1, verbose=False))
     if not math.isclose(result.objective, min(objectives), rel_tol=2e-6, abs_tol=1e-7):
         raise AssertionError(
-            f"The block judges each card rightly, but solving gives {result.scorecard!r} with the objective "
+            f"The block treats each card rightly, but solving gives {result.scorecard!r} with the objective "
             f"{result.objective:.9g}, where the best is {min(objectives):.9g}. Does a lazy cut remove other cards?"
         )
     return Checked(tried, len(objectives))
 
 
-def _card(reading: ScoreReading, points: Floats) -> Scorecard:
-    return cast(Scorecard, reading.card(points))
+def _card(standard_form: ScoreStandardForm, points: Floats) -> Scorecard:
+    return cast(Scorecard, standard_form.card(points))
 
 
-def _judge_of(model: pyo.ConcreteModel) -> Judge:
-    return Judge(family_of(model).read(Linearized(model)))
+def _feasibility_check_of(model: pyo.ConcreteModel) -> FeasibilityCheck:
+    return FeasibilityCheck(family_of(model).read(Linearized(model)))
 
 
 def _simulated(names: Any) -> Dataset:
@@ -148,9 +148,9 @@ def _simulated(names: Any) -> Dataset:
     return Dataset(pd.DataFrame(X, columns=names), scores > np.median(scores))
 
 
-def _all_cards(reading: ScoreReading) -> Floats:
+def _all_cards(standard_form: ScoreStandardForm) -> Floats:
     """Return the points and intercept of every card in the model's ranges, the smallest first."""
-    ranges = [range(int(low), int(high) + 1) for low, high in reading.box[:, reading.card_columns].T]
+    ranges = [range(int(low), int(high) + 1) for low, high in standard_form.box[:, standard_form.card_columns].T]
     if math.prod(map(len, ranges)) > _MOST_CARDS:
         raise InputError(
             f"This model has more than {_MOST_CARDS:,} cards, too many to try. Use three or four features, "
@@ -177,7 +177,7 @@ def _blame(model: pyo.ConcreteModel, blocks: list[Any], points: Floats) -> str:
     rows = [row for block in blocks for row in block.component_data_objects(kinds, active=True)]
     for row in (row for row in rows[:_MOST_ROWS_TO_BLAME] if row not in model.formulation.core):
         row.deactivate()
-        accepted = _judge_of(model).complete(points)
+        accepted = _feasibility_check_of(model).complete(points)
         row.activate()
         if accepted is not None:
             return f"It is refused by {row.name}" + (f":\n  {str(row.expr)[:300]}\n" if hasattr(row, "expr") else ".\n")

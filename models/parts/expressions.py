@@ -53,7 +53,7 @@ def differences_in(relation: Any) -> list[tuple[Any, str]]:
 
 
 def linear_form(expression: Any, where: Any) -> Any:
-    """Return Pyomo's standard form of an expression that has to be linear."""
+    """Return Pyomo's standard representation of an expression that has to be linear."""
     try:
         form = generate_standard_repn(expression, quadratic=False)
     except (ValueError, TypeError, AttributeError, ArithmeticError) as error:

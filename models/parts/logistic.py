@@ -124,7 +124,7 @@ class FreeLogistic(Logistic):
 
 
 class FittedIntercept(ScalarVar):
-    """The intercept under a free scale. It only receives the answer, so it is hidden while lazy rules judge a card."""
+    """The intercept under a free scale. It only receives the answer, so it is hidden while lazy rules check a card."""
 
     _is_hidden = False
 

@@ -11,7 +11,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.cards.card import Card
 from slimpyomo.data.checks import number, whole_number
-from slimpyomo.drivers.core.shortlist import Shortlist
+from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
@@ -67,14 +67,15 @@ def alternatives(
         raise InputError(f"by must be 'features' or 'sources', not {by!r}.")
     results = [_solve_card(model, options)]
     binaries, limit = model.selected if by == "features" else model.asked, results[0].objective + tolerance + 1e-12
-    shortlist = Shortlist(by=by, limit=limit)
+    solution_pool = SolutionPool(by=by, limit=limit)
     with keeping_variables(model), _temporary_rows(model, "other_than_earlier") as earlier:
         is_proved = results[0].status == "optimal"
         while is_proved and len(results) < most:
             earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)
-            shortlist.wanted, shortlist.ceiling = most - len(results), max(shortlist.ceiling, results[-1].lower_bound)
+            solution_pool.wanted = most - len(results)
+            solution_pool.ceiling = max(solution_pool.ceiling, results[-1].lower_bound)
             try:
-                result = _solve_card(model, options | {"start": shortlist, "resume": None})
+                result = _solve_card(model, options | {"start": solution_pool, "resume": None})
             except (InfeasibleError, NoSolutionError) as error:
                 is_proved = isinstance(error, InfeasibleError)
                 break
@@ -129,7 +130,7 @@ def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
     with keeping_variables(model):
         for name in dict.fromkeys([*full.blocks, *priced]):
             with _switched_off(model.component(name)):
-                without = _solve_card(model, options | {"start": Shortlist([_card_of(full)]), "resume": None})
+                without = _solve_card(model, options | {"start": SolutionPool([_card_of(full)]), "resume": None})
             proved = full.status == without.status == "optimal"
             rows[name] = full.loss - without.loss, without.loss, proved, _card_of(without)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "loss_without", "proved", "card"])

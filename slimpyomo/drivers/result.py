@@ -27,7 +27,7 @@ class TracePoint(NamedTuple):
     objective: float
     lower_bound: float
     gap: float
-    searched: float  # a rough share of the screening tree, from 0 to 1
+    searched: float  # a rough share of the branch-and-bound tree, from 0 to 1
 
 
 class Progress(NamedTuple):

@@ -58,15 +58,15 @@ def solve(
     solver : str or Pyomo solver
         "scip", "gurobi", "highs", a registered name, or any other MIP solver that Pyomo can drive.
     method : {"auto", "lcpa", "cpa", "minlp", "mip", "cg"}
-        "auto" screens subsets in compiled code, and calls the solver for what that cannot settle.
-        The others are textbook routes without screening.
+        "auto" runs the built-in branch and bound, and calls the solver for what that cannot settle.
+        The others are textbook routes, on the solver alone.
     time_limit : float or None
         In seconds. At the limit, or at Ctrl-C, the best card so far is returned with a true bound.
     n_jobs : int, optional
-        Threads for screening: by default all cores, and negative numbers count back from that, as in joblib.
+        Threads for the search: by default all cores, and negative numbers count back from that, as in joblib.
         The proved card does not depend on it.
     shards : int, optional
-        Screen a score's tree in so many joblib jobs at a time, instead of on threads. Inside
+        Search a score's tree in so many joblib jobs at a time, instead of on threads. Inside
         ``joblib.parallel_config(backend="dask")`` they go to the cluster. The certificate does not depend on it.
     seed : int
     gap : float
@@ -114,7 +114,7 @@ def solve(
     _check_method(method, formulation, adapter)
     if shards is not None:
         if method != "auto" or not isinstance(formulation, ScoreFormulation):
-            raise InputError("Only the screening of a score, with method='auto', runs in shards. Leave shards out.")
+            raise InputError("Only a score's branch and bound, with method='auto', runs in shards. Leave shards out.")
         settings = settings._replace(shards=(shards := whole_number(shards, "shards", low=1)))
         warm_up(family.kernels, silent=verbose is not None and not verbose)
         warm_up_workers(family.kernels, shards)

@@ -55,15 +55,15 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     >>> round(plain.points["x0"].value), round(plain.loss.value, 2)
     (0, 0.25)
     """
-    source = Linearized(model, always_copy=True)
-    if source.lazy:
+    linear = Linearized(model, always_copy=True)
+    if linear.lazy:
         raise InputError(
-            f"{source.lazy[0].name} is a LazyConstraint, which no row states. Deactivate it, or use solve."
+            f"{linear.lazy[0].name} is a LazyConstraint, which no row states. Deactivate it, or use solve."
         )
-    source.refuse_what_only_solve_states()
-    copy, (objective, total) = source.model, source.objective()
+    linear.refuse_what_only_solve_states()
+    copy, (objective, total) = linear.model, linear.objective()
     objective.set_value(total if objective.is_minimizing() else -total)
-    for boolean, binary in source.booleans():
+    for boolean, binary in linear.booleans():
         if boolean.fixed:
             binary.bounds = max(binary.lb, int(boolean.value)), min(binary.ub, int(boolean.value))
             if binary.fixed and binary.value != int(boolean.value):
@@ -72,7 +72,7 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
         component.deactivate()  # a writer refuses even an empty one
     if isinstance(getattr(copy, "formulation", None), Formulation):
         for part in [*copy.component_objects((pyo.Constraint, pyo.ExternalFunction), descend_into=False)]:
-            if isinstance(part, Guard | DriverFunction) or (part.local_name in source.by_cuts):
+            if isinstance(part, Guard | DriverFunction) or (part.local_name in linear.by_cuts):
                 copy.del_component(part)
         del copy.formulation
     return copy

@@ -21,7 +21,7 @@ _HOLDERS = (dict, list, tuple, set, frozenset, CellType, MethodType, SimpleNames
 
 
 def refuse_rule_of_another_model(model: pyo.ConcreteModel, lazy: Any) -> None:
-    """Trial cards are loaded into this model's variables only, so a rule on any others would judge the wrong card."""
+    """Trial cards are loaded into this model's variables only, so a rule on any others would check the wrong card."""
     for thing in reachable_from(lazy.check):
         if isinstance(thing, Component | ComponentData) and thing.model() is not model and thing.model() is not None:
             raise InputError(

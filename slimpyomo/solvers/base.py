@@ -115,7 +115,7 @@ class Separator(Protocol):
         """The other variables that missing rows may hold."""
 
     def cuts_at_incumbent(self, values: Floats) -> list[Row]:
-        """Judge an integer point.
+        """Check an integer point.
 
         Parameters
         ----------

@@ -87,7 +87,7 @@ def test_a_fixed_boolean_is_honoured(model):
 
 
 @pytest.mark.parametrize("factory", [riskslim_mip, slim_binary_ip])
-def test_another_objective_is_screened_too(small, factory):
+def test_another_objective_gets_branch_and_bound_too(small, factory):
     data = sp.Dataset(*small)
     losses = [sp.solve(factory(data, constraints=[MaxSize(k)])).loss for k in (1, 2)]
     model = factory(data)
@@ -97,13 +97,13 @@ def test_another_objective_is_screened_too(small, factory):
     result = sp.solve(model)
     assert (result.status, result.objective) == ("optimal", 2)
     assert result.loss <= np.mean(losses)
-    assert "screening" in result.route
+    assert "branch and bound" in result.route
 
 
 def test_a_core_row_switched_off_takes_the_textbook_route(small, model):
     model.size_counts_the_selected.deactivate()
     result = sp.solve(model)
-    assert "screening" not in result.route
+    assert "branch and bound" not in result.route
     assert result.loss == pytest.approx(sp.solve(riskslim_mip(sp.Dataset(*small))).loss)
 
 

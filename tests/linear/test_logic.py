@@ -9,7 +9,7 @@ import pytest
 from pyomo.core.expr import NotEqualExpression
 
 import slimpyomo as sp
-from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.standard_form import StandardForm
 from slimpyomo.linear.linearize import Linearized
 
 VALUES = range(-1, 2)
@@ -84,8 +84,8 @@ def test_the_rows_allow_just_what_the_logic_does(seed):
     for j in (0, 1):
         model.boolean[j].associate_binary_var(model.flag[j])
     model.logic = pyo.LogicalConstraint(expr=logic([*model.boolean.values(), *model.number.values()], PYOMO))
-    source = Linearized(model)
-    rows = Reading.read(source, map(source.copy_of, [*model.flag.values(), *model.number.values()]))
+    linearized = Linearized(model)
+    rows = StandardForm.read(linearized, map(linearized.copy_of, [*model.flag.values(), *model.number.values()]))
     for terms in itertools.product((False, True), (False, True), VALUES, VALUES):
         box = rows.box.copy()
         box[:, :4] = terms

@@ -1,1 +1,1 @@
-"""Reading, judging and verifying a model, once for every family."""
+"""What every family shares: the standard form, the feasibility check, the search state and the verification."""

@@ -9,7 +9,7 @@ _REMEDY = "Its bound says nothing about this one. To keep its card, pass that as
 
 
 class Checkpoint(NamedTuple):
-    model: str  # the reading's fingerprint
+    model: str  # the standard form's fingerprint
     best: Any
     bound: float
     bound_source: str
@@ -20,13 +20,15 @@ class Checkpoint(NamedTuple):
     @classmethod
     def of(cls, search: Search) -> "Checkpoint":
         assert search.best is not None
-        judge, work = search.judge, None if search.is_proved else search.open_work()
+        feasibility, work = search.feasibility, None if search.is_proved else search.open_work()
         found = search.best.candidate, search.bound, search.bound_source
-        return cls(search.reading.fingerprint, *found, tuple(judge.objected_to), judge.objections, work)
+        return cls(
+            search.standard_form.fingerprint, *found, tuple(feasibility.objected_to), feasibility.objections, work
+        )
 
     def restore(self, search: Search) -> None:
         """A lazy rule is code, which no fingerprint covers. So it has to repeat all that the bound rests on."""
-        if self.model != search.reading.fingerprint:
+        if self.model != search.standard_form.fingerprint:
             raise InputError(f"resume= is the result of another model, or of this one before a change. {_REMEDY}")
         search.steps.insert(0, "resume")
         is_accepted = search.complete(self.best) is not None
@@ -35,7 +37,7 @@ class Checkpoint(NamedTuple):
             if search.clock.expired:
                 return
             search.complete(candidate)
-        if not (is_accepted and self.objections <= search.judge.objections):
+        if not (is_accepted and self.objections <= search.feasibility.objections):
             raise InputError(f"resume= is the result of a model whose LazyConstraint answered otherwise. {_REMEDY}")
         search.raise_bound(self.bound, self.bound_source)
         if self.work is not None:

@@ -5,12 +5,12 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.standard_form import StandardForm
 from slimpyomo.errors import InfeasibleError, list_some
 
 
 def explain_conflict(
-    reading: Reading, is_infeasible: Callable[[Any], bool | None], noun: str, limits: str
+    standard_form: StandardForm, is_infeasible: Callable[[Any], bool | None], noun: str, limits: str
 ) -> InfeasibleError:
     """Drop each block in turn, for good if the rest still allow no card. `None` means that time ran out.
 
@@ -18,13 +18,13 @@ def explain_conflict(
     """
     dropped: list[str] = []
     minimal = True
-    for block in reading.blocks:
-        verdict = is_infeasible(reading.without([*dropped, block]))
+    for block in standard_form.blocks:
+        verdict = is_infeasible(standard_form.without([*dropped, block]))
         minimal &= verdict is not None
         if verdict:
             dropped.append(block)
-    blocks = [block for block in reading.blocks if block not in dropped]
-    edits = _tightened_variables(reading)
+    blocks = [block for block in standard_form.blocks if block not in dropped]
+    edits = _tightened_variables(standard_form)
     given = f"the bounds or fixed values set on {list_some(edits)}" if edits else limits
     if not blocks:
         message = f"No {noun} fits {given}. Relax them."
@@ -35,7 +35,9 @@ def explain_conflict(
     return InfeasibleError(message + ("" if minimal else " Time ran out before the list could be narrowed."), blocks)
 
 
-def _tightened_variables(reading: Reading) -> list[str]:
-    model = reading.source.original
-    names = [v.name for v, built in reading.source.formulation.built_bounds.items() if v.fixed or v.bounds != built]
+def _tightened_variables(standard_form: StandardForm) -> list[str]:
+    model = standard_form.linearized.original
+    names = [
+        v.name for v, built in standard_form.linearized.formulation.built_bounds.items() if v.fixed or v.bounds != built
+    ]
     return names + [boolean.name for boolean in model.component_data_objects(pyo.BooleanVar) if boolean.fixed]

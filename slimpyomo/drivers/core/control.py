@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from slimpyomo.cards.card import Card
 from slimpyomo.drivers.core.search import Search
-from slimpyomo.drivers.core.shortlist import Shortlist
+from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.result import Certified, Progress
 from slimpyomo.errors import InputError
 from slimpyomo.warning_classes import SearchWarning
@@ -17,12 +17,12 @@ Callback = Callable[[Progress], bool | None]
 
 
 class Control(NamedTuple):
-    start: Card | Shortlist | None = None
+    start: Card | SolutionPool | None = None
     resume: Certified | None = None
     callback: Callback | None = None
 
     def check(self) -> None:
-        if not isinstance(self.start, Card | Shortlist | None):
+        if not isinstance(self.start, Card | SolutionPool | None):
             raise InputError(f"start must be a card, such as result.scorecard, not {type(self.start).__name__}.")
         if self.resume is not None and getattr(self.resume, "_checkpoint", None) is None:
             raise InputError(
@@ -37,7 +37,7 @@ class Control(NamedTuple):
         """Set a search going. An error in the callback stops it in good order, and is raised afterwards."""
         if self.resume is not None:
             self.resume._checkpoint.restore(search)
-        if isinstance(self.start, Shortlist):
+        if isinstance(self.start, SolutionPool):
             self.start.hand_to(search)
         elif self.start is not None and search.bound < math.inf:
             _start_from(self.start, search)
@@ -52,7 +52,7 @@ class Control(NamedTuple):
 
 
 def _start_from(card: Card, search: Search) -> None:
-    candidate = search.reading.candidate_of(card)
+    candidate = search.standard_form.candidate_of(card)
     if candidate is not None and search.complete(candidate) is not None:
         search.offer(candidate)
     else:
@@ -77,7 +77,7 @@ class _Watcher:
         if point.objective >= self._objective and point.lower_bound <= self._bound:
             return
         if search.best is not None and point.objective < self._objective:
-            self._card = search.reading.card(search.best.candidate)
+            self._card = search.standard_form.card(search.best.candidate)
         self._objective, self._bound = point.objective, point.lower_bound
         try:
             stops = bool(self.callback(Progress(*point, self._card)))

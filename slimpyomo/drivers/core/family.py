@@ -16,8 +16,8 @@ from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.conflict import explain_conflict
 from slimpyomo.drivers.core.control import Control
 from slimpyomo.drivers.core.progress import progress_display
-from slimpyomo.drivers.core.reading import Reading
 from slimpyomo.drivers.core.search import Search, Settings
+from slimpyomo.drivers.core.standard_form import StandardForm
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.process import one_blas_thread, paused_collector
 from slimpyomo.kernels.warm_up import warm_up
@@ -32,13 +32,13 @@ class Family(NamedTuple):
     """What differs between scores, rule sets, regions and a user's own models."""
 
     kernels: str  # the folder of compiled code that it needs
-    read: Callable[[Linearized], Reading]
+    read: Callable[[Linearized], StandardForm]
     search: type[Search]
     run: Callable[[Any, Solver, str], None]  # takes the search, the solver and the method
     certify: Callable[[Any], Any]  # verifies the search's best, and returns the result
     noun: str
     limits: str  # what the factory was given
-    verifying: float = 0.0  # the time to leave for it, in readings of the model
+    verifying: float = 0.0  # the time to leave for it, as a multiple of the time taken to read the model
 
     def solve(
         self,
@@ -57,9 +57,9 @@ class Family(NamedTuple):
                 self.run(search, solver, method)
             return search
 
-        def is_infeasible(seconds: float, reading: Reading) -> bool | None:
+        def is_infeasible(seconds: float, standard_form: StandardForm) -> bool | None:
             try:
-                search = run(self.search(reading, settings._replace(gap=math.inf), clock.share(seconds)))
+                search = run(self.search(standard_form, settings._replace(gap=math.inf), clock.share(seconds)))
             except InputError:  # without a block, a variable or the objective may lose its bounds
                 return False
             return True if search.bound == math.inf else False if search.best is not None else None
@@ -68,12 +68,12 @@ class Family(NamedTuple):
         warm_up(self.kernels, silent=self.kernels == "tree" or (verbose is not None and not verbose))
         with running(time_limit) as clock, ExitStack() as stack:
             with paused_collector:
-                reading = self.read(Linearized(model))
+                standard_form = self.read(Linearized(model))
             # Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution.
             stack.enter_context(keeping_variables(model, only_on_error=True))
             clock.time_limit -= min(self.verifying * clock.elapsed, clock.time_limit / 2)
             with progress_display(verbose) as show:
-                search = self.search(reading, settings, clock, show)
+                search = self.search(standard_form, settings, clock, show)
                 with (control or Control()).over(search):
                     run(search)
                 if search.best is not None:
@@ -83,7 +83,7 @@ class Family(NamedTuple):
             if search.bound == math.inf:
                 # Without its size limit, a model can take far longer to settle than the answer is worth.
                 seconds = max(_LEAST_SECONDS_A_BLOCK, 3 * clock.elapsed)
-                raise explain_conflict(reading, partial(is_infeasible, seconds), self.noun, self.limits)
+                raise explain_conflict(standard_form, partial(is_infeasible, seconds), self.noun, self.limits)
             raise clock.no_solution(f"a {self.noun} that the model allows")
 
 

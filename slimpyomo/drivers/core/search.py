@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.judge import Completion, Judge
+from slimpyomo.drivers.core.feasibility import Completion, FeasibilityCheck
 from slimpyomo.drivers.result import ABSOLUTE_GAP, TracePoint
 from slimpyomo.errors import VerificationError
 from slimpyomo.kernels.arrays import Floats
@@ -23,16 +23,20 @@ class Settings(NamedTuple):
 
 
 class Search:
-    """Every route improves one of these. A candidate counts only once the judge has accepted it."""
+    """Every route improves one of these. A candidate counts only once the feasibility check has accepted it."""
 
     resolution = ABSOLUTE_GAP  # objectives that are closer than this are equal
     step = 0.0  # every objective is a multiple of this, unless it is 0
 
     def __init__(
-        self, reading: Any, settings: Settings, clock: Clock, show: Callable[[TracePoint], None] = lambda point: None
+        self,
+        standard_form: Any,
+        settings: Settings,
+        clock: Clock,
+        show: Callable[[TracePoint], None] = lambda point: None,
     ) -> None:
-        self.reading, self.settings, self.clock = reading, settings, clock
-        self.judge = Judge(reading)
+        self.standard_form, self.settings, self.clock = standard_form, settings, clock
+        self.feasibility = FeasibilityCheck(standard_form)
         self.best: Completion | None = None
         self.bound = -math.inf  # infinite once it is proved that there is no candidate
         self.bound_source = ""
@@ -42,7 +46,7 @@ class Search:
         self.tangents: list[tuple[Floats, Row]] = []  # each with the point that it touches
         self.trace: list[TracePoint] = []
         self.on_report: Callable[[], None] = lambda: None
-        self.shortlist: Any = None  # to fill for later solves
+        self.solution_pool: Any = None  # to fill for later solves
         self._show, self._shown_at = show, -math.inf
 
     @property
@@ -86,13 +90,13 @@ class Search:
         return self.step * math.ceil(bound / self.step - 1e-6) if self.step and math.isfinite(bound) else bound
 
     def complete(self, candidate: Any) -> Completion | None:
-        return self.judge.complete(candidate)
+        return self.feasibility.complete(candidate)
 
     def is_better(self, completion: Completion) -> bool:
         return completion.objective < self.objective - 1e-4 * self.resolution
 
     def offer(self, candidate: Any) -> bool:
-        """Show a candidate to the judge, and return whether it is the new best."""
+        """Show a candidate to the feasibility check, and return whether it is the new best."""
         completion = self.complete(candidate)
         if completion is None or not self.is_better(completion):
             return False
@@ -101,10 +105,10 @@ class Search:
         self.report(always=True)
         return True
 
-    def raise_bound(self, bound: float, source: str = "") -> None:
+    def raise_bound(self, bound: float, bound_source: str = "") -> None:
         """Take a lower bound on every candidate's objective. One that a known candidate refutes ends the solve."""
         if (bound := self.rounded(bound)) > self.bound:
-            self.bound, self.bound_source = bound, source or self.bound_source
+            self.bound, self.bound_source = bound, bound_source or self.bound_source
         if self.bound > self.objective + DEFAULT_GAP * abs(self.objective) + self.resolution:
             raise VerificationError(
                 f"A bound of {self.bound:.9g} was claimed, but a verified card attains {self.objective:.9g}. "

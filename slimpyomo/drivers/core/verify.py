@@ -23,12 +23,13 @@ _FLOOR_NOTE = f"Solvers' tolerances put a floor under the gap, so one of up to {
 
 def verify(search: Search, values: Floats, unchecked: Sequence[Any] = ()) -> None:
     """Load the best values, and evaluate Pyomo's own expressions, so that a fault in reading them cannot hide."""
-    reading, tolerance = search.reading, 1e-3 * search.resolution
-    reading.load(values)
+    standard_form, tolerance = search.standard_form, 1e-3 * search.resolution
+    standard_form.load(values)
     require(
-        math.isclose(pyo.value(reading.objective), search.objective, rel_tol=1e-10, abs_tol=tolerance), "the objective"
+        math.isclose(pyo.value(standard_form.objective), search.objective, rel_tol=1e-10, abs_tol=tolerance),
+        "the objective",
     )
-    _check_block(reading.source.original, unchecked)
+    _check_block(standard_form.linearized.original, unchecked)
 
 
 def certificate(search: Search, loss: float, notes: Iterable[str] = ()) -> dict[str, Any]:
@@ -48,15 +49,15 @@ def certificate(search: Search, loss: float, notes: Iterable[str] = ()) -> dict[
         "notes": (*notes, *([_FLOOR_NOTE] if status == "optimal" and gap > search.settings.gap else [])),
         "route": " > ".join([*search.steps, "verify"]),
         "seconds": seconds,
-        "blocks": tuple(search.reading.blocks if search.reading else ()),
+        "blocks": tuple(search.standard_form.blocks if search.standard_form else ()),
         "trace": (*search.trace[:-1], search.trace[-1]._replace(seconds=seconds)),
     }
 
 
 def added_cuts(search: Search) -> tuple[AddedCut, ...]:
     cuts: list[Any] = [("loss", tuple(at.tolist()), cut) for at, cut in search.tangents]
-    cuts += [("lazy", None, cut) for cut in search.judge.lazy_cuts]
-    names = np.array([variable.name for variable in search.reading.variables] if cuts else [], dtype=object)
+    cuts += [("lazy", None, cut) for cut in search.feasibility.lazy_cuts]
+    names = np.array([variable.name for variable in search.standard_form.variables] if cuts else [], dtype=object)
     return tuple(
         AddedCut(kind, dict(zip(names[cut.columns], cut.coefficients.tolist(), strict=True)), cut.lower, at)
         for kind, at, cut in cuts

@@ -43,7 +43,7 @@ class _Nodes:
 def run_lcpa(master: Master) -> bool:
     """Search the tree until the gap is closed. Return whether nothing in it can beat the best."""
     outcome = master.solve(_Nodes(master))
-    # One tree is enough, unless the solver's tolerances let through a solution that the judge refuses.
+    # One tree is enough, unless the solver's tolerances let through a solution that the feasibility check refuses.
     while outcome.finished and not master.search.is_enough(outcome.bound) and master.cut_off(outcome.solutions):
         outcome = master.solve(_Nodes(master))
     return master.is_exhausted(outcome)

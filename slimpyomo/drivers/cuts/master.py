@@ -1,4 +1,4 @@
-"""The surrogate MIP that cutting-plane algorithms solve, tied to the search that judges its solutions."""
+"""The surrogate MIP that cutting-plane algorithms solve, tied to the search that checks its solutions."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.judge import Completion
+from slimpyomo.drivers.core.feasibility import Completion
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
@@ -58,7 +58,7 @@ class Master:
     ) -> None:
         self.search, self.point, self.cuts = search, point, cuts or Cuts()
         self.clock, self.bound_source = clock or search.clock, bound_source
-        units, lazy = np.ones(len(program.cost)), search.reading.lazy
+        units, lazy = np.ones(len(program.cost)), search.standard_form.lazy
         units[list(loss_units or ())] = list((loss_units or {}).values())
         self.may_rise_freely = [] if lazy else list(loss_units or ())
         self.involved = sorted(range(len(units)) if lazy else {*point.tolist(), *in_cuts})
@@ -105,7 +105,7 @@ class Master:
         if cuts := violated(self.restated(self.cuts.at_point(self.point_in(values), values)), values):
             return cuts
         stands = self.stands(values)
-        cuts = violated(self.restated(self.search.judge.lazy_cuts), values)
+        cuts = violated(self.restated(self.search.feasibility.lazy_cuts), values)
         return cuts if cuts or stands or not self._is_spelt_out else [self._exclusion(values)]
 
     def cut_off(self, solutions: Sequence[Floats]) -> bool:
@@ -125,7 +125,7 @@ class Master:
         return self.add([self._exclusion(values)])
 
     def stands(self, values: Floats) -> bool:
-        """Say whether the judge accepts a solver's solution, at the objective that the solver claims for it."""
+        """Say whether a solver's solution passes the feasibility check, at the objective that the solver claims."""
         completion = self.search.complete(self.candidate_in(values))
         if completion is None:
             return False

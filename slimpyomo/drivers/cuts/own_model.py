@@ -12,8 +12,8 @@ from pyomo.core.base.var import VarData
 
 from slimpyomo.cards.layout import Section
 from slimpyomo.drivers.core.family import Family
-from slimpyomo.drivers.core.reading import Reading, refuse_rewarded_loss
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
+from slimpyomo.drivers.core.standard_form import StandardForm, refuse_rewarded_loss
 from slimpyomo.drivers.core.verify import added_cuts, certificate, verify
 from slimpyomo.drivers.cuts.master import Master
 from slimpyomo.drivers.cuts.oracle import Oracle
@@ -75,7 +75,7 @@ class CutResult(LossResult):
 
 
 @dataclass(eq=False)
-class _OracleReading(Reading):
+class _OracleStandardForm(StandardForm):
     """The oracle's variables come first, and then the loss."""
 
     oracle: Oracle
@@ -92,7 +92,7 @@ class _GentleTangents(Tangents):
     """A loss such as Poisson's can be 1e20 in a corner, where its tangent would ruin a solver's arithmetic."""
 
     def __init__(self, search: Search, reach: Floats) -> None:
-        super().__init__(search, search.reading.oracle.touch, np.arange(reach.shape[1]), reach.shape[1], reach)
+        super().__init__(search, search.standard_form.oracle.touch, np.arange(reach.shape[1]), reach.shape[1], reach)
         self.lowest = self.touch(np.clip(0.0, *reach))
         changes = np.abs(self.lowest.gradient * np.minimum(1, reach[HIGH] - reach[LOW]))
         self.size = max(abs(self.lowest.loss), float(changes.max())) or 1.0
@@ -144,11 +144,14 @@ class _OracleMaster(Master):
         self.add(tangents.gentle_cuts())
 
     def exclude(self, values: Floats) -> bool:
-        reading, point = self.search.reading, self.point_in(values)
-        touch, claimed, is_real = reading.oracle.touch(point), values[len(point)], ~reading.integer[self.point]
+        standard_form, point = self.search.standard_form, self.point_in(values)
+        touch = standard_form.oracle.touch(point)
+        claimed = values[len(point)]
+        is_real = ~standard_form.integer[self.point]
         if touch.loss < claimed - DEFAULT_GAP * abs(claimed) - 1e-9:
+            name = standard_form.variables[len(point)].name
             raise InputError(
-                f"A bound or a row holds {reading.variables[len(point)].name} at {claimed:.6g}, where the oracle gives "
+                f"A bound or a row holds {name} at {claimed:.6g}, where the oracle gives "
                 f"{touch.loss:.6g}. The loss may be limited from above only: remove that, or let it be negative."
             )
         if (slopes := touch.gradient * is_real).any():  # cuts approach a limit on the loss from outside, so step in
@@ -166,18 +169,20 @@ def oracle_family(
     if not callable(oracle):
         raise InputError(f"oracle must be a function that returns the loss and its gradient, not {oracle!r}.")
 
-    def read(source: Linearized) -> Reading:
+    def read(linearized: Linearized) -> StandardForm:
         for variable in (*listed, loss):
-            if not is_in(source.original, variable):
+            if not is_in(linearized.original, variable):
                 raise foreign_variable_error("The call", variable)
-        if source.lazy:
+        if linearized.lazy:
             raise InputError(
-                f"{source.lazy[0].name} is a LazyConstraint, which needs a card. Write it as rows, or use solve."
+                f"{linearized.lazy[0].name} is a LazyConstraint, which needs a card. Write it as rows, or use solve."
             )
-        source.refuse_what_only_solve_states()
-        reading = _OracleReading.read(source, map(source.copy_of, (*listed, loss)), oracle=Oracle(oracle, len(listed)))
-        refuse_rewarded_loss(loss, reading.cost[len(listed)], may_have_floor=True)
-        return reading
+        linearized.refuse_what_only_solve_states()
+        standard_form = _OracleStandardForm.read(
+            linearized, map(linearized.copy_of, (*listed, loss)), oracle=Oracle(oracle, len(listed))
+        )
+        refuse_rewarded_loss(loss, standard_form.cost[len(listed)], may_have_floor=True)
+        return standard_form
 
     return Family("tree", read, Search, partial(_run, algorithm), _certify, "solution", "the bounds of the variables")
 
@@ -196,10 +201,10 @@ def _variables_in(given: Any) -> Iterator[Any]:
 
 def _run(algorithm: Callable[[Master], bool], search: Search, solver: Solver, method: str) -> None:
     search.note_step(f"{method} on {solver.name}")
-    if (box := _finite_box(search.reading)) is None:
+    if (box := _finite_box(search.standard_form)) is None:
         search.raise_bound(math.inf)
         return
-    program, count = search.reading.with_box(box), search.reading.oracle.count
+    program, count = search.standard_form.with_box(box), search.standard_form.oracle.count
     tangents, whole = _GentleTangents(search, box[:, :count]), program.integer[:count]
     search.resolution *= min(1.0, tangents.size * (program.cost[count] or 1.0))
     for values in tangents.on_relaxation(program, box, [tangents.cut(tangents.lowest)], is_root=True):
@@ -213,30 +218,34 @@ def _run(algorithm: Callable[[Master], bool], search: Search, solver: Solver, me
         tangents.size = max(abs(search.best.loss), tangents.size / 1000)
 
 
-def _finite_box(reading: _OracleReading) -> Floats | None:
+def _finite_box(standard_form: _OracleStandardForm) -> Floats | None:
     """Return the box with the ends that the rows give to the oracle's variables, or None if the rows allow nothing."""
-    box = reading.box.copy()
-    for side, column in np.argwhere(np.isinf(box[:, : reading.oracle.count])).tolist():
+    box = standard_form.box.copy()
+    for side, column in np.argwhere(np.isinf(box[:, : standard_form.oracle.count])).tolist():
         sign = 1.0 if side == LOW else -1.0
         try:
-            bound = reading.minimize(sign * np.eye(1, box.shape[1], column)[0], box, whole=False).bound
+            bound = standard_form.minimize(sign * np.eye(1, box.shape[1], column)[0], box, whole=False).bound
         except InputError:
             bound = -math.inf
         if bound == -math.inf:
-            raise InputError(f"{reading.variables[column].name} has no finite range, which cuts need. Give it bounds.")
+            raise InputError(
+                f"{standard_form.variables[column].name} has no finite range, which cuts need. Give it bounds."
+            )
         if bound == math.inf:
             return None
-        box[side, column] = sign * (math.ceil(bound - 1e-6) if reading.integer[column] else bound - 1e-9 * abs(bound))
-    return None if reading.tightened(box) is None else box
+        box[side, column] = sign * (
+            math.ceil(bound - 1e-6) if standard_form.integer[column] else bound - 1e-9 * abs(bound)
+        )
+    return None if standard_form.tightened(box) is None else box
 
 
 def _certify(search: Search) -> CutResult:
-    best, reading = search.best, search.reading
+    best, standard_form = search.best, search.standard_form
     assert best is not None
-    reach = cast(Floats, _finite_box(reading))[:, : len(best.candidate)]
+    reach = cast(Floats, _finite_box(standard_form))[:, : len(best.candidate)]
     # A wrong gradient can end the search before any two answers disagree, so ask around the solution too.
     for step in np.vstack([np.eye(len(best.candidate)), -np.eye(len(best.candidate))]):
         if search.is_proved or not search.clock.expired:
-            reading.oracle.touch(np.clip(best.candidate + step, *reach))
+            standard_form.oracle.touch(np.clip(best.candidate + step, *reach))
     verify(search, best.values)
     return CutResult(**certificate(search, best.loss), cuts=added_cuts(search))

@@ -10,9 +10,9 @@ import numpy as np
 
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.drivers.core.family import Family
-from slimpyomo.drivers.core.judge import Completion
-from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.feasibility import Completion
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
+from slimpyomo.drivers.core.standard_form import StandardForm
 from slimpyomo.drivers.core.verify import certificate, require, verify
 from slimpyomo.drivers.cuts.cpa import run_cpa
 from slimpyomo.drivers.cuts.master import Master
@@ -29,11 +29,11 @@ from slimpyomo.solvers.base import Solver
 
 
 @dataclass(eq=False)
-class _RegionReading(Reading):
+class _RegionStandardForm(StandardForm):
     """The variables begin with `selected`, `inside`, and any `average` and `share`."""
 
     def settle(self, candidate: Rule) -> tuple[float, list[tuple[Any, Any]]]:
-        region = self.source.formulation
+        region = self.linearized.formulation
         inside, value = region.holds[:, list(candidate)].all(axis=1), region.value(candidate)
         average = max(value, self.box[LOW, len(region.features) + len(inside)]) if region.goal == "average" else None
         values = np.r_[
@@ -47,23 +47,23 @@ class _RegionReading(Reading):
         return nullcontext(self.card(candidate))
 
     def implied_by(self) -> Any:
-        region = self.source.formulation
+        region = self.linearized.formulation
         return region.features, region.holds, region.weights, region.counts
 
     def card(self, candidate: Rule) -> RuleSet:
-        return _as_rule_set(self.source.formulation, candidate)
+        return _as_rule_set(self.linearized.formulation, candidate)
 
     def candidate_of(self, card: RuleSet) -> Rule | None:
-        rules = rules_of(card, "dnf", self.source.formulation.features)
+        rules = rules_of(card, "dnf", self.linearized.formulation.features)
         return rules[0] if rules and len(rules) == 1 else None
 
 
 class RegionSearch(Search):
     """Without a model, as under `heavy_set`, it has no reading, and the region's own limits are all that count."""
 
-    def __init__(self, reading: Reading | None, *terms: Any, region: Region | None = None) -> None:
-        super().__init__(reading, *terms)
-        self.region: Region = region or self.reading.source.formulation
+    def __init__(self, standard_form: StandardForm | None, *terms: Any, region: Region | None = None) -> None:
+        super().__init__(standard_form, *terms)
+        self.region: Region = region or self.standard_form.linearized.formulation
         self.unit = float(np.abs(self.region.weights).mean()) or 1.0
         self.resolution = DEFAULT_GAP * self.unit
         self.bound = -_bound_without_conditions(self.region)
@@ -76,7 +76,7 @@ class RegionSearch(Search):
         value = self.region.value(candidate) if candidate else -math.inf
         if value == -math.inf:
             return None
-        return super().complete(candidate) if self.reading else Completion(candidate, np.zeros(0), -value, -value)
+        return super().complete(candidate) if self.standard_form else Completion(candidate, np.zeros(0), -value, -value)
 
     def search_compiled(self) -> None:
         rule, is_complete = best_conjunction(self.region, self.settings.threads, self.clock)
@@ -89,7 +89,7 @@ class RegionSearch(Search):
     def result(self) -> HeavySet:
         assert self.best is not None
         region, rule = self.region, self.best.candidate
-        if self.reading:
+        if self.standard_form:
             verify(self, self.best.values)
         inside, value, shared = region.holds[:, rule].all(axis=1), region.value(rule), certificate(self, self.best.loss)
         require(abs(value + self.objective) <= self.resolution, "its value")
@@ -118,13 +118,13 @@ class _RegionMaster(Master):
         return tuple(np.flatnonzero(self.point_in(values)).tolist())
 
 
-def _read(source: Linearized) -> Reading:
-    model, region = source.model, source.formulation
+def _read(linearized: Linearized) -> StandardForm:
+    model, region = linearized.model, linearized.formulation
     if edited := region.edited_core():
         raise InputError(f"{edited[0].name} was changed or switched off. Rebuild the model, and add blocks instead.")
     if model.objective.is_minimizing() != (region.goal == "reduced cost"):
         raise InputError("The objective's sense was reversed. Restore it, and negate the weights instead.")
-    if priced := source.priced_blocks():
+    if priced := linearized.priced_blocks():
         raise InputError(
             f"{priced[0].name} has a cost, which a heavy set cannot weigh against its rows. Use a limit instead."
         )
@@ -137,17 +137,17 @@ def _read(source: Linearized) -> Reading:
         for part in map(model.component, ("failing_excludes", "meeting_all_includes", "share_is_product"))
         if part is not None
     ]
-    return _RegionReading.read(source, chain(*settled), implied=chain(*links))
+    return _RegionStandardForm.read(linearized, chain(*settled), implied=chain(*links))
 
 
 def _solve(search: RegionSearch, solver: Solver, method: str) -> None:
-    reading, region = search.reading, search.region
-    built = np.array([region.built_bounds.get(variable, (0, 0)) for variable in reading.variables], np.float64).T
-    if method == "auto" and not reading.blocks and np.array_equal(built, reading.box):
+    standard_form, region = search.standard_form, search.region
+    built = np.array([region.built_bounds.get(variable, (0, 0)) for variable in standard_form.variables], np.float64).T
+    if method == "auto" and not standard_form.blocks and np.array_equal(built, standard_form.box):
         search.search_compiled()
         return
     search.note_step(f"IP ({solver.name})")
-    program, selected = reading.in_full().tightened_in_whole_numbers(), np.arange(len(region.features))
+    program, selected = standard_form.in_full().tightened_in_whole_numbers(), np.arange(len(region.features))
     magnification = (1e3 if region.goal == "average" else 1) / search.unit
     run_cpa(_RegionMaster(search, solver, program, selected, magnification, bound_source=""))
 

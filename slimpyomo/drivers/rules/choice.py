@@ -9,7 +9,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.judge import Completion
+from slimpyomo.drivers.core.feasibility import Completion
 from slimpyomo.drivers.cuts.cpa import run_cpa
 from slimpyomo.drivers.cuts.master import Master
 from slimpyomo.drivers.rules.column_generation import Relaxation
@@ -26,18 +26,18 @@ _LEAST_ENTRIES = 20_000
 
 
 def is_affordable(search: RuleSearch, rules: Sequence[Rule], clock: Clock) -> bool:
-    reading = search.reading
-    by_row = 10 * (reading.hits.stop - reading.flagged.start) + 5 * len(reading.source_of)
-    entries = by_row + (1 + (by_row > 0)) * int(reading.master.cells(rules)[1].sum())
+    standard_form = search.standard_form
+    by_row = 10 * (standard_form.hits.stop - standard_form.flagged.start) + 5 * len(standard_form.source_of)
+    entries = by_row + (1 + (by_row > 0)) * int(standard_form.master.cells(rules)[1].sum())
     return entries <= max(_LEAST_ENTRIES, _ENTRIES_A_SECOND * clock.remaining)
 
 
 class _Choice(Master):
-    """The model with its pool. The judge's variables come first, so that lazy cuts need no restating."""
+    """The model with its pool. The feasibility check's variables come first, so that lazy cuts need no restating."""
 
     def __init__(self, search: RuleSearch, rules: Sequence[Rule], solver: Solver, **terms: Any) -> None:
-        self.rules, self.model, self.reading = rules, search.reading.source.model, search.reading
-        self.whole = search.reading.in_full(self.model.pool.chosen.values())
+        self.rules, self.model, self.standard_form = rules, search.standard_form.linearized.model, search.standard_form
+        self.whole = search.standard_form.in_full(self.model.pool.chosen.values())
         chosen = np.array([self.whole.column_of[variable] for variable in self.model.pool.chosen.values()], np.int64)
         super().__init__(search, solver, self.whole.tightened_in_whole_numbers(), chosen, 1 / search.unit, **terms)
         self.hides_candidates = True  # the list need only hold the sets that beat the best
@@ -46,7 +46,7 @@ class _Choice(Master):
         return [self.rules[k] for k in np.flatnonzero(self.point_in(values)).tolist()]
 
     def lift(self, completion: Completion) -> Floats:
-        self.reading.load(completion.values)
+        self.standard_form.load(completion.values)
         set_pool_values(self.model, completion.candidate)
         return np.array([variable.value or 0 for variable in self.whole.variables], np.float64)
 
@@ -54,11 +54,11 @@ class _Choice(Master):
 def choose(
     search: RuleSearch, rules: Sequence[Rule], solver: Solver, clock: Clock, bound_source: str | None = None
 ) -> None:
-    """Let the solver pick among these rules. Give a source for its bound if no other rule could help."""
+    """Let the solver pick among these rules. Give a `bound_source` if no other rule could help."""
     search.note_step(f"master IP ({solver.name})")
-    if search.reading.master.generates_rules:
+    if search.standard_form.master.generates_rules:
         rules = list(dict.fromkeys([*rules, *search.best_rules]))
-        state_rules(search.reading.source.model, rules)
+        state_rules(search.standard_form.linearized.model, rules)
     run_cpa(_Choice(search, rules, solver, clock=clock, bound_source=bound_source))
 
 
@@ -73,17 +73,17 @@ def set_pool_values(model: pyo.ConcreteModel, chosen: Sequence[Rule]) -> None:
 
 def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock: Clock) -> list[Rule] | None:
     """Return rules from which a best rule set can be made, unless it is the one in hand. None if there are too many."""
-    reading, duals = search.reading, relaxation.duals if relaxation else None
-    allowed, lengths = reading.allowed.tolist(), range(1, reading.longest + 1)
-    if not reading.prefers_less or relaxation is None or duals is None or relaxation.most_value is None:
+    standard_form, duals = search.standard_form, relaxation.duals if relaxation else None
+    allowed, lengths = standard_form.allowed.tolist(), range(1, standard_form.longest + 1)
+    if not standard_form.prefers_less or relaxation is None or duals is None or relaxation.most_value is None:
         if sum(math.comb(len(allowed), length) for length in lengths) > MOST_LISTED:
             return None
         rules = [rule for length in lengths for rule in combinations(allowed, length)]
     else:
         # A rule whose reduced cost exceeds the gap is in no better set.
         to_beat = min(search.objective - search.step, search.ceiling) / search.unit
-        spare = to_beat - duals.base + (reading.most_rules - 1) * (relaxation.most_value - duals.per_rule)
-        conditions = reading.master.conditions
+        spare = to_beat - duals.base + (standard_form.most_rules - 1) * (relaxation.most_value - duals.per_rule)
+        conditions = standard_form.master.conditions
         question = duals.question._replace(size=np.ones(len(conditions.cell)), rows=conditions.everyone, least=1.0)
         found = exactly(
             conditions, question, duals.per_rule - spare - 1e-6, MOST_LISTED, clock, search.settings.threads, True
@@ -91,15 +91,15 @@ def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock
         if not found.is_complete:
             return None
         rules = sorted((rule for _, rule in found.rules), key=len)
-    return _undominated(search, rules) if reading.reads_coverage_only and rules else rules
+    return _undominated(search, rules) if standard_form.reads_coverage_only and rules else rules
 
 
 def _undominated(search: RuleSearch, rules: list[Rule]) -> list[Rule]:
     """Drop a rule if one that is no longer covers the same rows or, without blocks, better ones."""
-    reading, (once, each, _, _) = search.reading, search.reading.gauges
-    rows = np.array([reading.master.conditions.meeting(rule) for rule in rules])
-    wanted = unwanted = reading.master.conditions.everyone
-    if reading.is_unconstrained:
+    standard_form, (once, each, _, _) = search.standard_form, search.standard_form.gauges
+    rows = np.array([standard_form.master.conditions.meeting(rule) for rule in rules])
+    wanted = unwanted = standard_form.master.conditions.everyone
+    if standard_form.is_unconstrained:
         wanted, unwanted = pack(once[0] < 0), pack((once[0] > 0) | (each[0] > 0))
     lengths, is_kept = np.array([len(rule) for rule in rules]), np.ones(len(rules), np.bool_)
     for k in reversed(range(len(rules))):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.rules.reading import SIZE, RuleReading
+from slimpyomo.drivers.rules.reading import SIZE, RuleStandardForm
 from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
 from slimpyomo.kernels.lanes import LANES
@@ -24,21 +24,28 @@ _ROUNDS = 60
 
 
 def bound_by_close_pairs(search: RuleSearch, clock: Clock) -> None:
-    reading, (once, each, _, _) = search.reading, search.reading.gauges
-    conditions = reading.master.conditions
-    covering = once[0] + np.minimum(each[0], reading.most_rules * each[0])  # the least that it changes a row's cost
-    holds = conditions.unpack(conditions.bits[reading.allowed]).T
+    standard_form, (once, each, _, _) = search.standard_form, search.standard_form.gauges
+    conditions = standard_form.master.conditions
+    covering = once[0] + np.minimum(
+        each[0], standard_form.most_rules * each[0]
+    )  # the least that it changes a row's cost
+    holds = conditions.unpack(conditions.bits[standard_form.allowed]).T
     pairs, splits = _close_pairs(holds, covering, clock)
-    for bound in _bounds(pairs, splits, np.abs(covering), _most_conditions(reading)):
+    for bound in _bounds(pairs, splits, np.abs(covering), _most_conditions(standard_form)):
         search.raise_bound(search.least + (1 - 1e-9) * bound, "close pairs of rows that few conditions can split")
         if clock.expired or search.is_proved:
             return
 
 
-def _most_conditions(reading: RuleReading) -> int:
-    assert reading.root is not None
-    rules = np.arange(1, reading.most_rules + 1)
-    return int(min(np.minimum(reading.most_complex - rules, rules * reading.longest).max(), reading.root[1, SIZE]))
+def _most_conditions(standard_form: RuleStandardForm) -> int:
+    assert standard_form.root is not None
+    rules = np.arange(1, standard_form.most_rules + 1)
+    return int(
+        min(
+            np.minimum(standard_form.most_complex - rules, rules * standard_form.longest).max(),
+            standard_form.root[1, SIZE],
+        )
+    )
 
 
 def _bounds(pairs: Ints, splits: sparse.csr_array, weights: Floats, most: int) -> Iterator[float]:

@@ -46,12 +46,12 @@ class Relaxation:
     """With `for_bound` off, the LP only proposes rules: it samples rows, and counts a mistake once for every rule."""
 
     def __init__(self, search: RuleSearch, for_bound: bool) -> None:
-        self.search, self.reading = search, search.reading
-        reading, (once, each, rest, cap) = self.reading, self.reading.gauges
-        assert reading.root is not None
+        self.search, self.standard_form = search, search.standard_form
+        standard_form, (once, each, rest, cap) = self.standard_form, self.standard_form.gauges
+        assert standard_form.root is not None
         rates = np.maximum(rest[[0]].toarray()[0, [COMPLEXITY, RULE_COUNT]], 0)
-        cap = cap - least_activity(rest, reading.root)
-        cap[0] += rates @ reading.root[0, [COMPLEXITY, RULE_COUNT]]
+        cap = cap - least_activity(rest, standard_form.root)
+        cap[0] += rates @ standard_form.root[0, [COMPLEXITY, RULE_COUNT]]
         can_bind = (once.any(axis=1) | each.any(axis=1)) & np.isfinite(cap)  # an unbounded slack meets any row
         kept = np.r_[0, 1 + np.flatnonzero(can_bind[1:])]
         scale = np.abs(once[kept]).max(axis=1) + np.abs(each[kept]).max(axis=1)
@@ -61,18 +61,20 @@ class Relaxation:
 
         # A row whose coverage nothing gains from sits at its lower link, so it becomes a cost of the rules.
         gains = (once < 0).any(axis=0)
-        overlap = reading.most_rules if for_bound else 1
+        overlap = standard_form.most_rules if for_bound else 1
         self.each, self.rows = each + once * ~gains / overlap, np.flatnonzero(gains)
-        self.is_exact = overlap == reading.most_rules or not once[:, ~gains].any()
+        self.is_exact = overlap == standard_form.most_rules or not once[:, ~gains].any()
         if not for_bound and len(self.rows) > _MOST_SAMPLED_ROWS:
             self.rows = np.random.default_rng(search.settings.seed).choice(self.rows, _MOST_SAMPLED_ROWS, False)
             once, self.is_exact = once * gains.sum() / _MOST_SAMPLED_ROWS, False
         self.both_ways = np.flatnonzero((once[:, self.rows] > 0).any(axis=0))
         links = sparse.eye_array(len(self.rows), format="csr")
         limits, counts = sparse.csr_array(once[1:, self.rows]), sparse.csr_array((2, len(self.rows)))
-        self.covered = sparse.vstack([links, -reading.most_rules * links[self.both_ways], limits, counts], format="csc")
+        self.covered = sparse.vstack(
+            [links, -standard_form.most_rules * links[self.both_ways], limits, counts], format="csc"
+        )
         self.covered_cost, self.linked = once[0, self.rows], len(self.rows) + len(self.both_ways)
-        self.caps = np.r_[np.zeros(self.linked), cap[1:], reading.most_complex, reading.most_rules]
+        self.caps = np.r_[np.zeros(self.linked), cap[1:], standard_form.most_complex, standard_form.most_rules]
 
         self.program = GrowingProgram(self.caps)
         self.program.add_columns(self.covered_cost, self.covered, 1.0)
@@ -81,11 +83,11 @@ class Relaxation:
         self.rules: list[Rule] = []
         self.duals: Duals | None = None
         self.most_value: float | None = None  # of any rule under `duals`, once exact pricing has found it
-        self._add(list(search.pool)[-_SEEDS:] or [(int(reading.allowed[0]),)])
+        self._add(list(search.pool)[-_SEEDS:] or [(int(standard_form.allowed[0]),)])
 
     def generate(self, clock: Clock, exact_pricing: ExactPricing | None, with_heuristic: bool = True) -> bool:
         """Add rules until pricing finds none that helps. Return whether that point was reached."""
-        search, conditions = self.search, self.reading.master.conditions
+        search, conditions = self.search, self.standard_form.master.conditions
         widths = () if not with_heuristic else _WIDTHS if exact_pricing else _WIDTHS[:1]
         while not clock.expired and not search.is_proved and (duals := self._solve(clock)) is not None:
             floor = duals.per_rule + _WORTH_ADDING
@@ -104,7 +106,7 @@ class Relaxation:
     def _take_bound(self, duals: Duals, most_value: float) -> None:
         self.most_value = max(most_value, duals.per_rule)
         if self.is_exact:
-            bound = duals.base + self.reading.most_rules * (duals.per_rule - self.most_value)
+            bound = duals.base + self.standard_form.most_rules * (duals.per_rule - self.most_value)
             self.search.raise_bound(self.search.unit * (bound - 1e-9), "the LP with exact pricing")
 
     def _solve(self, clock: Clock) -> Duals | None:
@@ -113,13 +115,13 @@ class Relaxation:
             return None
         uses = vertex.values[-len(self.rules) :]
         self.search.remember(self.rules[k] for k in np.argsort(uses).tolist() if uses[k] > 1e-6)
-        prices, reading = vertex.prices, self.reading
+        prices, standard_form = vertex.prices, self.standard_form
         gain = -(np.r_[1.0, prices[self.linked : -2]] @ self.each)
         gain[self.rows] += prices[: len(self.rows)]
         gain[self.rows[self.both_ways]] -= prices[len(self.rows) : self.linked]
         per_unit, per_rule = (self.rates + prices[-2:]).tolist()
         base = self.constant - prices @ self.caps + np.minimum(self.covered_cost + prices @ self.covered, 0).sum()
-        question = Question(gain, np.zeros(0), pack(gain != 0), reading.allowed, reading.longest, per_unit)
+        question = Question(gain, np.zeros(0), pack(gain != 0), standard_form.allowed, standard_form.longest, per_unit)
         self.duals, self.most_value = Duals(question, per_unit + per_rule, float(base)), None
         return self.duals
 
@@ -127,7 +129,7 @@ class Relaxation:
         known = set(self.rules)
         rules = [rule for rule in rules if rule not in known]
         if rules:
-            covers, complexity = self.reading.master.covers(rules), np.array([1.0 + len(rule) for rule in rules])
+            covers, complexity = self.standard_form.master.covers(rules), np.array([1.0 + len(rule) for rule in rules])
             totals, hits = self.each @ covers.T, sparse.csr_array(covers[:, self.rows].T, dtype=np.float64)
             dense = sparse.csr_array(np.vstack([totals[1:], complexity, np.ones(len(rules))]))
             matrix = sparse.vstack([-hits, hits[self.both_ways], dense], format="csc")

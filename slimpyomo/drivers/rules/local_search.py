@@ -23,8 +23,8 @@ _TOLERANCE = 0.5  # a worse rule set is kept with Boltzmann's odds at this many 
 
 class LocalSearch:
     def __init__(self, search: RuleSearch) -> None:
-        self.search, self.reading = search, search.reading
-        self.conditions, self.longest = self.reading.master.conditions, min(self.reading.longest, _LONGEST)
+        self.search, self.standard_form = search, search.standard_form
+        self.conditions, self.longest = self.standard_form.master.conditions, min(self.standard_form.longest, _LONGEST)
         self.random = np.random.default_rng(search.settings.seed)
         self.terrain = self._terrain()
         self.prices = np.r_[search.unit, np.full(len(self.terrain.cap) - 1, 0.1)]
@@ -34,7 +34,7 @@ class LocalSearch:
 
     def run(self, clock: Clock, patience: float, least_rounds: float = 0) -> None:
         """Search until time is up, or until nothing has improved for a number of rounds that `patience` scales."""
-        search, most_complex = self.search, self.reading.most_complex
+        search, most_complex = self.search, self.standard_form.most_complex
         search.note_step("local search")
         if search.best is not None and max(map(len, search.best_rules), default=0) <= self.longest:
             self.rules, self.value = list(search.best_rules), self._value_of_best()
@@ -50,8 +50,11 @@ class LocalSearch:
 
     def _value_of_best(self) -> float:
         assert self.search.best is not None
-        best, gauges = self.search.best, self.reading.gauges
-        own = gauges.rest[[0]].toarray()[0, self.reading.settled.stop :] @ best.values[self.reading.settled.stop :]
+        best, gauges = self.search.best, self.standard_form.gauges
+        own = (
+            gauges.rest[[0]].toarray()[0, self.standard_form.settled.stop :]
+            @ best.values[self.standard_form.settled.stop :]
+        )
         self.record = best.objective + gauges.cap[0] - own + self.terrain.tie_break * best.values[COMPLEXITY]
         return self.record
 
@@ -63,9 +66,9 @@ class LocalSearch:
             start = tuple(random.permutation(rules[0])[: random.integers(len(rules[0]))].tolist())
         elif self.rules and self.longest > 1 and random.random() < 0.5:
             start = (int(random.choice(self.terrain.allowed)),)
-        dropped = max(len(rules) + 1 - self.reading.most_rules, random.choice(3, p=(0.6, 0.3, 0.1)))
+        dropped = max(len(rules) + 1 - self.standard_form.most_rules, random.choice(3, p=(0.6, 0.3, 0.1)))
         rules = rules[: max(0, len(rules) - dropped)]
-        for _ in range(max(1, dropped) if len(rules) + dropped <= self.reading.most_rules else 1):
+        for _ in range(max(1, dropped) if len(rules) + dropped <= self.standard_form.most_rules else 1):
             rules.append(self._new_rule(rules, start))
             start = ()
         return rules
@@ -119,22 +122,22 @@ class LocalSearch:
 
     def _pin_other_variables(self) -> None:
         """Their most helpful values may differ from row to row. Hold them at the best set's, or at random ones."""
-        box, best, own = self.reading.box.copy(), self.search.best, slice(self.reading.settled.stop, None)
+        box, best, own = self.standard_form.box.copy(), self.search.best, slice(self.standard_form.settled.stop, None)
         if box[:, own].size and np.isfinite(box[:, own]).all():
             drawn = self.random.uniform(box[0, own], box[1, own])
-            drawn = np.where(self.reading.integer[own], drawn.round(), drawn)
+            drawn = np.where(self.standard_form.integer[own], drawn.round(), drawn)
             box[:, own] = best.values[own] if best is not None and self.random.random() < 0.5 else drawn
             self.terrain = self.terrain._replace(cap=self._caps(box))
 
     def _caps(self, box: Floats) -> Floats:
         """Return each gauge's cap, once the variables that the walk does not follow have their most helpful values."""
-        gauges, box = self.reading.gauges, box.copy()
-        box[:, :LONGEST] = box[:, SIZE : self.reading.settled.stop] = 0
+        gauges, box = self.standard_form.gauges, box.copy()
+        box[:, :LONGEST] = box[:, SIZE : self.standard_form.settled.stop] = 0
         return np.r_[0.0, ((gauges.cap - least_activity(gauges.rest, box)) / self._scale)[1:]]
 
     def _terrain(self) -> Terrain:
-        reading, (once, each, rest, _) = self.reading, self.reading.gauges
-        counted = rest[:, : reading.asked.stop].toarray()
+        standard_form, (once, each, rest, _) = self.standard_form, self.standard_form.gauges
+        counted = rest[:, : standard_form.asked.stop].toarray()
         # A unit of excess is a whole rate, or ten conditions.
         self._scale = np.abs(once).sum(axis=1) + np.abs(each).sum(axis=1) + 10 * np.abs(counted).max(axis=1)
         self._scale[0], self._scale[self._scale == 0] = 1.0, 1.0
@@ -144,13 +147,13 @@ class LocalSearch:
             each,
             once.any(axis=1) | each.any(axis=1),
             each.any(axis=1),
-            counted[:, reading.selected] + counted[:, [SIZE]],
-            counted[:, reading.asked].copy(),
+            counted[:, standard_form.selected] + counted[:, [SIZE]],
+            counted[:, standard_form.asked].copy(),
             counted[:, COMPLEXITY] + counted[:, RULE_COUNT],
             counted[:, COMPLEXITY].copy(),
-            self._caps(reading.box),
-            reading.source_of,
-            reading.allowed,
-            reading.most_complex,
-            self.search.unit / (4 * reading.most_complex),
+            self._caps(standard_form.box),
+            standard_form.source_of,
+            standard_form.allowed,
+            standard_form.most_complex,
+            self.search.unit / (4 * standard_form.most_complex),
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.standard_form import StandardForm
 from slimpyomo.kernels.rules.conditions import Conditions
 from slimpyomo.kernels.rules.conjunctions import Best, Question, Stack, explore, extend
 from slimpyomo.linear.linearize import Linearized
@@ -78,7 +78,7 @@ def by_ip(conditions: Conditions, solver: Solver, question: Question, floor: flo
     rows = conditions.unpack(question.rows) | (not question.rows.any())
     holds = conditions.unpack(conditions.bits[question.allowed])[:, rows].T
     model = pricing_ip(holds, -question.gain[rows], price=question.price, max_conditions=question.longest)
-    program, selected = Reading.read(Linearized(model), model.selected.values()), np.arange(len(question.allowed))
+    program, selected = StandardForm.read(Linearized(model), model.selected.values()), np.arange(len(question.allowed))
     surrogate = Surrogate(program, solver, selected, np.ones(len(program.cost)), 1.0, lambda: clock.expired)
     outcome, found = surrogate.run(Run(clock.remaining, 0.0, lambda _: clock.expired)), set()
     for values in outcome.solutions:

@@ -11,7 +11,7 @@ import pyomo.environ as pyo
 from scipy import sparse
 
 from slimpyomo.cards.rule_set import RuleSet, fitted_rule_set
-from slimpyomo.drivers.core.reading import Reading, places_of
+from slimpyomo.drivers.core.standard_form import StandardForm, places_of
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import ROW_TOLERANCE
@@ -20,7 +20,7 @@ from slimpyomo.models.parts.rule_pool import Rule, refuse_additions
 from slimpyomo.solvers.program import least_activity
 
 LOSS, COMPLEXITY, RULE_COUNT, LONGEST, SIZE = range(5)
-_MOST_GAUGES = 200  # the others are left to the judge and the IP
+_MOST_GAUGES = 200  # the others are left to the feasibility check and the IP
 
 
 class Gauges(NamedTuple):
@@ -36,11 +36,11 @@ class Gauges(NamedTuple):
 
 
 @dataclass(eq=False)
-class RuleReading(Reading):
+class RuleStandardForm(StandardForm):
     """A candidate is a tuple of rules. The pool's own rows only say what the variables in `settled` mean."""
 
     def __post_init__(self) -> None:
-        model = self.source.model
+        model = self.linearized.model
         self.master, self.data = model.formulation, model.data
         ends = np.cumsum([len(group) for group in _settled_variables(model)]).tolist()
         self.selected, self.asked, self.flagged, self.hits, self.chosen = map(slice, ends, ends[1:])
@@ -62,7 +62,7 @@ class RuleReading(Reading):
 
     def candidate_of(self, card: RuleSet) -> list[Rule] | None:
         rules = rules_of(card, self.master.form, self.data.features)
-        return rules if self.master.generates_rules or {*(rules or ())} <= {*self.source.model.pool.rules} else None
+        return rules if self.master.generates_rules or {*(rules or ())} <= {*self.linearized.model.pool.rules} else None
 
     def named(self, rules: Iterable[Rule]) -> Any:
         return [[self.data.features[j] for j in rule] for rule in rules]
@@ -80,7 +80,7 @@ class RuleReading(Reading):
         for columns, by_row in ((self.flagged, (hits > 0) == (self.master.form == "dnf")), (self.hits, hits)):
             values[columns] = by_row[: columns.stop - columns.start]
         if not self.master.generates_rules:
-            values[self.chosen] = [rule in rules for rule in self.source.model.pool.rules]
+            values[self.chosen] = [rule in rules for rule in self.linearized.model.pool.rules]
         return loss, [(self.settled, values)]
 
     def _read_limits(self, box: Floats) -> None:
@@ -145,24 +145,24 @@ def _settled_variables(model: pyo.ConcreteModel) -> list[list[Any]]:
     return [counts, *([] if part is None else list(part.values()) for part in named)]
 
 
-def read_rule_model(source: Linearized) -> RuleReading:
-    model, master = source.model, source.formulation
+def read_rule_model(linearized: Linearized) -> RuleStandardForm:
+    model, master = linearized.model, linearized.formulation
     if edited := [row for row in master.edited_core() if row.ctype is not pyo.Objective]:
         raise InputError(
             f"{edited[0].name} was changed or switched off, but the search for rules relies on it. "
             "Rebuild the model, and add blocks instead."
         )
     if master.generates_rules:
-        refuse_additions(source.original.pool)
+        refuse_additions(linearized.original.pool)
     implied = model.pool.component_data_objects((pyo.Constraint, pyo.Var))
-    reading = RuleReading.read(source, chain(*_settled_variables(model)), implied=implied)
+    standard_form = RuleStandardForm.read(linearized, chain(*_settled_variables(model)), implied=implied)
     for variable in [
         *model.pool.cells.covered.values(),
         *(model.pool.chosen.values() if master.generates_rules else ()),
     ]:
-        if variable in reading.column_of or variable.fixed or variable.bounds != (0, 1):
+        if variable in standard_form.column_of or variable.fixed or variable.bounds != (0, 1):
             raise InputError(
                 f"{variable.name} is constrained, but solve rewrites it. Only pool.chosen can be constrained, and "
                 "only if the factory was given rules=[...]."
             )
-    return reading
+    return standard_form

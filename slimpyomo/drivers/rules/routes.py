@@ -25,10 +25,10 @@ _ROUNDS_A_SECOND, _SIZE_OF_SPARE_ROUNDS = 50, 3e7
 
 def _solve(search: RuleSearch, solver: Solver, method: str) -> None:
     search.offer([])
-    if not search.reading.most_rules:
+    if not search.standard_form.most_rules:
         search.raise_bound(search.objective, "limits that leave no room for a rule")
-    elif not search.reading.master.generates_rules:
-        choose(search, search.reading.source.model.pool.rules, solver, search.clock, "the master IP")
+    elif not search.standard_form.master.generates_rules:
+        choose(search, search.standard_form.linearized.model.pool.rules, solver, search.clock, "the master IP")
     else:
         (_search_and_prove if method == "auto" else _textbook)(search, solver)
 
@@ -41,7 +41,7 @@ def _share(search: RuleSearch, share: float) -> Clock:
 def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
     def exact_pricing(question: Question, floor: float, clock: Clock) -> Found:
         search.note_step("exact pricing")
-        conditions, threads = search.reading.master.conditions, search.settings.threads
+        conditions, threads = search.standard_form.master.conditions, search.settings.threads
         return exactly(conditions, question, floor, _COLUMNS_FROM_EXACT_PRICING, clock, threads, report=search.report)
 
     walker = LocalSearch(search)
@@ -60,7 +60,7 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
     if not _prove(search, solver, relaxation, exact_pricing if can_price else None, _share(search, 0.5)):
         _choose_from_pool(search, solver, _share(search, 0.06))
     if not search.clock.expired:
-        size = len(search.reading.master.once) * search.reading.most_complex
+        size = len(search.standard_form.master.once) * search.standard_form.most_complex
         spare = min(_ROUNDS_A_SECOND * min(search.clock.time_limit, 60), _SIZE_OF_SPARE_ROUNDS / size)
         walker.run(search.clock, patience=2.0, least_rounds=20 if search.is_proved else max(20, spare))
 
@@ -68,7 +68,7 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
 def _textbook(search: RuleSearch, solver: Solver) -> None:
     """Column generation with the pricing IP on the chosen solver, then the master IP."""
     search.note_step(f"column generation (pricing IP on {solver.name})")
-    pricing = partial(by_ip, search.reading.master.conditions, solver)
+    pricing = partial(by_ip, search.standard_form.master.conditions, solver)
     relaxation = Relaxation(search, for_bound=False)
     relaxation.generate(_share(search, 0.5), pricing, with_heuristic=False)
     search.remember(relaxation.rules)

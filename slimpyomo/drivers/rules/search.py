@@ -7,31 +7,35 @@ from typing import Any
 import numpy as np
 
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.drivers.core.judge import Completion
+from slimpyomo.drivers.core.feasibility import Completion
 from slimpyomo.drivers.core.search import Search
-from slimpyomo.drivers.rules.reading import COMPLEXITY, LOSS, RuleReading
+from slimpyomo.drivers.rules.reading import COMPLEXITY, LOSS, RuleStandardForm
 from slimpyomo.models.parts.rule_pool import Rule
 from slimpyomo.solvers.program import least_activity
 
 
 class RuleSearch(Search):
     ceiling = math.inf  # no rule set has a higher objective
-    reading: RuleReading
+    standard_form: RuleStandardForm
 
-    def __init__(self, reading: RuleReading, *terms: Any) -> None:
-        super().__init__(reading, *terms)
+    def __init__(self, standard_form: RuleStandardForm, *terms: Any) -> None:
+        super().__init__(standard_form, *terms)
         self.pool: dict[Rule, None] = {}  # candidates for the IP, the most recently useful last
-        self._position = {name: j for j, name in enumerate(reading.data.features)}
-        if reading.root is None:
+        self._position = {name: j for j, name in enumerate(standard_form.data.features)}
+        if standard_form.root is None:
             self.bound = math.inf
             return
-        once, each, rest, cap = reading.gauges
-        self.step = reading.master.step * reading.cost[LOSS] * (not reading.cost[1:].any() and not reading.offset)
+        once, each, rest, cap = standard_form.gauges
+        self.step = (
+            standard_form.master.step
+            * standard_form.cost[LOSS]
+            * (not standard_form.cost[1:].any() and not standard_form.offset)
+        )
         costs = np.abs(np.r_[once[0], each[0]])
         self.unit = float(np.median(costs[costs > 1e-15])) if (costs > 1e-15).any() else 1e-3  # a typical row's worth
-        ends = [np.zeros(once.shape[1]), once[0] + each[0], once[0] + reading.most_rules * each[0]]
-        self.ceiling = float(np.max(ends, axis=0).sum() - least_activity(-rest, reading.root)[0] - cap[0])
-        self.least = float(np.min(ends, axis=0).sum() + least_activity(rest, reading.root)[0] - cap[0])
+        ends = [np.zeros(once.shape[1]), once[0] + each[0], once[0] + standard_form.most_rules * each[0]]
+        self.ceiling = float(np.max(ends, axis=0).sum() - least_activity(-rest, standard_form.root)[0] - cap[0])
+        self.least = float(np.min(ends, axis=0).sum() + least_activity(rest, standard_form.root)[0] - cap[0])
         self.bound, self.bound_source = self.rounded(self.least), "the best prediction for each distinct row"
 
     @property
@@ -43,7 +47,7 @@ class RuleSearch(Search):
 
     def complete(self, candidate: Iterable[Rule]) -> Completion | None:
         return super().complete(
-            tuple(sorted(set(candidate))) if self.reading.prefers_less else self.as_printed(candidate)
+            tuple(sorted(set(candidate))) if self.standard_form.prefers_less else self.as_printed(candidate)
         )
 
     def is_better(self, completion: Completion) -> bool:
@@ -70,10 +74,10 @@ class RuleSearch(Search):
 
     def as_printed(self, rules: Iterable[Rule]) -> tuple[Rule, ...]:
         """Drop what a card would drop, so that no block is met by a condition that the card does not show."""
-        master, rules = self.reading.master, sorted(set(rules))
+        master, rules = self.standard_form.master, sorted(set(rules))
         if master.generates_rules:
             columns = master.columns or master.data.features
-            card = RuleSet(self.reading.named(rules), kind=master.form, cuts=master.cuts, columns=columns)
+            card = RuleSet(self.standard_form.named(rules), kind=master.form, cuts=master.cuts, columns=columns)
             if all(card.rules):
                 rules = sorted(tuple(sorted(self._position[name] for name, _ in rule)) for rule in card.rules)
         return tuple(rules)

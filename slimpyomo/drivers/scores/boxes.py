@@ -1,4 +1,4 @@
-"""Handing a box of cards to the solver, until its answer is one that the judge confirms."""
+"""Handing a box of cards to the solver, until its answer is one that the feasibility check confirms."""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from slimpyomo.drivers.core.judge import Completion
+from slimpyomo.drivers.core.feasibility import Completion
 from slimpyomo.drivers.cuts.cpa import run_cpa
 from slimpyomo.drivers.cuts.lcpa import run_lcpa
 from slimpyomo.drivers.cuts.master import Cuts, Master
@@ -26,12 +26,12 @@ def chained_updates(search: ScoreSearch, box: Floats, strictly: bool) -> Floats 
     That is propagation on the objective's row. Unless `strictly` better cards are asked for, the best one
     stays inside, so that a solver which loses it is caught. None means that the box holds no such card.
     """
-    reading, box, loss = search.reading, box.copy(), search.reading.layout.loss
+    standard_form, box, loss = search.standard_form, box.copy(), search.standard_form.layout.loss
     most = search.cutoff if strictly else search.objective + 1e-4 * abs(search.objective) + 1e-6
     least = search.bound - 1e-4 * abs(search.bound) - 1e-6 if not (search.obstacle or strictly) else -math.inf
     if not propagate(search.rows.with_objective(most - search.offset, least - search.offset), box):
         return None
-    step = reading.formulation.loss_step(reading.data) * reading.loss_is_true
+    step = standard_form.formulation.loss_step(standard_form.data) * standard_form.loss_is_true
     whole_steps = (np.floor(box[HIGH, loss] / step + 1e-7) + 1e-3) * step if step else math.inf
     return box if restrict(search.rows, box, loss, -math.inf, float(whole_steps)) else None
 
@@ -43,7 +43,9 @@ class _BoxMaster(Master):
         self, search: ScoreSearch, solver: Solver, mip: Mip, strictly: bool, cuts: Cuts | None, **terms: Any
     ) -> None:
         self.scores, self.mip, self.strictly, layout = search, mip, strictly, search.layout
-        units = dict.fromkeys((search.reading.layout.loss, search.reading.plain_loss, layout.loss), _MAGNIFICATION)
+        units = dict.fromkeys(
+            (search.standard_form.layout.loss, search.standard_form.plain_loss, layout.loss), _MAGNIFICATION
+        )
         in_cuts = () if cuts is None or cuts.carries_the_objective else range(layout.selected, layout.size)
         point = np.arange(layout.intercept + 1)
         super().__init__(
@@ -58,10 +60,10 @@ class _BoxMaster(Master):
             columns, place = np.unique(self.mip.column_of[cut.columns], return_inverse=True)
             return Row(columns, np.bincount(place, cut.coefficients).astype(np.float64), cut.lower)
 
-        return [merged(cut) if cut.columns.max(initial=0) >= self.scores.reading.width else cut for cut in cuts]
+        return [merged(cut) if cut.columns.max(initial=0) >= self.scores.standard_form.width else cut for cut in cuts]
 
     def narrow(self) -> None:
-        box = chained_updates(self.scores, self.surrogate.box[:, : self.scores.reading.width], self.strictly)
+        box = chained_updates(self.scores, self.surrogate.box[:, : self.scores.standard_form.width], self.strictly)
         if box is not None:
             self.surrogate.narrow(box)
 
@@ -76,7 +78,7 @@ def solve_box(
 
     Bounds count for the whole model only if the box is the search's root.
     """
-    is_root, is_mip, reading = box is search.root, method == "mip", search.reading
+    is_root, is_mip, standard_form = box is search.root, method == "mip", search.standard_form
     search.note_step(f"{'polishing' if is_mip and not is_root else method} on {solver.name}")
     first_cuts = [] if cuts is None else cuts.initial(box)
     if search.is_over:
@@ -93,7 +95,7 @@ def solve_box(
         search, solver, mip, is_mip, cuts, clock=search.clock.share(seconds), bound_source="" if is_root else None
     )
     master.add(master.restated(first_cuts))
-    for row in reading.nonlinear_rows if method == "minlp" else ():
-        master.surrogate.add_nonlinear_row(row, reading.variables)
-    has_missing_rows = cuts is not None or bool(reading.lazy)
+    for row in standard_form.nonlinear_rows if method == "minlp" else ():
+        master.surrogate.add_nonlinear_row(row, standard_form.variables)
+    has_missing_rows = cuts is not None or bool(standard_form.lazy)
     return (run_lcpa if solver.lazy_cuts and method in ("lcpa", "mip") and has_missing_rows else run_cpa)(master)

@@ -13,7 +13,7 @@ from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.drivers.core.family import Family
 from slimpyomo.drivers.core.verify import added_cuts, certificate, require, verify
 from slimpyomo.drivers.result import UNSEEN_LOSS, Result
-from slimpyomo.drivers.scores.bent_risks import calibration_cost
+from slimpyomo.drivers.scores.calibration_cost import calibration_cost
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.drivers.scores.reading import read_score
 from slimpyomo.drivers.scores.search import ScoreSearch
@@ -28,33 +28,43 @@ def score_family(kernels: str, loss: type[Loss], run: Callable[[ScoreSearch, Sol
 
 
 def _certify(search: ScoreSearch) -> Result:
-    reading, best = search.reading, search.best
+    standard_form, best = search.standard_form, search.best
     assert best is not None
-    data, card = reading.data, reading.card(best.candidate)
+    data, card = standard_form.data, standard_form.card(best.candidate)
     totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
-    loss = reading.formulation.loss_of_card(data, card, totals)
-    penalty = reading.formulation.penalty(np.array(list(card.points.values()), np.float64), card.scale)
+    loss = standard_form.formulation.loss_of_card(data, card, totals)
+    penalty = standard_form.formulation.penalty(np.array(list(card.points.values()), np.float64), card.scale)
     values = best.values.copy()
-    values[reading.layout.intercept] = intercept = getattr(card, "intercept", 0.0)
-    stated = values[[reading.plain_loss, reading.layout.loss]]
-    require(np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not reading.loss_is_true, "the loss")
+    values[standard_form.layout.intercept] = intercept = getattr(card, "intercept", 0.0)
+    stated = values[[standard_form.plain_loss, standard_form.layout.loss]]
+    require(
+        np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not standard_form.loss_is_true,
+        "the loss",
+    )
     # The algebraic loss can overflow, and has just been checked against the data.
-    verify(search, values, unchecked=[reading.source.original.component(row.name) for row in reading.nonlinear_rows])
+    verify(
+        search,
+        values,
+        unchecked=[standard_form.linearized.original.component(row.name) for row in standard_form.nonlinear_rows],
+    )
 
     columns = zip(data.features, data.merged.X.T, strict=True)
     numeric = tuple(name for name, values in columns if name in card.points and not np.isin(values, (0, 1)).all())
     least_loss, least_size = _meaning_of(search, min(search.bound, best.objective), loss)
-    notes = reading.formulation.remarks(data, totals + intercept, card.scale)
+    notes = standard_form.formulation.remarks(data, totals + intercept, card.scale)
     if isinstance(card, Scorecard):
-        total = reading.decision.total(card)
+        total = standard_form.decision.total(card)
         card = replace(card, numeric=numeric, decision_total=total, positive_is_a_guess=data.target.positive_is_a_guess)
-        require(card.decision_total is not None or not reading.decision.limits, "its decision")
-        notes += reading.decision.remarks(card)
-        if cost := calibration_cost(reading, card, totals, values):
+        require(card.decision_total is not None or not standard_form.decision.limits, "its decision")
+        notes += standard_form.decision.remarks(card)
+        if cost := calibration_cost(standard_form, card, totals, values):
             notes.append(cost)
             warnings.warn(cost, CalibrationWarning, stacklevel=4)
     if search.detour:
-        notes.append(f"The solver took over from screening, which is usually far quicker, because {search.detour}.")
+        notes.append(
+            f"The solver took over from the built-in branch and bound, which is usually far quicker, "
+            f"because {search.detour}."
+        )
     shared = certificate(search, loss, notes)
     return Result(
         **shared,
@@ -69,12 +79,12 @@ def _certify(search: ScoreSearch) -> Result:
 
 def _open_tie(search: ScoreSearch, spare_loss: float) -> str:
     """If the loss is least and nothing but the size has a price, say what a better card would have."""
-    layout, priced = search.reading.layout, set(np.flatnonzero(search.reading.cost).tolist())
-    is_plain = priced <= {layout.loss, layout.size} and not search.reading.formulation.ridge
+    layout, priced = search.standard_form.layout, set(np.flatnonzero(search.standard_form.cost).tolist())
+    is_plain = priced <= {layout.loss, layout.size} and not search.standard_form.formulation.ridge
     if (
         not is_plain
         or spare_loss > UNSEEN_LOSS
-        or not 0 <= search.reading.cost[layout.size] <= UNSEEN_LOSS * search.loss_weight
+        or not 0 <= search.standard_form.cost[layout.size] <= UNSEEN_LOSS * search.loss_weight
     ):
         return ""
     return "fewer false positives" if search.is_tie_open else "fewer items"
@@ -85,17 +95,19 @@ def _meaning_of(search: ScoreSearch, bound: float, loss: float) -> tuple[float, 
 
     Each is the bound, less the most that all the other terms of the objective can add.
     """
-    reading, layout = search.reading, search.reading.layout
-    if reading.formulation.ridge:  # a card may owe all of its objective to its penalty
+    standard_form, layout = search.standard_form, search.standard_form.layout
+    if standard_form.formulation.ridge:  # a card may owe all of its objective to its penalty
         return 0.0, math.ceil(search.root[LOW, layout.size])
-    box = np.hstack([search.root, reading.box[:, reading.width :]])
-    most = np.zeros(len(reading.cost))
-    priced = np.flatnonzero(reading.cost)
-    most[priced] = (reading.cost[priced] * box[:, priced]).max(axis=0)
+    box = np.hstack([search.root, standard_form.box[:, standard_form.width :]])
+    most = np.zeros(len(standard_form.cost))
+    priced = np.flatnonzero(standard_form.cost)
+    most[priced] = (standard_form.cost[priced] * box[:, priced]).max(axis=0)
     most[layout.loss] = 0.0
-    spare, weight, price = bound - reading.offset - most.sum(), reading.cost[layout.loss], reading.cost[layout.size]
-    least_loss = max(0.0, spare / weight) if weight > 0 and reading.loss_is_true else 0.0
-    if step := reading.formulation.loss_step(reading.data):
+    spare = bound - standard_form.offset - most.sum()
+    weight = standard_form.cost[layout.loss]
+    price = standard_form.cost[layout.size]
+    least_loss = max(0.0, spare / weight) if weight > 0 and standard_form.loss_is_true else 0.0
+    if step := standard_form.formulation.loss_step(standard_form.data):
         least_loss = step * math.ceil(least_loss / step - 1e-7)
     sizes = (spare + most[layout.size] - weight * loss - 1e-12) / price if price > 0 else 0.0
     if search.is_smallest and search.best is not None and set(priced) <= {layout.loss, layout.size} and price >= 0:

@@ -14,7 +14,7 @@ from scipy import sparse
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.drivers.core.reading import LazyRule, Reading, places_of
+from slimpyomo.drivers.core.standard_form import LazyRule, StandardForm, places_of
 from slimpyomo.drivers.scores.decision import Decision
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.errors import InputError
@@ -28,6 +28,7 @@ from slimpyomo.models.parts.formulation import ScoreFormulation, losses_of
 from slimpyomo.models.parts.indicators import indicators_of
 
 
+# A checkpoint's fingerprint hashes this class by its module and name. Moving it stops older results from resuming.
 class Flagged(NamedTuple):
     """The indicator variables, which come last: each is 1 exactly when its row's score is above its threshold."""
 
@@ -36,7 +37,7 @@ class Flagged(NamedTuple):
 
 
 class _PointsOnly(Scorecard):
-    """A card under a free scale. A rule that judged its risks would have a say in the scale, which no bound covers."""
+    """A card under a free scale. A rule that read its risks would have a say in the scale, which no bound covers."""
 
     _refusal: InputError
 
@@ -56,7 +57,7 @@ class _PointsOnly(Scorecard):
 
 
 @dataclass(eq=False)
-class ScoreReading(Reading):
+class ScoreStandardForm(StandardForm):
     """A candidate is a vector of the points and the intercept.
 
     The big-M rows of the indicators are not in the matrix: `flagged` says what they mean.
@@ -85,7 +86,7 @@ class ScoreReading(Reading):
     @property
     def plain_loss(self) -> int:
         """The column of the loss without any penalty. That in `layout` has it."""
-        return int(self.column_of[self.source.model.loss])
+        return int(self.column_of[self.linearized.model.loss])
 
     @property
     def width(self) -> int:
@@ -97,11 +98,11 @@ class ScoreReading(Reading):
         """Mark the variables that the factory did not build."""
         return np.array([variable not in self.formulation.built_bounds for variable in self.variables], np.bool_)
 
-    def obstacle_to_screening(self, root: Floats) -> str:
+    def obstacle_to_branch_and_bound(self, root: Floats) -> str:
         """Say which component keeps the compiled tree from bounding this model, if any does."""
         if self.edited_rows:
             return f"{self.edited_rows[0].name} was changed or switched off"
-        objective, loss = self.source.objective()[0].name, self.layout.loss
+        objective, loss = self.linearized.objective()[0].name, self.layout.loss
         if self.cost[self.width :].any():
             return f"{objective}, with any block's cost, holds the predictions of single rows"
         if self.plain_loss != loss and self.cost[self.plain_loss]:
@@ -110,7 +111,7 @@ class ScoreReading(Reading):
             return f"{objective} does not hold {self.variables[loss].name}, and nothing limits that"
         return ""
 
-    def then_minimizing(self, cost: Floats, at_most: float) -> "ScoreReading":
+    def then_minimizing(self, cost: Floats, at_most: float) -> "ScoreStandardForm":
         """Return the problem of choosing, by another cost, among the cards whose objective is at most so much."""
         return replace(
             self,
@@ -174,7 +175,7 @@ class ScoreReading(Reading):
             return
         fields["classes"] = self.data.classes[0], self.data.classes[-1]
         refusal = formulation.needs_fixed_scale("A LazyConstraint that reads a card's intercept, risks or predictions")
-        with self.source.original.intercept.hidden():
+        with self.linearized.original.intercept.hidden():
             yield _PointsOnly.of(self._deciding(Scorecard(**fields, intercept=0)), refusal)
 
     def _deciding(self, card: Scorecard) -> Scorecard:
@@ -187,9 +188,9 @@ def _has_a_decision(card: Scorecard) -> bool:
     return card.decision_total is not None
 
 
-def read_score(kind: type[Loss], source: Linearized) -> ScoreReading:
+def read_score(kind: type[Loss], linearized: Linearized) -> ScoreStandardForm:
     """Number the variables that kernels expect in fixed places first, and the indicators last."""
-    model, formulation = source.model, source.formulation
+    model, formulation = linearized.model, linearized.formulation
     edited_rows = [row for row in formulation.edited_core() if row.ctype is not pyo.Objective]
     edited = {id(row.parent_block()) for row in edited_rows}
     indicators = [block for block in indicators_of(model) if id(block) not in edited]
@@ -203,8 +204,8 @@ def read_score(kind: type[Loss], source: Linearized) -> ScoreReading:
         np.repeat([block.threshold for block in indicators], [len(block.rows) for block in indicators]),
     )
     fixed = (model.points, model.intercept, model.selected, model.size, losses_of(model)[-1], model.asked)
-    reading = ScoreReading.read(
-        source,
+    standard_form = ScoreStandardForm.read(
+        linearized,
         chain(*(component.values() for component in fixed)),
         last=chain(*(block.on.values() for block in indicators)),
         implied=chain(nonlinear, *(block.component_data_objects(pyo.Constraint) for block in indicators)),
@@ -217,8 +218,8 @@ def read_score(kind: type[Loss], source: Linearized) -> ScoreReading:
         edited_rows=edited_rows,
     )
     if formulation.is_scale_free:  # each card's is fitted, so the search sees none
-        reading.box[:, reading.layout.intercept] = 0.0
-    return reading
+        standard_form.box[:, standard_form.layout.intercept] = 0.0
+    return standard_form
 
 
 def _layout(model: pyo.ConcreteModel) -> Layout:

@@ -1,4 +1,4 @@
-"""One box of the reading as a self-contained MIP, with the indicators merged, reduced and linked.
+"""One box of the standard form as a self-contained MIP, with the indicators merged, reduced and linked.
 
 With the features fixed this is the thesis's polishing IP: rows that agree on them share one indicator, and
 every big-M value comes from the box.
@@ -22,38 +22,38 @@ _MOST_REDUCTION_LPS = 120
 
 @dataclass(eq=False)
 class Mip(Program):
-    column_of: Ints  # by variable of the reading, or -1 for an indicator that nothing uses
-    member: Ints  # by column: a variable of the reading
+    column_of: Ints  # by variable of the standard form, or -1 for an indicator that nothing uses
+    member: Ints  # by column: a variable of the standard form
 
 
 def restate(search: ScoreSearch, box: Floats) -> Mip | None:
     """Return the MIP over a box of the plain variables, or None if propagation shows that it is empty."""
-    reading, rows, width = search.reading, search.judge.program, search.reading.width
+    standard_form, rows, width = search.standard_form, search.feasibility.program, search.standard_form.width
     used = np.flatnonzero(_is_used(search)[width:])
     features = np.flatnonzero(box[:, : search.layout.intercept].any(axis=0))
-    X = reading.data.merged.X[:, features][reading.flagged.row[used]]
+    X = standard_form.data.merged.X[:, features][standard_form.flagged.row[used]]
     cell = pd.DataFrame(X).groupby(list(range(X.shape[1]))).ngroup().to_numpy() if X.size else np.zeros(len(used))
-    keys = np.column_stack([cell, reading.flagged.threshold[used]])
+    keys = np.column_stack([cell, standard_form.flagged.threshold[used]])
     keys, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    column_of = np.concatenate([np.arange(width), np.full(len(reading.flagged.row), -1)])
+    column_of = np.concatenate([np.arange(width), np.full(len(standard_form.flagged.row), -1)])
     column_of[width + used] = width + group
     kept = np.flatnonzero(column_of >= 0)
     merging = sparse.csr_array((np.ones(len(kept)), (kept, column_of[kept])), (len(column_of), width + len(keys)))
 
     bounds = np.array([np.zeros(len(keys)), np.ones(len(keys))])
-    np.maximum.at(bounds[LOW], group, reading.box[LOW, width + used])
-    np.minimum.at(bounds[HIGH], group, reading.box[HIGH, width + used])
+    np.maximum.at(bounds[LOW], group, standard_form.box[LOW, width + used])
+    np.minimum.at(bounds[HIGH], group, standard_form.box[HIGH, width + used])
     member = np.concatenate([np.arange(width), width + used[first]])
     matrix = sparse.csr_array(rows.matrix @ merging)
     matrix.data[np.abs(matrix.data) < 1e-16] = 0.0  # the residue of costs that cancel
     matrix.eliminate_zeros()
     mip = Mip(
-        reading.cost @ merging,
-        reading.offset,
+        standard_form.cost @ merging,
+        standard_form.offset,
         matrix,
         rows.sides,
         np.hstack([box, bounds]),
-        reading.integer[member],
+        standard_form.integer[member],
         column_of,
         member,
     )
@@ -63,20 +63,20 @@ def restate(search: ScoreSearch, box: Floats) -> Mip | None:
 
 
 def _is_used(search: ScoreSearch) -> Flags:
-    reading = search.reading
-    used = (reading.cost != 0) | (reading.box[LOW] == reading.box[HIGH]) | bool(reading.lazy)
-    used[search.judge.program.matrix.indices] = True
+    standard_form = search.standard_form
+    used = (standard_form.cost != 0) | (standard_form.box[LOW] == standard_form.box[HIGH]) | bool(standard_form.lazy)
+    used[search.feasibility.program.matrix.indices] = True
     return used
 
 
 def _linked(search: ScoreSearch, mip: Mip, features: Ints, X: Floats, keys: Floats) -> Mip:
     """Add the big-M rows, but only in the directions that something in the model would gain from cheating in."""
-    layout, width, count = search.layout, search.reading.width, len(keys)
+    layout, width, count = search.layout, search.standard_form.width, len(keys)
     box, threshold = mip.box, keys[:, 1]
     most = search.most_features(box)
     least, greatest = total_ranges(X, box[:, features].T, most) + box[:, [layout.intercept]]
     below, above = sides_of_threshold(X, threshold)
-    wants_on, wants_off = _temptations(mip, width, bool(search.reading.lazy))
+    wants_on, wants_off = _temptations(mip, width, bool(search.standard_form.lazy))
     box[LOW, width:] = np.maximum(box[LOW, width:], least > below + 1e-9)
     box[HIGH, width:] = np.minimum(box[HIGH, width:], greatest >= above - 1e-9)
 
@@ -112,7 +112,7 @@ def reduce_data(search: ScoreSearch, mip: Mip) -> Mip | None:
     model, with its forced prediction and its loss. None means that no card is left at all.
     """
     box = mip.box.copy()
-    undecided = [k for k in range(search.reading.width, len(mip.cost)) if box[LOW, k] < box[HIGH, k]]
+    undecided = [k for k in range(search.standard_form.width, len(mip.cost)) if box[LOW, k] < box[HIGH, k]]
     if not 0 < len(undecided) <= _MOST_REDUCTION_LPS:
         return mip
     baseline, bound = mip.minimize(mip.cost, box, False, search.clock.remaining)

@@ -1,4 +1,4 @@
-"""The open nodes of an unfinished screening, in a form that is small enough to stay with its result."""
+"""The open nodes of an unfinished branch and bound, in a form that is small enough to stay with its result."""
 
 import zlib
 from typing import NamedTuple

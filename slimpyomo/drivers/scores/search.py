@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from slimpyomo.drivers.core.judge import Judge
+from slimpyomo.drivers.core.feasibility import FeasibilityCheck
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
 from slimpyomo.drivers.scores.probing import implied_rows
-from slimpyomo.drivers.scores.reading import ScoreReading
+from slimpyomo.drivers.scores.reading import ScoreStandardForm
 from slimpyomo.errors import SlimPyomoError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate, restrict
@@ -25,29 +25,31 @@ _MOST_FEATURES_FOR_ANY_LP = 1000  # beyond, it takes a second, and only a block'
 class ScoreSearch(Search):
     """`root` is the box of all cards, over the variables before the indicators."""
 
-    reading: ScoreReading
+    standard_form: ScoreStandardForm
 
-    def __init__(self, reading: ScoreReading, *terms: Any) -> None:
-        super().__init__(reading, *terms)
-        self.loss = reading.loss
-        self.layout = reading.layout._replace(corners=reading.corners)
+    def __init__(self, standard_form: ScoreStandardForm, *terms: Any) -> None:
+        super().__init__(standard_form, *terms)
+        self.loss = standard_form.loss
+        self.layout = standard_form.layout._replace(corners=standard_form.corners)
         self.aspiration = math.inf  # for a while, look only for cards below this
         self.is_smallest = False  # proved: no card with fewer features has as low an objective
-        self.root = reading.box[:, : reading.width].copy()
+        self.root = standard_form.box[:, : standard_form.width].copy()
         # The objective is at least this, plus its terms in the variables of `root`.
-        self.offset = reading.offset + float(np.minimum(reading.cost[reading.width :], 0).sum())
-        self.resolution *= min(1.0, float(np.abs(reading.cost).max()) or 1.0)
+        self.offset = standard_form.offset + float(np.minimum(standard_form.cost[standard_form.width :], 0).sum())
+        self.resolution *= min(1.0, float(np.abs(standard_form.cost).max()) or 1.0)
         self.saved_trees: dict[str, Any] = {}  # an earlier search's, by name
         self.tree_savers: dict[str, Callable[[], Any]] = {}
-        self.detour = ""  # why screening has left the whole model to the solver
+        self.detour = ""  # why branch and bound has left the whole model to the solver
         self._derived: list[Row] = []
-        self._relaxation: tuple[Program | None, Program] = None, reading
-        self._plain: tuple[Program | None, Program] = None, reading
+        self._relaxation: tuple[Program | None, Program] = None, standard_form
+        self._plain: tuple[Program | None, Program] = None, standard_form
         self.note_step("start")
         feasible = propagate(self.rows, self.root) and self._derive_rows() and self._derive_limits()
         self.raise_bound(self.least_objective(self.root) if feasible else math.inf)
-        self.least_costs = self.bound - reading.cost[reading.layout.loss] * self.root[LOW, reading.layout.loss]
-        self.obstacle = reading.obstacle_to_screening(self.root)
+        self.least_costs = (
+            self.bound - standard_form.cost[standard_form.layout.loss] * self.root[LOW, standard_form.layout.loss]
+        )
+        self.obstacle = standard_form.obstacle_to_branch_and_bound(self.root)
 
     def open_work(self) -> Any:
         return self.saved_trees | {name: save() for name, save in self.tree_savers.items()}
@@ -57,7 +59,7 @@ class ScoreSearch(Search):
 
     @property
     def loss_weight(self) -> float:
-        return float(self.reading.cost[self.layout.loss])
+        return float(self.standard_form.cost[self.layout.loss])
 
     def in_units_of_loss(self, objective: float) -> float:
         """Restate an objective as heuristics weigh cards. Where it does not hold the loss, any loss may beat it."""
@@ -69,8 +71,8 @@ class ScoreSearch(Search):
 
     @property
     def plain(self) -> Program:
-        """The judge's program without the indicators and the rows that hold any, which relaxes it."""
-        whole, width = self.judge.program, self.reading.width
+        """The feasibility check's program without the indicators and the rows that hold any, which relaxes it."""
+        whole, width = self.feasibility.program, self.standard_form.width
         if width < len(whole.cost) and self._plain[0] is not whole:
             kept = np.flatnonzero(np.diff(whole.matrix[:, width:].indptr) == 0)
             rows = whole.matrix[kept][:, :width], whole.sides[:, kept]
@@ -92,7 +94,7 @@ class ScoreSearch(Search):
 
     def _derive(self, rows: list[Row]) -> None:
         self._derived += rows
-        self._relaxation = None, self.reading
+        self._relaxation = None, self.standard_form
 
     def order_twins(self, earlier_twin: Ints) -> None:
         """Search only among the cards that select a feature together with its earlier twin. No cut may follow."""
@@ -112,7 +114,7 @@ class ScoreSearch(Search):
 
     def most_features(self, box: Floats) -> int:
         """Return the most non-zero points in a box. In an edited model, `size` may no longer count them."""
-        return self.layout.intercept if self.reading.edited_rows else int(box[HIGH, self.layout.size])
+        return self.layout.intercept if self.standard_form.edited_rows else int(box[HIGH, self.layout.size])
 
     def box_of_subset(self, selected: Flags) -> Floats | None:
         """Return the box of the cards that use just these features, or None if the rows allow none."""
@@ -132,9 +134,9 @@ class ScoreSearch(Search):
         return float((corners @ cost[priced]).min() + self.offset)
 
     def offer(self, candidate: Floats) -> bool:
-        """Spare the judge a card that it has rejected, or whose loss alone is too high."""
-        weight = self.reading.cost[self.reading.layout.loss] * self.reading.loss_is_true
-        if self.judge.has_rejected(candidate) or (
+        """Spare the feasibility check a card that it has rejected, or whose loss alone is too high."""
+        weight = self.standard_form.cost[self.standard_form.layout.loss] * self.standard_form.loss_is_true
+        if self.feasibility.has_rejected(candidate) or (
             weight and weight * self.loss.value(candidate) + self.least_costs >= self.objective
         ):
             return False
@@ -145,17 +147,19 @@ class ScoreSearch(Search):
 
         def is_against(block: str) -> bool:
             with suppress(SlimPyomoError):  # without its rows, a block's cost may have no bound
-                completion = Judge(self.reading.without([block])).complete(candidate)
+                completion = FeasibilityCheck(self.standard_form.without([block])).complete(candidate)
                 return completion is not None and self.is_better(completion)
             return True
 
-        return list(filter(is_against, self.reading.blocks)) or self.reading.blocks
+        return list(filter(is_against, self.standard_form.blocks)) or self.standard_form.blocks
 
     def bound_loss(self) -> None:
         """Bound the loss by the scores that each row can reach with the allowed number of features."""
-        if self.reading.loss_is_true and not self.is_over:
-            least, greatest = self.loss.bounds(self.root[:, self.reading.card_columns], self.most_features(self.root))
-            possible = restrict(self.rows, self.root, self.reading.layout.loss, least, greatest)
+        if self.standard_form.loss_is_true and not self.is_over:
+            least, greatest = self.loss.bounds(
+                self.root[:, self.standard_form.card_columns], self.most_features(self.root)
+            )
+            possible = restrict(self.rows, self.root, self.standard_form.layout.loss, least, greatest)
             self.raise_bound(self.least_objective(self.root) if possible else math.inf)
 
     def find_any_card(self) -> None:
@@ -163,7 +167,7 @@ class ScoreSearch(Search):
         if self.best is None and not self.is_over:
             values, bound = self.plain.minimize(0 * self.rows.cost, self.root, True, self.clock.remaining)
             if values is not None:
-                self.offer(values[self.reading.card_columns])
+                self.offer(values[self.standard_form.card_columns])
             elif bound == math.inf:
                 self.raise_bound(bound)
 
@@ -183,14 +187,16 @@ class ScoreSearch(Search):
 
     def _derive_rows(self) -> bool:
         """Add the rows that probing finds. False if the root then allows nothing."""
-        if rows := implied_rows(self.rows, self.root, self.layout, self.reading.is_of_a_block[: self.root.shape[1]]):
+        if rows := implied_rows(
+            self.rows, self.root, self.layout, self.standard_form.is_of_a_block[: self.root.shape[1]]
+        ):
             self._derive(rows)
         return not rows or propagate(self.rows, self.root)
 
     def _derive_limits(self) -> bool:
         """Let the LP relaxation say how many features and sources the rows allow. False if it allows nothing."""
         layout, most = self.layout, []
-        is_tying = np.diff(self.reading.matrix.indptr)[self.reading.rows_of_blocks] > 1
+        is_tying = np.diff(self.standard_form.matrix.indptr)[self.standard_form.rows_of_blocks] > 1
         needs_lp = is_tying.any() or layout.intercept <= _MOST_FEATURES_FOR_ANY_LP
         for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.sources)):
             count = np.zeros(self.root.shape[1])

@@ -294,7 +294,7 @@ def _predict(fit: Fit, scales: Scales, halt: Flags) -> int:
 
 
 @inner
-def _judge_target(fit: Fit, strips: Strips, scales: Scales, goal: Goal) -> bool:
+def _check_target(fit: Fit, strips: Strips, scales: Scales, goal: Goal) -> bool:
     """Take the plane of the step to the target if that promises a useful bound, and say whether the fit is done."""
     loss, predicted, distance = fit.figures[LOSS], fit.figures[PREDICTED], fit.figures[DISTANCE]
     margin, is_inherited = goal.ceiling - predicted, fit.figures[STEPS] == 0
@@ -314,7 +314,7 @@ def refine(fit: Fit, strips: Strips, scales: Scales, goal: Goal, is_modelled: bo
     damping = 0.0
     while True:
         outside = _predict(fit, scales, halt) if is_modelled else -1
-        if (outside >= 0 and _judge_target(fit, strips, scales, goal)) or fit.figures[STEPS] >= goal.steps:
+        if (outside >= 0 and _check_target(fit, strips, scales, goal)) or fit.figures[STEPS] >= goal.steps:
             return
         fit.figures[STEPS] += 1
         length = _move_to_target(fit, strips, scales, outside == 0)

@@ -17,7 +17,7 @@ LAYOUT = Layout(1, 2, 3, 4, 5, FEATURES, 1, 1, FEATURES - 1, NO_CORNERS)
 
 
 def call_first() -> None:
-    """Propagation, which every judge needs."""
+    """Propagation, which every feasibility check needs."""
     propagate(ROWS, BOX)
     restrict(ROWS, BOX, 0, 0.0, 0.0)
 

@@ -11,7 +11,7 @@ from pyomo.gdp import Disjunct, Disjunction
 
 import slimpyomo as sp
 from slimpyomo import constraints as c
-from slimpyomo.drivers.core.reading import Reading
+from slimpyomo.drivers.core.standard_form import StandardForm
 from tests.oracles.restrictions import (
     FAMILIES,
     HONOURED,
@@ -181,9 +181,11 @@ def test_a_heavy_set_refuses_blocks_that_need_points_or_labels(block):
 @pytest.mark.parametrize("way", ["row", "logic", "orphaned-disjunct", "disjunction"])
 @pytest.mark.parametrize("family", ["risk", "slim", "rules", "max-sum", "own"])
 def test_a_restriction_that_the_reader_loses_fails_the_final_check(family, way, monkeypatch):
-    read = Reading.read.__func__
-    lost = classmethod(lambda *a, **k: (reading := read(*a, **k)).without([b for b in reading.blocks if b != "rows"]))
-    monkeypatch.setattr(Reading, "read", lost)
+    read = StandardForm.read.__func__
+    lost = classmethod(
+        lambda *a, **k: (standard_form := read(*a, **k)).without([b for b in standard_form.blocks if b != "rows"])
+    )
+    monkeypatch.setattr(StandardForm, "read", lost)
     with pytest.raises(sp.VerificationError, match="final check"):
         solved(family, attached(family, [(way, without_a)]), FAMILIES[family].methods[0])
 

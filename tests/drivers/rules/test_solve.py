@@ -13,7 +13,7 @@ import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules import local_search
-from slimpyomo.drivers.rules.reading import RuleReading
+from slimpyomo.drivers.rules.reading import RuleStandardForm
 from slimpyomo.models import riskslim_mip, rule_set_hamming_ip, rule_set_ip
 from tests.data.public import public_file
 from tests.oracles.rules import conditions, noisy_labels
@@ -139,8 +139,8 @@ def test_a_conflict_names_its_blocks():
 
 
 def test_a_misread_row_yields_no_result(monkeypatch):
-    read = RuleReading.read
-    monkeypatch.setattr(RuleReading, "read", lambda *a, **k: read(*a, **k).without(["forbid"]))
+    read = RuleStandardForm.read
+    monkeypatch.setattr(RuleStandardForm, "read", lambda *a, **k: read(*a, **k).without(["forbid"]))
     with pytest.raises(sp.VerificationError, match="forbid"):
         sp.solve(rule_set_ip(PLANTED, constraints=[c.Forbid("a")]))
 

@@ -1,4 +1,4 @@
-"""Edited objectives, and blocks with variables of their own: against brute force, and without leaving screening."""
+"""Edited objectives, and blocks with variables of their own: against brute force, and within branch and bound."""
 
 import numpy as np
 import pyomo.environ as pyo
@@ -80,13 +80,13 @@ def test_blocks_with_their_own_variables(name, seed, without_starts):
     factory = slim_binary_ip if seed % 3 == 2 else riskslim_mip
     problem, cards, loss = prepared(seed, factory, [BLOCKS[name]])
     result = check(problem.build(factory), cards, problem.objectives(cards, loss))
-    assert factory is slim_binary_ip or result.route == "start > screening > verify"
+    assert factory is slim_binary_ip or result.route == "start > branch and bound > verify"
 
 
 @pytest.mark.parametrize("name", ["l1_limit", "one_value"])
 def test_probed_rows_cut_off_no_point_of_the_model(name):
     search = search_on(prepared(0, riskslim_mip, [BLOCKS[name]])[0].build(riskslim_mip))
-    program = search.reading
+    program = search.standard_form
     rows = implied_rows(program.rows, program.tightened(program.box), search.layout, program.is_of_a_block)
     assert rows
     for row in rows[::3]:
@@ -118,7 +118,7 @@ def test_a_multiple_of_the_loss_plus_linear_terms(name, seed, without_starts):
     model = problem.build(factory)
     model.objective.deactivate()
     model.mine = pyo.Objective(expr=written(model))
-    assert "screening" in check(model, cards, plainly(cards, loss)).route
+    assert "branch and bound" in check(model, cards, plainly(cards, loss)).route
 
 
 @pytest.mark.parametrize("seed", range(9))

@@ -25,9 +25,9 @@ def data():
 def rounds(monkeypatch, without_starts):
     """Shorten the slices, so that a small tree takes many rounds, and list the sizes of those sent out."""
     sizes, send = [], slices.run_in_shards
-    monkeypatch.setattr("slimpyomo.drivers.scores.screening._UNIT_NANOSECONDS", 3e5)
+    monkeypatch.setattr("slimpyomo.drivers.scores.branch_and_bound._UNIT_NANOSECONDS", 3e5)
     monkeypatch.setattr(
-        "slimpyomo.drivers.scores.screening.run_in_shards", lambda *a: sizes.append(len(a[2])) or send(*a)
+        "slimpyomo.drivers.scores.branch_and_bound.run_in_shards", lambda *a: sizes.append(len(a[2])) or send(*a)
     )
     return sizes
 

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from slimpyomo.drivers.scores.screening import Frontier
+from slimpyomo.drivers.scores.branch_and_bound import Frontier
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.kernels.arrays import Floats
@@ -83,7 +83,7 @@ class AnchoredTree(Frontier):
     def _settle(self, card: Floats) -> bool:
         """Offer the copy of a leaf that keeps within the ranges, and has the fewest items."""
         search = self.search
-        points, root = card[LOW, search.reading.card_columns], search.root[:, search.reading.card_columns]
+        points, root = card[LOW, search.standard_form.card_columns], search.root[:, search.standard_form.card_columns]
         self.least_found = min(self.least_found, search.loss.value(points))
         for shift in self.shifts.values():
             copies = points + np.outer(np.arange(-_MOST_SHIFTS, _MOST_SHIFTS + 1), shift)

@@ -17,12 +17,16 @@ _FRACTIONS_BETWEEN_ROUNDINGS = 100
 class LogisticCuts(Tangents):
     def __init__(self, search: ScoreSearch, heuristics: RiskHeuristics) -> None:
         self.scores, self.heuristics, self.logistic, self._fractions = search, heuristics, heuristics.loss, 0
-        card = search.reading.card_columns
+        card = search.standard_form.card_columns
         super().__init__(search, self.logistic.touch, np.arange(card.stop), search.layout.loss, search.root[:, card])
         # Under a ridge the plain loss needs planes of its own, if a block or the objective speaks of it.
-        reading, plain = search.reading, search.reading.plain_loss
-        is_used = reading.cost[plain] or reading.box[HIGH, plain] < np.inf or reading.matrix[:, [plain]].nnz > 1
-        needs_planes = plain != self.loss and (is_used or reading.lazy or search.obstacle)
+        standard_form, plain = search.standard_form, search.standard_form.plain_loss
+        is_used = (
+            standard_form.cost[plain]
+            or standard_form.box[HIGH, plain] < np.inf
+            or standard_form.matrix[:, [plain]].nnz > 1
+        )
+        needs_planes = plain != self.loss and (is_used or standard_form.lazy or search.obstacle)
         self._plain = (
             Tangents(search, self.logistic.touch_plain, self.point, plain, self.reach) if needs_planes else Cuts()
         )

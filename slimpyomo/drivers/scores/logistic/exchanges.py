@@ -88,7 +88,7 @@ class Exchanges:
     def _valued(self, points: Floats) -> _Card:
         search, self.cards_left = self.search, self.cards_left - 1
         box = search.root.copy()
-        ranges = box[:, search.reading.card_columns]
+        ranges = box[:, search.standard_form.card_columns]
         ranges[:] = np.maximum(ranges[LOW], points), np.minimum(ranges[HIGH], points)
         if not propagate(search.rows, box):
             return _Card(np.inf, points)

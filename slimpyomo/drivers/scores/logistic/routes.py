@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from slimpyomo.drivers.scores.boxes import solve_box
+from slimpyomo.drivers.scores.branch_and_bound import Finish, Frontier, probe
 from slimpyomo.drivers.scores.family import score_family
 from slimpyomo.drivers.scores.logistic.anchoring import AnchoredTree, dependencies
 from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
@@ -15,10 +16,9 @@ from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
 from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
 from slimpyomo.drivers.scores.logistic.start import NARROW_BEAM, WIDE_BEAM, RiskHeuristics
 from slimpyomo.drivers.scores.logistic.twins import earlier_twins
-from slimpyomo.drivers.scores.screening import Finish, Frontier, probe
+from slimpyomo.drivers.scores.populate import fill_solution_pool
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
-from slimpyomo.drivers.scores.survey import fill_shortlist
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
@@ -34,12 +34,12 @@ _GAP_FOR_SPARSE_FIT = 0.3
 
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
-    formulation, screens = search.reading.formulation, method == "auto" and not search.obstacle
+    formulation, uses_tree = search.standard_form.formulation, method == "auto" and not search.obstacle
     if formulation.is_scale_free and search.obstacle:
         raise formulation.needs_fixed_scale(f"A model in which {search.obstacle}")
-    is_in_a_series = search.shortlist is not None and search.shortlist.wanted > 1
-    screens_at_once = screens and not is_in_a_series
-    if screens_at_once:
+    is_in_a_series = search.solution_pool is not None and search.solution_pool.wanted > 1
+    tree_comes_first = uses_tree and not is_in_a_series
+    if tree_comes_first:
         search.order_twins(earlier_twins(search))
     heuristics = RiskHeuristics(search)
     if not search.saved_trees and not search.is_proved:
@@ -47,16 +47,16 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
         width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
         with search.overtime():
             heuristics.start(width, _FIRST_LEVELS)
-        if not screens_at_once:
+        if not tree_comes_first:
             heuristics.grow()
         search.find_any_card()
-        if not screens_at_once:
+        if not tree_comes_first:
             heuristics.swap()
-    if screens and is_in_a_series and search.best is not None and not search.is_over:
-        fill_shortlist(search, _tree_of(search), search.shortlist)
+    if uses_tree and is_in_a_series and search.best is not None and not search.is_over:
+        fill_solution_pool(search, _tree_of(search), search.solution_pool)
         search.order_twins(earlier_twins(search))
     if formulation.is_scale_free:
-        _screen(search, heuristics, None)
+        _branch_and_bound(search, heuristics, None)
         _take_least_multiple(search)
         return
     textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
@@ -65,8 +65,8 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     def finish(box: Floats) -> bool:
         return solve_box(search, solver, box, textbook, tangents)
 
-    if screens:
-        _screen(search, heuristics, finish)
+    if uses_tree:
+        _branch_and_bound(search, heuristics, finish)
     search.bound_loss()
     if not search.is_over:
         search.detour = search.detour or search.obstacle * (method == "auto")
@@ -81,7 +81,7 @@ def _take_least_multiple(search: ScoreSearch) -> None:
     points = search.best.candidate
     divisor = int(np.gcd.reduce(points.astype(np.int64)))
     for multiple in range(1, divisor):
-        smaller = search.judge.complete(points / divisor * multiple)
+        smaller = search.feasibility.complete(points / divisor * multiple)
         if smaller is not None and smaller.objective <= search.objective + 1e-13:
             search.best = smaller
             return
@@ -93,7 +93,7 @@ def _tree_of(search: ScoreSearch, with_groups: bool = True) -> Tree:
     return Tree("logistic", table, (all_rows(table), loss.strips, loss.scales, groups, layout), count_rows)
 
 
-def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:
+def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:
     if search.is_over:
         return
     tree = _tree_of(search)
@@ -104,7 +104,7 @@ def _screen(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | No
         _alternate_with_anchored_tree(frontier)
     frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
     # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
-    floor, step = search.judge.least_rejected, 2e-3 * abs(search.judge.least_rejected) + 1e-6
+    floor, step = search.feasibility.least_rejected, 2e-3 * abs(search.feasibility.least_rejected) + 1e-6
     while frontier.is_open and floor + step < search.cutoff and step < 1e3:
         search.aspiration, step = floor + step, 1.5 * step
         Frontier(search, tree, [search.root], search.settings.shards, finish).run()
@@ -126,7 +126,7 @@ def _alternate_with_heuristics(frontier: Frontier, heuristics: RiskHeuristics) -
         _search_nearby(search, heuristics, tree)
     if not is_wide:
         frontier.run(_EFFORT_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
-    if frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
+    if frontier.is_open and len(search.feasibility.rejected) < _REJECTIONS_BEFORE_LEVELS:
         if search.searched < 0.5:
             if search.best is not None and not heuristics.is_free:
                 Exchanges(search, heuristics.scales.least).run()
@@ -159,7 +159,7 @@ def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> Non
 
 def _is_held_by_whole_points_alone(search: ScoreSearch) -> bool:
     """Say whether a bound on the loss of cards of any size could nearly close the gap."""
-    formulation, best = search.reading.formulation, search.best
+    formulation, best = search.standard_form.formulation, search.best
     if best is None or formulation.is_scale_free or formulation.ridge or search.layout.intercept > MOST_TO_FIT:
         return False
     prices = best.objective - search.loss_weight * best.loss - search.least_costs
@@ -171,7 +171,7 @@ def _alternate_with_anchored_tree(frontier: Frontier) -> None:
     search = frontier.search
     if shifts := dependencies(search.table):
         anchored = AnchoredTree(search, _tree_of(search, with_groups=False), shifts).go_on("anchored")
-        while anchored.is_open and frontier.is_open and len(search.judge.rejected) < _REJECTIONS_BEFORE_LEVELS:
+        while anchored.is_open and frontier.is_open and len(search.feasibility.rejected) < _REJECTIONS_BEFORE_LEVELS:
             anchored.run(_EFFORT_BEFORE_WIDENING)
             frontier.run(_EFFORT_BEFORE_WIDENING / 2, _REJECTIONS_BEFORE_LEVELS)
 

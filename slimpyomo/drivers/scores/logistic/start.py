@@ -189,7 +189,7 @@ class RiskHeuristics:
         if not len(candidates):
             return []
         changes = self._ranking.changes(parent.features, parent.guess, parent.box)
-        changes += self.search.reading.cost[selected] / (self.search.loss_weight or np.inf)
+        changes += self.search.standard_form.cost[selected] / (self.search.loss_weight or np.inf)
         return candidates[np.argsort(changes[candidates], kind="stable")].tolist()
 
     def _fit(self, box: Floats, start: Floats) -> Subset:
@@ -248,7 +248,7 @@ class RiskHeuristics:
             points[view.features] = on_view
             if search.offer(points):
                 self._best_on_sample = value
-            elif value < self._best_on_sample and (search.reading.lazy or len(search.reading.flagged.row)):
+            elif value < self._best_on_sample and (search.standard_form.lazy or len(search.standard_form.flagged.row)):
                 for shift in (-1, 1, -2, 2, -3, 3):  # what the rows cannot see, the intercept can often mend
                     search.offer(np.append(points[:-1], points[-1] + shift))
 

@@ -18,8 +18,8 @@ from slimpyomo.models.parts.logistic import Logistic, unbinding_intercept
 def earlier_twins(search: ScoreSearch) -> Ints:
     """Return, for each feature, the last one before it that it can be exchanged with, or -1."""
     earlier = np.full(search.layout.intercept, -1, np.int64)
-    groups = [group for group in _twins(search.reading.data.merged.X) if len(group) > 1]
-    if not groups or search.reading.lazy or len(search.reading.flagged.row):
+    groups = [group for group in _twins(search.standard_form.data.merged.X) if len(group) > 1]
+    if not groups or search.standard_form.lazy or len(search.standard_form.flagged.row):
         return earlier
     treatment = _Treatment(search)
     if not treatment.spares_own_variables():
@@ -54,11 +54,11 @@ class _Treatment:
     """What the objective, the blocks' rows and the bounds say of each variable."""
 
     def __init__(self, search: ScoreSearch) -> None:
-        self.search, self.reading, self.layout = search, search.reading, search.layout
-        assert isinstance(self.reading.formulation, Logistic)
-        self.formulation = self.reading.formulation
-        of_blocks = self.reading.matrix[self.reading.rows_of_blocks]
-        self.columns = sparse.vstack([sparse.csr_array(self.reading.cost[None, :]), of_blocks], format="csc")
+        self.search, self.standard_form, self.layout = search, search.standard_form, search.layout
+        assert isinstance(self.standard_form.formulation, Logistic)
+        self.formulation = self.standard_form.formulation
+        of_blocks = self.standard_form.matrix[self.standard_form.rows_of_blocks]
+        self.columns = sparse.vstack([sparse.csr_array(self.standard_form.cost[None, :]), of_blocks], format="csc")
         self.columns.eliminate_zeros()
 
     def of(self, j: int, sign: int) -> object:
@@ -73,7 +73,7 @@ class _Treatment:
     def spares_own_variables(self) -> bool:
         """Say whether the formulation's inner variables, such as those for signs, are left to its own rows."""
         first = self.layout.asked + self.layout.sources
-        variables = enumerate(self.reading.variables[first:], first)
+        variables = enumerate(self.standard_form.variables[first:], first)
         return all(self._is_untouched(c) for c, variable in variables if variable in self.formulation.built_bounds)
 
     def has_free_intercept(self) -> bool:
@@ -83,12 +83,12 @@ class _Treatment:
             return True
         if self.columns[:, [b]].nnz or formulation.intercepts.gaps:
             return False
-        low, high = self.reading.box[:, b]
-        if formulation.default_intercept and (low, high) == formulation.built_bounds[self.reading.variables[b]]:
+        low, high = self.standard_form.box[:, b]
+        if formulation.default_intercept and (low, high) == formulation.built_bounds[self.standard_form.variables[b]]:
             return True
-        reach = np.abs(self.reading.data.merged.X).max(axis=0) * np.abs(search.root[:, :b]).max(axis=0)
+        reach = np.abs(self.standard_form.data.merged.X).max(axis=0) * np.abs(search.root[:, :b]).max(axis=0)
         most = np.sort(reach)[::-1][: search.most_features(search.root)].sum()
-        needed = unbinding_intercept(self.reading.data, np.array([-most, most]), formulation.scale)
+        needed = unbinding_intercept(self.standard_form.data, np.array([-most, most]), formulation.scale)
         return bool(low <= needed.low and needed.high <= high)
 
     def _said_of(self, column: int, sign: int = 1) -> object:
@@ -96,9 +96,9 @@ class _Treatment:
         terms = sorted(
             zip(self.columns.indices[entries].tolist(), (sign * self.columns.data[entries]).tolist(), strict=True)
         )
-        return terms, sorted((sign * self.reading.box[:, column] + 0.0).tolist())
+        return terms, sorted((sign * self.standard_form.box[:, column] + 0.0).tolist())
 
     def _is_untouched(self, column: int) -> bool:
         """Say whether a binary variable is free, and in no row of a block."""
-        box = self.reading.box[:, column]
+        box = self.standard_form.box[:, column]
         return self.columns.indptr[column] == self.columns.indptr[column + 1] and box[LOW] < box[HIGH]

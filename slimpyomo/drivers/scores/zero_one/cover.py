@@ -28,7 +28,7 @@ class Polisher(Cuts):
         on = box[HIGH, self.selected] > 0
         if on.tobytes() not in self.covers:
             self.covers[on.tobytes()] = []
-            cells = len(np.unique(self.search.reading.data.merged.X[:, on], axis=0))
+            cells = len(np.unique(self.search.standard_form.data.merged.X[:, on], axis=0))
             if cells <= MOST_CELLS and solve_box(self.search, solver, box, "mip", None, _SECONDS_A_SUBSET):
                 self.covers[on.tobytes()] = [Row(self.selected, 1.0 - 2 * on, 1.0 - on.sum())]
         return bool(self.covers[on.tobytes()])

@@ -6,9 +6,9 @@ import numpy as np
 
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.scores.boxes import solve_box
+from slimpyomo.drivers.scores.branch_and_bound import Frontier
 from slimpyomo.drivers.scores.family import score_family
 from slimpyomo.drivers.scores.loss import Loss
-from slimpyomo.drivers.scores.screening import Frontier
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.drivers.scores.zero_one.cover import MOST_CELLS, Polisher
@@ -36,26 +36,26 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     _minimize(search, solver, method)
     if search.best is None or search.settings.gap == math.inf:
         return
-    reading, model, stage = search.reading, search.reading.source.model, search
-    if reading.formulation.second_loss is not None:
-        cost = np.zeros(len(reading.cost))
-        column = reading.column_of[model.component(reading.formulation.second_loss)]
+    standard_form, model, stage = search.standard_form, search.standard_form.linearized.model, search
+    if standard_form.formulation.second_loss is not None:
+        cost = np.zeros(len(standard_form.cost))
+        column = standard_form.column_of[model.component(standard_form.formulation.second_loss)]
         cost[column] = 1.0
         stage = _choose_among_ties(search, stage, cost, search.clock, column)
         _minimize(stage, solver, method)
         search.is_tie_open = not stage.is_proved
-    cost = np.zeros(len(reading.cost))
-    magnitudes = [reading.column_of[magnitude] for magnitude in model.magnitude.values()]
-    cost[magnitudes], cost[reading.layout.size] = 1.0, 1.0 + search.root[HIGH, magnitudes].sum()
+    cost = np.zeros(len(standard_form.cost))
+    magnitudes = [standard_form.column_of[magnitude] for magnitude in model.magnitude.values()]
+    cost[magnitudes], cost[standard_form.layout.size] = 1.0, 1.0 + search.root[HIGH, magnitudes].sum()
     clock = search.clock.share(max(_LEAST_TIE_SECONDS, search.clock.elapsed))
-    last = _choose_among_ties(search, stage, cost, clock, reading.layout.loss)
+    last = _choose_among_ties(search, stage, cost, clock, standard_form.layout.loss)
     _divide_points(last)
     if stage.is_proved and not last.is_over:
         _minimize(last, solver, method, anneal=False)
         _divide_points(last)
     search.is_smallest = stage is search and search.is_proved and last.is_proved
     for chosen in (stage.best, last.best):
-        completion = None if chosen is None else search.judge.complete(chosen.candidate)
+        completion = None if chosen is None else search.feasibility.complete(chosen.candidate)
         if completion is not None and completion.objective <= search.objective + _TIE_WIDTH:
             search.best = completion
 
@@ -65,9 +65,9 @@ def _choose_among_ties(
 ) -> ScoreSearch:
     """Start a search by another cost among the cards that do as well as the best of the one before."""
     assert before.best is not None
-    reading = before.reading.then_minimizing(cost, before.objective + TIE_BREAK / 20)
+    standard_form = before.standard_form.then_minimizing(cost, before.objective + TIE_BREAK / 20)
     stage = ScoreSearch(
-        reading, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
+        standard_form, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
     )
     stage.layout, stage.steps = stage.layout._replace(loss=loss_column), search.steps
     stage.obstacle = search.obstacle
@@ -97,7 +97,7 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
     polisher = Polisher(search, heuristics)
     if method == "auto" and not search.obstacle:
         tracks = ready_to_sweep(tracks, search)
-        _screen(search, solver, tracks, polisher, heuristics if anneal else None)
+        _branch_and_bound(search, solver, tracks, polisher, heuristics if anneal else None)
     elif anneal:
         heuristics.anneal(min(_LONGEST_WALK_SECONDS, 1e-4 * len(search.table.positive)))
     search.bound_loss()
@@ -120,7 +120,7 @@ def _frontier(search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Pol
     ).go_on("main")
 
 
-def _screen(
+def _branch_and_bound(
     search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Polisher, heuristics: ZeroOneHeuristics | None
 ) -> None:
     """Alternate the tree with annealing, which gets most of the time while the tree looks out of reach.

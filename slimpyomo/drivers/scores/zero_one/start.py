@@ -53,7 +53,7 @@ class ZeroOneHeuristics:
     def _walk(self, walks: list[tuple[Floats, int, int]]) -> None:
         search, rows = self.search, self.search.rows
         least_loss = min((value for value, _ in self.pool.values()), default=0.1)
-        row_weight = 1 / len(search.reading.data)
+        row_weight = 1 / len(search.standard_form.data)
         noise = np.sqrt(np.clip(least_loss, 100 * row_weight, 0.5) * row_weight)  # of an error rate on these rows
 
         def walk(terms: tuple[Floats, int, int]) -> tuple[float, Floats]:
@@ -81,7 +81,7 @@ class ZeroOneHeuristics:
         if not missed.any() or not alarmed.any():
             missed, alarmed = table.positive / table.positive.sum(), table.negative / table.negative.sum()
         else:  # net costs would make every cell look pure
-            weight = getattr(self.search.reading.formulation, "positive_weight", 1.0)
+            weight = getattr(self.search.standard_form.formulation, "positive_weight", 1.0)
             missed, alarmed = weight * table.positive, (2 - weight) * table.negative
         sample = subsample(table._replace(positive=missed, negative=alarmed), SAMPLE_ROWS, self.search.settings.seed)
         widest = np.abs(root[:, :count]).max()

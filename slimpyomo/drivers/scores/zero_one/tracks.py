@@ -23,24 +23,24 @@ def read_tracks(search: ScoreSearch) -> Tracks:
     The row's other variables are given their most helpful values. The formulation's own row that holds up
     the search's loss variable becomes track 0; without one, that track is empty.
     """
-    reading, width = search.reading, search.reading.width
-    thresholds = np.unique(reading.flagged.threshold) if len(reading.flagged.row) else np.zeros(1)
-    shape = (len(thresholds) + 1, len(reading.data.merged.X))
-    zone_after = np.searchsorted(thresholds, reading.flagged.threshold) + 1
+    standard_form, width = search.standard_form, search.standard_form.width
+    thresholds = np.unique(standard_form.flagged.threshold) if len(standard_form.flagged.row) else np.zeros(1)
+    shape = (len(thresholds) + 1, len(standard_form.data.merged.X))
+    zone_after = np.searchsorted(thresholds, standard_form.flagged.threshold) + 1
     loss, floor = np.zeros(shape), 0.0
     limits: list[tuple[Floats, float]] = []
-    entries = np.diff(reading.matrix[:, width:].indptr)
+    entries = np.diff(standard_form.matrix[:, width:].indptr)
     for k in np.argsort(-entries, kind="stable")[: min(np.count_nonzero(entries), _MOST_LIMITS)].tolist():
-        row = reading.matrix[[k]].toarray()[0]
-        for sign, side in ((1.0, reading.sides[HIGH, k]), (-1.0, -reading.sides[LOW, k])):
+        row = standard_form.matrix[[k]].toarray()[0]
+        for sign, side in ((1.0, standard_form.sides[HIGH, k]), (-1.0, -standard_form.sides[LOW, k])):
             if side == np.inf:
                 continue
             others, costs = sign * row[:width], np.zeros(shape)
-            np.add.at(costs, (zone_after, reading.flagged.row), sign * row[width:])
+            np.add.at(costs, (zone_after, standard_form.flagged.row), sign * row[width:])
             costs = costs.cumsum(axis=0)
             room = side - costs.min(axis=0).sum()
             costs -= costs.min(axis=0)
-            if reading.owners[k] is None and others[search.layout.loss] == -1 and np.count_nonzero(others) == 1:
+            if standard_form.owners[k] is None and others[search.layout.loss] == -1 and np.count_nonzero(others) == 1:
                 loss, floor = costs, -room
                 continue
             cap, swing = room - _least(others, search.root) + ROW_TOLERANCE, costs.max(axis=0).sum()

@@ -10,11 +10,11 @@ from scipy import optimize
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
 from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.scores.branch_and_bound import Frontier
 from slimpyomo.drivers.scores.logistic import routes
 from slimpyomo.drivers.scores.logistic.anchoring import AnchoredTree, dependencies
 from slimpyomo.drivers.scores.logistic.exchanges import Exchanges
 from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
-from slimpyomo.drivers.scores.screening import Frontier
 from slimpyomo.models import riskslim_mip, slim_ip
 from tests.drivers.scores.searches import search_on
 from tests.kernels.tables import random_table
@@ -101,7 +101,9 @@ def test_branching_on_groups_loses_no_card(without_starts, monkeypatch):
         queue(frontier, nodes)
 
     monkeypatch.setattr(Frontier, "_queue", noting)
-    monkeypatch.setattr("slimpyomo.drivers.scores.screening._UNIT_NANOSECONDS", 1.0)  # so that every node is seen
+    monkeypatch.setattr(
+        "slimpyomo.drivers.scores.branch_and_bound._UNIT_NANOSECONDS", 1.0
+    )  # so that every node is seen
     for seed in range(12):
         problem, most = with_like_features(seed), 2 + seed % 2
         problem.intercepts = range(-1, 2)

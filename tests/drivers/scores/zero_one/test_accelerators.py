@@ -51,7 +51,7 @@ def test_data_reduction_fixes_rows_only_as_every_better_card_predicts_them():
         search.offer(card_at(cards, np.where(objectives > objectives.min() + 1e-4, objectives, np.inf).argmin()))
         mip = restate(search, chained_updates(search, search.root, strictly=True))
         box = reduce_data(search, mip).box
-        columns = mip.column_of[search.reading.width + search.reading.data.merged.index]
+        columns = mip.column_of[search.standard_form.width + search.standard_form.data.merged.index]
         flags = (cards.scores[objectives < search.cutoff] > 0)[:, columns >= 0]
         assert ((box[0, columns[columns >= 0]] <= flags) & (flags <= box[1, columns[columns >= 0]])).all()
         fixed_by_lps += (box[0] == box[1]).sum() - (mip.box[0] == mip.box[1]).sum()

@@ -1,4 +1,4 @@
-"""The one judge: it alone decides whether the model accepts a candidate, and at what cost."""
+"""The feasibility check: it alone decides whether the model accepts a candidate, and at what cost."""
 
 import copy
 from collections.abc import Iterable, Mapping
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slimpyomo.drivers.core.reading import Reading, floor_error, holds_loss_up
+from slimpyomo.drivers.core.standard_form import StandardForm, floor_error, holds_loss_up
 from slimpyomo.errors import InputError, VerificationError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
@@ -26,12 +26,12 @@ class Completion(NamedTuple):
     objective: float
 
 
-class Judge:
+class FeasibilityCheck:
     """Holds the model's rows in `program`, with the cuts that lazy rules have returned so far."""
 
-    def __init__(self, reading: Reading) -> None:
-        self.reading = reading
-        self.program: Program = reading
+    def __init__(self, standard_form: StandardForm) -> None:
+        self.standard_form = standard_form
+        self.program: Program = standard_form
         self.lazy_cuts: list[Row] = []
         self.rejected: set[Any] = set()  # single candidates, by lazy rules
         self.least_rejected = np.inf  # objective
@@ -45,13 +45,13 @@ class Judge:
         return frozenset(self.rejected | self._known_cuts)
 
     def has_rejected(self, candidate: Any) -> bool:
-        return bool(self.rejected) and self.reading.key(candidate) in self.rejected
+        return bool(self.rejected) and self.standard_form.key(candidate) in self.rejected
 
     def complete(self, candidate: Any) -> Completion | None:
         """Return the best completion of a candidate, or None if the model refuses it."""
-        key = self.reading.key(candidate)
+        key = self.standard_form.key(candidate)
         if key not in self._verdicts:
-            if len(self._verdicts) * len(self.reading.cost) > 2e6:
+            if len(self._verdicts) * len(self.standard_form.cost) > 2e6:
                 self._verdicts.clear()
             candidate, objections = copy.copy(candidate), len(self.rejected) + len(self.lazy_cuts)
             self._verdicts[key] = self._decide(candidate)
@@ -60,22 +60,27 @@ class Judge:
         return self._verdicts[key]
 
     def _decide(self, candidate: Any) -> Completion | None:
-        reading, box = self.reading, self.reading.box.copy()
-        loss, settled = reading.settle(candidate)
+        standard_form, box = self.standard_form, self.standard_form.box.copy()
+        loss, settled = standard_form.settle(candidate)
         for columns, values in settled:
             box[:, columns] = values
-        is_outside = (box[LOW] < reading.box[LOW] - ROW_TOLERANCE) | (box[HIGH] > reading.box[HIGH] + ROW_TOLERANCE)
-        if is_outside.any() or (reading.integer & (box[LOW] != np.round(box[LOW]))).any():
+        is_outside = (box[LOW] < standard_form.box[LOW] - ROW_TOLERANCE) | (
+            box[HIGH] > standard_form.box[HIGH] + ROW_TOLERANCE
+        )
+        if is_outside.any() or (standard_form.integer & (box[LOW] != np.round(box[LOW]))).any():
             return None
         while (values := self._cheapest_values(box)) is not None:
-            cuts_before, objective = len(self.lazy_cuts), float(reading.cost @ values + reading.offset)
-            if reading.lazy and not self._lazy_rules_allow(candidate, values):
-                self.rejected.add(reading.key(candidate))
+            cuts_before, objective = len(self.lazy_cuts), float(standard_form.cost @ values + standard_form.offset)
+            if standard_form.lazy and not self._lazy_rules_allow(candidate, values):
+                self.rejected.add(standard_form.key(candidate))
                 self.least_rejected = min(self.least_rejected, objective)
                 return None
             if all(cut.shortfall(values) <= ROW_TOLERANCE for cut in self.lazy_cuts[cuts_before:]):
-                if reading.cut_names and (broken := reading.loss_cuts.broken_rows(values, 10 * ROW_TOLERANCE)).any():
-                    raise floor_error(reading.cut_names[int(broken.argmax())])
+                if (
+                    standard_form.cut_names
+                    and (broken := standard_form.loss_cuts.broken_rows(values, 10 * ROW_TOLERANCE)).any()
+                ):
+                    raise floor_error(standard_form.cut_names[int(broken.argmax())])
                 return Completion(candidate, values, loss, objective)
         return None
 
@@ -98,9 +103,9 @@ class Judge:
 
     def _lazy_rules_allow(self, candidate: Any, values: Floats) -> bool:
         """Show the card to each lazy rule, and keep the cuts that they return. False if one rejects it."""
-        self.reading.load(values)
-        with self.reading.shown(candidate) as card:
-            for lazy in self.reading.lazy_rules:
+        self.standard_form.load(values)
+        with self.standard_form.shown(candidate) as card:
+            for lazy in self.standard_form.lazy_rules:
                 answer = lazy.check(card)
                 several = (
                     isinstance(answer, Iterable) and not isinstance(answer, str | Mapping) and not is_statement(answer)
@@ -115,19 +120,19 @@ class Judge:
         return True
 
     def _keep_cuts(self, relation: Any, where: str) -> None:
-        reading = self.reading
+        standard_form = self.standard_form
         for difference, test in differences_in(relation):
             if test not in ("<= 0", "== 0"):
                 raise InputError(f"{where} is strict, or a !=. Use <=, >= or ==.")
             form = linear_form(difference, where)
             terms = form.linear_vars, form.linear_coefs, -form.constant if test == "== 0" else -np.inf, -form.constant
-            holds_loss_up(reading.source, terms, where, may_be_cut=False)
+            holds_loss_up(standard_form.linearized, terms, where, may_be_cut=False)
             for variable in form.linear_vars:
                 if isinstance(variable, FittedIntercept):
-                    raise reading.source.formulation.needs_fixed_scale(f"{where}, which holds the intercept,")
-                if variable not in reading.column_of:
+                    raise standard_form.linearized.formulation.needs_fixed_scale(f"{where}, which holds the intercept,")
+                if variable not in standard_form.column_of:
                     raise foreign_variable_error(where, variable)
-            columns = np.array([reading.column_of[variable] for variable in form.linear_vars], np.int64)
+            columns = np.array([standard_form.column_of[variable] for variable in form.linear_vars], np.int64)
             for sign in (-1.0, 1.0) if test == "== 0" else (-1.0,):
                 cut = Row(columns, sign * np.array(form.linear_coefs, np.float64), -sign * form.constant)
                 if cut.key not in self._known_cuts:

@@ -4,7 +4,7 @@ import numpy as np
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.trials import Trials
-from slimpyomo.drivers.scores.reading import ScoreReading
+from slimpyomo.drivers.scores.reading import ScoreStandardForm
 from slimpyomo.errors import list_some
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.models.parts.link import best_link
@@ -13,21 +13,21 @@ from slimpyomo.models.parts.logistic import MOST_SCALE
 _NOTICEABLE_GAP = 0.02  # between printed and calibrated risks, as a root mean square
 
 
-def calibration_cost(reading: ScoreReading, card: Scorecard, totals: Floats, values: Floats) -> str:
+def calibration_cost(standard_form: ScoreStandardForm, card: Scorecard, totals: Floats, values: Floats) -> str:
     """Describe the cost, if the best risks for these totals differ noticeably, and a block stands in their way.
 
     It does if it would refuse those risks, or the best whole intercept at the card's own scale.
     """
-    if not card._gives_risks or not len(reading.flagged.row):
+    if not card._gives_risks or not len(standard_form.flagged.row):
         return ""
-    rows, whole = reading.data.merged, float(reading.data.sample_weight.sum())
-    stiffness = 2 * whole * reading.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
+    rows, whole = standard_form.data.merged, float(standard_form.data.sample_weight.sum())
+    stiffness = 2 * whole * standard_form.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
     trials = Trials.of_rows(rows.positive, rows.negative)
     link = best_link(totals, trials, 1e-12, MOST_SCALE * card.scale, stiffness)
     shifted = totals + best_link(totals, trials, card.scale, card.scale, 0.0).intercepts[0].round()
     scores, shares = link.scale * (totals + link.intercepts[0]) / card.scale, (rows.positive + rows.negative) / whole
     printed, calibrated = card.risk(totals), card.risk(scores - card.intercept)
-    blocks = dict.fromkeys(block for better in (scores, shifted) for block in _refusing(reading, values, better))
+    blocks = dict.fromkeys(block for better in (scores, shifted) for block in _refusing(standard_form, values, better))
     if not blocks or shares @ (printed - calibrated) ** 2 < _NOTICEABLE_GAP**2:
         return ""
     worst = (shares * (printed - calibrated) ** 2).argmax()
@@ -39,6 +39,8 @@ def calibration_cost(reading: ScoreReading, card: Scorecard, totals: Floats, val
     )
 
 
-def _refusing(reading: ScoreReading, values: Floats, scores: Floats) -> list[str]:
-    values = np.append(values[: reading.width], scores[reading.flagged.row] > reading.flagged.threshold)
-    return list(filter(None, np.array(reading.owners, object)[reading.broken_rows(values)]))
+def _refusing(standard_form: ScoreStandardForm, values: Floats, scores: Floats) -> list[str]:
+    values = np.append(
+        values[: standard_form.width], scores[standard_form.flagged.row] > standard_form.flagged.threshold
+    )
+    return list(filter(None, np.array(standard_form.owners, object)[standard_form.broken_rows(values)]))

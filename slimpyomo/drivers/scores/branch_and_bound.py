@@ -1,4 +1,4 @@
-"""Screening: the compiled tree, run in slices on all cores or in shards.
+"""Branch and bound: the compiled tree, run in slices on all cores or in shards.
 
 Work goes out in rounds. What a round holds, and the order in which its results are read, depend on neither
 the clock nor the number of threads or shards, so the proved card does not either.
@@ -62,7 +62,7 @@ class Frontier:
         finish: Finish | None = None,
         polish: Finish | None = None,
     ) -> None:
-        """`finish` gets the subsets whose cards the judge keeps refusing, and `polish` those that take long."""
+        """`finish` gets the subsets whose cards keep proving infeasible, and `polish` those that take long."""
         self.search, self.tree, self.shards, self.finish, self.polish = search, tree, shards, finish, polish
         self.width, self.cards_a_slice = 2, 1
         self.effort, self.shortest = 0.0, max(1.0, _NANOSECONDS_A_NUMBER * tree.table.columns.size / _UNIT_NANOSECONDS)
@@ -114,8 +114,8 @@ class Frontier:
     def run(self, effort: float = np.inf, rejections: float = np.inf) -> None:
         """Search the whole model for about so much effort, or until lazy rules have rejected so many cards."""
         search, end = self.search, self.effort + effort
-        search.note_step("screening")
-        while self.is_open and self.effort < end and len(search.judge.rejected) < rejections:
+        search.note_step("branch and bound")
+        while self.is_open and self.effort < end and len(search.feasibility.rejected) < rejections:
             self.run_round()
             search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
             search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
@@ -136,25 +136,25 @@ class Frontier:
             if not cards and len(nodes):
                 self._note_effort(nodes[-1])
             self._push(np.concatenate([nodes, *(card[None] for card in cards if not self._settle(card))]))
-        if any(cards for _, cards in results):  # while the judge refuses them, a slice gathers several
+        if any(cards for _, cards in results):  # while the feasibility check refuses them, a slice gathers several
             self.cards_a_slice = 1 if search.objective < before else min(2 * self.cards_a_slice, _MOST_CARDS_A_SLICE)
         self.effort += sum(length if len(nodes) and not cards else self.shortest for nodes, cards in results)
         widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / max(length, _LONGEST_SLICE)))
         self.width = min(4 * self.width, widest, _GREATEST_WIDTH)
 
     def _settle(self, card: Floats) -> bool:
-        """Put a leaf before the judge, unless time is up. A subset whose leaves keep failing goes to the solver.
+        """Offer a leaf to the search, unless time is up. A subset whose leaves keep failing goes to the solver.
 
         A card that a lazy rule rejects does not count: the solver, too, could only exclude it and go on.
         """
-        search, subset, points = self.search, self._subset(card), card[LOW, self.search.reading.card_columns]
+        search, subset, points = self.search, self._subset(card), card[LOW, self.search.standard_form.card_columns]
         if subset in self.finished_subsets:
             return True
         if search.clock.expired and search.best is not None:
             return False
-        if not search.offer(points) and not search.judge.has_rejected(points):
+        if not search.offer(points) and not search.feasibility.has_rejected(points):
             self.misses[subset] += 1
-        plain = search.plain is search.judge.program
+        plain = search.plain is search.feasibility.program
         if self.misses[subset] == _MISSES_BEFORE_SOLVER * (1 if plain else 8) and self.finish and not self.gave_up:
             self._hand_over(card, self.finish)
             too_many = plain and len(self.finished_subsets) > _MOST_SOLVER_CALLS

@@ -1,4 +1,4 @@
-"""The one reader: a model's objective and every active row, as arrays."""
+"""A model in standard form: its objective and every active constraint, as arrays."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -32,10 +32,10 @@ class LazyRule(NamedTuple):
 
 
 @dataclass(eq=False)
-class Reading(Program):
+class StandardForm(Program):
     """A model as a program, and the way back. A subclass says what a candidate is, and which variables it settles."""
 
-    source: Linearized
+    linearized: Linearized
     variables: Sequence[Any]
     column_of: pyo.ComponentMap  # also by the user's own variables
     objective: Any  # the Pyomo expression behind `cost`
@@ -48,7 +48,7 @@ class Reading(Program):
     @classmethod
     def read(
         cls,
-        source: Linearized,
+        linearized: Linearized,
         first: Iterable[Any],
         *,
         last: Iterable[Any] = (),
@@ -56,30 +56,30 @@ class Reading(Program):
         **own: Any,
     ) -> Self:
         """Read all but those `implied` rows and variables that are the factory's own. `settle` stands in for them."""
-        model, formulation = source.model, source.formulation
+        model, formulation = linearized.model, linearized.formulation
         left_out = {id(part) for part in implied if part in formulation.built_bounds or formulation.is_as_built(part)}
         rows, loss_cuts = dict[Any, Any](), dict[Any, Any]()
         with paused_collector:
             for row in model.component_data_objects(pyo.Constraint, active=True):
                 if id(row) not in left_out and not isinstance(row, Guard):
                     terms = linear_terms(row, row)
-                    is_cut = row not in formulation.core and holds_loss_up(source, terms, row, may_be_cut=True)
+                    is_cut = row not in formulation.core and holds_loss_up(linearized, terms, row, may_be_cut=True)
                     (loss_cuts if is_cut else rows)[row] = terms
-        objective = source.objective()[1]
+        objective = linearized.objective()[1]
         form = linear_form(objective, "The objective")
         declared = (v for v in model.component_data_objects(pyo.Var, active=True) if id(v) not in left_out)
-        costs = {block.cost.name: linear_form(block.cost.expr, block.cost) for block in source.priced_blocks()}
+        costs = {block.cost.name: linear_form(block.cost.expr, block.cost) for block in linearized.priced_blocks()}
         in_objective = [*form.linear_vars, *(variable for cost in costs.values() for variable in cost.linear_vars)]
         in_rows = {"The objective": in_objective} | {row: terms[0] for row, terms in (rows | loss_cuts).items()}
-        column_of = _number_columns(source, [*first, *declared], in_rows, list(last))
+        column_of = _number_columns(linearized, [*first, *declared], in_rows, list(last))
         variables = list(column_of)
         for variable in (
-            source.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS)
-            if model is not source.original
+            linearized.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS)
+            if model is not linearized.original
             else ()
         ):
-            if source.copy_of(variable) in column_of:
-                column_of[variable] = column_of[source.copy_of(variable)]
+            if linearized.copy_of(variable) in column_of:
+                column_of[variable] = column_of[linearized.copy_of(variable)]
 
         def stacked(kept: dict[Any, Any]) -> tuple[sparse.csr_array, Floats]:
             return stack_rows(
@@ -88,25 +88,25 @@ class Reading(Program):
 
         cost, integer = np.zeros(len(variables)), np.array([v.is_integer() for v in variables], np.bool_)
         cost[[column_of[variable] for variable in form.linear_vars]] = form.linear_coefs
-        arrays = cost, float(form.constant), *stacked(rows), _box(source, variables, column_of, integer), integer
+        arrays = cost, float(form.constant), *stacked(rows), _box(linearized, variables, column_of, integer), integer
         program = Program(*arrays)
         for loss in losses_of(model):
             refuse_rewarded_loss(loss, cost[column_of[loss]], may_have_floor=False)
         for name, terms in costs.items():
             _refuse_negative_cost(name, program, [column_of[variable] for variable in terms.linear_vars], terms)
-        owners = [None if formulation.is_as_built(row) else source.owner(row) for row in rows]
+        owners = [None if formulation.is_as_built(row) else linearized.owner(row) for row in rows]
         cuts, names = program.with_rows(*stacked(loss_cuts)), [row.name for row in loss_cuts]
-        fields: list[Any] = [*arrays, source, variables, column_of, objective, owners, source.lazy]
+        fields: list[Any] = [*arrays, linearized, variables, column_of, objective, owners, linearized.lazy]
         return cls(*fields, **{"loss_cuts": cuts, "cut_names": names, "dropped": (), **own})
 
-    def in_full(self, then: Iterable[Any] = ()) -> "Reading":
+    def in_full(self, then: Iterable[Any] = ()) -> "StandardForm":
         """Read the implied rows too, for a solver. The columns begin with these, and go on with `then`."""
-        return Reading.read(self.source, [*self.variables, *then]).without(self.dropped)
+        return StandardForm.read(self.linearized, [*self.variables, *then]).without(self.dropped)
 
     @property
     def blocks(self) -> list[str]:
         """The names of the active blocks that constrain the model."""
-        return list(dict.fromkeys([*filter(None, self.owners), *map(self.source.owner, self.lazy)]))
+        return list(dict.fromkeys([*filter(None, self.owners), *map(self.linearized.owner, self.lazy)]))
 
     @cached_property
     def lazy_rules(self) -> list[LazyRule]:
@@ -119,7 +119,7 @@ class Reading(Program):
     def without(self, blocks: Collection[str]) -> Self:
         kept = np.flatnonzero([owner not in blocks for owner in self.owners])
         owners = [self.owners[row] for row in kept.tolist()]
-        lazy = [rule for rule in self.lazy if self.source.owner(rule) not in blocks]
+        lazy = [rule for rule in self.lazy if self.linearized.owner(rule) not in blocks]
         return replace(
             self, matrix=self.matrix[kept], sides=self.sides[:, kept], owners=owners, lazy=lazy, dropped=blocks
         )
@@ -129,7 +129,7 @@ class Reading(Program):
         """A digest that differs between any two models, unless they differ only inside their lazy rules."""
         matrix = self.matrix.sorted_indices()  # some operations sort them in place
         rows = matrix.indptr, matrix.indices, matrix.data, self.sides, len(self.lazy)
-        settings = [term for term in vars(self.source.formulation).values() if isinstance(term, int | float | str)]
+        settings = [term for term in vars(self.linearized.formulation).values() if isinstance(term, int | float | str)]
         return str(
             joblib.hash((self.cost, self.offset, rows, self.box, self.integer, settings, self.implied_by()), "sha1")
         )
@@ -153,7 +153,7 @@ class Reading(Program):
         raise NotImplementedError
 
     def shown(self, candidate: Any) -> AbstractContextManager[Any]:
-        """Return the context in which lazy rules judge a candidate, which yields its card."""
+        """Return the context in which lazy rules check a candidate, which yields its card."""
         raise NotImplementedError
 
     def load(self, values: Floats) -> None:
@@ -169,7 +169,7 @@ class Reading(Program):
             (v, column, round if self.integer[column] else float) for v, column in self.column_of.items()
         ]
         targets += [
-            (v, self.column_of[binary], bool) for v, binary in self.source.booleans() if binary in self.column_of
+            (v, self.column_of[binary], bool) for v, binary in self.linearized.booleans() if binary in self.column_of
         ]
         return [target for target in targets if not target[0].fixed]
 
@@ -204,13 +204,13 @@ def linear_terms(row: Any, where: Any) -> tuple[Sequence[Any], Sequence[float], 
     return form.linear_vars, terms[2:], terms[0], terms[1]
 
 
-def holds_loss_up(source: Linearized, terms: Any, where: Any, may_be_cut: bool) -> bool:
+def holds_loss_up(linearized: Linearized, terms: Any, where: Any, may_be_cut: bool) -> bool:
     """Say whether a row could be met by overstating the loss. Raise if so, unless it has the shape of a cut."""
-    (variables, coefficients, low, high), losses = terms, set(map(id, losses_of(source.model)))
-    weights = [c for v, c in zip(variables, coefficients, strict=True) if id(source.copy_of(v)) in losses]
+    (variables, coefficients, low, high), losses = terms, set(map(id, losses_of(linearized.model)))
+    weights = [c for v, c in zip(variables, coefficients, strict=True) if id(linearized.copy_of(v)) in losses]
     if not any(low > -np.inf if weight > 0 else high < np.inf for weight in weights):
         return False
-    built = source.formulation.built_bounds
+    built = linearized.formulation.built_bounds
     if not may_be_cut or np.isfinite([low, high]).all() or not all(variable in built for variable in variables):
         raise floor_error(where)
     return True
@@ -241,19 +241,23 @@ def _refuse_negative_cost(name: str, program: Program, columns: list[int], form:
         raise InputError(f"{name} could be negative. Bound its variables, or add a constant, so that it cannot.")
 
 
-def _number_columns(source: Linearized, first: list[Any], in_rows: dict[Any, Any], last: list[Any]) -> pyo.ComponentMap:
+def _number_columns(
+    linearized: Linearized, first: list[Any], in_rows: dict[Any, Any], last: list[Any]
+) -> pyo.ComponentMap:
     variables, final = {id(variable): variable for variable in first}, {id(variable): variable for variable in last}
     for where, held in in_rows.items():
         for variable in held:
-            if id(variable) not in variables and not is_in(source.model, variables.setdefault(id(variable), variable)):
+            if id(variable) not in variables and not is_in(
+                linearized.model, variables.setdefault(id(variable), variable)
+            ):
                 raise foreign_variable_error(where, variable)
     ordered = [*(variable for key, variable in variables.items() if key not in final), *last]
     return pyo.ComponentMap((variable, column) for column, variable in enumerate(ordered))
 
 
-def _box(source: Linearized, variables: Sequence[Any], column_of: pyo.ComponentMap, integer: Flags) -> Floats:
+def _box(linearized: Linearized, variables: Sequence[Any], column_of: pyo.ComponentMap, integer: Flags) -> Floats:
     box = np.array(list(map(_range_of, variables)), np.float64).reshape(-1, 2).T.copy()
-    for boolean, binary in source.booleans():
+    for boolean, binary in linearized.booleans():
         if boolean.fixed and binary in column_of:
             column = column_of[binary]
             box[:, column] = max(box[LOW, column], bool(boolean.value)), min(box[HIGH, column], bool(boolean.value))
