@@ -1,4 +1,4 @@
-"""Which features may or must appear together. A source's name stands for any of its lines, counted once."""
+"""Which features may or must appear together. A column's name stands for any of its lines, counted once."""
 
 from dataclasses import dataclass
 from typing import Any, cast
@@ -28,7 +28,7 @@ class AtMost(_Count):
     n : int
         The most that the card may have.
     features : str or list of str
-        Features, or sources. A source stands for any of its lines, and counts once.
+        Features, or columns. A column stands for any of its lines, and counts once.
 
     Examples
     --------
@@ -53,7 +53,7 @@ class AtLeast(_Count):
     n : int
         The fewest that the card may have.
     features : str or list of str
-        Features, or sources. A source stands for any of its lines, and counts once.
+        Features, or columns. A column stands for any of its lines, and counts once.
 
     Examples
     --------
@@ -78,7 +78,7 @@ class Exactly(_Count):
     n : int
         The number that the card must have.
     features : str or list of str
-        Features, or sources. A source stands for any of its lines, and counts once.
+        Features, or columns. A column stands for any of its lines, and counts once.
 
     Examples
     --------
@@ -109,7 +109,7 @@ class Require(_Listed):
     Parameters
     ----------
     features : str or list of str
-        Features, or sources. A source stands for any of its lines, and counts once.
+        Features, or columns. A column stands for any of its lines, and counts once.
 
     Examples
     --------
@@ -132,7 +132,7 @@ class Forbid(_Listed):
     Parameters
     ----------
     features : str or list of str
-        Features, or sources. A source stands for any of its lines, and counts once.
+        Features, or columns. A column stands for any of its lines, and counts once.
 
     Examples
     --------
@@ -190,9 +190,9 @@ class Implies:
     Parameters
     ----------
     feature : str
-        The feature or source that needs the others.
+        The feature or column that needs the others.
     features : str or list of str
-        Features, or sources. A source stands for any of its lines, and counts once.
+        Features, or columns. A column stands for any of its lines, and counts once.
 
     Examples
     --------
@@ -223,7 +223,7 @@ class EitherOr:
     Parameters
     ----------
     first, second : str or list of str
-        The features or sources of each group.
+        The features or columns of each group.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""Reading the feature and source names that blocks are given."""
+"""Reading the feature and column names that blocks are given."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -17,12 +17,12 @@ def keep_names(block_rule: Any, field: str, may_be_empty: bool = False) -> None:
         dict.fromkeys(map(str, [given] if isinstance(given, str) or not isinstance(given, Iterable) else given))
     )
     if not names and not may_be_empty:
-        raise InputError(f"{type(block_rule).__name__} got no names in {field}. List at least one feature or source.")
+        raise InputError(f"{type(block_rule).__name__} got no names in {field}. List at least one feature or column.")
     object.__setattr__(block_rule, field, names)
 
 
 def on_card(block: Any, names: Names) -> list[Any]:
-    """Return a binary for each name: `selected` for a feature, and `asked` for a source."""
+    """Return a binary for each name: `selected` for a feature, and `asked` for a column."""
     m = block.model()
     listed = [names] if isinstance(names, str) else list(names)
     return [m.asked[name] if name in m.SOURCES and name not in m.FEATURES else _selected(m, name) for name in listed]

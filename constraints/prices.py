@@ -13,18 +13,18 @@ from slimpyomo.errors import InputError
 
 def _amounts(given: Any, what: str) -> dict[str, float]:
     if not hasattr(given, "items"):
-        raise InputError(f"Give the {what} as a mapping from feature or source names to numbers, not {given!r}.")
+        raise InputError(f"Give the {what} as a mapping from feature or column names to numbers, not {given!r}.")
     return {str(name): number(amount, f"The {what} of {name!r}", low=0) for name, amount in given.items()}
 
 
 @dataclass(frozen=True)
 class Prices:
-    """Charge each named feature its price. A source is charged once, however many of its lines are used.
+    """Charge each named feature its price. A column is charged once, however many of its lines are used.
 
     Parameters
     ----------
     prices : mapping
-        By feature or source, its price in units of mean loss.
+        By feature or column, its price in units of mean loss.
 
     Examples
     --------
@@ -56,7 +56,7 @@ class MissingDataPrice:
     Parameters
     ----------
     missing : mapping
-        By feature or source, the number of rows in which it was missing.
+        By feature or column, the number of rows in which it was missing.
 
     Examples
     --------

@@ -52,11 +52,11 @@ class FixedPrediction:
             raise InputError(f"{self.label!r} is not a label in the data. Choose from {list_some(m.data.classes)}.")
         fixed_scale(block)
         values = m.data.case(self.row)
-        score, whole = score_of(m, values), bool((values == np.round(values)).all())
+        score, is_integer = score_of(m, values), bool((values == np.round(values)).all())
         positive = self.label == m.data.classes[1]
-        block.side = pyo.Constraint(expr=score >= (1 if whole else 0) if positive else score <= 0)
+        block.side = pyo.Constraint(expr=score >= (1 if is_integer else 0) if positive else score <= 0)
         # No linear constraint can say "above 0" exactly, and a risk score may decide at a total of its own.
-        if not whole or m.formulation.gives_risks:
+        if not is_integer or m.formulation.gives_risks:
             row = dict(zip(m.data.features, values.tolist(), strict=True))
             block.on_the_card = LazyConstraint(partial(_flags, row, positive))
 

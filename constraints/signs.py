@@ -19,7 +19,7 @@ class Signs:
     Parameters
     ----------
     positive, negative : str or list of str
-        Features or sources. On a raw table, a column's name means that the score moves that way as the column rises.
+        Features or columns. On a raw table, a column's name means that the score moves that way as the column rises.
 
     Examples
     --------

@@ -67,12 +67,12 @@ class MinSize(_Limit):
 
 
 class MaxSources(_Limit):
-    """The card draws on at most `k` source variables, however many lines each has.
+    """The card draws on at most `k` columns, however many lines each has.
 
     Parameters
     ----------
     k : int
-        The most sources. A source is a raw column, or a question.
+        The most columns of the raw table. On a questionnaire, a column is a question.
 
     Examples
     --------
@@ -145,7 +145,7 @@ class MaxConditions(_LimitOnRules):
 
 
 @dataclass(frozen=True)
-class _LimitPerSource(_Limit):
+class _LimitPerColumn(_Limit):
     sources: Names | None = None
 
     def __post_init__(self) -> None:
@@ -161,20 +161,20 @@ class _LimitPerSource(_Limit):
             else [m.data.sources[j] for s in self.sources for j in m.data.features_of(s)]
         )
         block.limit = pyo.Constraint(list(dict.fromkeys(named)))
-        for source in block.limit.index_set():
-            lines = [by_feature[j] for j, origin in m.data.sources.items() if origin == source]
-            block.limit[source] = pyo.quicksum(lines) <= self.k * m.asked[source]
+        for column in block.limit.index_set():
+            lines = [by_feature[j] for j, origin in m.data.sources.items() if origin == column]
+            block.limit[column] = pyo.quicksum(lines) <= self.k * m.asked[column]
 
 
-class MaxCutsPerSource(_LimitPerSource):
-    """Each source variable, or each of those named, has at most `k` lines on the card.
+class MaxCutsPerSource(_LimitPerColumn):
+    """Each column, or each of those named, has at most `k` lines on the card.
 
     Parameters
     ----------
     k : int
-        The most lines from one source.
+        The most lines from one column.
     sources : str or list of str, optional
-        The sources to limit. By default, all of them.
+        The columns to limit. By default, all of them.
 
     Examples
     --------
@@ -191,15 +191,15 @@ class MaxCutsPerSource(_LimitPerSource):
         self._limit(block, block.model().selected)
 
 
-class MaxPointsPerSource(_LimitPerSource):
-    """The points of each source's lines add up to at most `k`. On a Likert scale, that caps a question's total.
+class MaxPointsPerSource(_LimitPerColumn):
+    """The points of each column's lines add up to at most `k`. On a Likert scale, that caps a question's total.
 
     Parameters
     ----------
     k : int
-        The most points that one source's lines have together.
+        The most points that one column's lines have together.
     sources : str or list of str, optional
-        The sources to limit. By default, all of them.
+        The columns to limit. By default, all of them.
 
     Examples
     --------

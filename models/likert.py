@@ -44,13 +44,13 @@ def likert_minlp(
 ) -> pyo.ConcreteModel:
     """Build the model of a scale that gives each answer to a few questions its points, for `slimpyomo.solve`.
 
-    The model's features are steps, named like ``sleep>=2``, and its sources are the questions. Its card reads
+    The model's features are steps, named like ``sleep>=2``, and its columns are the questions. Its card reads
     raw answers, and refuses one that is skipped or outside its question's scale.
 
     Parameters
     ----------
     data : Dataset
-        A column of answers for each question: whole numbers, or an ordered categorical.
+        A column of answers for each question: integers, or an ordered categorical.
     points
         For each step, as in `riskslim_mip`; never negative.
     c0 : float, optional
@@ -63,7 +63,7 @@ def likert_minlp(
         Questions on which a lower answer earns more points. Their steps are named like ``sleep<=1``.
     levels : list or mapping, optional
         The possible answers in order, for all questions or by question. By default, an ordered
-        categorical's categories, or the whole numbers from a question's lowest answer to its highest.
+        categorical's categories, or the integers from a question's lowest answer to its highest.
 
     Returns
     -------
@@ -104,7 +104,7 @@ def model_on_steps(
     intercept: Values | None = None,
     loss: str = "cuts",
 ) -> pyo.ConcreteModel:
-    """Build the model on answers that are already cut into steps."""
+    """Build the model on answers that are already coded as steps."""
     domains, price = read_points(steps, points, default=(0, 5)), read_price(c0)
     for step, domain in domains.items():
         if domain.low < 0:

@@ -1,7 +1,7 @@
 r"""The conjunction whose rows have the greatest mean weight (Dash, 2023).
 
     maximize    average
-    subject to  the rows of max_sum_ip
+    subject to  the constraints of max_sum_ip
                 sum_u c_u inside_u = sum_u n_u share_u,   share_u = average * inside_u
 
 The product is linearized between the least and the greatest c_u / n_u, so weights may have either sign.

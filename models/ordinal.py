@@ -3,7 +3,7 @@ r"""A score for ordered grades: the continuation-ratio model (Fienberg, 1980, Se
 minimize    loss + any ridge + c0 * size
 subject to  loss >= -sum_i w_i log P(the grade of row i) / sum_i w_i
             P(grade > k | grade >= k) = logistic(scale * (x_i . points + intercept_k))
-            points whole numbers in their domains; scale and each intercept_k real
+            points integers in their domains; scale and each intercept_k real
 """
 
 from collections.abc import Iterable

@@ -3,7 +3,7 @@ r"""RiskSLIM: the risk score of least logistic loss (Ustun, 2017, Definition 6.3
     minimize    loss + ridge / (2 sum_i w_i) * sum_j (scale * points_j)^2 + c0 * size
     subject to  loss >= sum_i w_i log(1 + exp(-y_i * scale * (x_i . points + intercept))) / sum_i w_i
                 size = sum_j selected_j,  selected_j = 1 exactly when points_j != 0
-                points and intercept whole numbers in their domains
+                points and intercept integers in their domains
 
 With a free scale, `scale` and `intercept` are real variables too. Each of any strata then has its own intercept.
 The thesis links `selected` one way only, which lets "at least one of these" be met with zero points.
@@ -45,7 +45,7 @@ def riskslim_mip(
     data : Dataset
         If it has strata, the scale must be free.
     points : tuple, set or mapping
-        An inclusive range, a set of allowed values, or either by feature or source. Unlisted features
+        An inclusive range, a set of allowed values, or either by feature or column. Unlisted features
         get (-5, 5). A feature whose values lack zero is always on the card.
     intercept : tuple or set, optional
         By default, a range too wide to bind.

@@ -77,7 +77,7 @@ def rule_set_ip(
     add_selection(model, data)  # a feature is selected when some chosen rule has it
     add_rule_counts(model, master)
     model.loss = pyo.Var(within=pyo.NonNegativeReals)
-    state_rules(model, master.given_rules)  # `chosen`, and the rows that tie the counts and the loss to it
+    state_rules(model, master.given_rules)  # `chosen`, and the constraints that tie the counts and the loss to it
 
     @model.Objective()
     def objective(m: Any) -> Any:

@@ -5,7 +5,7 @@ r"""SLIM: the scoring system with the fewest mistakes, for any real features (Us
                 z_i = 1 exactly when y_i * (x_i . points + intercept) < margin
                 z_i + z_k >= 1 for equal rows with opposite labels
 
-The thesis has = 1 in the last row, but both rows can fall inside the margin. Its small L1 term, for coprime
+The thesis has = 1 in the last constraint, but both rows can fall inside the margin. Its small L1 term, for coprime
 points, is below solver tolerances, so `solve` breaks that tie in a second search.
 """
 

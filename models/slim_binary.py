@@ -1,11 +1,11 @@
-r"""SLIM for whole-number features (Ustun, 2017, Definition 3.12).
+r"""SLIM for integer features (Ustun, 2017, Definition 3.12).
 
     minimize    loss + c0 * size
     subject to  loss >= sum_u (w+ * p_u * (1 - flagged_u) + (2 - w+) * n_u * flagged_u) / sum_u (p_u + n_u)
                 flagged_u = 1  =>  x_u . points + intercept >= 1
                 flagged_u = 0  =>  x_u . points + intercept <= 0
 
-Here u runs over distinct rows, whose positives weigh p_u and negatives n_u. Scores are whole, so no margin is
+Here u runs over distinct rows, whose positives weigh p_u and negatives n_u. Scores are integers, so no margin is
 needed, and one variable a row makes exactly one side of every conflict wrong.
 """
 
@@ -34,9 +34,9 @@ def slim_binary_ip(
     constraints: Iterable[BlockRule] | None = (),
     positive_weight: float | str = 1.0,
 ) -> pyo.ConcreteModel:
-    """Build the model of a scoring system with the fewest mistakes, on binary or other whole-number features.
+    """Build the model of a scoring system with the fewest mistakes, on binary or other integer features.
 
-    Its scores are whole, so it needs no margin, and it is proved much sooner than `slim_ip`.
+    Its scores are integers, so it needs no margin, and it is proved much sooner than `slim_ip`.
 
     Parameters
     ----------
@@ -61,9 +61,9 @@ def slim_binary_ip(
     ('optimal', 0.251)
     """
     domains = read_points(require_dataset(data), points, default=(-10, 10))
-    require_features(data, lambda x: x == np.floor(x), "whole numbers", "Binarize it, or use slim_ip.")
+    require_features(data, lambda x: x == np.floor(x), "integers", "Binarize it, or use slim_ip.")
     zero_one = ZeroOne("score", data, positive_weight, c0, default_intercept=intercept is None)
-    return finish(binary_slim("SLIM on whole numbers", data, domains, intercept, zero_one), zero_one, constraints)
+    return finish(binary_slim("SLIM on integers", data, domains, intercept, zero_one), zero_one, constraints)
 
 
 def binary_slim(

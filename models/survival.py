@@ -4,7 +4,7 @@ r"""A score for the time to an event: the discrete-time hazard model (Cox, 1972,
     subject to  loss >= sum_i w_i sum_(periods k in which row i is at risk) l_ik / sum_i w_i
                 l_ik = -log(hazard_ik) if its event falls in period k, and else -log(1 - hazard_ik)
                 hazard_ik = logistic(scale * (x_i . points + intercept_k))
-                points whole numbers in their domains; scale and each intercept_k real
+                points integers in their domains; scale and each intercept_k real
 
 Periods end at the horizons, and the risk by horizon k is 1 - prod_(j <= k) (1 - hazard_ij).
 """

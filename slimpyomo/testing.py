@@ -28,7 +28,7 @@ from slimpyomo.warning_classes import CalibrationWarning
 
 __all__ = ["check_block"]
 
-_MOST_CARDS, _MOST_ROWS_TO_BLAME, _SIMULATED_ROWS = 100_000, 100, 40
+_MOST_CARDS, _MOST_CONSTRAINTS_TO_BLAME, _SIMULATED_ROWS = 100_000, 100, 40
 _SMALL_RISK_SCORES = partial(riskslim_mip, points=(-2, 2), intercept=(-2, 2))
 
 
@@ -71,7 +71,7 @@ def check_block(
     Raises
     ------
     AssertionError
-        With the smallest card on which the two disagree, and the row that refuses it.
+        With the smallest card on which the two disagree, and the constraint that refuses it.
     InputError
         If there are too many cards, or if they cannot tell the block from no block.
 
@@ -172,13 +172,19 @@ def _verdict(allows: Callable[[Scorecard], Any], card: Scorecard) -> bool:
 
 
 def _blame(model: pyo.ConcreteModel, blocks: list[Any], points: Floats) -> str:
-    """Name the first of the block's rows that lets the card in when it is switched off."""
+    """Name the first of the block's constraints that lets the card in when it is switched off."""
     kinds = (pyo.Constraint, pyo.LogicalConstraint, Disjunction)
-    rows = [row for block in blocks for row in block.component_data_objects(kinds, active=True)]
-    for row in (row for row in rows[:_MOST_ROWS_TO_BLAME] if row not in model.formulation.core):
-        row.deactivate()
+    constraints = [constraint for block in blocks for constraint in block.component_data_objects(kinds, active=True)]
+    for constraint in (
+        constraint
+        for constraint in constraints[:_MOST_CONSTRAINTS_TO_BLAME]
+        if constraint not in model.formulation.core
+    ):
+        constraint.deactivate()
         accepted = _feasibility_check_of(model).complete(points)
-        row.activate()
+        constraint.activate()
         if accepted is not None:
-            return f"It is refused by {row.name}" + (f":\n  {str(row.expr)[:300]}\n" if hasattr(row, "expr") else ".\n")
-    return "No single row refuses it: look for several rows, a bound, a fixed variable or a lazy rule.\n"
+            return f"It is refused by {constraint.name}" + (
+                f":\n  {str(constraint.expr)[:300]}\n" if hasattr(constraint, "expr") else ".\n"
+            )
+    return "No single constraint refuses it: look for several constraints, a bound, a fixed variable or a lazy rule.\n"

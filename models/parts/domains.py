@@ -20,7 +20,7 @@ MOST_POINTS = 10_000
 
 
 class Domain(NamedTuple):
-    """The whole numbers from `low` to `high`, but for those strictly inside one of the `gaps`."""
+    """The integers from `low` to `high`, but for those strictly inside one of the `gaps`."""
 
     low: int
     high: int
@@ -45,7 +45,7 @@ def read_domain(values: Any, what: str, largest: float = np.inf) -> Domain:
 
 
 def read_points(data: Dataset, points: Points | None, default: tuple[int, int]) -> dict[str, Domain]:
-    """Return every feature's domain. In a mapping, a feature's own entry overrides that of its source."""
+    """Return every feature's domain. In a mapping, a feature's own entry overrides that of its column."""
     for feature, levels in data.scales.items():
         if any(isinstance(level, str) for level in levels):
             raise InputError(f"Column {feature!r} holds ordered text. Use likert_minlp, or convert it to numbers.")

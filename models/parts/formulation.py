@@ -38,7 +38,7 @@ class Formulation:
 
     def __init__(self, default_intercept: bool = False) -> None:
         self.default_intercept = default_intercept
-        self.cuts: Mapping[str, Cut] = {}  # if the features were cut from raw columns, how, and from which
+        self.cuts: Mapping[str, Cut] = {}  # if the features were made from raw columns, how, and from which
         self.columns: tuple[str, ...] = ()
         self.built_bounds: pyo.ComponentMap = pyo.ComponentMap()
         self.built_whole = ComponentSet()
@@ -49,23 +49,31 @@ class Formulation:
         """Note everything that is in the model, or in one block of it, as its core."""
         self.built_bounds.update((v, v.bounds) for v in model.component_data_objects(pyo.Var))
         self.built_whole.update(v for v in model.component_data_objects(pyo.Var) if v.is_integer())
-        self.core.update((row, row.expr) for row in model.component_data_objects((pyo.Constraint, pyo.Objective)))
+        self.core.update(
+            (constraint, constraint.expr)
+            for constraint in model.component_data_objects((pyo.Constraint, pyo.Objective))
+        )
 
     def forget(self, block: Any) -> None:
         for variable in block.component_data_objects(pyo.Var):
             self.built_bounds.pop(variable, None)
             self.built_whole.discard(variable)
-        for row in block.component_data_objects(pyo.Constraint):
-            self.core.pop(row, None)
+        for constraint in block.component_data_objects(pyo.Constraint):
+            self.core.pop(constraint, None)
 
-    def is_as_built(self, row: Any) -> bool:
-        if isinstance(row, Guard):
+    def is_as_built(self, constraint: Any) -> bool:
+        if isinstance(constraint, Guard):
             return True
-        return row in self.core and row.active and row.expr is self.core[row] and _in_active_blocks(row)
+        return (
+            constraint in self.core
+            and constraint.active
+            and constraint.expr is self.core[constraint]
+            and _in_active_blocks(constraint)
+        )
 
     def edited_core(self) -> list[Any]:
-        """Return the core rows and the objective, if they were switched off, rewritten or removed."""
-        return [row for row in self.core if not self.is_as_built(row)]
+        """Return the core constraints and the objective, if they were switched off, rewritten or removed."""
+        return [constraint for constraint in self.core if not self.is_as_built(constraint)]
 
     def needs_fixed_scale(self, what: str) -> InputError:
         """Return the error for something that a free scale rules out."""
@@ -187,7 +195,7 @@ def fixed_scale(block: Any) -> float:
 
 
 def losses_of(model: pyo.ConcreteModel) -> list[Any]:
-    """Return the factory's variables that rows only hold above their true values."""
+    """Return the factory's variables that constraints only hold above their true values."""
     built = (
         model.formulation.built_bounds
         if isinstance(getattr(model, "formulation", None), Formulation)

@@ -24,7 +24,7 @@ MOST_ROWS = 200_000  # each gets a variable and two constraints
 class Indicators(ScalarBlock):
     """`on[u]` is 1 exactly when total + intercept > `threshold`, for each distinct row u of `rows`.
 
-    The two big-M rows say so exactly where a row holds whole numbers. Elsewhere they leave a score on the
+    The two big-M constraints say so exactly where a row holds integers. Elsewhere they leave a score on the
     threshold free, and `solve` settles it from the card.
     """
 
@@ -39,7 +39,7 @@ class Indicators(ScalarBlock):
         self.link(operator.setitem)
 
     def link(self, write: Callable[[Any, int, Any], None]) -> None:
-        """Write the big-M rows for the ranges that the model was built with."""
+        """Write the big-M constraints for the ranges that the model was built with."""
         m = self.model()
         if _is_a_trial(m):
             return
@@ -61,12 +61,12 @@ class Indicators(ScalarBlock):
                 write(self.on_only_above, u, (on - step_up, LinearExpression([*score, _term(-step_up, flag)]), None))
                 write(self.off_only_below, u, (None, LinearExpression([*score, _term(-step_down, flag)]), off))
 
-    def rewrite(self, rows: Any, u: int, relation: Any) -> None:
-        """Replace a row of the core. One that the user has rewritten or removed stays so."""
+    def rewrite(self, constraints: Any, u: int, relation: Any) -> None:
+        """Replace a constraint of the core. One that the user has rewritten or removed stays so."""
         core = self.model().formulation.core
-        if u in rows and rows[u].expr is core.get(rows[u]):
-            rows[u] = relation
-            core[rows[u]] = rows[u].expr
+        if u in constraints and constraints[u].expr is core.get(constraints[u]):
+            constraints[u] = relation
+            core[constraints[u]] = constraints[u].expr
 
 
 def _is_a_trial(model: pyo.ConcreteModel) -> bool:
@@ -85,8 +85,10 @@ def _objects(items: list[Any]) -> NDArray[Any]:
 
 def sides_of_threshold(X: Floats, threshold: float | Floats) -> tuple[Floats, Floats]:
     """Return, for each row, the highest score that is not above the threshold, and the lowest that may be."""
-    whole = (np.floor(X) == X).all(axis=1)
-    return np.where(whole, np.floor(threshold), threshold), np.where(whole, np.floor(threshold) + 1, threshold)
+    is_integer = (np.floor(X) == X).all(axis=1)
+    return np.where(is_integer, np.floor(threshold), threshold), np.where(
+        is_integer, np.floor(threshold) + 1, threshold
+    )
 
 
 def add_indicators(model: pyo.ConcreteModel, name: str, rows: NDArray[np.int64], threshold: float) -> Indicators:

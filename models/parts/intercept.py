@@ -16,8 +16,12 @@ from slimpyomo.models.parts.indicators import widen_intercept
 def tie_to_the_risks(model: pyo.ConcreteModel) -> str:
     """Name something in a logistic model that holds only at a fixed scale, if there is any."""
     formulation, intercept = model.formulation, model.intercept
-    is_whole = intercept in formulation.built_whole
-    if intercept.fixed or intercept.bounds != formulation.built_bounds[intercept] or intercept.is_integer() != is_whole:
+    is_integer = intercept in formulation.built_whole
+    if (
+        intercept.fixed
+        or intercept.bounds != formulation.built_bounds[intercept]
+        or intercept.is_integer() != is_integer
+    ):
         return "Restricting the intercept"
     # A ridge shrinks the scale, so a card whose plain loss is too high might pass at another one.
     held = [intercept, model.loss] if formulation.ridge else [intercept]
@@ -31,21 +35,21 @@ def tie_to_the_risks(model: pyo.ConcreteModel) -> str:
     return ""
 
 
-def cover_block_rows(model: pyo.ConcreteModel) -> None:
+def cover_block_constraints(model: pyo.ConcreteModel) -> None:
     """Widen a default range until the intercept alone can satisfy any relation of a block that it appears in."""
     formulation = model.formulation
     own_bounds = [bound for bound in model.intercept.bounds if bound is not None]
     if own_bounds and not model.intercept.fixed:
         widen_intercept(model, min(own_bounds), max(own_bounds))
     kinds = (pyo.Constraint, pyo.LogicalConstraint)
-    for row in model.component_data_objects(kinds, active=True, descend_into=ALL_BLOCKS):
-        if row not in formulation.core and _holds(row.expr, model.intercept):
-            for relation in filter(is_relation, nodes_of(row.expr)):
+    for constraint in model.component_data_objects(kinds, active=True, descend_into=ALL_BLOCKS):
+        if constraint not in formulation.core and _holds(constraint.expr, model.intercept):
+            for relation in filter(is_relation, nodes_of(constraint.expr)):
                 for difference, test in differences_in(relation):
-                    _cover(model, row, difference, test)
+                    _cover(model, constraint, difference, test)
 
 
-def _cover(model: pyo.ConcreteModel, row: Any, difference: Any, test: str) -> None:
+def _cover(model: pyo.ConcreteModel, constraint: Any, difference: Any, test: str) -> None:
     form = generate_standard_repn(difference, quadratic=False)
     terms = pyo.ComponentMap(zip(form.linear_vars, form.linear_coefs, strict=True))
     slope = terms.pop(model.intercept, 0)
@@ -55,7 +59,7 @@ def _cover(model: pyo.ConcreteModel, row: Any, difference: Any, test: str) -> No
     rest = compute_bounds_on_expr(form.constant + sum(c * v for v, c in terms.items()))
     if rest == (None, None) or (test == "== 0" and None in rest):
         raise InputError(
-            f"{row.name} ties the intercept to an unbounded variable, so no default range is safe. "
+            f"{constraint.name} ties the intercept to an unbounded variable, so no default range is safe. "
             "Bound that variable, or build the model with intercept=(low, high)."
         )
     if needed := [-end / slope for end in rest if end is not None and math.isfinite(end)]:

@@ -10,7 +10,7 @@ from slimpyomo.errors import InputError
 
 
 class LazyConstraint(ScalarBlock):
-    """A constraint that is too large or too odd to write as rows: ``block.check = LazyConstraint(rule)``.
+    """A constraint that is too large or too odd to write as constraints: ``block.check = LazyConstraint(rule)``.
 
     Parameters
     ----------

@@ -21,7 +21,7 @@ from slimpyomo.models.parts.points import score_of
 
 Scale = float | Literal["free"]
 
-# Whole-number totals that separate the classes leave a loss below exp(-50) at this scale.
+# Integer totals that separate the classes leave a loss below exp(-50) at this scale.
 MOST_SCALE = 100.0
 
 
@@ -57,9 +57,9 @@ class Logistic(ScoreFormulation):
         if not self.is_exact:
             model.logistic_loss = DriverFunction(_loss_at, doc="The weighted mean logistic loss on the data.")
             return model.logistic_loss(*self._arguments(model))
-        rows, whole = model.data.merged, float(model.data.sample_weight.sum())
+        rows, total_weight = model.data.merged, float(model.data.sample_weight.sum())
         return pyo.quicksum(
-            weight / whole * pyo.log(1 + pyo.exp(sign * self.scale * score_of(model, row)))
+            weight / total_weight * pyo.log(1 + pyo.exp(sign * self.scale * score_of(model, row)))
             for sign, weights in ((-1, rows.positive), (1, rows.negative))
             for row, weight in zip(rows.X, weights.tolist(), strict=True)
             if weight

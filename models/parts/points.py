@@ -40,7 +40,7 @@ def link_points(model: pyo.ConcreteModel, domains: Mapping[str, Domain], interce
 def _step(block: Any, variable: Any, switch: Any, below: int, above: int, on: int = 1) -> None:
     """Hold the variable at `above` or more when the switch equals `on`, and else at `below` or less.
 
-    The rows are flat sums, which a wide model builds, reads and verifies a third faster.
+    The constraints are flat sums, which a wide model builds, reads and verifies a third faster.
     """
     low, high, sign = min(variable.lb, below), max(variable.ub, above), -1 if on else 1
     block.when_on = pyo.Constraint(

@@ -37,7 +37,7 @@ class Region(Formulation):
         merged = merge_rows(frame, np.ones(len(frame), np.bool_), values)
         if (other := ((merged.X != 0) & (merged.X != 1)).any(axis=0)).any():
             name = frame.columns[other.argmax()]
-            raise InputError(f"Column {name!r} is not a 0/1 condition. Cut it with a Binarizer, or call heavy_set.")
+            raise InputError(f"Column {name!r} is not a 0/1 condition. Convert it with a Binarizer, or call heavy_set.")
         self.goal, self.features, self.price = goal, tuple(frame.columns), number(price, "price", low=0)
         self.data = Features(self.features, X.sources if isinstance(X, Dataset) else None)
         self.holds, self.weights, self.counts = merged.X == 1, merged.positive, np.bincount(merged.index).astype(float)
@@ -73,6 +73,6 @@ def _read_sizes(least: Any, most: Any, rows: int) -> tuple[int, int]:
 def add_conjunction(model: pyo.ConcreteModel, region: Region, pull: Floats | None = None) -> None:
     """Add the selection of conditions, and `inside[u]`, which is 1 exactly when row u meets them all."""
     if (links := int((~region.holds).sum())) > _MOST_LINKS:
-        raise InputError(f"This IP would have {links:,} rows. Use a sample, or heavy_set, which builds no IP.")
+        raise InputError(f"This IP would have {links:,} constraints. Use a sample, or heavy_set, which builds no IP.")
     add_selection(model, region.data)
     link_products(model, region.holds, 1, region.longest, pull)

@@ -35,7 +35,7 @@ class RuleMaster(Formulation):
         rules: Iterable[Iterable[str]] | None,
     ) -> None:
         super().__init__()
-        require_conditions(data, "Cut it with a Binarizer.")
+        require_conditions(data, "Convert it with a Binarizer.")
         most = whole_number(max_complexity, "max_complexity")
         if most < 2:
             raise InputError(
@@ -53,10 +53,10 @@ class RuleMaster(Formulation):
         if self.generates_rules:
             self.unstated = "Its pool holds only the rules of the last solve. Build it with rules=[...]"
 
-        weight, whole = read_positive_weight(data, positive_weight), float(data.sample_weight.sum())
+        weight, total_weight = read_positive_weight(data, positive_weight), float(data.sample_weight.sum())
         costs = [weight * data.merged.positive, (2 - weight) * data.merged.negative]
-        self.missed, self.wrong = (cost / whole for cost in costs[:: 1 if form == "dnf" else -1])
-        self.empty_loss, self.step = float(self.missed.sum()), common_unit(np.concatenate(costs)) / whole
+        self.missed, self.wrong = (cost / total_weight for cost in costs[:: 1 if form == "dnf" else -1])
+        self.empty_loss, self.step = float(self.missed.sum()), common_unit(np.concatenate(costs)) / total_weight
 
     def charge(self, once: Floats, each: Floats, is_hamming: bool = False) -> None:
         """Set what each distinct row adds to the loss if any rule covers it, and for every rule that does."""
@@ -115,7 +115,7 @@ class _NoPoints:
         raise InputError(
             "This block reads a score's points, as Signs, MaxPointsPerSource and FixedPrediction do, and a rule set "
             "has none. Use blocks on conditions, such as Forbid, or on predictions, such as MaxFPR. To fix the "
-            "prediction for a training row, write a row on predictions(block)."
+            "prediction for a training row, write a constraint on predictions(block)."
         )
 
     __getitem__ = values = items = _refuse

@@ -5,7 +5,7 @@ Distinct rows that every candidate treats alike form a cell c. With a_ck = 1 if 
     covered_c <= sum_k a_ck chosen_k
     covered_c >= chosen_k                 for each k with a_ck = 1
 
-The second row is left out where only the loss reads `covered_c`, and gains from it.
+The second constraint is left out where only the loss reads `covered_c`, and gains from it.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def state_rules(model: pyo.ConcreteModel, rules: Sequence[Rule]) -> None:
 
 
 def state_coverage(model: pyo.ConcreteModel) -> None:
-    """Write the rows that tie the loss, and any variables by row, to the candidates."""
+    """Write the constraints that tie the loss, and any variables by row, to the candidates."""
     cells = _renew(model.pool, "cells")
     with paused_collector:
         _cover_rows(model, cells)
@@ -44,7 +44,7 @@ def state_coverage(model: pyo.ConcreteModel) -> None:
 
 
 def refuse_additions(block: Any) -> None:
-    """Raise if a user has put anything in a part of the pool that is about to be written anew, or edited its rows."""
+    """Raise if a user has added to a part of the pool that is about to be rewritten, or edited its constraints."""
     formulation = block.model().formulation
     for component in block.component_objects(descend_into=True):
         for part in component.values() if component.is_indexed() else [component]:
@@ -116,7 +116,7 @@ def _cover_rows(model: pyo.ConcreteModel, cells: Any) -> None:
     loss = weighted_sum([*once, *(each @ cells.covers)], [*cells.covered.values(), *chosen])
     cells.loss_counts_mistakes = pyo.Constraint(expr=model.loss == formulation.empty_loss + loss)
     cells.by_row = pyo.ConstraintList()
-    # There is a row for each row of data, so they are plain sums of terms, which are quick to build and to check.
+    # Each row of data has a constraint, so these are plain sums of terms, which are quick to build and to check.
     cell_of, is_cnf = cells.cell_of.tolist(), formulation.form == "cnf"
     for row, flag in (flagged or {}).items():
         cells.by_row.add(weighted_sum((1, 1 if is_cnf else -1), (flag, cells.covered[cell_of[row]])) == int(is_cnf))

@@ -10,8 +10,8 @@ from slimpyomo.data.dataset import Features
 def add_selection(model: pyo.ConcreteModel, data: Features) -> None:
     """Add `data`, the sets `FEATURES` and `SOURCES`, `selected` (as a Boolean, `used`), `asked` and `size`."""
     lines: dict[str, list[str]] = {}
-    for feature, source in data.sources.items():
-        lines.setdefault(source, []).append(feature)
+    for feature, column in data.sources.items():
+        lines.setdefault(column, []).append(feature)
     model.data = data
     model.FEATURES = pyo.Set(initialize=data.features)
     model.SOURCES = pyo.Set(initialize=list(lines))
@@ -27,9 +27,9 @@ def add_selection(model: pyo.ConcreteModel, data: Features) -> None:
         return m.size == pyo.quicksum(m.selected.values())
 
     @model.Constraint(model.FEATURES)
-    def selecting_asks_the_source(m: Any, j: str) -> Any:
+    def selecting_asks_the_column(m: Any, j: str) -> Any:
         return m.selected[j] <= m.asked[data.sources[j]]
 
     @model.Constraint(model.SOURCES)
-    def asking_needs_a_selection(m: Any, source: str) -> Any:
-        return m.asked[source] <= pyo.quicksum(m.selected[j] for j in lines[source])
+    def asking_needs_a_selection(m: Any, column: str) -> Any:
+        return m.asked[column] <= pyo.quicksum(m.selected[j] for j in lines[column])

@@ -27,9 +27,9 @@ def c0_range(data: Dataset, positive_weight: float | str = 1.0) -> tuple[float, 
     >>> c0_range(sp.Dataset([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 1, 1]))
     (0.125, 0.5)
     """
-    weight, rows, whole = read_positive_weight(data, positive_weight), data.merged, data.sample_weight.sum()
+    weight, rows, total_weight = read_positive_weight(data, positive_weight), data.merged, data.sample_weight.sum()
     empty = min(weight * rows.positive.sum(), (2 - weight) * rows.negative.sum())
-    return loss_unit(data, weight) / len(data.features), float(empty / whole)
+    return loss_unit(data, weight) / len(data.features), float(empty / total_weight)
 
 
 def positive_weight_range(data: Dataset) -> tuple[float, float]:

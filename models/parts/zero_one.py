@@ -97,8 +97,8 @@ class ZeroOne(ScoreFormulation):
 
 def _share(weights: Floats, indicators: Indicators) -> Any:
     """Return the weight of the distinct rows whose indicator is on, as a share of all weight."""
-    whole = indicators.model().data.sample_weight.sum()
-    return weighted_sum((weights[indicators.rows] / whole).tolist(), indicators.on.values())
+    total_weight = indicators.model().data.sample_weight.sum()
+    return weighted_sum((weights[indicators.rows] / total_weight).tolist(), indicators.on.values())
 
 
 def mistakes(data: Dataset, scores: Floats, positives_above: float, negatives_up_to: float) -> tuple[float, float]:
@@ -108,9 +108,9 @@ def mistakes(data: Dataset, scores: Floats, positives_above: float, negatives_up
 
 
 def describe_errors(data: Dataset, missed: float, alarms: float) -> str:
-    whole = data.sample_weight.sum()
+    total_weight = data.sample_weight.sum()
     return (
-        f"Training errors: {missed + alarms:,.10g} of {whole:,.10g} ({(missed + alarms) / whole:.1%}), "
+        f"Training errors: {missed + alarms:,.10g} of {total_weight:,.10g} ({(missed + alarms) / total_weight:.1%}), "
         f"{missed:,.10g} false negatives and {alarms:,.10g} false positives."
     )
 

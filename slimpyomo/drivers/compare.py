@@ -68,7 +68,7 @@ def alternatives(
     results = [_solve_card(model, options)]
     binaries, limit = model.selected if by == "features" else model.asked, results[0].objective + tolerance + 1e-12
     solution_pool = SolutionPool(by=by, limit=limit)
-    with keeping_variables(model), _temporary_rows(model, "other_than_earlier") as earlier:
+    with keeping_variables(model), _temporary_constraints(model, "other_than_earlier") as earlier:
         is_proved = results[0].status == "optimal"
         while is_proved and len(results) < most:
             earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)
@@ -148,12 +148,12 @@ def _card_of(result: Result | RuleResult) -> Card:
 
 
 @contextmanager
-def _temporary_rows(model: pyo.ConcreteModel, name: str) -> Iterator[Any]:
-    model.add_component(name, rows := pyo.ConstraintList())
+def _temporary_constraints(model: pyo.ConcreteModel, name: str) -> Iterator[Any]:
+    model.add_component(name, constraints := pyo.ConstraintList())
     try:
-        yield rows
+        yield constraints
     finally:
-        model.del_component(rows)
+        model.del_component(constraints)
 
 
 @contextmanager

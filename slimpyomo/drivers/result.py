@@ -43,7 +43,7 @@ class Progress(NamedTuple):
 
 
 class AddedCut(NamedTuple):
-    """The row sum(coefficient * variable) >= lower, with variables by their Pyomo names."""
+    """The constraint sum(coefficient * variable) >= lower, with variables by their Pyomo names."""
 
     kind: str  # "loss" for a tangent plane, "lazy" for a cut from a LazyConstraint
     coefficients: Mapping[str, float]

@@ -1,1 +1,1 @@
-"""From a Pyomo model with logic to one with linear rows only, with nothing left out."""
+"""From a Pyomo model with logic to one with linear constraints only, with nothing left out."""

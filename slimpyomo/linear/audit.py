@@ -43,7 +43,7 @@ def audit(model: pyo.ConcreteModel, formulation: Formulation) -> None:
             remedy = " For a Piecewise, choose pw_repn='INC'." * (kind is pyo.SOSConstraint)
             raise InputError(
                 f"{component.name} is a {kind.__name__}, which slimpyomo cannot read. "
-                f"Write it with linear rows, Pyomo logic or a Disjunction.{remedy}"
+                f"Write it with linear constraints, Pyomo logic or a Disjunction.{remedy}"
             )
     blocks = list(model.block_data_objects(active=True, descend_into=ALL_BLOCKS))
     _refuse_inner_factories(model, blocks)
@@ -101,15 +101,16 @@ def _refuse_widening(model: pyo.ConcreteModel, formulation: Formulation) -> None
         if built_high is None:  # a loss, or a free intercept
             continue
         low, high = (variable.value,) * 2 if variable.fixed and variable.value is not None else bounds_of(variable)
-        is_whole = variable in formulation.built_whole
+        is_integer = variable in formulation.built_whole
         if (
             low is None
             or high is None
             or low < built_low
             or high > built_high
-            or (is_whole and not variable.is_integer())
+            or (is_integer and not variable.is_integer())
         ):
+            values = "integers" if is_integer else "numbers"
             raise InputError(
-                f"{variable.name} was built for {'whole ' * is_whole}numbers from {built_low} to {built_high}, "
-                "and rows rely on that. Its range can only be tightened: to widen it, rebuild the model."
+                f"{variable.name} was built for {values} from {built_low} to {built_high}, "
+                "and constraints rely on that. Its range can only be tightened: to widen it, rebuild the model."
             )

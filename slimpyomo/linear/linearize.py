@@ -1,4 +1,4 @@
-"""A model with its logic and disjunctions as linear rows, on a clone."""
+"""A model with its logic and disjunctions as linear constraints, on a clone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,14 +17,14 @@ from slimpyomo.linear.reach import refuse_rule_of_another_model
 from slimpyomo.models.parts.driver_only import DriverFunction, Guard
 from slimpyomo.models.parts.expressions import linear_form
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, Formulation
-from slimpyomo.models.parts.intercept import cover_block_rows, tie_to_the_risks
+from slimpyomo.models.parts.intercept import cover_block_constraints, tie_to_the_risks
 from slimpyomo.models.parts.lazy import is_lazy
 
 
 def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     """Return a plain copy of a model, for any Pyomo solver or file writer.
 
-    Logic and disjunctions become linear rows, a fixed Boolean fixes its binary, and the costs of blocks join the
+    Logic and disjunctions become linear constraints, a fixed Boolean fixes its binary, and the costs of blocks join the
     objective. Components keep their names. Without this step, other solvers refuse a model that has any of those.
 
     Parameters
@@ -58,7 +58,7 @@ def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     linear = Linearized(model, always_copy=True)
     if linear.lazy:
         raise InputError(
-            f"{linear.lazy[0].name} is a LazyConstraint, which no row states. Deactivate it, or use solve."
+            f"{linear.lazy[0].name} is a LazyConstraint, which no constraint states. Deactivate it, or use solve."
         )
     linear.refuse_what_only_solve_states()
     copy, (objective, total) = linear.model, linear.objective()
@@ -91,7 +91,7 @@ class Linearized:
         if self.formulation.is_scale_free and (tie := tie_to_the_risks(original)):
             raise self.formulation.needs_fixed_scale(tie)
         if self.formulation.default_intercept:
-            cover_block_rows(original)
+            cover_block_constraints(original)
         self.lazy = list(filter(is_lazy, original.block_data_objects(active=True)))
         for lazy in self.lazy:
             refuse_rule_of_another_model(original, lazy)
@@ -175,7 +175,7 @@ class Linearized:
         for block in priced:
             if isinstance(block.cost, ScalarExpression) and id(block.cost) not in in_use:
                 raise InputError(
-                    f"{block.cost.name} is in no row and not in the objective. Add it to one, or rename it."
+                    f"{block.cost.name} is in no constraint and not in the objective. Add it to one, or rename it."
                 )
         return []
 
@@ -188,11 +188,13 @@ class Linearized:
         def active(kind: Any, within: Any = ALL_BLOCKS) -> list[Any]:
             return list(self.model.component_data_objects(kind, active=True, descend_into=within))
 
-        for row in (
-            row for disjunct in active(Disjunct) for row in disjunct.component_data_objects(pyo.Constraint, active=True)
+        for constraint in (
+            constraint
+            for disjunct in active(Disjunct)
+            for constraint in disjunct.component_data_objects(pyo.Constraint, active=True)
         ):
-            linear_form(row.body, row)  # so that a fault is named as the user knows it
-        # The rows of a disjunct still follow from its indicator when its disjunction is switched off.
+            linear_form(constraint.body, constraint)  # so that a fault is named as the user knows it
+        # The constraints of a disjunct still follow from its indicator when its disjunction is switched off.
         listed = {id(disjunct) for disjunction in active(Disjunction) for disjunct in disjunction.disjuncts}
         for disjunct in active(Disjunct):
             if id(disjunct) not in listed:
@@ -205,10 +207,12 @@ class Linearized:
                     pyo.TransformationFactory("gdp.bigm").apply_to(self.model, targets=[disjunction])
                 except (GDP_Error, ValueError, TypeError) as error:
                     raise InputError(
-                        f"Cannot turn {owner} into linear rows: {error} Bound its variables, or simplify it."
+                        f"Cannot turn {owner} into linear constraints: {error} Bound its variables, or simplify it."
                     ) from error
         if left := active(Disjunction) + active(Disjunct):
-            raise InputError(f"Cannot turn {left[0].name} into linear rows. Keep it on one block with its disjunction.")
+            raise InputError(
+                f"Cannot turn {left[0].name} into linear constraints. Keep it on one block with its disjunction."
+            )
 
     @contextmanager
     def _crediting(self, owner: str) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Pyomo logic as linear rows, with relations between numbers among its terms.
+"""Pyomo logic as linear constraints, with relations between numbers among its terms.
 
 Every connective says that a sum of truths is small or large enough, so one device states them all: a binary that
 is 1 exactly when a linear expression is at most 0.
@@ -33,11 +33,11 @@ _TRUE, _EITHER = 1, 0
 
 
 class LogicWriter:
-    """Writes rows into an empty block. `where` names the statement, for messages."""
+    """Writes constraints into an empty block. `where` names the statement, for messages."""
 
     def __init__(self, block: Any, where: str) -> None:
         self.block, self.where = block, where
-        block.truths, block.rows = pyo.VarList(within=pyo.Binary), pyo.ConstraintList()
+        block.truths, block.constraints = pyo.VarList(within=pyo.Binary), pyo.ConstraintList()
 
     def require(self, statement: Any) -> None:
         if isinstance(statement, logic.AndExpression):
@@ -51,7 +51,7 @@ class LogicWriter:
 
     def _add(self, excess: Any, is_equation: bool = False) -> None:
         relation = excess == 0 if is_equation else excess <= 0
-        self.block.rows.add(
+        self.block.constraints.add(
             relation if is_relation(relation) else pyo.Constraint.Feasible if relation else pyo.Constraint.Infeasible
         )
 
@@ -122,16 +122,16 @@ class LogicWriter:
             return int(form.constant <= 0)
         coefficients = np.array(form.linear_coefs, np.float64)
         unit = common_unit(coefficients) if all(variable.is_integer() for variable in form.linear_vars) else 0.0
-        if not unit and gain != _TRUE:  # "above 0" has no row, unless the values come in steps
+        if not unit and gain != _TRUE:  # "above 0" has no constraint, unless the values come in steps
             raise InputError(
                 f"{self.where} needs a strict inequality between real numbers. "
-                "Use whole numbers, or a Disjunction with a margin."
+                "Use integers, or a Disjunction with a margin."
             )
         body = weighted_sum(np.round(coefficients / unit) if unit else coefficients, form.linear_vars)
         most = math.floor(-form.constant / unit + 1e-9) if unit else -form.constant
         (low, high), truth = compute_bounds_on_expr(body), self.block.truths.add()
         if high is None or (low is None and gain != _TRUE):
-            raise InputError(f"Cannot turn {self.where} into linear rows. Bound its variables.")
+            raise InputError(f"Cannot turn {self.where} into linear constraints. Bound its variables.")
         self._add(body - most - (high - most) * (1 - truth))
         if unit and low is not None:
             self._add(most + 1 - (most + 1 - low) * truth - body)

@@ -17,7 +17,7 @@ in_pyomo = threading.RLock()
 
 
 class Row(NamedTuple):
-    """A linear row that a `Separator` hands to a solver: ``coefficients @ values[columns] >= lower``.
+    """A linear constraint that a `Separator` hands to a solver: ``coefficients @ values[columns] >= lower``.
 
     Parameters
     ----------
@@ -43,11 +43,11 @@ class Row(NamedTuple):
 
     @property
     def key(self) -> tuple[bytes, bytes, float]:
-        """A hashable value that equal rows share."""
+        """A hashable value that equal constraints share."""
         return self.columns.tobytes(), self.coefficients.tobytes(), self.lower
 
     def shortfall(self, values: Floats) -> float:
-        """Measure how far a point is from meeting the row.
+        """Measure how far a point is from meeting the constraint.
 
         Parameters
         ----------
@@ -57,7 +57,7 @@ class Row(NamedTuple):
         Returns
         -------
         float
-            It is above 0 if the point violates the row.
+            It is above 0 if the point violates the constraint.
         """
         return float(self.lower - self.coefficients @ values[self.columns])
 
@@ -88,31 +88,31 @@ class Outcome(NamedTuple):
 
 
 class Separator(Protocol):
-    """Supplies rows that the solver's model lacks. Values follow the order of the loaded variables.
+    """Supplies constraints that the solver's model lacks. Values follow the order of the loaded variables.
 
     The drivers implement it, and an adapter with `lazy_cuts` calls it from its solver's callback.
 
     Examples
     --------
     >>> import slimpyomo.solvers
-    >>> def at_node(separator: slimpyomo.solvers.Separator, values, is_whole, add_lazy_row):
-    ...     rows = separator.cuts_at_incumbent(values) if is_whole else separator.cuts_at_fraction(values)
+    >>> def at_node(separator: slimpyomo.solvers.Separator, values, is_integer, add_lazy_row):
+    ...     rows = separator.cuts_at_incumbent(values) if is_integer else separator.cuts_at_fraction(values)
     ...     for row in rows:
     ...         add_lazy_row(row.columns, row.coefficients, row.lower)
-    ...     return is_whole and not rows  # whether the solver may keep the point
+    ...     return is_integer and not rows  # whether the solver may keep the point
     """
 
     @property
     def carries_the_objective(self) -> bool:
-        """Whether the missing rows decide the objective, which makes a solver's own cuts and heuristics useless."""
+        """Whether the missing constraints decide the objective, so a solver's own cuts and heuristics are useless."""
 
     @property
     def may_rise_freely(self) -> Sequence[int]:
-        """The variables that no missing row keeps from rising."""
+        """The variables that no missing constraint keeps from rising."""
 
     @property
     def involved(self) -> Sequence[int]:
-        """The other variables that missing rows may hold."""
+        """The other variables that missing constraints may hold."""
 
     def cuts_at_incumbent(self, values: Floats) -> list[Row]:
         """Check an integer point.
@@ -125,7 +125,7 @@ class Separator(Protocol):
         Returns
         -------
         list of Row
-            Rows that it violates. There are none if it is truly feasible.
+            Constraints that it violates. There are none if it is truly feasible.
         """
 
     def cuts_at_fraction(self, values: Floats) -> list[Row]:
@@ -139,7 +139,7 @@ class Separator(Protocol):
         Returns
         -------
         list of Row
-            Rows that are worth adding.
+            Constraints that are worth adding.
         """
 
     def proposal(self) -> Floats | None:
@@ -166,7 +166,7 @@ class Run(NamedTuple):
     start : float array, optional
         A feasible solution to begin from.
     separator : Separator, optional
-        The source of lazy cuts. Only an adapter with `lazy_cuts` gets one.
+        It supplies the lazy cuts. Only an adapter with `lazy_cuts` gets one.
 
     Examples
     --------
@@ -201,7 +201,7 @@ class Solver(ABC):
     Attributes
     ----------
     model : ConcreteModel
-        A plain model with linear rows, once `load` has been called.
+        A plain model with linear constraints, once `load` has been called.
     variables : list of Var
         The order of every vector of values.
     lazy_cuts, nonlinear : bool
@@ -270,7 +270,7 @@ class Solver(ABC):
         Parameters
         ----------
         constraints : list of Constraint
-            The new rows.
+            The new constraints.
         """
 
     @abstractmethod

@@ -17,7 +17,7 @@ _PRIMAL_SIMPLEX = 4  # new columns leave the last basis feasible
 
 class Vertex(NamedTuple):
     values: Floats
-    prices: Floats  # by row, and never negative: the fall in the objective for a unit more of its cap
+    prices: Floats  # by constraint, and never negative: the fall in the objective for a unit more of its cap
 
 
 class GrowingProgram:

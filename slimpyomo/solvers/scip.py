@@ -13,7 +13,7 @@ from slimpyomo.kernels.process import muted_stderr
 from slimpyomo.solvers.base import FEASIBILITY_TOLERANCE, Outcome, Row, Run, Separator, as_bound, as_values
 from slimpyomo.solvers.persistent import CallbackGuard, PersistentSolver
 
-# Symmetry handling, splitting into components and restarts all assume that SCIP sees every row.
+# Symmetry handling, splitting into components and restarts all assume that SCIP sees every constraint.
 _LAZY_SETTINGS = {
     "misc/usesymmetry": 0,
     "constraints/components/maxprerounds": 0,
@@ -156,7 +156,7 @@ class _LazyRows(pyscipopt.Conshdlr):
         return self.solver.terms.separator
 
     def conslock(self, constraint: Any, locktype: Any, down: int, up: int) -> None:
-        """Keep presolve from fixing a variable in a direction that a missing row would forbid."""
+        """Keep presolve from fixing a variable in a direction that a missing constraint would forbid."""
         for column in self.separator.involved:
             self.model.addVarLocksType(self._transformed(column), locktype, down + up, down + up)
         for column in self.separator.may_rise_freely:

@@ -12,21 +12,21 @@ from scipy import sparse
 
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.process import paused_collector
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
+from slimpyomo.kernels.tree.propagation import CONSTRAINT_TOLERANCE, HIGH, LOW
 from slimpyomo.models.parts.expressions import weighted_sum
 from slimpyomo.solvers.base import FEASIBILITY_TOLERANCE, Outcome, Row, Run, Separator, Solver
 from slimpyomo.solvers.program import Program, least_activity
 
-_ROWS_A_BATCH = 200
-_SMALL_ROW_FACTOR = 1e3  # a rate's weights are small enough to drown in a solver's tolerances
+_CONSTRAINTS_A_BATCH = 200
+_SMALL_CONSTRAINT_FACTOR = 1e3  # a rate's weights are small enough to drown in a solver's tolerances
 _DISTRUST = 1e-7  # of a solver's bound, relative and in its own units
 
 
 class Surrogate:
     """The solver sees the objective times `magnification`, and each variable times its entry in `units`.
 
-    It is spared the rows that the box ensures, and the variables that are then in none, unless cuts may name them.
-    Vectors end with the binary digits that `spell_out` adds.
+    It is spared the constraints that the box ensures, and the variables that are then in none, unless cuts may name
+    them. Vectors end with the binary digits that `spell_out` adds.
     """
 
     def __init__(
@@ -52,16 +52,16 @@ class Surrogate:
         self._is_refuted, self._is_loaded = bool((self.box[LOW] > self.box[HIGH]).any()), True
 
         self.model = model = pyo.ConcreteModel()
-        domains = [pyo.Integers if whole else pyo.Reals for whole in program.integer[self.columns]]
+        domains = [pyo.Integers if is_integer else pyo.Reals for is_integer in program.integer[self.columns]]
         model.x = pyo.Var(range(len(domains)), within=lambda _, k: domains[k])
-        model.digit, model.rows = pyo.VarList(within=pyo.Binary), pyo.ConstraintList()
+        model.digit, model.constraints = pyo.VarList(within=pyo.Binary), pyo.ConstraintList()
         self.variables = list(model.x.values())
         self.narrow(self.box)
         cost = weighted_sum((magnification * program.cost / units)[self.columns], self.variables)
         model.objective = pyo.Objective(expr=cost + magnification * self.objective_of(self._rest))
         if self.variables:
             solver.load(model, self.variables)
-        self._add(self._all_rows(matrix, program.sides[:, can_bind]))
+        self._add(self._all_constraints(matrix, program.sides[:, can_bind]))
 
     def objective_of(self, values: Floats) -> float:
         return float(self.program.cost @ values[: len(self.program.cost)] + self.program.offset)
@@ -78,16 +78,18 @@ class Surrogate:
     def add_cuts(self, cuts: Iterable[Row]) -> None:
         self._add(self._relation(*self.translated(cut), math.inf) for cut in cuts)
 
-    def add_nonlinear_row(self, row: Any, variables: Sequence[Any]) -> None:
+    def add_nonlinear_constraint(self, constraint: Any, variables: Sequence[Any]) -> None:
         """Add an inequality, body <= side, of the Pyomo model whose `variables` are the program's first."""
         terms = zip(variables, self.place.tolist(), self.units.tolist(), self._rest.tolist(), strict=False)
         ours = {
             id(variable): rest if place < 0 else self.variables[place] / unit for variable, place, unit, rest in terms
         }
-        self._add([self.magnification * replace_expressions(row.body, ours) <= self.magnification * row.ub])
+        self._add(
+            [self.magnification * replace_expressions(constraint.body, ours) <= self.magnification * constraint.ub]
+        )
 
     def spell_out(self, columns: Ints) -> None:
-        """Give these whole numbers binary digits, so that one row can exclude one point. A binary is its own digit."""
+        """Give these integers a binary expansion, which a no-good cut needs. A binary is its own digit."""
         relations = []
         for column in columns.tolist():
             low, high = self.program.box[:, column].tolist()
@@ -105,7 +107,7 @@ class Surrogate:
         self._add(relations)
 
     def exclusion(self, columns: Ints, values: Floats) -> Row:
-        """Return the row that holds wherever these variables, which are spelt out, do not all have these values."""
+        """Return the no-good cut that excludes just these values of these variables, which have binary digits."""
         low, high = self.program.box
         binaries, point = columns[high[columns] == low[columns] + 1], self.with_digits(np.round(values))
         named = np.append(binaries, np.arange(len(low), len(point)))
@@ -159,11 +161,11 @@ class Surrogate:
         return (self.with_digits(values) * self.units)[self.columns]
 
     def _factor(self, columns: Ints, coefficients: Floats) -> float:
-        """Return what a row is multiplied by: the unit of a magnified variable in it, if there is one."""
+        """Return what a constraint is multiplied by: the unit of a magnified variable in it, if there is one."""
         units, sizes = self.units[columns], np.abs(coefficients)
         if (units != 1).any():
             return float(units[units != 1].max())
-        return _SMALL_ROW_FACTOR if sizes.min(initial=1.0) < 0.1 and sizes.max() <= 1 else 1.0
+        return _SMALL_CONSTRAINT_FACTOR if sizes.min(initial=1.0) < 0.1 and sizes.max() <= 1 else 1.0
 
     def _restated(self, columns: Ints, coefficients: Floats, *sides: float) -> tuple[Any, ...]:
         factor, place, known = (
@@ -177,22 +179,24 @@ class Surrogate:
     def translated(self, cut: Row) -> Row:
         return Row(*self._restated(*cut))
 
-    def _all_rows(self, matrix: sparse.csr_array, sides: Floats) -> Iterator[Any]:
+    def _all_constraints(self, matrix: sparse.csr_array, sides: Floats) -> Iterator[Any]:
         for k, (low, high) in enumerate(sides.T.tolist()):
             stretch = slice(matrix.indptr[k], matrix.indptr[k + 1])
             yield self._relation(*self._restated(matrix.indices[stretch], matrix.data[stretch], low, high))
-        # A variable in no row would never reach the solver, and cuts could not name it.
+        # A variable in no constraint would never reach the solver, and cuts could not name it.
         for column in np.setdiff1d(self.columns, matrix.indices[matrix.data != 0]).tolist():
             low, high = (self.box[:, column] * self.units[column]).tolist()
             variable = self.variables[self.place[column]]
             yield variable >= low - 1 if low > -math.inf else variable <= min(high, 1e12) + 1
 
     def _relation(self, places: Ints, coefficients: Floats, low: float, high: float) -> Any:
-        """Return a row for Pyomo, or None if it has no variable."""
+        """Return a constraint for Pyomo, or None if it has no variable."""
         body = weighted_sum(coefficients.tolist(), [self.variables[k] for k in places.tolist()])
         if not body.nargs():
             self._is_refuted |= (
-                not low - _SMALL_ROW_FACTOR * ROW_TOLERANCE <= 0 <= high + _SMALL_ROW_FACTOR * ROW_TOLERANCE
+                not low - _SMALL_CONSTRAINT_FACTOR * CONSTRAINT_TOLERANCE
+                <= 0
+                <= high + _SMALL_CONSTRAINT_FACTOR * CONSTRAINT_TOLERANCE
             )
             return None
         return (
@@ -202,12 +206,12 @@ class Surrogate:
         )
 
     def _add(self, relations: Iterable[Any]) -> None:
-        """Hand rows over in batches, while there is time."""
-        rows = (self.model.rows.add(relation) for relation in relations if relation is not None)
+        """Hand constraints over in batches, while there is time."""
+        constraints = (self.model.constraints.add(relation) for relation in relations if relation is not None)
         with paused_collector:
-            while self._is_loaded and (batch := list(itertools.islice(rows, _ROWS_A_BATCH))):
+            while self._is_loaded and (batch := list(itertools.islice(constraints, _CONSTRAINTS_A_BATCH))):
                 self.solver.add_rows(batch)
-                self._is_loaded = len(batch) < _ROWS_A_BATCH or not self._is_late()
+                self._is_loaded = len(batch) < _CONSTRAINTS_A_BATCH or not self._is_late()
 
 
 class _Translator:

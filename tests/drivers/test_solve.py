@@ -48,7 +48,7 @@ def test_bad_options_are_named(model, options, error, message):
     [
         (lambda m: m.points["fever"].setub(9), "rebuild"),
         (lambda m: m.points["fever"].fix(7), "rebuild"),
-        (lambda m: m.points["fever"].fix(1.5, skip_validation=True), "whole number"),
+        (lambda m: m.points["fever"].fix(1.5, skip_validation=True), "at an integer"),
         (lambda m: m.loss.setlb(0.5), "above only"),
         (lambda m: m.add_component("floor", pyo.Constraint(expr=m.loss >= 0.5)), "floor bounds the loss from below"),
         (lambda m: m.add_component("bent", pyo.Constraint(expr=m.size * m.intercept <= 3)), "bent is not linear"),
@@ -100,7 +100,7 @@ def test_another_objective_gets_branch_and_bound_too(small, factory):
     assert "branch and bound" in result.route
 
 
-def test_a_core_row_switched_off_takes_the_textbook_route(small, model):
+def test_a_core_constraint_switched_off_takes_the_textbook_route(small, model):
     model.size_counts_the_selected.deactivate()
     result = sp.solve(model)
     assert "branch and bound" not in result.route
@@ -122,7 +122,7 @@ def test_a_cost_on_the_model_itself_is_just_an_expression(model):
     assert sp.solve(model).objective == expected
 
 
-def test_a_row_with_huge_coefficients_is_not_taken_for_infeasible(model):
+def test_a_constraint_with_huge_coefficients_is_not_taken_for_infeasible(model):
     model.budget = pyo.Constraint(expr=2e12 * model.selected["fever"] + 2e12 * model.selected["cough"] <= 3e12)
     assert len({"fever", "cough"} & set(sp.solve(model).scorecard.points)) == 1
 
@@ -136,14 +136,14 @@ def test_a_default_intercept_follows_the_users_bound_or_asks_for_a_range(model):
         sp.solve(model)
 
 
-def test_a_minlp_needs_its_loss_row(small):
+def test_a_minlp_needs_its_loss_constraint(small):
     model = riskslim_mip(sp.Dataset(*small), loss="exact")
     model.loss_is_logistic.deactivate()
     with pytest.raises(sp.InputError, match="loss_is_logistic"):
         sp.solve(model, method="minlp")
 
 
-def test_an_indicator_row_switched_off_frees_its_mistake(small):
+def test_an_indicator_constraint_switched_off_frees_its_mistake(small):
     model = slim_binary_ip(sp.Dataset(*small), constraints=[MaxSize(1)])
     honest = sp.solve(model)
     model.flagged.on_only_above.deactivate()

@@ -10,7 +10,7 @@ from scipy import optimize, sparse
 
 from slimpyomo.kernels import arithmetic
 from slimpyomo.kernels.compile import entry
-from slimpyomo.kernels.tree.propagation import Rows, propagate
+from slimpyomo.kernels.tree.propagation import Constraints, propagate
 from slimpyomo.kernels.zero_one import zones
 from tests.kernels.tables import random_table
 
@@ -43,7 +43,7 @@ def test_propagation_loses_no_feasible_point(seed):
     grid = np.array(list(itertools.product(range(-3, 4), repeat=4)))
     feasible = grid[((grid @ matrix.T >= sides[0] - 1e-12) & (grid @ matrix.T <= sides[1] + 1e-12)).all(axis=1)]
     box = np.array([[-3.0] * 4, [3.0] * 4])
-    if propagate(Rows.build(np.zeros(4), sparse.csr_array(matrix), sides, np.ones(4, bool)), box):
+    if propagate(Constraints.build(np.zeros(4), sparse.csr_array(matrix), sides, np.ones(4, bool)), box):
         assert ((box[0] <= feasible) & (feasible <= box[1])).all()
     else:
         assert len(feasible) == 0
@@ -51,6 +51,8 @@ def test_propagation_loses_no_feasible_point(seed):
 
 @pytest.mark.skipif(os.environ.get("NUMBA_BOUNDSCHECK") != "1", reason="for `make bounds`")
 def test_bounds_checks_reach_the_kernels_that_others_call():
-    rows = Rows.build(np.ones(3), sparse.csr_array(np.ones((1, 3))), np.array([[0.0], [1.0]]), np.ones(3, np.bool_))
+    rows = Constraints.build(
+        np.ones(3), sparse.csr_array(np.ones((1, 3))), np.array([[0.0], [1.0]]), np.ones(3, np.bool_)
+    )
     with pytest.raises(IndexError):
         propagate(rows, np.zeros((2, 2)))

@@ -1,4 +1,4 @@
-"""Random logic over Booleans and whole numbers, as rows, against Python's own evaluation."""
+"""Random logic over Booleans and integers, as linear constraints, against Python's own evaluation."""
 
 import itertools
 import operator
@@ -77,7 +77,7 @@ PLAIN = {
 
 @pytest.mark.parametrize("seed", range(150))
 @pytest.mark.wide
-def test_the_rows_allow_just_what_the_logic_does(seed):
+def test_the_constraints_allow_just_what_the_logic_does(seed):
     logic, model = random_logic(np.random.default_rng(seed), 1 + seed % 3), pyo.ConcreteModel()
     model.flag, model.number = pyo.Var([0, 1], within=pyo.Binary), pyo.Var([0, 1], within=pyo.Integers, bounds=(-1, 1))
     model.boolean, model.objective = pyo.BooleanVar([0, 1]), pyo.Objective(expr=0)
@@ -85,11 +85,13 @@ def test_the_rows_allow_just_what_the_logic_does(seed):
         model.boolean[j].associate_binary_var(model.flag[j])
     model.logic = pyo.LogicalConstraint(expr=logic([*model.boolean.values(), *model.number.values()], PYOMO))
     linearized = Linearized(model)
-    rows = StandardForm.read(linearized, map(linearized.copy_of, [*model.flag.values(), *model.number.values()]))
+    constraints = StandardForm.read(linearized, map(linearized.copy_of, [*model.flag.values(), *model.number.values()]))
     for terms in itertools.product((False, True), (False, True), VALUES, VALUES):
-        box = rows.box.copy()
+        box = constraints.box.copy()
         box[:, :4] = terms
-        assert (rows.minimize(rows.cost, box, whole=True).values is not None) == logic(terms, PLAIN), terms
+        assert (constraints.minimize(constraints.cost, box, integer=True).values is not None) == logic(terms, PLAIN), (
+            terms
+        )
 
 
 def real_model():
@@ -113,7 +115,7 @@ def test_a_real_number_may_be_held_on_one_side():
         (lambda m: m.flag | (m.free <= 1), "Bound its variables"),
     ],
 )
-def test_what_no_rows_can_state_is_refused(logic, words):
+def test_what_no_constraints_can_state_is_refused(logic, words):
     model = real_model()
     model.logic = pyo.LogicalConstraint(expr=logic(model))
     with pytest.raises(sp.InputError, match=words):

@@ -37,7 +37,7 @@ def test_features_of_the_wrong_sort_are_named(factory, value):
         factory(sp.Dataset([[0, 1], [1, value]], [0, 1]))
 
 
-def test_a_features_own_points_override_those_of_its_source(small):
+def test_a_features_own_points_override_those_of_its_column(small):
     data = sp.Dataset(*small, sources={"noise1": "noise", "noise2": "noise"})
     model = models.riskslim_mip(data, points={"noise2": (0, 1), "noise": {-2, 0}})
     assert [model.points[j].bounds for j in ("fever", "noise1", "noise2")] == [(-5, 5), (-2, 0), (0, 1)]
@@ -54,7 +54,7 @@ def test_listed_blocks_are_named_after_their_rules(small):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("margin", [None, 0.1])
 def test_a_slim_model_handed_straight_to_a_solver_gives_the_optimum(seed, margin):
-    """`solve` restates the big-M rows, so this is what checks the model's own."""
+    """`solve` restates the big-M constraints, so this is what checks the model's own."""
     problem = random_problem(seed, "whole" if margin is None else "real", rows=20)
     model = problem.build(models.slim_binary_ip) if margin is None else problem.build(models.slim_ip, margin=margin)
     pyo.SolverFactory("scip_direct").solve(model)

@@ -8,7 +8,7 @@ from slimpyomo.solvers.registry import find_solver
 
 
 def loaded(solver):
-    """minimize y subject to y >= x / 10, for whole x in -5..5 and y in -100..100."""
+    """minimize y subject to y >= x / 10, for integer x in -5..5 and y in -100..100."""
     model = pyo.ConcreteModel()
     model.x, model.y = pyo.Var(within=pyo.Integers, bounds=(-5, 5)), pyo.Var(bounds=(-100, 100))
     model.objective, model.rows = pyo.Objective(expr=model.y), pyo.ConstraintList()

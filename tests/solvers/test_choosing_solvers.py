@@ -173,7 +173,7 @@ assert child.exitcode == 0
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("solver", "method"), [("scip", "auto"), ("scip", "cpa"), ("scip", "lcpa"), ("highs", "cpa")])
-def test_blocks_with_whole_and_real_variables_print_nothing(cancer_at_medians, solver, method, seed, capfd):
+def test_blocks_with_integer_and_real_variables_print_nothing(cancer_at_medians, solver, method, seed, capfd):
     def mixed(block):
         m, weights = block.model(), np.random.default_rng(seed).uniform(0.5, 3, 3).tolist()
         block.whole, block.real = pyo.Var(range(3), within=pyo.Integers, bounds=(-9, 9)), pyo.Var(bounds=(0, 20))

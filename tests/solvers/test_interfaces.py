@@ -13,7 +13,7 @@ lazy_solvers = pytest.mark.parametrize("solver", ["scip", "gurobi"])
 
 
 class Parabola:
-    """Stands for the missing rows y >= (x - 2.3) ** 2."""
+    """Stands for the missing constraints y >= (x - 2.3) ** 2."""
 
     carries_the_objective, may_rise_freely, involved = True, (1,), (0,)
 
@@ -31,7 +31,7 @@ class Parabola:
 
 
 @every_solver
-def test_new_rows_and_bounds_reach_the_next_run(solver):
+def test_new_constraints_and_bounds_reach_the_next_run(solver):
     model, adapter = loaded(solver)
     assert adapter.run(terms()).solutions[0] == pytest.approx([-5, -0.5])
     adapter.add_rows([model.rows.add(2 * model.x >= 1)])
@@ -50,7 +50,7 @@ def test_infeasible_is_an_infinite_bound(solver):
 
 
 @lazy_solvers
-def test_lazy_rows_decide_the_optimum(solver):
+def test_lazy_constraints_decide_the_optimum(solver):
     outcome = loaded(solver)[1].run(terms(separator=Parabola()))
     assert outcome.solutions[0] == pytest.approx([2, 0.2])
     assert outcome.bound == pytest.approx(0.2)

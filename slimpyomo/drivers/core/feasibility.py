@@ -9,7 +9,7 @@ import numpy as np
 from slimpyomo.drivers.core.standard_form import StandardForm, floor_error, holds_loss_up
 from slimpyomo.errors import InputError, VerificationError
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
+from slimpyomo.kernels.tree.propagation import CONSTRAINT_TOLERANCE, HIGH, LOW
 from slimpyomo.models.parts.expressions import differences_in, is_relation, is_statement, linear_form
 from slimpyomo.models.parts.logistic import FittedIntercept
 from slimpyomo.models.parts.variables import foreign_variable_error
@@ -27,7 +27,7 @@ class Completion(NamedTuple):
 
 
 class FeasibilityCheck:
-    """Holds the model's rows in `program`, with the cuts that lazy rules have returned so far."""
+    """Holds the model's constraints in `program`, with the cuts that lazy rules have returned so far."""
 
     def __init__(self, standard_form: StandardForm) -> None:
         self.standard_form = standard_form
@@ -64,8 +64,8 @@ class FeasibilityCheck:
         loss, settled = standard_form.settle(candidate)
         for columns, values in settled:
             box[:, columns] = values
-        is_outside = (box[LOW] < standard_form.box[LOW] - ROW_TOLERANCE) | (
-            box[HIGH] > standard_form.box[HIGH] + ROW_TOLERANCE
+        is_outside = (box[LOW] < standard_form.box[LOW] - CONSTRAINT_TOLERANCE) | (
+            box[HIGH] > standard_form.box[HIGH] + CONSTRAINT_TOLERANCE
         )
         if is_outside.any() or (standard_form.integer & (box[LOW] != np.round(box[LOW]))).any():
             return None
@@ -75,10 +75,12 @@ class FeasibilityCheck:
                 self.rejected.add(standard_form.key(candidate))
                 self.least_rejected = min(self.least_rejected, objective)
                 return None
-            if all(cut.shortfall(values) <= ROW_TOLERANCE for cut in self.lazy_cuts[cuts_before:]):
+            if all(cut.shortfall(values) <= CONSTRAINT_TOLERANCE for cut in self.lazy_cuts[cuts_before:]):
                 if (
                     standard_form.cut_names
-                    and (broken := standard_form.loss_cuts.broken_rows(values, 10 * ROW_TOLERANCE)).any()
+                    and (
+                        broken := standard_form.loss_cuts.violated_constraints(values, 10 * CONSTRAINT_TOLERANCE)
+                    ).any()
                 ):
                     raise floor_error(standard_form.cut_names[int(broken.argmax())])
                 return Completion(candidate, values, loss, objective)
@@ -90,15 +92,17 @@ class FeasibilityCheck:
         if (box := program.tightened(settled)) is None:
             return None
         values = program.cheapest_corner(box)
-        if np.isfinite(values).all() and not program.broken_rows(values).any():
+        if np.isfinite(values).all() and not program.violated_constraints(values).any():
             return values
         if (box[LOW] == box[HIGH]).all():
             return None
-        solution, bound = program.minimize(program.cost, box, whole=True)
+        solution, bound = program.minimize(program.cost, box, integer=True)
         if bound == np.inf:
             return None
-        if solution is None or program.broken_rows(solution, 100 * ROW_TOLERANCE).any():
-            raise VerificationError("A block's own variables could not be settled. Bound them, and scale its rows.")
+        if solution is None or program.violated_constraints(solution, 100 * CONSTRAINT_TOLERANCE).any():
+            raise VerificationError(
+                "A block's own variables could not be settled. Bound them, and scale its constraints."
+            )
         return np.clip(solution, box[LOW], box[HIGH])
 
     def _lazy_rules_allow(self, candidate: Any, values: Floats) -> bool:

@@ -112,7 +112,7 @@ class Search:
         if self.bound > self.objective + DEFAULT_GAP * abs(self.objective) + self.resolution:
             raise VerificationError(
                 f"A bound of {self.bound:.9g} was claimed, but a verified card attains {self.objective:.9g}. "
-                "Rescale very large features, weights or rows, or try another solver."
+                "Rescale very large features, weights or constraints, or try another solver."
             )
         self.report()
 

@@ -23,7 +23,7 @@ from slimpyomo.models.parts.expressions import linear_form
 from slimpyomo.models.parts.formulation import ALL_BLOCKS, losses_of
 from slimpyomo.models.parts.lazy import LazyConstraint
 from slimpyomo.models.parts.variables import bounds_of, foreign_variable_error, is_in
-from slimpyomo.solvers.program import Program, least_activity, stack_rows
+from slimpyomo.solvers.program import Program, least_activity, stack_constraints
 
 
 class LazyRule(NamedTuple):
@@ -39,9 +39,9 @@ class StandardForm(Program):
     variables: Sequence[Any]
     column_of: pyo.ComponentMap  # also by the user's own variables
     objective: Any  # the Pyomo expression behind `cost`
-    owners: Sequence[str | None]  # by row: the block that it came from, or None for the formulation's own
+    owners: Sequence[str | None]  # by constraint: the block that it came from, or None for the formulation's own
     lazy: Sequence[LazyConstraint]
-    loss_cuts: Program  # rows that hold the loss up. A true loss needs none, so they are only checked.
+    loss_cuts: Program  # constraints that hold the loss up. A true loss needs none, so they are only checked.
     cut_names: Sequence[str]
     dropped: Collection[str]  # blocks
 
@@ -55,23 +55,31 @@ class StandardForm(Program):
         implied: Iterable[Any] = (),
         **own: Any,
     ) -> Self:
-        """Read all but those `implied` rows and variables that are the factory's own. `settle` stands in for them."""
+        """Read a model, with the variables `first` and `last` at the ends of the columns.
+
+        The `implied` constraints and variables are left out if they are still as the factory built them. That is safe
+        because `settle` computes what they would enforce from the candidate itself.
+        """
         model, formulation = linearized.model, linearized.formulation
         left_out = {id(part) for part in implied if part in formulation.built_bounds or formulation.is_as_built(part)}
-        rows, loss_cuts = dict[Any, Any](), dict[Any, Any]()
+        constraints, loss_cuts = dict[Any, Any](), dict[Any, Any]()
         with paused_collector:
-            for row in model.component_data_objects(pyo.Constraint, active=True):
-                if id(row) not in left_out and not isinstance(row, Guard):
-                    terms = linear_terms(row, row)
-                    is_cut = row not in formulation.core and holds_loss_up(linearized, terms, row, may_be_cut=True)
-                    (loss_cuts if is_cut else rows)[row] = terms
+            for constraint in model.component_data_objects(pyo.Constraint, active=True):
+                if id(constraint) not in left_out and not isinstance(constraint, Guard):
+                    terms = linear_terms(constraint, constraint)
+                    is_cut = constraint not in formulation.core and holds_loss_up(
+                        linearized, terms, constraint, may_be_cut=True
+                    )
+                    (loss_cuts if is_cut else constraints)[constraint] = terms
         objective = linearized.objective()[1]
         form = linear_form(objective, "The objective")
         declared = (v for v in model.component_data_objects(pyo.Var, active=True) if id(v) not in left_out)
         costs = {block.cost.name: linear_form(block.cost.expr, block.cost) for block in linearized.priced_blocks()}
         in_objective = [*form.linear_vars, *(variable for cost in costs.values() for variable in cost.linear_vars)]
-        in_rows = {"The objective": in_objective} | {row: terms[0] for row, terms in (rows | loss_cuts).items()}
-        column_of = _number_columns(linearized, [*first, *declared], in_rows, list(last))
+        held_by = {"The objective": in_objective} | {
+            constraint: terms[0] for constraint, terms in (constraints | loss_cuts).items()
+        }
+        column_of = _number_columns(linearized, [*first, *declared], held_by, list(last))
         variables = list(column_of)
         for variable in (
             linearized.original.component_data_objects(pyo.Var, descend_into=ALL_BLOCKS)
@@ -82,25 +90,33 @@ class StandardForm(Program):
                 column_of[variable] = column_of[linearized.copy_of(variable)]
 
         def stacked(kept: dict[Any, Any]) -> tuple[sparse.csr_array, Floats]:
-            return stack_rows(
+            return stack_constraints(
                 [([column_of[v] for v in terms[0]], *terms[1:]) for terms in kept.values()], len(variables)
             )
 
         cost, integer = np.zeros(len(variables)), np.array([v.is_integer() for v in variables], np.bool_)
         cost[[column_of[variable] for variable in form.linear_vars]] = form.linear_coefs
-        arrays = cost, float(form.constant), *stacked(rows), _box(linearized, variables, column_of, integer), integer
+        arrays = (
+            cost,
+            float(form.constant),
+            *stacked(constraints),
+            _box(linearized, variables, column_of, integer),
+            integer,
+        )
         program = Program(*arrays)
         for loss in losses_of(model):
             refuse_rewarded_loss(loss, cost[column_of[loss]], may_have_floor=False)
         for name, terms in costs.items():
             _refuse_negative_cost(name, program, [column_of[variable] for variable in terms.linear_vars], terms)
-        owners = [None if formulation.is_as_built(row) else linearized.owner(row) for row in rows]
-        cuts, names = program.with_rows(*stacked(loss_cuts)), [row.name for row in loss_cuts]
+        owners = [
+            None if formulation.is_as_built(constraint) else linearized.owner(constraint) for constraint in constraints
+        ]
+        cuts, names = program.with_constraints(*stacked(loss_cuts)), [constraint.name for constraint in loss_cuts]
         fields: list[Any] = [*arrays, linearized, variables, column_of, objective, owners, linearized.lazy]
         return cls(*fields, **{"loss_cuts": cuts, "cut_names": names, "dropped": (), **own})
 
     def in_full(self, then: Iterable[Any] = ()) -> "StandardForm":
-        """Read the implied rows too, for a solver. The columns begin with these, and go on with `then`."""
+        """Read the implied constraints too, for a solver. The columns begin with these, and go on with `then`."""
         return StandardForm.read(self.linearized, [*self.variables, *then]).without(self.dropped)
 
     @property
@@ -113,12 +129,12 @@ class StandardForm(Program):
         return [LazyRule(lazy.name, lazy.check) for lazy in self.lazy]
 
     @property
-    def rows_of_blocks(self) -> Ints:
+    def block_constraints(self) -> Ints:
         return np.flatnonzero([owner is not None for owner in self.owners])
 
     def without(self, blocks: Collection[str]) -> Self:
         kept = np.flatnonzero([owner not in blocks for owner in self.owners])
-        owners = [self.owners[row] for row in kept.tolist()]
+        owners = [self.owners[constraint] for constraint in kept.tolist()]
         lazy = [rule for rule in self.lazy if self.linearized.owner(rule) not in blocks]
         return replace(
             self, matrix=self.matrix[kept], sides=self.sides[:, kept], owners=owners, lazy=lazy, dropped=blocks
@@ -128,10 +144,12 @@ class StandardForm(Program):
     def fingerprint(self) -> str:
         """A digest that differs between any two models, unless they differ only inside their lazy rules."""
         matrix = self.matrix.sorted_indices()  # some operations sort them in place
-        rows = matrix.indptr, matrix.indices, matrix.data, self.sides, len(self.lazy)
+        constraints = matrix.indptr, matrix.indices, matrix.data, self.sides, len(self.lazy)
         settings = [term for term in vars(self.linearized.formulation).values() if isinstance(term, int | float | str)]
         return str(
-            joblib.hash((self.cost, self.offset, rows, self.box, self.integer, settings, self.implied_by()), "sha1")
+            joblib.hash(
+                (self.cost, self.offset, constraints, self.box, self.integer, settings, self.implied_by()), "sha1"
+            )
         )
 
     def implied_by(self) -> Any:
@@ -185,10 +203,10 @@ def places_of(card: Card, kind: type, features: Sequence[str]) -> dict[str, int]
     return places
 
 
-def linear_terms(row: Any, where: Any) -> tuple[Sequence[Any], Sequence[float], float, float]:
-    """Return a row's variables, their coefficients, and its two sides."""
+def linear_terms(constraint: Any, where: Any) -> tuple[Sequence[Any], Sequence[float], float, float]:
+    """Return a constraint's variables, their coefficients, and its two sides."""
     try:
-        low, body, high = row.to_bounded_expression(evaluate_bounds=True)
+        low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
     except ValueError as error:
         raise InputError(
             f"{where} has a side that is no number ({error}). Give every parameter a finite value."
@@ -199,13 +217,14 @@ def linear_terms(row: Any, where: Any) -> tuple[Sequence[Any], Sequence[float], 
         np.inf if high is None else high - form.constant,
         *form.linear_coefs,
     ]
-    if 0 < (size := sum(map(abs, form.linear_coefs))) < 1e-3:  # a row in tiny units would vanish in the tolerances
+    # A constraint in tiny units would vanish in the tolerances.
+    if 0 < (size := sum(map(abs, form.linear_coefs))) < 1e-3:
         terms = [term / size for term in terms]
     return form.linear_vars, terms[2:], terms[0], terms[1]
 
 
 def holds_loss_up(linearized: Linearized, terms: Any, where: Any, may_be_cut: bool) -> bool:
-    """Say whether a row could be met by overstating the loss. Raise if so, unless it has the shape of a cut."""
+    """Say whether a constraint could be met by overstating the loss. Raise if so, unless it has the shape of a cut."""
     (variables, coefficients, low, high), losses = terms, set(map(id, losses_of(linearized.model)))
     weights = [c for v, c in zip(variables, coefficients, strict=True) if id(linearized.copy_of(v)) in losses]
     if not any(low > -np.inf if weight > 0 else high < np.inf for weight in weights):
@@ -227,25 +246,25 @@ def refuse_rewarded_loss(loss: Any, cost: float, may_have_floor: bool) -> None:
         raise InputError("The objective rewards a larger loss, which has no bound to prove. Minimize it instead.")
     if loss.fixed or not loss.is_continuous() or not (may_have_floor or (loss.lb or 0) <= 0):
         raise InputError(
-            f"{loss.name} is fixed, whole, or bounded from below. The loss may be bounded from above only."
+            f"{loss.name} is fixed, integer, or bounded from below. The loss may be bounded from above only."
         )
 
 
 def _refuse_negative_cost(name: str, program: Program, columns: list[int], form: Any) -> None:
-    """The bounds of its variables may show that a cost is never negative, or else the LP over all rows."""
+    """The bounds of its variables may show that a cost is never negative, or else the LP over all constraints."""
     cost = np.zeros(len(program.cost))
     cost[columns] = form.linear_coefs
     if least_activity(sparse.csr_array(cost[None, :]), program.box)[0] + form.constant >= 0:
         return
-    if program.minimize(cost, program.box, whole=False).bound + form.constant < -1e-9:
+    if program.minimize(cost, program.box, integer=False).bound + form.constant < -1e-9:
         raise InputError(f"{name} could be negative. Bound its variables, or add a constant, so that it cannot.")
 
 
 def _number_columns(
-    linearized: Linearized, first: list[Any], in_rows: dict[Any, Any], last: list[Any]
+    linearized: Linearized, first: list[Any], held_by: dict[Any, Any], last: list[Any]
 ) -> pyo.ComponentMap:
     variables, final = {id(variable): variable for variable in first}, {id(variable): variable for variable in last}
-    for where, held in in_rows.items():
+    for where, held in held_by.items():
         for variable in held:
             if id(variable) not in variables and not is_in(
                 linearized.model, variables.setdefault(id(variable), variable)
@@ -269,11 +288,11 @@ def _range_of(variable: Any) -> tuple[float, float]:
     low, high = bounds_of(variable)
     low, high = -np.inf if low is None else low, np.inf if high is None else high
     if not variable.is_integer() and not variable.is_continuous():
-        raise InputError(f"{variable.name} has a domain that is neither whole nor real numbers. Use one of those.")
+        raise InputError(f"{variable.name} has a domain that is neither integers nor reals. Use one of those.")
     if not variable.fixed:
         return low, high
     if variable.value is None:
         raise InputError(f"{variable.name} is fixed without a value. Fix it at one, or unfix it.")
     if variable.is_integer() and variable.value != round(variable.value):
-        raise InputError(f"{variable.name} is fixed at {variable.value}. Fix it at a whole number.")
+        raise InputError(f"{variable.name} is fixed at {variable.value}. Fix it at an integer.")
     return max(low, variable.value), min(high, variable.value)

@@ -73,8 +73,8 @@ def _check_block(block: Any, unchecked: Sequence[Any]) -> None:
     for boolean in block.component_data_objects(pyo.BooleanVar, active=True):
         binary = boolean.get_associated_binary()
         require(binary is None or None in (binary.value, boolean.value) or binary.value == boolean.value, boolean)
-    for row in block.component_data_objects(pyo.Constraint, active=True):
-        require(any(row is other for other in unchecked) or _holds(row), row)
+    for constraint in block.component_data_objects(pyo.Constraint, active=True):
+        require(any(constraint is other for other in unchecked) or _holds(constraint), constraint)
     for statement in block.component_data_objects(pyo.LogicalConstraint, active=True):
         require(bool(_evaluated(statement.expr)), statement)
     for disjunction in block.component_data_objects(Disjunction, active=True):
@@ -85,13 +85,13 @@ def _check_block(block: Any, unchecked: Sequence[Any]) -> None:
             _check_block(disjunct, unchecked)
 
 
-def _holds(row: Any) -> bool:
-    if row.expr.nargs() == 3 and any(map(is_potentially_variable, row.expr.args[::2])):
-        return bool(_evaluated(row.expr))
-    low, body, high = row.to_bounded_expression(evaluate_bounds=True)
+def _holds(constraint: Any) -> bool:
+    if constraint.expr.nargs() == 3 and any(map(is_potentially_variable, constraint.expr.args[::2])):
+        return bool(_evaluated(constraint.expr))
+    low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
     if _is_within(value := _value_of(body), low, high):
         return True
-    form = linear_form(body, row)  # large terms that cancel leave their rounding behind
+    form = linear_form(body, constraint)  # large terms that cancel leave their rounding behind
     rounding = 1e-13 * sum(
         abs(c * variable.value) for c, variable in zip(form.linear_coefs, form.linear_vars, strict=True)
     )

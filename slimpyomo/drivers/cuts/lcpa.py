@@ -69,13 +69,14 @@ def lcpa(
     Parameters
     ----------
     model : ConcreteModel
-        Linear rows, logic and disjunctions, and one linear objective. No row need tie `loss` to `variables`.
+        Linear constraints, logic and disjunctions, and one linear objective. No constraint need tie `loss` to
+        `variables`.
     loss : Var
-        A real variable that the objective pushes down, or that a row limits from above.
+        A real variable that the objective pushes down, or that a constraint limits from above.
     variables : list of Var
-        Whole or real. Their bounds, or the rows, must keep each within a finite range.
+        Integer or real. Their bounds, or the constraints, must keep each within a finite range.
     oracle : callable
-        Takes an array of values for `variables`, whole or not, and returns the loss and a gradient or subgradient.
+        Takes an array of values for `variables`, integer or not, and returns the loss and a gradient or subgradient.
     solver : str or Pyomo solver
         One with lazy cuts: "scip" or "gurobi". For any other, use `cpa`.
     time_limit, gap, seed, verbose, solver_options

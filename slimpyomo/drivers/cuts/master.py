@@ -17,7 +17,7 @@ from slimpyomo.solvers.surrogate import Surrogate
 
 
 class Cuts:
-    """Supplies rows, in the variables of the search's model, that cut off nothing better than the best known."""
+    """Supplies constraints, in the variables of the search's model, that cut off nothing better than the best known."""
 
     carries_the_objective = False  # whether the MIP says next to nothing without them
 
@@ -25,7 +25,7 @@ class Cuts:
         return []
 
     def at_point(self, point: Floats, values: Floats) -> list[Row]:
-        """Return cuts for a solution with whole values, and the point that it stands for."""
+        """Return cuts for a solution with integer values, and the point that it stands for."""
         return []
 
     def around_point(self, point: Floats, box: Floats) -> list[Row]:
@@ -100,7 +100,7 @@ class Master:
         return bool(unseen)
 
     def cuts_against(self, values: Floats) -> list[Row]:
-        """Return rows that a solution with whole values violates: of the loss, of lazy rules, or against it alone."""
+        """Separate an integer solution: by a cut on the loss, or else by lazy cuts, or else by a no-good cut."""
         violated = self.surrogate.violated
         if cuts := violated(self.restated(self.cuts.at_point(self.point_in(values), values)), values):
             return cuts
@@ -109,7 +109,7 @@ class Master:
         return cuts if cuts or stands or not self._is_spelt_out else [self._exclusion(values)]
 
     def cut_off(self, solutions: Sequence[Floats]) -> bool:
-        """Add rows against the solutions of a finished run. False means that the first stands, or cannot be cut off."""
+        """Add cuts against a finished run's solutions. False if the first is confirmed, or cannot be cut off."""
         solutions = [self.surrogate.with_digits(values) for values in solutions]
         if self.add(self.cuts_against(solutions[0])):
             for values in solutions if self.cuts.carries_the_objective else ():

@@ -42,7 +42,7 @@ class Oracle:
         if not (math.isfinite(touch.loss) and np.isfinite(touch.gradient).all()):
             raise InputError(
                 f"The oracle returned NaN or an infinity at {_shown(point)}. It must be finite wherever the bounds "
-                "allow, also between whole numbers: mend it, or narrow the bounds."
+                "allow, also between integers: mend it, or narrow the bounds."
             )
         return touch
 

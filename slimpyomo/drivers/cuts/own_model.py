@@ -151,7 +151,7 @@ class _OracleMaster(Master):
         if touch.loss < claimed - DEFAULT_GAP * abs(claimed) - 1e-9:
             name = standard_form.variables[len(point)].name
             raise InputError(
-                f"A bound or a row holds {name} at {claimed:.6g}, where the oracle gives "
+                f"A bound or a constraint holds {name} at {claimed:.6g}, where the oracle gives "
                 f"{touch.loss:.6g}. The loss may be limited from above only: remove that, or let it be negative."
             )
         if (slopes := touch.gradient * is_real).any():  # cuts approach a limit on the loss from outside, so step in
@@ -175,7 +175,8 @@ def oracle_family(
                 raise foreign_variable_error("The call", variable)
         if linearized.lazy:
             raise InputError(
-                f"{linearized.lazy[0].name} is a LazyConstraint, which needs a card. Write it as rows, or use solve."
+                f"{linearized.lazy[0].name} is a LazyConstraint, which needs a card. "
+                "Write it as linear constraints, or use solve."
             )
         linearized.refuse_what_only_solve_states()
         standard_form = _OracleStandardForm.read(
@@ -195,7 +196,8 @@ def _variables_in(given: Any) -> Iterator[Any]:
             yield from _variables_in(part)
     else:
         raise InputError(
-            f"variables must list Pyomo variables, and {given!s:.80} is none. Give it a variable and a row of its own."
+            f"variables must list Pyomo variables, and {given!s:.80} is none. "
+            "Give it a variable and a constraint of its own."
         )
 
 
@@ -205,10 +207,10 @@ def _run(algorithm: Callable[[Master], bool], search: Search, solver: Solver, me
         search.raise_bound(math.inf)
         return
     program, count = search.standard_form.with_box(box), search.standard_form.oracle.count
-    tangents, whole = _GentleTangents(search, box[:, :count]), program.integer[:count]
+    tangents, is_integer = _GentleTangents(search, box[:, :count]), program.integer[:count]
     search.resolution *= min(1.0, tangents.size * (program.cost[count] or 1.0))
     for values in tangents.on_relaxation(program, box, [tangents.cut(tangents.lowest)], is_root=True):
-        search.offer(np.clip(np.where(whole, np.round(values[:count]), values[:count]), *tangents.reach) + 0.0)
+        search.offer(np.clip(np.where(is_integer, np.round(values[:count]), values[:count]), *tangents.reach) + 0.0)
     # The size of the best loss is not known beforehand. If it is far smaller, the bound is too coarse, so zoom in.
     tangents.size = max(abs(tangents.lowest.loss), tangents.size / 100)
     for _ in range(_MOST_ZOOMS):
@@ -219,12 +221,12 @@ def _run(algorithm: Callable[[Master], bool], search: Search, solver: Solver, me
 
 
 def _finite_box(standard_form: _OracleStandardForm) -> Floats | None:
-    """Return the box with the ends that the rows give to the oracle's variables, or None if the rows allow nothing."""
+    """Replace each infinite bound of an oracle's variable by its LP bound. None if the model is infeasible."""
     box = standard_form.box.copy()
     for side, column in np.argwhere(np.isinf(box[:, : standard_form.oracle.count])).tolist():
         sign = 1.0 if side == LOW else -1.0
         try:
-            bound = standard_form.minimize(sign * np.eye(1, box.shape[1], column)[0], box, whole=False).bound
+            bound = standard_form.minimize(sign * np.eye(1, box.shape[1], column)[0], box, integer=False).bound
         except InputError:
             bound = -math.inf
         if bound == -math.inf:

@@ -26,7 +26,7 @@ class Touch(NamedTuple):
 
 
 class Tangents(Cuts):
-    """The tangent plane of a convex loss at any point, whole or not, lies below it everywhere.
+    """The tangent plane of a convex loss at any point, integer or not, lies below it everywhere.
 
     `touch` evaluates the loss. Its arguments are the program's columns `point`, and stay within the box `reach`.
     """

@@ -147,7 +147,7 @@ def _solve(search: RegionSearch, solver: Solver, method: str) -> None:
         search.search_compiled()
         return
     search.note_step(f"IP ({solver.name})")
-    program, selected = standard_form.in_full().tightened_in_whole_numbers(), np.arange(len(region.features))
+    program, selected = standard_form.in_full().with_integers_tightened(), np.arange(len(region.features))
     magnification = (1e3 if region.goal == "average" else 1) / search.unit
     run_cpa(_RegionMaster(search, solver, program, selected, magnification, bound_source=""))
 

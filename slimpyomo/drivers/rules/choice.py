@@ -27,7 +27,7 @@ _LEAST_ENTRIES = 20_000
 
 def is_affordable(search: RuleSearch, rules: Sequence[Rule], clock: Clock) -> bool:
     standard_form = search.standard_form
-    by_row = 10 * (standard_form.hits.stop - standard_form.flagged.start) + 5 * len(standard_form.source_of)
+    by_row = 10 * (standard_form.hits.stop - standard_form.flagged.start) + 5 * len(standard_form.raw_column_of)
     entries = by_row + (1 + (by_row > 0)) * int(standard_form.master.cells(rules)[1].sum())
     return entries <= max(_LEAST_ENTRIES, _ENTRIES_A_SECOND * clock.remaining)
 
@@ -37,9 +37,11 @@ class _Choice(Master):
 
     def __init__(self, search: RuleSearch, rules: Sequence[Rule], solver: Solver, **terms: Any) -> None:
         self.rules, self.model, self.standard_form = rules, search.standard_form.linearized.model, search.standard_form
-        self.whole = search.standard_form.in_full(self.model.pool.chosen.values())
-        chosen = np.array([self.whole.column_of[variable] for variable in self.model.pool.chosen.values()], np.int64)
-        super().__init__(search, solver, self.whole.tightened_in_whole_numbers(), chosen, 1 / search.unit, **terms)
+        self.with_pool = search.standard_form.in_full(self.model.pool.chosen.values())
+        chosen = np.array(
+            [self.with_pool.column_of[variable] for variable in self.model.pool.chosen.values()], np.int64
+        )
+        super().__init__(search, solver, self.with_pool.with_integers_tightened(), chosen, 1 / search.unit, **terms)
         self.hides_candidates = True  # the list need only hold the sets that beat the best
 
     def candidate_in(self, values: Floats) -> list[Rule]:
@@ -48,7 +50,7 @@ class _Choice(Master):
     def lift(self, completion: Completion) -> Floats:
         self.standard_form.load(completion.values)
         set_pool_values(self.model, completion.candidate)
-        return np.array([variable.value or 0 for variable in self.whole.variables], np.float64)
+        return np.array([variable.value or 0 for variable in self.with_pool.variables], np.float64)
 
 
 def choose(

@@ -26,9 +26,8 @@ _ROUNDS = 60
 def bound_by_close_pairs(search: RuleSearch, clock: Clock) -> None:
     standard_form, (once, each, _, _) = search.standard_form, search.standard_form.gauges
     conditions = standard_form.master.conditions
-    covering = once[0] + np.minimum(
-        each[0], standard_form.most_rules * each[0]
-    )  # the least that it changes a row's cost
+    # The least by which covering a row changes its cost.
+    covering = once[0] + np.minimum(each[0], standard_form.most_rules * each[0])
     holds = conditions.unpack(conditions.bits[standard_form.allowed]).T
     pairs, splits = _close_pairs(holds, covering, clock)
     for bound in _bounds(pairs, splits, np.abs(covering), _most_conditions(standard_form)):

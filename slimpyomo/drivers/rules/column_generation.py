@@ -4,8 +4,8 @@ With w_k the use of rule k, hits_u = sum_k a_uk w_k, and at most R rules, covera
 
     hits_u / R <= covered_u <= hits_u
 
-Blocks' rows over coverage stay in, with their other variables at the most helpful values; other rows are dropped.
-The bound is the Lagrangian at the LP's duals, so it holds however roughly the LP was solved.
+Blocks' constraints over coverage stay in, with their other variables at the most helpful values; other constraints are
+dropped. The bound is the Lagrangian at the LP's duals, so it holds however roughly the LP was solved.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ _MOST_SAMPLED_ROWS = 1500
 _COLUMNS_A_PATIENCE = 10
 _WIDTHS = (5, 100)  # of the beam; the wide one saves rounds of exact pricing
 _SEEDS = 100
-_PRICE_OF_EXCESS = 1e3  # a row that the columns so far cannot meet is broken at this price
+_PRICE_OF_EXCESS = 1e3  # a constraint that the columns so far cannot meet is broken at this price
 _WORTH_ADDING = 1e-6
 
 ExactPricing = Callable[[Question, float, Clock], Found]
@@ -52,7 +52,7 @@ class Relaxation:
         rates = np.maximum(rest[[0]].toarray()[0, [COMPLEXITY, RULE_COUNT]], 0)
         cap = cap - least_activity(rest, standard_form.root)
         cap[0] += rates @ standard_form.root[0, [COMPLEXITY, RULE_COUNT]]
-        can_bind = (once.any(axis=1) | each.any(axis=1)) & np.isfinite(cap)  # an unbounded slack meets any row
+        can_bind = (once.any(axis=1) | each.any(axis=1)) & np.isfinite(cap)  # an unbounded slack meets any constraint
         kept = np.r_[0, 1 + np.flatnonzero(can_bind[1:])]
         scale = np.abs(once[kept]).max(axis=1) + np.abs(each[kept]).max(axis=1)
         scale[0] = search.unit

@@ -121,7 +121,10 @@ class LocalSearch:
             search.remember(rules)
 
     def _pin_other_variables(self) -> None:
-        """Their most helpful values may differ from row to row. Hold them at the best set's, or at random ones."""
+        """Fix the blocks' own variables at the incumbent's values, or at random ones.
+
+        Until then each gauge assumes the values that suit it best, and those may contradict each other.
+        """
         box, best, own = self.standard_form.box.copy(), self.search.best, slice(self.standard_form.settled.stop, None)
         if box[:, own].size and np.isfinite(box[:, own]).all():
             drawn = self.random.uniform(box[0, own], box[1, own])
@@ -152,7 +155,7 @@ class LocalSearch:
             counted[:, COMPLEXITY] + counted[:, RULE_COUNT],
             counted[:, COMPLEXITY].copy(),
             self._caps(standard_form.box),
-            standard_form.source_of,
+            standard_form.raw_column_of,
             standard_form.allowed,
             standard_form.most_complex,
             self.search.unit / (4 * standard_form.most_complex),

@@ -1,4 +1,4 @@
-"""A rule model, read once: its limits, and its rows as functions of the rows of data that rules cover."""
+"""A rule model, read once: its limits, and its constraints as functions of the rows of data that rules cover."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
@@ -14,7 +14,7 @@ from slimpyomo.cards.rule_set import RuleSet, fitted_rule_set
 from slimpyomo.drivers.core.standard_form import StandardForm, places_of
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.tree.propagation import ROW_TOLERANCE
+from slimpyomo.kernels.tree.propagation import CONSTRAINT_TOLERANCE
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.rule_pool import Rule, refuse_additions
 from slimpyomo.solvers.program import least_activity
@@ -24,7 +24,7 @@ _MOST_GAUGES = 200  # the others are left to the feasibility check and the IP
 
 
 class Gauges(NamedTuple):
-    """The objective, then each side of a row that can bind, as `once . covered + each . hits + rest . x <= cap`.
+    """The objective, then each side of a constraint that can bind, as `once . covered + each . hits + rest . x <= cap`.
 
     The objective's cap is minus its constant. `rest` is 0 for the loss and for the variables by row.
     """
@@ -37,7 +37,7 @@ class Gauges(NamedTuple):
 
 @dataclass(eq=False)
 class RuleStandardForm(StandardForm):
-    """A candidate is a tuple of rules. The pool's own rows only say what the variables in `settled` mean."""
+    """A candidate is a tuple of rules. The pool's own constraints only say what the variables in `settled` mean."""
 
     def __post_init__(self) -> None:
         model = self.linearized.model
@@ -45,8 +45,8 @@ class RuleStandardForm(StandardForm):
         ends = np.cumsum([len(group) for group in _settled_variables(model)]).tolist()
         self.selected, self.asked, self.flagged, self.hits, self.chosen = map(slice, ends, ends[1:])
         self.settled = slice(0, ends[-1])
-        position = {source: s for s, source in enumerate(model.SOURCES)}
-        self.source_of = np.array([position[source] for source in self.data.sources.values()], np.int64)
+        position = {raw_column: s for s, raw_column in enumerate(model.SOURCES)}
+        self.raw_column_of = np.array([position[raw_column] for raw_column in self.data.sources.values()], np.int64)
         self.root = self.tightened(self.box)
         if self.root is not None:
             self._read_limits(self.root)
@@ -76,7 +76,7 @@ class RuleStandardForm(StandardForm):
         used, lengths = sorted({j for rule in rules for j in rule}), [len(rule) for rule in rules]
         loss = self.master.loss(self.data, hits)
         values[: SIZE + 1] = loss, len(rules) + sum(lengths), len(rules), max(lengths, default=0), len(used)
-        values[self.selected][used] = values[self.asked][self.source_of[used]] = 1
+        values[self.selected][used] = values[self.asked][self.raw_column_of[used]] = 1
         for columns, by_row in ((self.flagged, (hits > 0) == (self.master.form == "dnf")), (self.hits, hits)):
             values[columns] = by_row[: columns.stop - columns.start]
         if not self.master.generates_rules:
@@ -92,18 +92,20 @@ class RuleStandardForm(StandardForm):
             self.most_rules = self.longest = 0
 
     def _read_gauges(self) -> None:
-        """Turn the blocks' rows and the user's bounds into gauges, less those that the limits already ensure."""
-        box, width, added = self.box, len(self.cost), self.rows_of_blocks
+        """Turn the blocks' constraints and the user's bounds into gauges, less those that the limits already ensure."""
+        box, width, added = self.box, len(self.cost), self.block_constraints
         ensured = box.copy()
         ensured[:, self.settled] = np.array([[0.0], [1.0]])
-        ensured[1, : SIZE + 1] = np.inf, self.most_complex, self.most_rules, self.longest, len(self.source_of)
+        ensured[1, : SIZE + 1] = np.inf, self.most_complex, self.most_rules, self.longest, len(self.raw_column_of)
         ensured[1, self.hits] = self.most_rules
-        ensured[1, self.selected] = np.isin(np.arange(len(self.source_of)), self.allowed)
-        ensured[1, self.asked] = np.isin(np.arange(self.asked.stop - self.asked.start), self.source_of[self.allowed])
-        bounds = self.with_rows(sparse.eye_array(width, format="csr"), box).one_sided()
-        matrix, caps = self.with_rows(self.matrix[added], self.sides[:, added]).one_sided()
+        ensured[1, self.selected] = np.isin(np.arange(len(self.raw_column_of)), self.allowed)
+        ensured[1, self.asked] = np.isin(
+            np.arange(self.asked.stop - self.asked.start), self.raw_column_of[self.allowed]
+        )
+        bounds = self.with_constraints(sparse.eye_array(width, format="csr"), box).one_sided()
+        matrix, caps = self.with_constraints(self.matrix[added], self.sides[:, added]).one_sided()
         matrix, caps = sparse.vstack([matrix, bounds[0]], format="csr"), np.r_[caps, bounds[1]]
-        can_bind = np.flatnonzero(-least_activity(-matrix, ensured) > caps + ROW_TOLERANCE)
+        can_bind = np.flatnonzero(-least_activity(-matrix, ensured) > caps + CONSTRAINT_TOLERANCE)
         matrix = sparse.vstack([sparse.csr_array(self.cost[None, :]), matrix[can_bind]], format="csr")
         caps = np.r_[-self.offset, caps[can_bind]]
 
@@ -147,7 +149,7 @@ def _settled_variables(model: pyo.ConcreteModel) -> list[list[Any]]:
 
 def read_rule_model(linearized: Linearized) -> RuleStandardForm:
     model, master = linearized.model, linearized.formulation
-    if edited := [row for row in master.edited_core() if row.ctype is not pyo.Objective]:
+    if edited := [constraint for constraint in master.edited_core() if constraint.ctype is not pyo.Objective]:
         raise InputError(
             f"{edited[0].name} was changed or switched off, but the search for rules relies on it. "
             "Rebuild the model, and add blocks instead."

@@ -23,17 +23,17 @@ _MAGNIFICATION = 1e3
 def chained_updates(search: ScoreSearch, box: Floats, strictly: bool) -> Floats | None:
     """Tighten the loss, the size and every priced variable by the bounds on the objective (Algorithm 8).
 
-    That is propagation on the objective's row. Unless `strictly` better cards are asked for, the best one
+    That is propagation on the objective's constraint. Unless `strictly` better cards are asked for, the best one
     stays inside, so that a solver which loses it is caught. None means that the box holds no such card.
     """
     standard_form, box, loss = search.standard_form, box.copy(), search.standard_form.layout.loss
     most = search.cutoff if strictly else search.objective + 1e-4 * abs(search.objective) + 1e-6
     least = search.bound - 1e-4 * abs(search.bound) - 1e-6 if not (search.obstacle or strictly) else -math.inf
-    if not propagate(search.rows.with_objective(most - search.offset, least - search.offset), box):
+    if not propagate(search.constraints.with_objective(most - search.offset, least - search.offset), box):
         return None
     step = standard_form.formulation.loss_step(standard_form.data) * standard_form.loss_is_true
-    whole_steps = (np.floor(box[HIGH, loss] / step + 1e-7) + 1e-3) * step if step else math.inf
-    return box if restrict(search.rows, box, loss, -math.inf, float(whole_steps)) else None
+    most_on_a_step = (np.floor(box[HIGH, loss] / step + 1e-7) + 1e-3) * step if step else math.inf
+    return box if restrict(search.constraints, box, loss, -math.inf, float(most_on_a_step)) else None
 
 
 class _BoxMaster(Master):
@@ -95,7 +95,7 @@ def solve_box(
         search, solver, mip, is_mip, cuts, clock=search.clock.share(seconds), bound_source="" if is_root else None
     )
     master.add(master.restated(first_cuts))
-    for row in standard_form.nonlinear_rows if method == "minlp" else ():
-        master.surrogate.add_nonlinear_row(row, standard_form.variables)
-    has_missing_rows = cuts is not None or bool(standard_form.lazy)
-    return (run_lcpa if solver.lazy_cuts and method in ("lcpa", "mip") and has_missing_rows else run_cpa)(master)
+    for constraint in standard_form.nonlinear_constraints if method == "minlp" else ():
+        master.surrogate.add_nonlinear_constraint(constraint, standard_form.variables)
+    has_missing_constraints = cuts is not None or bool(standard_form.lazy)
+    return (run_lcpa if solver.lazy_cuts and method in ("lcpa", "mip") and has_missing_constraints else run_cpa)(master)

@@ -77,15 +77,18 @@ class Frontier:
         for box in boxes:
             node = np.vstack([self.program.box, np.zeros(len(self.program.cost))])
             node[:NOTES, : box.shape[1]], node[NOTES, SHARE] = box, 1.0
-            if propagate(self.program.rows, node):
+            if propagate(self.program.constraints, node):
                 self._push(node[None])
 
     @property
     def program(self) -> Program:
         """The search's relaxation, with the tree's counts."""
-        relaxation, count_rows = self.search.relaxation, self.tree.count_rows
+        relaxation, count_constraints = self.search.relaxation, self.tree.count_constraints
         if self._counted[0] is not relaxation:
-            self._counted = relaxation, relaxation if count_rows is None else relaxation.with_counts(count_rows)
+            self._counted = (
+                relaxation,
+                relaxation if count_constraints is None else relaxation.with_counts(count_constraints),
+            )
         return self._counted[1]
 
     @property
@@ -127,8 +130,8 @@ class Frontier:
         if self.finished_subsets:
             batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
         length = max(self.shortest, min(_ROUND_SHARE * self.effort / _USUAL_WIDTH, _LONGEST_SLICE))
-        rows = self.program.rows.with_objective(self.cutoff - search.offset)
-        work = Round(self.tree, rows, length * _UNIT_NANOSECONDS, self.cards_a_slice)
+        constraints = self.program.constraints.with_objective(self.cutoff - search.offset)
+        work = Round(self.tree, constraints, length * _UNIT_NANOSECONDS, self.cards_a_slice)
         results = (
             run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
         )

@@ -16,16 +16,17 @@ _NOTICEABLE_GAP = 0.02  # between printed and calibrated risks, as a root mean s
 def calibration_cost(standard_form: ScoreStandardForm, card: Scorecard, totals: Floats, values: Floats) -> str:
     """Describe the cost, if the best risks for these totals differ noticeably, and a block stands in their way.
 
-    It does if it would refuse those risks, or the best whole intercept at the card's own scale.
+    It does if it would refuse those risks, or the best integer intercept at the card's own scale.
     """
     if not card._gives_risks or not len(standard_form.flagged.row):
         return ""
-    rows, whole = standard_form.data.merged, float(standard_form.data.sample_weight.sum())
-    stiffness = 2 * whole * standard_form.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
+    rows, total_weight = standard_form.data.merged, float(standard_form.data.sample_weight.sum())
+    stiffness = 2 * total_weight * standard_form.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
     trials = Trials.of_rows(rows.positive, rows.negative)
     link = best_link(totals, trials, 1e-12, MOST_SCALE * card.scale, stiffness)
     shifted = totals + best_link(totals, trials, card.scale, card.scale, 0.0).intercepts[0].round()
-    scores, shares = link.scale * (totals + link.intercepts[0]) / card.scale, (rows.positive + rows.negative) / whole
+    scores = link.scale * (totals + link.intercepts[0]) / card.scale
+    shares = (rows.positive + rows.negative) / total_weight
     printed, calibrated = card.risk(totals), card.risk(scores - card.intercept)
     blocks = dict.fromkeys(block for better in (scores, shifted) for block in _refusing(standard_form, values, better))
     if not blocks or shares @ (printed - calibrated) ** 2 < _NOTICEABLE_GAP**2:
@@ -43,4 +44,4 @@ def _refusing(standard_form: ScoreStandardForm, values: Floats, scores: Floats) 
     values = np.append(
         values[: standard_form.width], scores[standard_form.flagged.row] > standard_form.flagged.threshold
     )
-    return list(filter(None, np.array(standard_form.owners, object)[standard_form.broken_rows(values)]))
+    return list(filter(None, np.array(standard_form.owners, object)[standard_form.violated_constraints(values)]))

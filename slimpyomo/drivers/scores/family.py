@@ -45,7 +45,10 @@ def _certify(search: ScoreSearch) -> Result:
     verify(
         search,
         values,
-        unchecked=[standard_form.linearized.original.component(row.name) for row in standard_form.nonlinear_rows],
+        unchecked=[
+            standard_form.linearized.original.component(constraint.name)
+            for constraint in standard_form.nonlinear_constraints
+        ],
     )
 
     columns = zip(data.features, data.merged.X.T, strict=True)

@@ -16,7 +16,8 @@ from slimpyomo.models.parts.formulation import ScoreFormulation
 class Loss:
     """A formulation's loss on its data: the value at a card, bounds over a box, and the rows as kernels read them."""
 
-    counting_row: ClassVar[str | None] = None  # the model's row that ties `loss` to the cards, if the search needs it
+    # The name of the constraint that ties `loss` to the cards, if the search needs it.
+    counting_constraint: ClassVar[str | None] = None
     is_searched_to_zero: ClassVar[bool] = False  # whether ties are broken by a price, and not by a second search
 
     def __init__(self, formulation: ScoreFormulation, data: Dataset) -> None:
@@ -26,8 +27,8 @@ class Loss:
     @cached_property
     def table(self) -> Table:
         """The distinct rows, in the data's order, which the indicators follow."""
-        rows, whole = self.data.merged, self.data.sample_weight.sum()
-        return Table.build(rows.X.T, rows.positive / whole, rows.negative / whole)
+        rows, total_weight = self.data.merged, self.data.sample_weight.sum()
+        return Table.build(rows.X.T, rows.positive / total_weight, rows.negative / total_weight)
 
     def scores(self, points: Floats) -> Floats:
         """Return total + intercept for each distinct row."""

@@ -42,7 +42,7 @@ class _PoolFrontier(Frontier):
         super().__init__(search, tree, [search.root], search.settings.shards)
         layout, self.wanted = search.layout, solution_pool.wanted
         self.compared_columns = (
-            self.selected if solution_pool.by == "features" else slice(layout.asked, layout.asked + layout.sources)
+            self.selected if solution_pool.by == "features" else slice(layout.asked, layout.asked + layout.raw_columns)
         )
         margin = search.objective + _FIRST_MARGIN * abs(search.objective)
         self.ceiling = min(solution_pool.limit, margin) + 2 * search.resolution

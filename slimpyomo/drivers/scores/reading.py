@@ -60,15 +60,15 @@ class _PointsOnly(Scorecard):
 class ScoreStandardForm(StandardForm):
     """A candidate is a vector of the points and the intercept.
 
-    The big-M rows of the indicators are not in the matrix: `flagged` says what they mean.
+    The big-M constraints of the indicators are not in the matrix: `flagged` says what they mean.
     """
 
     loss: Loss
     layout: Layout
     flagged: Flagged
-    nonlinear_rows: list[Any]  # the logistic loss and its penalty
-    loss_is_true: bool  # False if an edit has cut a 0-1 `loss` loose from the mistakes
-    edited_rows: list[Any]  # of the formulation's own
+    nonlinear_constraints: list[Any]  # the logistic loss and its penalty
+    loss_is_true: bool  # False if an edit has detached a 0-1 `loss` from the mistakes
+    edited_constraints: list[Any]  # of the formulation's own
 
     @property
     def formulation(self) -> ScoreFormulation:
@@ -100,8 +100,8 @@ class ScoreStandardForm(StandardForm):
 
     def obstacle_to_branch_and_bound(self, root: Floats) -> str:
         """Say which component keeps the compiled tree from bounding this model, if any does."""
-        if self.edited_rows:
-            return f"{self.edited_rows[0].name} was changed or switched off"
+        if self.edited_constraints:
+            return f"{self.edited_constraints[0].name} was changed or switched off"
         objective, loss = self.linearized.objective()[0].name, self.layout.loss
         if self.cost[self.width :].any():
             return f"{objective}, with any block's cost, holds the predictions of single rows"
@@ -134,11 +134,18 @@ class ScoreStandardForm(StandardForm):
 
     def implied_by(self) -> Any:
         trials = getattr(self.formulation, "trials", None)
-        return self.data.features, self.data.merged[:3], trials, self.corners, self.flagged, len(self.edited_rows)
+        return (
+            self.data.features,
+            self.data.merged[:3],
+            trials,
+            self.corners,
+            self.flagged,
+            len(self.edited_constraints),
+        )
 
     @cached_property
     def decision(self) -> Decision:
-        counted = self.matrix[self.rows_of_blocks].indices
+        counted = self.matrix[self.block_constraints].indices
         rules = [lazy.check for lazy in self.lazy if type(lazy.check) is FlagLimits and lazy.check.data is self.data]
         return Decision.of(self.data, rules, self.flagged.threshold[counted[counted >= self.width] - self.width])
 
@@ -191,14 +198,18 @@ def _has_a_decision(card: Scorecard) -> bool:
 def read_score(kind: type[Loss], linearized: Linearized) -> ScoreStandardForm:
     """Number the variables that kernels expect in fixed places first, and the indicators last."""
     model, formulation = linearized.model, linearized.formulation
-    edited_rows = [row for row in formulation.edited_core() if row.ctype is not pyo.Objective]
-    edited = {id(row.parent_block()) for row in edited_rows}
+    edited_constraints = [
+        constraint for constraint in formulation.edited_core() if constraint.ctype is not pyo.Objective
+    ]
+    edited = {id(constraint.parent_block()) for constraint in edited_constraints}
     indicators = [block for block in indicators_of(model) if id(block) not in edited]
     names = formulation.loss_constraints
     nonlinear = list(map(model.component, names))
-    for name in (name for name, row in zip(names, nonlinear, strict=True) if not formulation.is_as_built(row)):
+    for name in (
+        name for name, constraint in zip(names, nonlinear, strict=True) if not formulation.is_as_built(constraint)
+    ):
         raise InputError(f"{name} was changed or switched off, so nothing says what the loss is. Restore it.")
-    counter = kind.counting_row and model.component(kind.counting_row)
+    counter = kind.counting_constraint and model.component(kind.counting_constraint)
     flagged = Flagged(
         np.concatenate([np.zeros(0, np.int64), *(block.rows for block in indicators)]),
         np.repeat([block.threshold for block in indicators], [len(block.rows) for block in indicators]),
@@ -212,10 +223,10 @@ def read_score(kind: type[Loss], linearized: Linearized) -> ScoreStandardForm:
         loss=kind(formulation, model.data),
         layout=_layout(model),
         flagged=flagged,
-        nonlinear_rows=nonlinear,
-        loss_is_true=not kind.counting_row
+        nonlinear_constraints=nonlinear,
+        loss_is_true=not kind.counting_constraint
         or (formulation.is_as_built(counter) and len(indicators) == len(indicators_of(model))),
-        edited_rows=edited_rows,
+        edited_constraints=edited_constraints,
     )
     if formulation.is_scale_free:  # each card's is fitted, so the search sees none
         standard_form.box[:, standard_form.layout.intercept] = 0.0
@@ -223,7 +234,7 @@ def read_score(kind: type[Loss], linearized: Linearized) -> ScoreStandardForm:
 
 
 def _layout(model: pyo.ConcreteModel) -> Layout:
-    count, sources = len(model.FEATURES), {source: s for s, source in enumerate(model.SOURCES)}
-    source_of = np.array([sources[model.data.sources[j]] for j in model.FEATURES], np.int64)
+    count, raw_columns = len(model.FEATURES), {raw_column: s for s, raw_column in enumerate(model.SOURCES)}
+    raw_column_of = np.array([raw_columns[model.data.sources[j]] for j in model.FEATURES], np.int64)
     columns = count, count + 1, 2 * count + 1, 2 * count + 2, 2 * count + 3
-    return Layout(*columns, source_of, len(sources), len(sources), np.full(count, -1, np.int64), NO_CORNERS)
+    return Layout(*columns, raw_column_of, len(raw_columns), len(raw_columns), np.full(count, -1, np.int64), NO_CORNERS)

@@ -28,7 +28,7 @@ class Mip(Program):
 
 def restate(search: ScoreSearch, box: Floats) -> Mip | None:
     """Return the MIP over a box of the plain variables, or None if propagation shows that it is empty."""
-    standard_form, rows, width = search.standard_form, search.feasibility.program, search.standard_form.width
+    standard_form, program, width = search.standard_form, search.feasibility.program, search.standard_form.width
     used = np.flatnonzero(_is_used(search)[width:])
     features = np.flatnonzero(box[:, : search.layout.intercept].any(axis=0))
     X = standard_form.data.merged.X[:, features][standard_form.flagged.row[used]]
@@ -44,14 +44,14 @@ def restate(search: ScoreSearch, box: Floats) -> Mip | None:
     np.maximum.at(bounds[LOW], group, standard_form.box[LOW, width + used])
     np.minimum.at(bounds[HIGH], group, standard_form.box[HIGH, width + used])
     member = np.concatenate([np.arange(width), width + used[first]])
-    matrix = sparse.csr_array(rows.matrix @ merging)
+    matrix = sparse.csr_array(program.matrix @ merging)
     matrix.data[np.abs(matrix.data) < 1e-16] = 0.0  # the residue of costs that cancel
     matrix.eliminate_zeros()
     mip = Mip(
         standard_form.cost @ merging,
         standard_form.offset,
         matrix,
-        rows.sides,
+        program.sides,
         np.hstack([box, bounds]),
         standard_form.integer[member],
         column_of,
@@ -59,7 +59,7 @@ def restate(search: ScoreSearch, box: Floats) -> Mip | None:
     )
     if len(keys):
         mip = _linked(search, mip, features, X[first], keys)
-    return mip if propagate(mip.rows, mip.box) else None
+    return mip if propagate(mip.constraints, mip.box) else None
 
 
 def _is_used(search: ScoreSearch) -> Flags:
@@ -70,7 +70,7 @@ def _is_used(search: ScoreSearch) -> Flags:
 
 
 def _linked(search: ScoreSearch, mip: Mip, features: Ints, X: Floats, keys: Floats) -> Mip:
-    """Add the big-M rows, but only in the directions that something in the model would gain from cheating in."""
+    """Add the big-M constraints, but only in the directions that something in the model would gain from cheating in."""
     layout, width, count = search.layout, search.standard_form.width, len(keys)
     box, threshold = mip.box, keys[:, 1]
     most = search.most_features(box)
@@ -96,7 +96,7 @@ def _linked(search: ScoreSearch, mip: Mip, features: Ints, X: Floats, keys: Floa
 
 
 def _temptations(mip: Mip, width: int, anything: bool) -> tuple[Flags, Flags]:
-    """Return, for each indicator, whether a false 1 could help any row, bound or cost, and whether a false 0 could."""
+    """Say for each indicator whether a wrong 1 could help a constraint, bound or cost, and whether a wrong 0 could."""
     entries = mip.matrix[:, width:]
     has_low, has_high = np.isfinite(mip.sides).astype(float)
     rises, falls = (entries > 0).T, (entries < 0).T

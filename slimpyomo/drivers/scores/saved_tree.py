@@ -35,5 +35,9 @@ class SavedTree(NamedTuple):
 
 
 def _meaning(search: ScoreSearch, tree: Tree) -> str:
-    counted = None if tree.count_rows is None else (tree.count_rows.indptr.tolist(), tree.count_rows.indices.tolist())
+    counted = (
+        None
+        if tree.count_constraints is None
+        else (tree.count_constraints.indptr.tolist(), tree.count_constraints.indices.tolist())
+    )
     return str(joblib.hash((_FORMAT, search.layout.earlier_twin.tolist(), counted)))

@@ -1,4 +1,4 @@
-"""The search for a score: its box, its rows, and its threads."""
+"""The search for a score: its box, its constraints, and its threads."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,16 +10,18 @@ import numpy as np
 
 from slimpyomo.drivers.core.feasibility import FeasibilityCheck
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
-from slimpyomo.drivers.scores.probing import implied_rows
+from slimpyomo.drivers.scores.probing import implied_constraints
 from slimpyomo.drivers.scores.reading import ScoreStandardForm
 from slimpyomo.errors import SlimPyomoError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, propagate, restrict
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.solvers.base import Row
 from slimpyomo.solvers.program import Program
 
-_MOST_FEATURES_FOR_ANY_LP = 1000  # beyond, it takes a second, and only a block's row on several variables is worth that
+_MOST_FEATURES_FOR_ANY_LP = (
+    1000  # beyond, it takes a second, and only a block's constraint on several variables is worth that
+)
 
 
 class ScoreSearch(Search):
@@ -44,7 +46,7 @@ class ScoreSearch(Search):
         self._relaxation: tuple[Program | None, Program] = None, standard_form
         self._plain: tuple[Program | None, Program] = None, standard_form
         self.note_step("start")
-        feasible = propagate(self.rows, self.root) and self._derive_rows() and self._derive_limits()
+        feasible = propagate(self.constraints, self.root) and self._derive_constraints() and self._derive_limits()
         self.raise_bound(self.least_objective(self.root) if feasible else math.inf)
         self.least_costs = (
             self.bound - standard_form.cost[standard_form.layout.loss] * self.root[LOW, standard_form.layout.loss]
@@ -71,37 +73,37 @@ class ScoreSearch(Search):
 
     @property
     def plain(self) -> Program:
-        """The feasibility check's program without the indicators and the rows that hold any, which relaxes it."""
+        """A relaxation of the model and its lazy cuts: without the indicators, and the constraints that hold any."""
         whole, width = self.feasibility.program, self.standard_form.width
         if width < len(whole.cost) and self._plain[0] is not whole:
             kept = np.flatnonzero(np.diff(whole.matrix[:, width:].indptr) == 0)
-            rows = whole.matrix[kept][:, :width], whole.sides[:, kept]
-            plain = Program(whole.cost[:width], self.offset, *rows, whole.box[:, :width], whole.integer[:width])
+            constraints = whole.matrix[kept][:, :width], whole.sides[:, kept]
+            plain = Program(whole.cost[:width], self.offset, *constraints, whole.box[:, :width], whole.integer[:width])
             self._plain = whole, plain
         return self._plain[1] if width < len(whole.cost) else whole
 
     @property
     def relaxation(self) -> Program:
-        """`plain`, with the rows that the search has derived."""
+        """`plain`, with the constraints that the search has derived."""
         if self._relaxation[0] is not self.plain:
             self._relaxation = self.plain, self.plain.with_cuts(self._derived) if self._derived else self.plain
         return self._relaxation[1]
 
     @property
-    def rows(self) -> Rows:
-        """The rows over the variables of `root`."""
-        return self.relaxation.rows
+    def constraints(self) -> Constraints:
+        """The constraints over the variables of `root`."""
+        return self.relaxation.constraints
 
-    def _derive(self, rows: list[Row]) -> None:
-        self._derived += rows
+    def _derive(self, constraints: list[Row]) -> None:
+        self._derived += constraints
         self._relaxation = None, self.standard_form
 
     def order_twins(self, earlier_twin: Ints) -> None:
         """Search only among the cards that select a feature together with its earlier twin. No cut may follow."""
         first = self.layout.selected
         pairs = [np.array([j, k]) for k, j in enumerate(earlier_twin) if j >= 0]
-        if rows := [Row(first + pair, np.array([1.0, -1.0]), 0.0) for pair in pairs]:
-            self._derive(rows)
+        if constraints := [Row(first + pair, np.array([1.0, -1.0]), 0.0) for pair in pairs]:
+            self._derive(constraints)
             self.layout = self.layout._replace(earlier_twin=earlier_twin)
 
     @property
@@ -114,13 +116,13 @@ class ScoreSearch(Search):
 
     def most_features(self, box: Floats) -> int:
         """Return the most non-zero points in a box. In an edited model, `size` may no longer count them."""
-        return self.layout.intercept if self.standard_form.edited_rows else int(box[HIGH, self.layout.size])
+        return self.layout.intercept if self.standard_form.edited_constraints else int(box[HIGH, self.layout.size])
 
     def box_of_subset(self, selected: Flags) -> Floats | None:
-        """Return the box of the cards that use just these features, or None if the rows allow none."""
+        """Return the box of the cards that use just these features, or None if the constraints allow none."""
         box = self.root.copy()
         box[:, self.layout.selected : self.layout.size] = selected
-        return box if propagate(self.rows, box) else None
+        return box if propagate(self.constraints, box) else None
 
     def most_loss(self) -> float:
         """Return the loss from which on a card is refused, or cannot beat the cutoff."""
@@ -129,7 +131,7 @@ class ScoreSearch(Search):
 
     def least_objective(self, boxes: Floats) -> float:
         """Return the least objective over a box, or over a stack of them."""
-        cost, priced = self.rows.cost, np.flatnonzero(self.rows.cost)
+        cost, priced = self.constraints.cost, np.flatnonzero(self.constraints.cost)
         corners = boxes[..., np.where(cost[priced] > 0, LOW, HIGH), priced]
         return float((corners @ cost[priced]).min() + self.offset)
 
@@ -146,7 +148,7 @@ class ScoreSearch(Search):
         """Return the blocks without any one of which a card would be the best; if there are none, all of them."""
 
         def is_against(block: str) -> bool:
-            with suppress(SlimPyomoError):  # without its rows, a block's cost may have no bound
+            with suppress(SlimPyomoError):  # without its constraints, a block's cost may have no bound
                 completion = FeasibilityCheck(self.standard_form.without([block])).complete(candidate)
                 return completion is not None and self.is_better(completion)
             return True
@@ -159,13 +161,13 @@ class ScoreSearch(Search):
             least, greatest = self.loss.bounds(
                 self.root[:, self.standard_form.card_columns], self.most_features(self.root)
             )
-            possible = restrict(self.rows, self.root, self.standard_form.layout.loss, least, greatest)
+            possible = restrict(self.constraints, self.root, self.standard_form.layout.loss, least, greatest)
             self.raise_bound(self.least_objective(self.root) if possible else math.inf)
 
     def find_any_card(self) -> None:
-        """If heuristics found nothing, ask a MIP for a card that meets the plain rows, or for proof that none does."""
+        """If heuristics found nothing, solve `plain` as a feasibility MIP, for a card or a proof that there is none."""
         if self.best is None and not self.is_over:
-            values, bound = self.plain.minimize(0 * self.rows.cost, self.root, True, self.clock.remaining)
+            values, bound = self.plain.minimize(0 * self.constraints.cost, self.root, True, self.clock.remaining)
             if values is not None:
                 self.offer(values[self.standard_form.card_columns])
             elif bound == math.inf:
@@ -185,26 +187,26 @@ class ScoreSearch(Search):
                 raise
         return [future.result() for future in futures]
 
-    def _derive_rows(self) -> bool:
-        """Add the rows that probing finds. False if the root then allows nothing."""
-        if rows := implied_rows(
-            self.rows, self.root, self.layout, self.standard_form.is_of_a_block[: self.root.shape[1]]
+    def _derive_constraints(self) -> bool:
+        """Add the constraints that probing finds. False if the root then allows nothing."""
+        if constraints := implied_constraints(
+            self.constraints, self.root, self.layout, self.standard_form.is_of_a_block[: self.root.shape[1]]
         ):
-            self._derive(rows)
-        return not rows or propagate(self.rows, self.root)
+            self._derive(constraints)
+        return not constraints or propagate(self.constraints, self.root)
 
     def _derive_limits(self) -> bool:
-        """Let the LP relaxation say how many features and sources the rows allow. False if it allows nothing."""
+        """Bound the number of features and of raw columns by the LP relaxation. False if that is infeasible."""
         layout, most = self.layout, []
-        is_tying = np.diff(self.standard_form.matrix.indptr)[self.standard_form.rows_of_blocks] > 1
+        is_tying = np.diff(self.standard_form.matrix.indptr)[self.standard_form.block_constraints] > 1
         needs_lp = is_tying.any() or layout.intercept <= _MOST_FEATURES_FOR_ANY_LP
-        for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.sources)):
+        for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.raw_columns)):
             count = np.zeros(self.root.shape[1])
             count[columns] = 1.0
-            bound = self.relaxation.minimize(-count, self.root, whole=False).bound if needs_lp else -math.inf
+            bound = self.relaxation.minimize(-count, self.root, integer=False).bound if needs_lp else -math.inf
             if bound == math.inf:
                 return False
             most.append(math.floor(min(-bound + 1e-4, self.root[HIGH, columns].sum())))
         self.root[HIGH, layout.size] = most[0]
-        self.layout = layout._replace(most_sources=most[1] if most[1] < most[0] else layout.sources)
-        return propagate(self.rows, self.root)
+        self.layout = layout._replace(most_raw_columns=most[1] if most[1] < most[0] else layout.raw_columns)
+        return propagate(self.constraints, self.root)

@@ -19,7 +19,7 @@ from scipy import sparse
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.nodes import MOST_SURVIVORS
-from slimpyomo.kernels.tree.propagation import Rows
+from slimpyomo.kernels.tree.propagation import Constraints
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.warning_classes import SearchWarning
@@ -30,19 +30,19 @@ Slice = tuple[Floats, list[Floats]]  # the nodes that are left, and the cards fo
 
 
 class Tree(NamedTuple):
-    """A compiled tree, and its arguments up to the rows."""
+    """A compiled tree, and its arguments up to the constraints."""
 
     kernels: str  # the folder whose `tree.py` has it
     table: Table
     arguments: tuple[Any, ...]
-    count_rows: sparse.csr_array | None = None  # each equal to 0. They define whole numbers that follow a box's own.
+    count_constraints: sparse.csr_array | None = None  # each equal to 0. They define integers that follow a box's own.
 
 
 class Round(NamedTuple):
     """What the slices of one round share."""
 
     tree: Tree
-    rows: Rows
+    constraints: Constraints
     nanoseconds: float
     most_cards: int
 
@@ -52,7 +52,9 @@ class Round(NamedTuple):
         stack[: len(nodes)] = nodes
         height, cards = len(nodes), list[Floats]()
         while height and len(cards) < self.most_cards:
-            height, found = explore(self.tree.table, *self.tree.arguments, self.rows, stack, height, self.nanoseconds)
+            height, found = explore(
+                self.tree.table, *self.tree.arguments, self.constraints, stack, height, self.nanoseconds
+            )
             if not found:
                 break
             cards.append(stack[height].copy())

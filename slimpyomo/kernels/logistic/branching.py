@@ -11,7 +11,7 @@ from slimpyomo.kernels.logistic.groups import best_group
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round, smallest_trees
 from slimpyomo.kernels.logistic.newton import PREDICTED, Fit, Scales
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, hessian_work, scan_work
-from slimpyomo.kernels.logistic.survivors import branch_on_survivors, cut_near
+from slimpyomo.kernels.logistic.survivors import branch_on_survivors, split_near
 from slimpyomo.kernels.tree.nodes import (
     IN_SWEEP,
     NOTES,
@@ -20,10 +20,10 @@ from slimpyomo.kernels.tree.nodes import (
     branch,
     branch_on_choice,
     longest_sweep,
-    sources_left,
+    raw_columns_left,
     sweep_work,
 )
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints
 from slimpyomo.kernels.tree.table import Cells, Table, entries_of
 
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
@@ -72,7 +72,7 @@ def plan_after_fit(
         return Plan(variable(0) > 0, plan.sweep_work, plan.sweep_steps, point, 0.0)
     slack, column, share = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0), variable(-1), 0.0
     sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack**4
-    looks_ahead = sources_left(layout, node) < 0 and not sweeps
+    looks_ahead = raw_columns_left(layout, node) < 0 and not sweeps
     if looks_ahead and len(groups) > 0 and _wants_groups(plan, slack, node[LOW, layout.size] > len(support.forced)):
         column, share = best_group(fit, features, groups, layout, node, len(support.possible))
     if looks_ahead and column < 0 and slack < _LOOKAHEAD_SLACK:
@@ -85,7 +85,7 @@ def plan_after_fit(
 def sweep_by_plan(
     table: Table,
     cells: Cells,
-    rows: Rows,
+    constraints: Constraints,
     layout: Layout,
     scales: Scales,
     support: Support,
@@ -95,7 +95,7 @@ def sweep_by_plan(
 ) -> tuple[int, float]:
     """Sweep if that is the plan. Return the new height, or -1 if the node is still there, and the work.
 
-    A long sweep is cut at its first candidate. The rest goes first, so that many pieces wait for other threads;
+    A long sweep is split at its first candidate. The rest goes first, so that many pieces wait for other threads;
     but not on a wide table, where they would fill the memory.
     """
     is_long = plan.sweeps and plan.sweep_work > longest_sweep(entries_of(table, cells), support) and support.slots > 1
@@ -103,35 +103,37 @@ def sweep_by_plan(
     if is_long:
         share = support.slots / (len(support.candidates) + 1)
         share = share if len(support.possible) > MOST_TO_FIT else -share
-        return branch(rows, stack, top, layout.selected + support.candidates[0], 0.0, share), 0.0
+        return branch(constraints, stack, top, layout.selected + support.candidates[0], 0.0, share), 0.0
     if plan.sweeps:
-        return branch_on_survivors(table, cells, rows, layout, scales, support, stack, top)
+        return branch_on_survivors(table, cells, constraints, layout, scales, support, stack, top)
     return -1, 0.0
 
 
 @kernel
-def _branch_on_guess(table: Table, rows: Rows, layout: Layout, support: Support, stack: Floats, top: int) -> int:
-    """Branch on the feature or source whose part of the guess varies most."""
+def _branch_on_guess(
+    table: Table, constraints: Constraints, layout: Layout, support: Support, stack: Floats, top: int
+) -> int:
+    """Branch on the feature or raw column whose part of the guess varies most."""
     merit, reaches_one = np.empty(layout.intercept), 0
     for j in support.candidates:
         merit[j] = abs(stack[top, NOTES, j]) * table.spread[j]
         reaches_one += abs(stack[top, NOTES, j]) >= 1  # if none does, a single point raises the bound of both children
-    return branch_on_choice(rows, layout, support, merit, reaches_one > 0, stack, top)
+    return branch_on_choice(constraints, layout, support, merit, reaches_one > 0, stack, top)
 
 
 @inner
-def _branch_on_point(rows: Rows, stack: Floats, top: int, j: int) -> int:
+def _branch_on_point(constraints: Constraints, stack: Floats, top: int, j: int) -> int:
     guess = stack[top, NOTES, j]
-    cut = cut_near(stack[top], j, guess)
-    return branch(rows, stack, top, j, cut, 0.5 if guess > cut + 0.5 else -0.5)
+    split = split_near(stack[top], j, guess)
+    return branch(constraints, stack, top, j, split, 0.5 if guess > split + 0.5 else -0.5)
 
 
 @inner
 def branch_by_plan(
-    table: Table, rows: Rows, layout: Layout, support: Support, plan: Plan, stack: Floats, top: int
+    table: Table, constraints: Constraints, layout: Layout, support: Support, plan: Plan, stack: Floats, top: int
 ) -> int:
     if plan.column < 0:
-        return _branch_on_guess(table, rows, layout, support, stack, top)
+        return _branch_on_guess(table, constraints, layout, support, stack, top)
     if plan.column <= layout.intercept:
-        return _branch_on_point(rows, stack, top, plan.column)
-    return branch(rows, stack, top, plan.column, 0.0, plan.share)
+        return _branch_on_point(constraints, stack, top, plan.column)
+    return branch(constraints, stack, top, plan.column, 0.0, plan.share)

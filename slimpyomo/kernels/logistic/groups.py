@@ -1,8 +1,8 @@
 """Branching on a group of features that stand in for each other: either a card has none of them, or it has some.
 
-Dropping one cut of a column hardly raises a bound, as its neighbours take over. Dropping a range of cuts does, and
-the other child spends a slot on the range. Once all slots are spent, every other feature goes, and ranges are halved.
-The same holds for many unrelated features that each matter little, so the groups join up until one holds all.
+Dropping one threshold of a column hardly raises a bound, as its neighbours take over. Dropping a range of thresholds
+does, and the other child spends a slot on the range. Once all slots are spent, every other feature goes, and ranges are
+halved. The same holds for many unrelated features that each matter little, so the groups join up until one holds all.
 
 `groups` has a row for each feature, and then for each group, children before parents. A row holds the column that
 counts its selected members, its parent's row or -1, and the span of its members' rows.

@@ -141,8 +141,8 @@ def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, nod
         is_settled = is_intercept or node[LOW, layout.selected + j] > 0
         per_point = _stiffness(roots, k) * fit.vectors[TARGET, -1] ** 2
         low, high = fit.vectors[LOW, a], fit.vectors[HIGH, a]
-        is_whole = is_settled and point == np.floor(point) and point != 0
-        if not is_free(scales) and not is_whole and 16 * per_point > margin:  # else too many values stay open
+        is_integer = is_settled and point == np.floor(point) and point != 0
+        if not is_free(scales) and not is_integer and 16 * per_point > margin:  # else too many values stay open
             size = _subtrees_by_value(point, low, high, per_point, margin, not is_intercept)
         if not is_settled:
             dropping = _stiffness(shrunken, k) * effects[k] * effects[k]

@@ -48,8 +48,8 @@ def _derivatives(table: Table, log_odds: Floats) -> tuple[Floats, Floats]:
         return weight * risk - table.positive, weight * risk * (1 - risk)
     row, stratum, positive = trials["row"].astype(np.intp), trials["stratum"].astype(np.intp), trials["positive"]
     weight, log_odds = positive + trials["negative"], log_odds[row]
-    events, whole = np.bincount(stratum, positive) + 1e-12, np.bincount(stratum, weight) + 2e-12
-    step = logit(events / whole) - np.bincount(stratum, weight * log_odds) / whole
+    events, total_weight = np.bincount(stratum, positive) + 1e-12, np.bincount(stratum, weight) + 2e-12
+    step = logit(events / total_weight) - np.bincount(stratum, weight * log_odds) / total_weight
     for _ in range(_INTERCEPT_STEPS):
         log_odds += step[stratum]
         risk = expit(log_odds)

@@ -7,7 +7,7 @@ from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentiall
 from slimpyomo.kernels.logistic.strips import whole_table
 from slimpyomo.kernels.logistic.tree import explore
 from slimpyomo.kernels.tree import samples
-from slimpyomo.kernels.tree.samples import BOX, CELLS, LAYOUT, POINTS, ROWS, STACK, TABLE
+from slimpyomo.kernels.tree.samples import BOX, CELLS, CONSTRAINTS, LAYOUT, POINTS, STACK, TABLE
 
 _SCALES = Scales(1.0, 1.0, 0.0)
 
@@ -16,11 +16,11 @@ def call_first() -> None:
     """The tree reaches the sweep late, and by then the other process has usually compiled it."""
     samples.call_first()
     fit_box(whole_table(TABLE), _SCALES, BOX, np.zeros(3), 0.0, 0.0, TABLE.halt)
-    explore(TABLE, CELLS, whole_table(TABLE), _SCALES, np.zeros((0, 4), np.int64), LAYOUT, ROWS, STACK, 0, 0.0)
+    explore(TABLE, CELLS, whole_table(TABLE), _SCALES, np.zeros((0, 4), np.int64), LAYOUT, CONSTRAINTS, STACK, 0, 0.0)
 
 
 def call_meanwhile() -> None:
     view = samples.call_table_kernels()
     samples.call_sweep()
-    round_sequentially(view, 1.0, ROWS, BOX, POINTS)
-    descend(view, Link.build(1.0, True), ROWS, BOX, POINTS, LAYOUT.loss)
+    round_sequentially(view, 1.0, CONSTRAINTS, BOX, POINTS)
+    descend(view, Link.build(1.0, True), CONSTRAINTS, BOX, POINTS, LAYOUT.loss)

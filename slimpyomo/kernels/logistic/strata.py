@@ -95,8 +95,8 @@ def _add_level_plane(trials: Trials, work: Floats, height: float, by_row: Floats
     """
     slope = _sum(work[_SLOPE, : len(trials)])
     weights = work[_POSITIVE if slope > 0 else _NEGATIVE, : len(trials)]
-    whole = _sum(weights)
-    share, each = whole / (whole + abs(slope)), slope / whole
+    total_weight = _sum(weights)
+    share, each = total_weight / (total_weight + abs(slope)), slope / total_weight
     for i in range(len(trials)):
         by_row[trials[i]["row"]] += share * (work[_SLOPE, i] - each * weights[i])
     return share * height

@@ -114,10 +114,10 @@ def strip_totals(strips: Strips, strip: int, coefficients: Floats, totals: Float
 def add_strip_sums(strips: Strips, strip: int, wanted: Floats, weights: Floats, sums: Floats) -> None:
     """Add the weighted sum of each wanted column."""
     steady, columns = strips.steady[strip], strips.columns
-    whole = dot(weights, strips.ones)
+    total_weight = dot(weights, strips.ones)
     for a in range(len(wanted)):
         if wanted[a] != 0:
-            sums[a] += whole * steady[a] if steady[a] == steady[a] else dot(weights, columns[a, strip * STRIP :])
+            sums[a] += total_weight * steady[a] if steady[a] == steady[a] else dot(weights, columns[a, strip * STRIP :])
 
 
 @simd

@@ -21,7 +21,7 @@ from slimpyomo.kernels.logistic.newton import (
 )
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
 from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss, units_to_pack
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints
 from slimpyomo.kernels.tree.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.tree.table import Cells, Table, entries_of
 
@@ -31,8 +31,8 @@ _VAST = 1000.0
 
 
 @inner
-def cut_near(box: Floats, j: int, value: float) -> float:
-    """Return the whole number below `value`, moved so that both sides of the cut meet the box.
+def split_near(box: Floats, j: int, value: float) -> float:
+    """Return the integer below `value`, moved so that both sides of the split meet the box.
 
     A vast range is halved instead of losing one value: on features of huge values a fit may never leave its end.
     """
@@ -52,7 +52,7 @@ def _set_range(box: Floats, j: int, low: float, high: float, skips_zero: bool) -
 def _may_hold_a_card(
     fit: Fit, strips: Strips, scales: Scales, node: Floats, ceiling: float, corners: Floats, boxes: Floats, halt: Flags
 ) -> bool:
-    """Search the cards that use all of a view's features, with no regard for the rows.
+    """Search the cards that use all of a view's features, with no regard for the constraints.
 
     False proves that none beats the ceiling.
     """
@@ -78,25 +78,34 @@ def _may_hold_a_card(
             j = costliest_to_round(fit, features, scales, nonzero)
             if j < 0:
                 return True
-            cut, low, high = cut_near(box, j, guess[j]), box[LOW, j], box[HIGH, j]
+            split, low, high = split_near(box, j, guess[j]), box[LOW, j], box[HIGH, j]
             for is_near in range(2):
                 for other in features:
                     boxes[top, LOW, other], boxes[top, HIGH, other] = box[LOW, other], box[HIGH, other]
-                is_upper = (guess[j] > cut + 0.5) == (is_near > 0)
-                top += _set_range(boxes[top], j, cut + 1.0 if is_upper else low, high if is_upper else cut, j != last)
+                is_upper = (guess[j] > split + 0.5) == (is_near > 0)
+                top += _set_range(
+                    boxes[top], j, split + 1.0 if is_upper else low, high if is_upper else split, j != last
+                )
     return top > 0
 
 
 @kernel
 def branch_on_survivors(
-    table: Table, cells: Cells, rows: Rows, layout: Layout, scales: Scales, support: Support, stack: Floats, top: int
+    table: Table,
+    cells: Cells,
+    constraints: Constraints,
+    layout: Layout,
+    scales: Scales,
+    support: Support,
+    stack: Floats,
+    top: int,
 ) -> tuple[int, float]:
     """Replace the node at `top` by the subsets that may hold a better card.
 
     Returns the new height, or -1 if there are too many, and the nanoseconds spent on them.
     """
     node, work = stack[top], 0.0
-    prices, room = prices_of(rows, layout, support, node), room_for_loss(rows, layout, node)
+    prices, room = prices_of(constraints, layout, support, node), room_for_loss(constraints, layout, node)
     survivors = sweep(
         table,
         cells,
@@ -121,4 +130,4 @@ def branch_on_survivors(
             survivors.rooms[k] = -np.inf
         work += fit.figures[WORK]
     work += survivors.work
-    return branch_on_sets(rows, layout, support, survivors, stack, top), work
+    return branch_on_sets(constraints, layout, support, survivors, stack, top), work

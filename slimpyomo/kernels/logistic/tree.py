@@ -36,7 +36,7 @@ from slimpyomo.kernels.tree.nodes import (
     support_of,
     sweep_work,
 )
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, propagate, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, propagate, restrict
 from slimpyomo.kernels.tree.table import Cells, Table, entries_of, merge, view_of
 
 _LARGE_SHARE = 0.01
@@ -76,7 +76,7 @@ def _bound_node(
     fit: Fit,
     strips: Strips,
     scales: Scales,
-    rows: Rows,
+    constraints: Constraints,
     layout: Layout,
     node: Floats,
     steps: float,
@@ -104,7 +104,9 @@ def _bound_node(
                 node[HIGH, j] = node[LOW, j] + reach
             else:
                 node[LOW, j] = node[HIGH, j] - reach
-    return restrict(rows, node, layout.loss, fit.figures[BOUND], np.inf) and (not narrowed or propagate(rows, node))
+    return restrict(constraints, node, layout.loss, fit.figures[BOUND], np.inf) and (
+        not narrowed or propagate(constraints, node)
+    )
 
 
 @inner
@@ -160,7 +162,7 @@ def explore(
     scales: Scales,
     groups: Ints,
     layout: Layout,
-    rows: Rows,
+    constraints: Constraints,
     stack: Floats,
     top: int,
     budget: float,
@@ -168,7 +170,8 @@ def explore(
     """Search the `top` nodes of the stack for about `budget` nanoseconds, by estimates that need no clock.
 
     `root` and `whole` hold all rows. Returns the number of nodes left, and whether the node just above them is a
-    card that may beat the objective row. No card that does is lost: it is that one, or it lies in a node that is left.
+    card that may beat the objective constraint. No card that does is lost: it is that one, or it lies in a node that is
+    left.
     """
     every_feature = whole.features[: layout.intercept]
     merged, strips, fit = _Merged(root, every_feature, len(every_feature)), whole, new_fit(whole)
@@ -177,7 +180,7 @@ def explore(
         top -= 1
         node, heir = stack[top], heir if top >= heir else len(stack)
         budget -= 10.0 * node.shape[1]
-        if not restrict(rows, node, layout.loss, 0.0, np.inf):
+        if not restrict(constraints, node, layout.loss, 0.0, np.inf):
             continue
         support = support_of(table, layout, node)
         if not _covers(merged.features, layout, node, support):
@@ -193,7 +196,7 @@ def explore(
                 table, whole, merged, strips, fit, _covers(strips.features, layout, node, support)
             )
             heir = len(stack) if is_new else heir
-            survives = _bound_node(fit, strips, scales, rows, layout, node, MOST_STEPS, top >= heir, table.halt)
+            survives = _bound_node(fit, strips, scales, constraints, layout, node, MOST_STEPS, top >= heir, table.halt)
             heir = heir if fit.figures[STEPS] == 0 else top if survives else len(stack)
             budget, fit.figures[WORK] = budget - fit.figures[WORK], 0.0
             if not (survives and _still_fits(fit, strips.features, scales, node)):
@@ -206,13 +209,15 @@ def explore(
             if plan.column < 0 and len(support.candidates) <= support.slots:
                 return top, True
 
-        height, work = sweep_by_plan(table, merged.cells, rows, layout, scales, support, plan, stack, top)
+        height, work = sweep_by_plan(table, merged.cells, constraints, layout, scales, support, plan, stack, top)
         budget -= work
         if height < 0:
-            height = branch_by_plan(table, rows, layout, support, plan, stack, top)
+            height = branch_by_plan(table, constraints, layout, support, plan, stack, top)
             # The child that has to wait is bounded now, while the model is at hand.
             has_waiting = is_fitted and height == top + 2
-            if has_waiting and not _bound_node(fit, strips, scales, rows, layout, node, 0.0, has_waiting, table.halt):
+            if has_waiting and not _bound_node(
+                fit, strips, scales, constraints, layout, node, 0.0, has_waiting, table.halt
+            ):
                 copy_node(node, stack[top + 1])
                 height -= 1
         top = height

@@ -15,7 +15,7 @@ CELLS = 16
 class Conditions(NamedTuple):
     """Neighbouring conditions form a group while they split the rows into at most `CELLS` cells.
 
-    The cuts of one raw column, with their negations, usually do. A pass over some rows then adds each weight
+    The thresholds of one raw column, with their negations, usually do. A pass over some rows then adds each weight
     once a group, not once a condition.
     """
 
@@ -106,7 +106,7 @@ def kept(conditions: Conditions, j: int, sums: Floats, first: int) -> float:
 
 
 @simd_inline
-def whole(sums: Floats, first: int) -> float:
+def total_tallied(sums: Floats, first: int) -> float:
     """Return all the tallied weight."""
     total = 0.0
     for cell in range(CELLS):

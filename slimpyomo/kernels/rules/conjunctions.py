@@ -6,7 +6,16 @@ import numpy as np
 
 from slimpyomo.kernels.arrays import Floats, Ints, Words
 from slimpyomo.kernels.compile import entry, inner, simd, variable
-from slimpyomo.kernels.rules.conditions import CELLS, Conditions, intersect, kept, lowest_row, meet, tally, whole
+from slimpyomo.kernels.rules.conditions import (
+    CELLS,
+    Conditions,
+    intersect,
+    kept,
+    lowest_row,
+    meet,
+    tally,
+    total_tallied,
+)
 
 _FRESH = -2
 
@@ -20,7 +29,7 @@ class Question(NamedTuple):
     """
 
     gain: Floats  # by row
-    size: Floats  # by row, in whole numbers; or empty
+    size: Floats  # by row, in integers; or empty
     rows: Words  # those that count
     allowed: Ints  # conditions
     longest: int
@@ -101,7 +110,7 @@ def _weigh(
     count = tally(conditions, rows, question.gain, sums, span)
     if is_sized:
         count += tally(conditions, rows, question.size, sums[2 * span :], variable(0))
-    all_negative, all_size = whole(sums, span), whole(sums, 2 * span)
+    all_negative, all_size = total_tallied(sums, span), total_tallied(sums, 2 * span)
     any_row_counts = is_sized and (question.most < np.inf or not question.is_ranked)
     for k in range(len(candidates)):
         j = candidates[k]
@@ -213,7 +222,7 @@ def extend(conditions: Conditions, question: Question, start: Ints, width: int, 
             meet(conditions, question.rows, path, level, rows)
             _weigh(conditions, question, rows, question.allowed, sums, weighed, level == 0)
             if discount < 0:
-                positive, negative = whole(sums, variable(0)), -whole(sums, len(sums) // 3)
+                positive, negative = total_tallied(sums, variable(0)), -total_tallied(sums, len(sums) // 3)
                 discount = patience * positive / negative if patience * positive < negative else 1.0
             for k in range(len(question.allowed)):
                 path[level], reach = question.allowed[k], weighed[0, k]

@@ -6,7 +6,7 @@ import numpy as np
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
 from slimpyomo.kernels.compile import entry, inline, inner, simd, variable
-from slimpyomo.kernels.rules.conditions import CELLS, Conditions, kept, lowest_row, meet, tally, whole
+from slimpyomo.kernels.rules.conditions import CELLS, Conditions, kept, lowest_row, meet, tally, total_tallied
 
 _SLACK = 1e-10
 _PENALTIES = (1e-3, 1e3)
@@ -20,11 +20,11 @@ class Terrain(NamedTuple):
     has_rows: Flags  # by gauge: whether `once` or `each` holds anything
     has_each: Flags
     by_condition: Floats  # gauges by conditions: paid if any rule has it
-    by_source: Floats  # likewise
+    by_raw_column: Floats  # likewise
     per_rule: Floats
     per_condition: Floats
     cap: Floats
-    source_of: Ints
+    raw_column_of: Ints
     allowed: Ints
     most_complex: int
     tie_break: float  # the least price of a unit of complexity
@@ -40,7 +40,7 @@ class Walker(NamedTuple):
 class _Usage(NamedTuple):
     totals: Floats  # by gauge
     conditions: Ints  # how many rules have each
-    sources: Ints
+    raw_columns: Ints
 
 
 @inline
@@ -52,13 +52,13 @@ def _uniform(state: Words) -> float:
 @inner
 def _use(terrain: Terrain, usage: _Usage, j: int, change: int) -> None:
     """Count one more use of a condition, or one fewer."""
-    source, edge = terrain.source_of[j], 0 if change > 0 else 1
+    raw_column, edge = terrain.raw_column_of[j], 0 if change > 0 else 1
     for t in range(len(usage.totals)):
         first_or_last = terrain.by_condition[t, j] * (usage.conditions[j] == edge)
-        first_or_last += terrain.by_source[t, source] * (usage.sources[source] == edge)
+        first_or_last += terrain.by_raw_column[t, raw_column] * (usage.raw_columns[raw_column] == edge)
         usage.totals[t] += change * (terrain.per_condition[t] + first_or_last)
     usage.conditions[j] += change
-    usage.sources[source] += change
+    usage.raw_columns[raw_column] += change
 
 
 @inner
@@ -121,12 +121,12 @@ def _options(
         base = usage.totals[t] + terrain.per_rule[t] - terrain.cap[t]
         for k in range(count):
             j = terrain.allowed[k]
-            source = terrain.source_of[j]
+            raw_column = terrain.raw_column_of[j]
             total = base + kept(conditions, j, sums, variable(0)) + terrain.per_condition[t]
             total += terrain.by_condition[t, j] * (usage.conditions[j] == 0)
-            total += terrain.by_source[t, source] * (usage.sources[source] == 0)
+            total += terrain.by_raw_column[t, raw_column] * (usage.raw_columns[raw_column] == 0)
             energies[k] += total if t == 0 else prices[t] * max(0.0, total)
-        total = base + whole(sums, variable(0))
+        total = base + total_tallied(sums, variable(0))
         energies[count] += total if t == 0 else prices[t] * max(0.0, total)
 
 
@@ -174,7 +174,9 @@ def walk(
     count, gauges = len(lengths), len(prices)
     sums, energies = np.zeros(CELLS * conditions.cell.shape[1]), np.zeros(len(terrain.allowed) + 1)
     usage = _Usage(
-        np.zeros(gauges), np.zeros(len(terrain.source_of), np.int64), np.zeros(terrain.by_source.shape[1], np.int64)
+        np.zeros(gauges),
+        np.zeros(len(terrain.raw_column_of), np.int64),
+        np.zeros(terrain.by_raw_column.shape[1], np.int64),
     )
     alone, rows = conditions.everyone.copy(), conditions.everyone.copy()
     covers = np.zeros((count, len(rows)), np.uint64)

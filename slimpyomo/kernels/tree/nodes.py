@@ -15,7 +15,7 @@ from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import inline, inner, kernel
 from slimpyomo.kernels.lanes import LANES
 from slimpyomo.kernels.tree.packed import Units
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, other_costs, propagate, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, other_costs, propagate, restrict
 from slimpyomo.kernels.tree.sweep import Survivors
 from slimpyomo.kernels.tree.table import Table
 
@@ -31,10 +31,10 @@ class Layout(NamedTuple):
     size: int
     loss: int
     asked: int
-    source_of: Ints  # by feature
-    sources: int
-    most_sources: int
-    earlier_twin: Ints  # by feature: one that the rows select along with it, or -1
+    raw_column_of: Ints  # by feature
+    raw_columns: int
+    most_raw_columns: int
+    earlier_twin: Ints  # by feature: one that the constraints select along with it, or -1
     corners: Floats  # for each decision point: the most weight of positives to miss, and of negatives to flag
 
 
@@ -78,8 +78,8 @@ def copy_node(out: Floats, node: Floats) -> None:
 
 
 @kernel
-def branch(rows: Rows, stack: Floats, top: int, column: int, cut: float, upper_share: float) -> int:
-    """Replace the node at `top` by those sides of `column <= cut` that survive, and return the new height.
+def branch(constraints: Constraints, stack: Floats, top: int, column: int, split: float, upper_share: float) -> int:
+    """Replace the node at `top` by those sides of `column <= split` that survive, and return the new height.
 
     The upper side gets abs(`upper_share`) of the node's share, and is searched first if that is positive.
     """
@@ -88,8 +88,8 @@ def branch(rows: Rows, stack: Floats, top: int, column: int, cut: float, upper_s
     upper, lower = (first, second) if upper_share > 0 else (second, first)
     upper[NOTES, SHARE] *= abs(upper_share)
     lower[NOTES, SHARE] *= 1.0 - abs(upper_share)
-    upper_lives = restrict(rows, upper, column, cut + 1.0, np.inf)
-    lower_lives = restrict(rows, lower, column, -np.inf, cut)
+    upper_lives = restrict(constraints, upper, column, split + 1.0, np.inf)
+    lower_lives = restrict(constraints, lower, column, -np.inf, split)
     first_lives, second_lives = (upper_lives, lower_lives) if upper_share > 0 else (lower_lives, upper_lives)
     if first_lives and not second_lives:
         copy_node(second, first)
@@ -97,57 +97,67 @@ def branch(rows: Rows, stack: Floats, top: int, column: int, cut: float, upper_s
 
 
 @inner
-def sources_left(layout: Layout, node: Floats) -> float:
-    """Return the share of the undecided sources that a card may yet ask, or -1 if their limit does not bind."""
+def raw_columns_left(layout: Layout, node: Floats) -> float:
+    """Return the share of the undecided raw columns that a card may yet ask, or -1 if their limit does not bind."""
     asked = undecided = 0
-    for s in range(layout.sources):
+    for s in range(layout.raw_columns):
         asked += node[LOW, layout.asked + s] > 0
         undecided += node[LOW, layout.asked + s] < node[HIGH, layout.asked + s]
-    return (layout.most_sources - asked) / undecided if undecided > layout.most_sources - asked > 0 else -1.0
+    return (layout.most_raw_columns - asked) / undecided if undecided > layout.most_raw_columns - asked > 0 else -1.0
 
 
 @kernel
 def branch_on_choice(
-    rows: Rows, layout: Layout, support: Support, merit: Floats, by_source: bool, stack: Floats, top: int
+    constraints: Constraints,
+    layout: Layout,
+    support: Support,
+    merit: Floats,
+    by_raw_column: bool,
+    stack: Floats,
+    top: int,
 ) -> int:
-    """Branch on the source of most merit while the limit on sources binds, or else on the feature."""
-    node, source_merit = stack[top], np.empty(layout.sources)
-    fill(source_merit, 0.0)
+    """Branch on the raw column of most merit while the limit on raw columns binds, or else on the feature."""
+    node, raw_column_merit = stack[top], np.empty(layout.raw_columns)
+    fill(raw_column_merit, 0.0)
     best = support.candidates[0]
     for j in support.candidates:
-        source_merit[layout.source_of[j]] += merit[j]
+        raw_column_merit[layout.raw_column_of[j]] += merit[j]
         best = j if merit[j] > merit[best] else best
     column, share = layout.selected + best, support.slots / (len(support.candidates) + 1)
-    if by_source and sources_left(layout, node) > 0:
+    if by_raw_column and raw_columns_left(layout, node) > 0:
         highest = -1.0
-        for s in range(layout.sources):
-            if node[LOW, layout.asked + s] < node[HIGH, layout.asked + s] and source_merit[s] > highest:
-                column, highest = layout.asked + s, source_merit[s]
-        share = sources_left(layout, node)
-    return branch(rows, stack, top, column, 0.0, share + 1e-12)
+        for s in range(layout.raw_columns):
+            if node[LOW, layout.asked + s] < node[HIGH, layout.asked + s] and raw_column_merit[s] > highest:
+                column, highest = layout.asked + s, raw_column_merit[s]
+        share = raw_columns_left(layout, node)
+    return branch(constraints, stack, top, column, 0.0, share + 1e-12)
 
 
 @kernel
-def prices_of(rows: Rows, layout: Layout, support: Support, node: Floats) -> Floats:
+def prices_of(constraints: Constraints, layout: Layout, support: Support, node: Floats) -> Floats:
     """Return what selecting each candidate surely takes from `room_for_loss`."""
-    prices, weight = np.empty(len(support.candidates)), rows.cost[layout.loss]
-    each = rows.cost[layout.size] if node[LOW, layout.size] == len(support.forced) else 0.0
+    prices, weight = np.empty(len(support.candidates)), constraints.cost[layout.loss]
+    each = constraints.cost[layout.size] if node[LOW, layout.size] == len(support.forced) else 0.0
     for c in range(len(prices)):
-        own = rows.cost[layout.selected + support.candidates[c]]
+        own = constraints.cost[layout.selected + support.candidates[c]]
         prices[c] = ((own if own > 0 else 0.0) + (each if each > 0 else 0.0)) / weight if weight > 0 else 0.0
     return prices
 
 
 @inner
-def room_for_loss(rows: Rows, layout: Layout, node: Floats) -> float:
-    """Return the loss at which a card with the node's least costs ties the objective row."""
-    if rows.cost[layout.loss] <= 0:
+def room_for_loss(constraints: Constraints, layout: Layout, node: Floats) -> float:
+    """Return the loss at which a card with the node's least costs ties the objective constraint."""
+    if constraints.cost[layout.loss] <= 0:
         return float(node[HIGH, layout.loss] + 1e-12)
-    return float(rows.upper[0] / rows.cost[layout.loss] - other_costs(rows, node, layout.loss) + 1e-12)
+    return float(
+        constraints.upper[0] / constraints.cost[layout.loss] - other_costs(constraints, node, layout.loss) + 1e-12
+    )
 
 
 @kernel
-def branch_on_sets(rows: Rows, layout: Layout, support: Support, survivors: Survivors, stack: Floats, top: int) -> int:
+def branch_on_sets(
+    constraints: Constraints, layout: Layout, support: Support, survivors: Survivors, stack: Floats, top: int
+) -> int:
     """Replace the node at `top` by a child that adds no candidate, and one for each set that still has room.
 
     Returns the new height, or -1, with the node untouched, if the stack cannot take them.
@@ -166,7 +176,7 @@ def branch_on_sets(rows: Rows, layout: Layout, support: Support, survivors: Surv
         for slot in range(survivors.sizes[k] if is_set else 0):
             column = layout.selected + survivors.sets[k, slot]
             child[LOW, column] = child[HIGH, column] = 1.0
-        height += propagate(rows, child)
+        height += propagate(constraints, child)
     copy_node(node, stack[height - 1])
     for k in range(top, height - 1):
         stack[k, NOTES, SHARE] /= height - top
@@ -220,5 +230,5 @@ def units_to_pack(table: Table, support: Support, rows: int, units: Units) -> Un
 
 @inline
 def longest_sweep(rows: int, support: Support) -> float:
-    """Return the nanoseconds beyond which a sweep is cut up, for threads to share. A large table is slow to set up."""
+    """Return the nanoseconds beyond which a sweep is split, for threads to share. A large table is slow to set up."""
     return 4e7 + 40.0 * rows * max(100, len(support.candidates))

@@ -83,8 +83,10 @@ class Table(NamedTuple):
 def unit_of(weights: Floats) -> float:
     """Return the least weight if all are multiples of it, and else 0."""
     unit = float(weights[weights > 0].min(initial=1.0))
-    is_whole = weights.sum() < 1e9 * unit and np.allclose(weights, unit * np.round(weights / unit), rtol=1e-13, atol=0)
-    return unit * bool(is_whole)
+    is_integer = weights.sum() < 1e9 * unit and np.allclose(
+        weights, unit * np.round(weights / unit), rtol=1e-13, atol=0
+    )
+    return unit * bool(is_integer)
 
 
 def _rare_rows(column: Floats, weight: Floats) -> Flags | None:

@@ -13,7 +13,7 @@ from slimpyomo.kernels.arithmetic import clip, copy, fill
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.compile import entry, inner, kernel, variable
 from slimpyomo.kernels.tree.nodes import Layout, copy_node
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, other_costs, propagate
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, other_costs, propagate
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.zero_one.zones import Tracks, crossing
 
@@ -123,14 +123,14 @@ def _within_caps(land: Landscape, walk: _Walk) -> bool:
 @kernel
 def _try_move(
     land: Landscape,
-    rows: Rows,
+    constraints: Constraints,
     layout: Layout,
     root: Floats,
     walk: _Walk,
     move: tuple[int, float, int, float],
     slack: float,
 ) -> bool:
-    """Add a step to each of two points. Keep that if the rows allow it and the value rises by less than `slack`."""
+    """Add a step to each of two points. Keep that if it is feasible, and the value rises by less than `slack`."""
     j, step, k, other_step = move
     state, b, saving = walk.state, layout.intercept, 0.0
     for feature, change in ((j, step), (k, other_step)):
@@ -145,9 +145,9 @@ def _try_move(
         copy_node(walk.box, root)
         copy(walk.box[LOW, :b], walk.points)
         copy(walk.box[HIGH, :b], walk.points)
-        if propagate(rows, walk.box):
+        if propagate(constraints, walk.box):
             loss, intercept = _best_intercept(land, walk, walk.box[LOW, b], walk.box[HIGH, b])
-            costs = other_costs(rows, walk.box, layout.loss)
+            costs = other_costs(constraints, walk.box, layout.loss)
             if loss + costs < state[_VALUE] + slack:
                 state[_VALUE], state[_COSTS], walk.points[b] = loss + costs, costs, intercept
                 if state[_VALUE] < state[_BEST_VALUE] - 1e-12 and _within_caps(land, walk):
@@ -200,7 +200,7 @@ def _random_move(
 
 @entry
 def improve(
-    land: Landscape, rows: Rows, layout: Layout, root: Floats, card: Floats, dice: Floats, slacks: Floats
+    land: Landscape, constraints: Constraints, layout: Layout, root: Floats, card: Floats, dice: Floats, slacks: Floats
 ) -> float:
     """Replace a card by the best one met on a walk from it, and return that one's objective, or infinity.
 
@@ -218,14 +218,16 @@ def improve(
     walk.state[_VALUE], walk.state[_BEST_VALUE], walk.state[_COSTS] = np.inf, np.inf, 0.0
     _rebuild(land, walk, root)
     order, still = np.empty(b, np.int64), variable(0)
-    _try_move(land, rows, layout, root, walk, (still, 0.0, still, 0.0), 0.0)
+    _try_move(land, constraints, layout, root, walk, (still, 0.0, still, 0.0), 0.0)
     used = _sort_by_use(walk.points, order)
     for _ in range(_MOST_PASSES if len(dice) == 0 else 0):
         before = walk.state[_VALUE]
         for j in range(b):
             for value in range(int(root[LOW, j]), int(root[HIGH, j]) + 1):
                 may_move = (walk.points[j] != 0 or used < most) and not land.halt[0]
-                if may_move and _try_move(land, rows, layout, root, walk, (j, value - walk.points[j], j, 0.0), -1e-12):
+                if may_move and _try_move(
+                    land, constraints, layout, root, walk, (j, value - walk.points[j], j, 0.0), -1e-12
+                ):
                     used = _sort_by_use(walk.points, order)
         if not walk.state[_VALUE] < before:
             break
@@ -233,7 +235,13 @@ def improve(
         if land.halt[0]:
             break
         if _try_move(
-            land, rows, layout, root, walk, _random_move(walk.points, root, order, used, most, dice[m]), slacks[m]
+            land,
+            constraints,
+            layout,
+            root,
+            walk,
+            _random_move(walk.points, root, order, used, most, dice[m]),
+            slacks[m],
         ):
             used = _sort_by_use(walk.points, order)
     return float(walk.state[_BEST_VALUE])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from slimpyomo.kernels.tree import samples
-from slimpyomo.kernels.tree.samples import BOX, CELLS, LAYOUT, POINTS, ROWS, STACK, TABLE
+from slimpyomo.kernels.tree.samples import BOX, CELLS, CONSTRAINTS, LAYOUT, POINTS, STACK, TABLE
 from slimpyomo.kernels.zero_one.annealing import Landscape, improve
 from slimpyomo.kernels.zero_one.tree import explore
 from slimpyomo.kernels.zero_one.zones import Tracks
@@ -17,8 +17,8 @@ call_first = samples.call_sweep
 def call_meanwhile() -> None:
     samples.call_first()
     samples.call_table_kernels()
-    improve(Landscape.build(TABLE, _TRACKS), ROWS, LAYOUT, BOX, POINTS, np.zeros((0, 6)), POINTS)
+    improve(Landscape.build(TABLE, _TRACKS), CONSTRAINTS, LAYOUT, BOX, POINTS, np.zeros((0, 6)), POINTS)
 
 
 def call_last() -> None:
-    explore(TABLE, CELLS.row, _TRACKS, POINTS, LAYOUT, ROWS, STACK, 0, 0.0)
+    explore(TABLE, CELLS.row, _TRACKS, POINTS, LAYOUT, CONSTRAINTS, STACK, 0, 0.0)

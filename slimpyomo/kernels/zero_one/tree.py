@@ -20,7 +20,7 @@ from slimpyomo.kernels.tree.nodes import (
     sweep_work,
     units_to_pack,
 )
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Rows, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, restrict
 from slimpyomo.kernels.tree.sweep import sweep
 from slimpyomo.kernels.tree.table import Table, View, view_of
 from slimpyomo.kernels.zero_one.functions import MOST_FEATURES, least_over_functions
@@ -49,7 +49,9 @@ def _same_features(a: Ints, b: Ints) -> bool:
 
 
 @kernel
-def _bound_box(rows: Rows, layout: Layout, tracks: Tracks, merged: Merged, view: View, node: Floats) -> bool:
+def _bound_box(
+    constraints: Constraints, layout: Layout, tracks: Tracks, merged: Merged, view: View, node: Floats
+) -> bool:
     """Bound a box of points at every intercept, keep the intercepts that may do, and note the best as a guess.
 
     Beyond the intercepts at which some cell changes zone, nothing changes, so the scan's ends stand for them.
@@ -78,7 +80,11 @@ def _bound_box(rows: Rows, layout: Layout, tracks: Tracks, merged: Merged, view:
             if loss < bound:
                 bound, node[NOTES, b] = loss, first + k
     low, high = -np.inf if low == first else low, np.inf if high == last else high
-    return bound < np.inf and restrict(rows, node, layout.loss, bound, np.inf) and restrict(rows, node, b, low, high)
+    return (
+        bound < np.inf
+        and restrict(constraints, node, layout.loss, bound, np.inf)
+        and restrict(constraints, node, b, low, high)
+    )
 
 
 @inner
@@ -94,9 +100,16 @@ def _widest(table: Table, view: View, node: Floats) -> int:
 
 @kernel
 def _branch_on_subsets(
-    table: Table, rows: Rows, layout: Layout, support: Support, tracks: Tracks, merged: Merged, stack: Floats, top: int
+    table: Table,
+    constraints: Constraints,
+    layout: Layout,
+    support: Support,
+    tracks: Tracks,
+    merged: Merged,
+    stack: Floats,
+    top: int,
 ) -> int:
-    prices, room = prices_of(rows, layout, support, stack[top]), room_for_loss(rows, layout, stack[top])
+    prices, room = prices_of(constraints, layout, support, stack[top]), room_for_loss(constraints, layout, stack[top])
     ceiling = room - tracks.floor + dot(tracks.prices, tracks.caps)
     survivors = sweep(
         table,
@@ -112,7 +125,7 @@ def _branch_on_subsets(
         0.0,
         units_to_pack(table, support, len(merged.cells.row), tracks.units),
     )
-    return branch_on_sets(rows, layout, support, survivors, stack, top) if survivors.complete else -1
+    return branch_on_sets(constraints, layout, support, survivors, stack, top) if survivors.complete else -1
 
 
 @entry
@@ -122,7 +135,7 @@ def explore(
     tracks: Tracks,
     merit: Floats,
     layout: Layout,
-    rows: Rows,
+    constraints: Constraints,
     stack: Floats,
     top: int,
     budget: float,
@@ -139,25 +152,25 @@ def explore(
             merged_on, is_viewed = _in_card_order(layout, node), False
             merged = merge_tracks(table, tracks, root, merged_on)
             budget -= 5.0 * tracks.costs.size + 40.0 * (len(tracks.caps) - 1) * len(merged.cells.row)
-        if not restrict(rows, node, layout.loss, tracks.floor + merged.bound, np.inf):
+        if not restrict(constraints, node, layout.loss, tracks.floor + merged.bound, np.inf):
             continue
         support = support_of(table, layout, node)
         if len(support.candidates) > 0:
             work, height = sweep_work(table, support, len(merged.cells.row), table.unit * (tracks.units[0] > 0)), -1
             if work < longest_sweep(len(merged.cells.row), support):
                 budget -= work
-                height = _branch_on_subsets(table, rows, layout, support, tracks, merged, stack, top)
-            top = height if height >= 0 else branch_on_choice(rows, layout, support, merit, True, stack, top)
+                height = _branch_on_subsets(table, constraints, layout, support, tracks, merged, stack, top)
+            top = height if height >= 0 else branch_on_choice(constraints, layout, support, merit, True, stack, top)
             continue
         if not is_viewed:
             view, is_viewed = view_of(table, merged.cells, merged_on), True
             least = tracks.floor + least_over_functions(table, tracks, merged, merged_on)
             budget -= 3.0 * len(tracks.functions) * (len(merged_on) == MOST_FEATURES)
-        if not (least < np.inf and restrict(rows, node, layout.loss, least, np.inf)):
+        if not (least < np.inf and restrict(constraints, node, layout.loss, least, np.inf)):
             continue
         budget -= 1000.0 + len(view.positive) * (2.0 * len(merged_on) + 6.0 * tracks.costs.size / len(root))
         column = _widest(table, view, node)
-        if not _bound_box(rows, layout, tracks, merged, view, node):
+        if not _bound_box(constraints, layout, tracks, merged, view, node):
             continue
         is_scanned = node[NOTES, b] == node[NOTES, b]
         if column < 0 and node[LOW, b] == node[HIGH, b]:
@@ -166,8 +179,8 @@ def explore(
         if node[LOW, column] == node[HIGH, column]:
             top += 1
             continue
-        cut = np.floor((node[LOW, column] + node[HIGH, column]) / 2)
+        split = np.floor((node[LOW, column] + node[HIGH, column]) / 2)
         if column == b and is_scanned:
-            cut = clip(node[NOTES, b], node[LOW, b], node[HIGH, b] - 1.0)
-        top = branch(rows, stack, top, column, cut, 0.5 if node[NOTES, column] > cut else -0.5)
+            split = clip(node[NOTES, b], node[LOW, b], node[HIGH, b] - 1.0)
+        top = branch(constraints, stack, top, column, split, 0.5 if node[NOTES, column] > split else -0.5)
     return top, False

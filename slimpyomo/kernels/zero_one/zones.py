@@ -1,7 +1,7 @@
 """Sums that depend only on which side of some thresholds each row's score falls: mistakes, and rate limits.
 
-The thresholds cut the line of scores into zones. A track gives every row a cost, never negative, in each
-zone. Track 0 is the loss. Every other track is a row of the model, and must stay within its cap.
+The thresholds divide the line of scores into zones. A track gives every row a cost, never negative, in each
+zone. Track 0 is the loss. Every other track is a constraint of the model, and must stay within its cap.
 """
 
 from typing import NamedTuple

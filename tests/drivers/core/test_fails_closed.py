@@ -125,7 +125,7 @@ def test_a_rejected_card_stays_rejected(small, solver, method):
     assert losses == sorted(losses)
 
 
-def test_nearly_whole_values_are_rounded(small, monkeypatch, request):
+def test_nearly_integer_values_are_rounded(small, monkeypatch, request):
     expected = sp.solve(riskslim_mip(sp.Dataset(*small), constraints=[MaxSize(3)])).scorecard
     request.getfixturevalue("without_starts")
     run = Scip.run
@@ -144,7 +144,7 @@ def test_a_bound_that_a_known_card_refutes_gives_no_result(small, monkeypatch):
         sp.solve(riskslim_mip(sp.Dataset(*small), constraints=[MaxSize(2)]), "scip", "lcpa")
 
 
-def test_a_row_that_changes_behind_the_standard_form_fails_the_final_check(small):
+def test_a_constraint_that_changes_behind_the_standard_form_fails_the_final_check(small):
     model = riskslim_mip(sp.Dataset(*small))
     model.most = pyo.Param(initialize=5, mutable=True)
     model.limit = pyo.Constraint(expr=model.size <= model.most)

@@ -154,7 +154,7 @@ def _replace_a_variable(model):
         (lambda m: m.add_component("mine", pyo.LogicalConstraint(expr=~ANOTHER.used["a"])), "mine holds .*not in"),
         (lambda m: m.add_component("mine", pyo.Objective(expr=m.size)), "2 active objectives"),
         (lambda m: setattr(m, "mine", c.MaxSize(1)), "mine holds a constraint as a plain attribute"),
-        (lambda m: setattr(m.selected["a"], "domain", pyo.UnitInterval), r"selected\[a\] was built for whole"),
+        (lambda m: setattr(m.selected["a"], "domain", pyo.UnitInterval), r"selected\[a\] was built for integers"),
         (lambda m: setattr(m, "mine", kernel.constraint(m.size <= 1)), "mine holds a constraint"),
         (lambda m: setattr(m, "mine", (0, m.size, 1)), "mine holds a constraint"),
         (lambda m: setattr(m, "_mine", {"rows": [m.size <= 1]}), "_mine holds a constraint"),

@@ -74,7 +74,7 @@ def test_a_fixed_disjunct_binds_without_its_disjunction():
     assert len(sp.solve(model).scorecard.points) == 1
 
 
-def test_predictions_do_not_delete_a_row_from_the_pool():
+def test_predictions_do_not_delete_a_constraint_from_the_pool():
     model = rule_set_ip(DATA, rules=[["a"], ["b"]])
     model.pool.cells.mine = pyo.Constraint(expr=model.selected["a"] == 0)
     with pytest.raises(sp.InputError, match=r"pool.cells.mine"):
@@ -82,7 +82,7 @@ def test_predictions_do_not_delete_a_row_from_the_pool():
     assert sp.solve(model).rule_set.features == ("b",)
 
 
-def test_a_wider_intercept_keeps_a_row_among_the_indicators():
+def test_a_wider_intercept_keeps_a_constraint_among_the_indicators():
     model = slim_binary_ip(DATA, points=(-1, 1))
     model.flagged.mine = pyo.Constraint(expr=model.selected["a"] == 0)
     model.far = pyo.Constraint(expr=model.intercept <= 50)
@@ -145,7 +145,7 @@ def test_logic_on_the_intercept_widens_its_default_range():
     assert sp.solve(model).scorecard.intercept == 40
 
 
-def test_a_count_in_a_plain_row_is_sent_to_a_logical_one():
+def test_a_count_in_a_plain_constraint_is_sent_to_a_logical_one():
     model = risk_model()
     model.mine = pyo.Constraint(expr=pyo.count_if(model.used) <= 1)
     with pytest.raises(sp.InputError, match=r"mine.*LogicalConstraint"):

@@ -96,7 +96,7 @@ def test_cpa_runs_on_a_separate_program(solver):
 
 
 @every_route
-def test_the_thesis_objective_variable_and_ranges_from_rows(algorithm, solver):
+def test_the_thesis_objective_variable_and_ranges_from_constraints(algorithm, solver):
     model, oracle = sparse_model(bounds=None), problem("hinge")
     model.V = pyo.Var()
     model.defined = pyo.Constraint(expr=model.L + 0.01 * sum(model.on.values()) == model.V)
@@ -114,7 +114,7 @@ def test_the_loss_may_be_only_a_limit(algorithm, solver):
 
 
 @every_route
-def test_a_real_variable_among_whole_ones(algorithm, solver):
+def test_a_real_variable_among_integer_ones(algorithm, solver):
     model, oracle = sparse_model(), problem("hinge")
     model.w[0].domain = pyo.Reals
     model.on[0].fix(1)

@@ -138,7 +138,7 @@ def test_a_conflict_names_its_blocks():
     assert caught.value.blocks == ("min_tpr", "max_fpr")
 
 
-def test_a_misread_row_yields_no_result(monkeypatch):
+def test_a_misread_constraint_yields_no_result(monkeypatch):
     read = RuleStandardForm.read
     monkeypatch.setattr(RuleStandardForm, "read", lambda *a, **k: read(*a, **k).without(["forbid"]))
     with pytest.raises(sp.VerificationError, match="forbid"):

@@ -128,7 +128,7 @@ def test_a_rate_limit_that_bends_the_risks_warns_and_keeps_its_threshold(clinic)
     assert sp.solve(model).scorecard.decision_total is None
 
 
-def test_a_rate_limit_that_only_lifts_a_whole_intercept_warns():
+def test_a_rate_limit_that_only_lifts_an_integer_intercept_warns():
     X = pd.DataFrame({"a": np.repeat([0, 1], 100)})
     y = np.r_[np.arange(100) < 52, np.arange(100) < 73]
     model = models.riskslim_mip(sp.Dataset(X, y), points={1}, constraints=[c.MinTPR(0.95)])

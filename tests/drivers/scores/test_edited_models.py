@@ -5,7 +5,7 @@ import pyomo.environ as pyo
 import pytest
 
 import slimpyomo as sp
-from slimpyomo.drivers.scores.probing import implied_rows
+from slimpyomo.drivers.scores.probing import implied_constraints
 from slimpyomo.models import riskslim_mip, slim_binary_ip
 from tests.drivers.scores.searches import search_on
 from tests.oracles.scores import Rule, check, random_problem
@@ -84,14 +84,16 @@ def test_blocks_with_their_own_variables(name, seed, without_starts):
 
 
 @pytest.mark.parametrize("name", ["l1_limit", "one_value"])
-def test_probed_rows_cut_off_no_point_of_the_model(name):
+def test_probed_constraints_cut_off_no_point_of_the_model(name):
     search = search_on(prepared(0, riskslim_mip, [BLOCKS[name]])[0].build(riskslim_mip))
     program = search.standard_form
-    rows = implied_rows(program.rows, program.tightened(program.box), search.layout, program.is_of_a_block)
-    assert rows
-    for row in rows[::3]:
-        cost = np.bincount(row.columns, row.coefficients, len(program.cost))
-        assert program.minimize(cost, program.box, whole=True).bound >= row.lower - 1e-7
+    constraints = implied_constraints(
+        program.constraints, program.tightened(program.box), search.layout, program.is_of_a_block
+    )
+    assert constraints
+    for constraint in constraints[::3]:
+        cost = np.bincount(constraint.columns, constraint.coefficients, len(program.cost))
+        assert program.minimize(cost, program.box, integer=True).bound >= constraint.lower - 1e-7
 
 
 def test_a_limit_on_absolute_points_limits_the_size():

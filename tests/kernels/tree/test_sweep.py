@@ -94,5 +94,5 @@ def test_skimming_bits_keeps_every_set_whose_fit_just_beats_the_ceiling(seed, co
         assert added in swept(table, np.zeros(9), loss + 1e-12, True, unit=table.unit)
 
 
-def test_weights_that_are_nearly_whole_have_no_unit():
+def test_weights_that_are_nearly_integer_have_no_unit():
     assert Table.build(np.eye(2), np.array([1.0, 0.0]), np.array([0.0, 2 + 1e-10])).unit == 0

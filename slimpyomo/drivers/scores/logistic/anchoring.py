@@ -22,12 +22,15 @@ _MOST_SHIFTS = 10  # to try, each way
 
 
 def dependencies(table: Table) -> dict[int, Floats]:
-    """Find the whole-number features that are whole sums of rarer ones and the intercept.
+    """Find the integer features that are integer sums of rarer ones and the intercept.
 
     Returns, for each, the change of the points and the intercept that gives it one more point, and alters no score.
     """
-    whole = [j for j in table.commonest_first[::-1].tolist() if (table.columns[j] == table.columns[j].round()).all()]
-    places, columns = [len(table.columns), *whole], np.vstack([np.ones(len(table.positive)), table.columns[whole]])
+    integer_features = [
+        j for j in table.commonest_first[::-1].tolist() if (table.columns[j] == table.columns[j].round()).all()
+    ]
+    places = [len(table.columns), *integer_features]
+    columns = np.vstack([np.ones(len(table.positive)), table.columns[integer_features]])
     gram = columns @ columns.T
     unexplained, basis, found = gram.copy(), list[int](), {}
     for k in range(len(gram)):
@@ -49,8 +52,10 @@ class AnchoredTree(Frontier):
         for j, shift in shifts.items():
             box[:, : layout.selected] += np.sort(-np.outer(root[:, j], shift), axis=0)
             box[:, [j, layout.selected + j]] = 0
-        cost, no_rows = np.eye(1, box.shape[1], layout.loss)[0], sparse.csr_array((0, box.shape[1]))
-        self._program = Program(search.loss_weight * cost, 0.0, no_rows, np.zeros((2, 0)), box, search.rows.integer)
+        cost, no_constraints = np.eye(1, box.shape[1], layout.loss)[0], sparse.csr_array((0, box.shape[1]))
+        self._program = Program(
+            search.loss_weight * cost, 0.0, no_constraints, np.zeros((2, 0)), box, search.constraints.integer
+        )
         self.shifts, self.least_found = shifts, np.inf
         super().__init__(search, tree, [box], search.settings.shards)
 

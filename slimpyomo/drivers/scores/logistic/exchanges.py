@@ -1,4 +1,4 @@
-"""A search among whole cards, by moving one point at a time from one feature to another.
+"""A search among integer cards, by moving one point at a time from one feature to another.
 
 Where one point is a coarse step, the best card need not lie near any real-valued fit. Cards with different sums of
 absolute points are then far apart in loss, so each sum near the best card's gets a descent of its own.
@@ -20,7 +20,7 @@ _MOST_CARDS, _MOST_WORK = 500, 1e9  # the second is cards times numbers in the t
 
 
 class _Card(NamedTuple):
-    value: float  # the objective, in units of loss; infinite if the rows refuse the card
+    value: float  # the objective, in units of loss; infinite if the constraints refuse the card
     points: Floats  # with the intercept
 
 
@@ -90,6 +90,6 @@ class Exchanges:
         box = search.root.copy()
         ranges = box[:, search.standard_form.card_columns]
         ranges[:] = np.maximum(ranges[LOW], points), np.minimum(ranges[HIGH], points)
-        if not propagate(search.rows, box):
+        if not propagate(search.constraints, box):
             return _Card(np.inf, points)
-        return _Card(search.loss.value(points) + other_costs(search.rows, box, search.layout.loss), points)
+        return _Card(search.loss.value(points) + other_costs(search.constraints, box, search.layout.loss), points)

@@ -1,4 +1,4 @@
-"""Finding the groups of features that stand in for each other, such as neighbouring cuts of a column.
+"""Finding the groups of features that stand in for each other, such as neighbouring thresholds of a column.
 
 They only guide the branching, so any grouping gives a true proof.
 """
@@ -19,7 +19,7 @@ NO_GROUPS = np.zeros((0, 4), np.int64)
 
 
 def find_groups(table: Table, layout: Layout, first_column: int) -> tuple[Ints, sparse.csr_array | None]:
-    """Return the groups as the tree reads them, and rows, equal to 0, that define new columns: their counts."""
+    """Return the groups as the tree reads them, and constraints, equal to 0, that define new columns: their counts."""
     count = layout.intercept
     if not 2 < count <= MOST_TO_FIT:
         return NO_GROUPS, None
@@ -35,11 +35,11 @@ def find_groups(table: Table, layout: Layout, first_column: int) -> tuple[Ints, 
     for row, pair in enumerate(halves, count):
         groups[pair, PARENT] = row
         groups[row, [BEGIN, END]] = groups[pair, BEGIN].min(), groups[pair, END].max()
-    return groups, _count_rows(groups, layout, first_column + len(halves))
+    return groups, _count_constraints(groups, layout, first_column + len(halves))
 
 
 def _columns_of(table: Table, layout: Layout) -> Ints:
-    """Number the runs of features that share a source, or are nested or exclusive, as thresholds and categories are."""
+    """Number the runs of features that share a raw column, or are nested (thresholds) or exclusive (categories)."""
     is_new = [True]
     for j in range(1, layout.intercept):
         rare = table.columns[j - 1 : j + 1] != table.levels[j - 1 : j + 1, :1]
@@ -47,13 +47,17 @@ def _columns_of(table: Table, layout: Layout) -> Ints:
             0,
             *rare.sum(axis=1),
         )
-        is_new.append(not (is_tied or layout.source_of[j - 1] == layout.source_of[j]))
+        is_new.append(not (is_tied or layout.raw_column_of[j - 1] == layout.raw_column_of[j]))
     return np.cumsum(is_new)
 
 
-def _count_rows(groups: Ints, layout: Layout, width: int) -> sparse.csr_array:
+def _count_constraints(groups: Ints, layout: Layout, width: int) -> sparse.csr_array:
     """Each group's count is the sum of its halves', and the size is the count of the outermost."""
     inner = len(groups) - layout.intercept
-    rows = np.r_[np.where(groups[:, PARENT] < 0, inner, groups[:, PARENT] - layout.intercept), np.arange(inner + 1)]
+    constraints = np.r_[
+        np.where(groups[:, PARENT] < 0, inner, groups[:, PARENT] - layout.intercept), np.arange(inner + 1)
+    ]
     columns = np.r_[groups[:, COLUMN], groups[layout.intercept :, COLUMN], layout.size]
-    return sparse.csr_array((np.repeat([1.0, -1.0], [len(groups), inner + 1]), (rows, columns)), (inner + 1, width))
+    return sparse.csr_array(
+        (np.repeat([1.0, -1.0], [len(groups), inner + 1]), (constraints, columns)), (inner + 1, width)
+    )

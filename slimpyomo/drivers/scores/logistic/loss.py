@@ -23,10 +23,10 @@ class LogisticLoss(Loss):
     def table(self) -> Table:
         if (counted := self.formulation.trials) is None:
             return sorted_into_runs(super().table)
-        X, whole, trials = self.data.merged.X, self.data.sample_weight.sum(), np.empty(len(counted.row), TRIAL)
+        X, total_weight, trials = self.data.merged.X, self.data.sample_weight.sum(), np.empty(len(counted.row), TRIAL)
         trials["row"], trials["stratum"] = counted.row, counted.stratum
-        trials["positive"], trials["negative"] = counted.positive / whole, counted.negative / whole
-        positive, negative = counted.by_row(len(X)) / whole
+        trials["positive"], trials["negative"] = counted.positive / total_weight, counted.negative / total_weight
+        positive, negative = counted.by_row(len(X)) / total_weight
         return sorted_into_runs(Table.build(X.T, positive, negative, trials if counted.strata > 1 else NO_TRIALS))
 
     @cached_property

@@ -89,8 +89,8 @@ def _take_least_multiple(search: ScoreSearch) -> None:
 
 def _tree_of(search: ScoreSearch, with_groups: bool = True) -> Tree:
     table, layout, loss = search.table, search.layout, cast(LogisticLoss, search.loss)
-    groups, count_rows = find_groups(table, layout, search.root.shape[1]) if with_groups else (NO_GROUPS, None)
-    return Tree("logistic", table, (all_rows(table), loss.strips, loss.scales, groups, layout), count_rows)
+    groups, count_constraints = find_groups(table, layout, search.root.shape[1]) if with_groups else (NO_GROUPS, None)
+    return Tree("logistic", table, (all_rows(table), loss.strips, loss.scales, groups, layout), count_constraints)
 
 
 def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:
@@ -100,7 +100,7 @@ def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: F
     frontier = Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("main")
     if frontier.effort <= _EFFORT_BEFORE_WIDENING:
         _alternate_with_heuristics(frontier, heuristics)
-    if frontier.is_open and _is_held_by_whole_points_alone(search):
+    if frontier.is_open and _is_held_by_integrality_alone(search):
         _alternate_with_anchored_tree(frontier)
     frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
     # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
@@ -133,7 +133,7 @@ def _alternate_with_heuristics(frontier: Frontier, heuristics: RiskHeuristics) -
             if not is_wide:
                 _bound_by_sparse_fit(search, heuristics)
             heuristics.start(WIDE_BEAM)
-        if search.layout.most_sources < search.layout.sources:
+        if search.layout.most_raw_columns < search.layout.raw_columns:
             heuristics.widen()
         probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_EFFORT)
         heuristics.swap()
@@ -157,7 +157,7 @@ def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> Non
             return
 
 
-def _is_held_by_whole_points_alone(search: ScoreSearch) -> bool:
+def _is_held_by_integrality_alone(search: ScoreSearch) -> bool:
     """Say whether a bound on the loss of cards of any size could nearly close the gap."""
     formulation, best = search.standard_form.formulation, search.best
     if best is None or formulation.is_scale_free or formulation.ridge or search.layout.intercept > MOST_TO_FIT:

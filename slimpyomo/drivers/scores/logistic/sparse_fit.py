@@ -37,12 +37,12 @@ class Sparse(NamedTuple):
         low, high = -20.0, 5.0  # powers of ten
         for _ in range(_HALVINGS):
             price = 10 ** ((low + high) / 2)
-            whole = np.minimum(reach, np.sqrt(2 * price / self.ridge) if self.ridge else np.inf)
-            partial = np.clip(length - steps * (self.ridge * whole / 2 + price / whole), 0, whole)
-            is_within = (partial / whole).sum() <= self.size
+            full = np.minimum(reach, np.sqrt(2 * price / self.ridge) if self.ridge else np.inf)
+            partial = np.clip(length - steps * (self.ridge * full / 2 + price / full), 0, full)
+            is_within = (partial / full).sum() <= self.size
             low, high = (low, (low + high) / 2) if is_within else ((low + high) / 2, high)
-        shrunken = np.clip(length / (1 + steps * self.ridge), whole, reach)
-        return np.sign(target) * np.where(partial < whole, partial, shrunken)
+        shrunken = np.clip(length / (1 + steps * self.ridge), full, reach)
+        return np.sign(target) * np.where(partial < full, partial, shrunken)
 
 
 def sparse_bounds(table: Table, allowed: Sparse) -> Iterator[float]:

@@ -60,12 +60,14 @@ class RiskHeuristics:
         self._ranking = Ranking(subsample(table, SAMPLE_ROWS, search.settings.seed), self.scales)
         merges_well = table.two_valued.all() and len(table.positive) <= 5 * SAMPLE_ROWS
         self.sample = table if merges_well else self._ranking.table
-        is_whole = not self.is_free and all((column == np.floor(column)).all() for column in table.columns)
-        self.link = Link.build(self.scales.least, is_whole, self.scales.ridge)
+        is_integer = not self.is_free and all((column == np.floor(column)).all() for column in table.columns)
+        self.link = Link.build(self.scales.least, is_integer, self.scales.ridge)
         layout, features = self.layout, np.arange(self.layout.intercept)
-        # Where the number of sources is what binds, a whole source is added or dropped at a time.
+        # Where the number of raw columns is what binds, all the features of one are added or dropped together.
         self._switch = (
-            layout.asked + layout.source_of if layout.most_sources < layout.sources else layout.selected + features
+            layout.asked + layout.raw_column_of
+            if layout.most_raw_columns < layout.raw_columns
+            else layout.selected + features
         )
         self._fitted: dict[bytes, tuple[float, Floats, Floats]] = {}  # the value, the guess and the Hessian
         self._rounded: dict[bytes, Subset] = {}
@@ -113,7 +115,7 @@ class RiskHeuristics:
         for kept in (switches, *(switches[switches != dropped] for dropped in switches)):
             box = search.root.copy()
             box[LOW, kept] = 1.0
-            if not search.is_over and propagate(search.rows, box):
+            if not search.is_over and propagate(search.constraints, box):
                 bases.append(self._fit(box, guess))
         tried = max(1, min(_SWAPS_TRIED, _MOST_SWAPS // (len(switches) + 1)))
         ranked = sorted([*bases, *self._extensions(bases, tried)], key=lambda subset: subset.value)
@@ -121,22 +123,22 @@ class RiskHeuristics:
             self._round(subset)
 
     def round(self, points: Floats) -> None:
-        """Round and polish real-valued points, on as many of their strongest features as the rows allow."""
+        """Round and polish real-valued points, on as many of their strongest features as the constraints allow."""
         box, strength = self.search.root, np.abs(points[:-1]) * self.sample.spread
         for j in np.argsort(-strength, kind="stable")[: np.count_nonzero(np.abs(points[:-1]) > 0.25)]:
             trial = box.copy()
-            if restrict(self.search.rows, trial, int(self._switch[j]), 1.0, 1.0):
+            if restrict(self.search.constraints, trial, int(self._switch[j]), 1.0, 1.0):
                 box = trial
         self._round(Subset(-np.inf, self._forced(box), box, np.append(points, self.scales.least)))
 
     def polish(self, points: Floats) -> None:
-        """Run coordinate descent from a whole card, on all rows, and offer where it ends."""
+        """Run coordinate descent from an integer card, on all rows, and offer where it ends."""
         features = np.flatnonzero(points[:-1])
         if points.tobytes() not in self._polished and (box := self._only(features)) is not None:
             self._polished.add(points.tobytes())
             view, points = self._view(self.search.table, features), points.copy()
             on_view = points[view.features]
-            descend(view, self.link, self.search.rows, box, on_view, self.layout.loss)
+            descend(view, self.link, self.search.constraints, box, on_view, self.layout.loss)
             points[view.features] = on_view
             self._polished.add(points.tobytes())
             self.search.offer(points)
@@ -147,7 +149,7 @@ class RiskHeuristics:
         return [box for subset in reversed(ranked) if (box := self._only(subset.features)) is not None]
 
     def boxes_around_best(self, dropped: int) -> list[Floats]:
-        """Return a box for each way to keep all but so many of the best card's features, or sources."""
+        """Return a box for each way to keep all but so many of the best card's features, or raw columns."""
         search = self.search
         assert search.best is not None
         switches = np.unique(self._switch[search.best.values[: self.layout.intercept] != 0])
@@ -155,9 +157,9 @@ class RiskHeuristics:
         for left_out in islice(combinations(switches, dropped), _MOST_NEIGHBOURHOODS):
             boxes.append(box := search.root.copy())
             box[LOW, np.setdiff1d(switches, left_out)] = 1.0
-            if self.layout.most_sources == self.layout.sources:
+            if self.layout.most_raw_columns == self.layout.raw_columns:
                 box[HIGH, self.layout.size] = min(box[HIGH, self.layout.size], len(switches) + 1)
-        return [box for box in boxes if propagate(search.rows, box)]
+        return [box for box in boxes if propagate(search.constraints, box)]
 
     def _beam_levels(self, first: Subset, widest: int) -> Iterator[None]:
         search, beam, fruitless, levels = self.search, [first], 0, count(1)
@@ -173,11 +175,11 @@ class RiskHeuristics:
             yield
 
     def _extensions(self, parents: list[Subset], most: int) -> list[Subset]:
-        """Fit each parent's most promising subsets with one feature or source more that the rows allow."""
+        """Fit each parent's most promising subsets with one feature or raw column more that the constraints allow."""
         search, children = self.search, dict[bytes, Subset]()
         for parent in takewhile(lambda _: not search.is_over, parents):
             trials = ((parent.box.copy(), s) for s in dict.fromkeys(self._switch[self._promising(parent)].tolist()))
-            boxes = (box for box, switch in trials if restrict(search.rows, box, switch, 1.0, 1.0))
+            boxes = (box for box, switch in trials if restrict(search.constraints, box, switch, 1.0, 1.0))
             for box in islice((box for box in boxes if search.least_objective(box) < search.objective), most):
                 child = self._fit(box, parent.guess)
                 children.setdefault(child.features.tobytes(), child)
@@ -232,7 +234,7 @@ class RiskHeuristics:
         for card in cards[np.argsort(-likeness, kind="stable")[:_DIRECTIONS_TRIED]]:
             fixed = box.copy()
             fixed[:, features] = card
-            if propagate(self.search.rows, fixed):
+            if propagate(self.search.constraints, fixed):
                 value = self._refit(strips, fixed, subset.guess)[0].figures[LOSS]
                 value += self._other_costs(fixed)
                 if value < self._best_on_sample and self.search.offer(fixed[LOW, : self.layout.intercept + 1]):
@@ -240,27 +242,27 @@ class RiskHeuristics:
 
     def _round_in_turn(self, subset: Subset, box: Floats) -> None:
         search = self.search
-        view, rows = self._view(self.sample, subset.features), search.rows
+        view, constraints = self._view(self.sample, subset.features), search.constraints
         on_view = subset.guess[view.features]
-        if round_sequentially(view, self.link.scale, rows, box.copy(), on_view):
-            value = descend(view, self.link, rows, box, on_view, self.layout.loss)
+        if round_sequentially(view, self.link.scale, constraints, box.copy(), on_view):
+            value = descend(view, self.link, constraints, box, on_view, self.layout.loss)
             points = np.zeros(self.layout.intercept + 1)
             points[view.features] = on_view
             if search.offer(points):
                 self._best_on_sample = value
             elif value < self._best_on_sample and (search.standard_form.lazy or len(search.standard_form.flagged.row)):
-                for shift in (-1, 1, -2, 2, -3, 3):  # what the rows cannot see, the intercept can often mend
+                for shift in (-1, 1, -2, 2, -3, 3):  # what the constraints cannot see, the intercept can often mend
                     search.offer(np.append(points[:-1], points[-1] + shift))
 
     def _other_costs(self, box: Floats) -> float:
-        return other_costs(self.search.rows, box, self.layout.loss)
+        return other_costs(self.search.constraints, box, self.layout.loss)
 
     def _only(self, features: Ints) -> Floats | None:
-        """Return the root box with all other features at zero, or None if the rows refuse that."""
+        """Return the root box with all other features at zero, or None if the constraints refuse that."""
         box = self.search.root.copy()
         others = np.setdiff1d(np.arange(self.layout.intercept), features)
         box[LOW, others], box[HIGH, others] = np.maximum(box[LOW, others], 0), np.minimum(box[HIGH, others], 0)
-        return box if propagate(self.search.rows, box) else None
+        return box if propagate(self.search.constraints, box) else None
 
     def _forced(self, box: Floats) -> Ints:
         return np.flatnonzero(box[LOW, self._switch] * box[HIGH, self.layout.selected : self.layout.size])

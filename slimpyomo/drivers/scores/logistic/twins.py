@@ -51,28 +51,28 @@ def _twins(X: Floats) -> list[list[tuple[int, int]]]:
 
 
 class _Treatment:
-    """What the objective, the blocks' rows and the bounds say of each variable."""
+    """What the objective, the blocks' constraints and the bounds say of each variable."""
 
     def __init__(self, search: ScoreSearch) -> None:
         self.search, self.standard_form, self.layout = search, search.standard_form, search.layout
         assert isinstance(self.standard_form.formulation, Logistic)
         self.formulation = self.standard_form.formulation
-        of_blocks = self.standard_form.matrix[self.standard_form.rows_of_blocks]
+        of_blocks = self.standard_form.matrix[self.standard_form.block_constraints]
         self.columns = sparse.vstack([sparse.csr_array(self.standard_form.cost[None, :]), of_blocks], format="csc")
         self.columns.eliminate_zeros()
 
     def of(self, j: int, sign: int) -> object:
         """Return something that is equal for two features only if they can be exchanged."""
         layout, domain = self.layout, self.formulation.domains[j]
-        source = layout.source_of[j]
-        asked, is_alone = layout.asked + source, np.count_nonzero(layout.source_of == source) == 1
+        raw_column = layout.raw_column_of[j]
+        asked, is_alone = layout.asked + raw_column, np.count_nonzero(layout.raw_column_of == raw_column) == 1
         gaps = sorted(sorted((sign * below, sign * above)) for below, above in domain.gaps)
-        its_source = self._said_of(asked) if is_alone or self._is_untouched(asked) else source
-        return repr((gaps, self._said_of(j, sign), self._said_of(layout.selected + j), its_source))
+        its_raw_column = self._said_of(asked) if is_alone or self._is_untouched(asked) else raw_column
+        return repr((gaps, self._said_of(j, sign), self._said_of(layout.selected + j), its_raw_column))
 
     def spares_own_variables(self) -> bool:
-        """Say whether the formulation's inner variables, such as those for signs, are left to its own rows."""
-        first = self.layout.asked + self.layout.sources
+        """Say whether the formulation's inner variables, such as those for signs, are left to its own constraints."""
+        first = self.layout.asked + self.layout.raw_columns
         variables = enumerate(self.standard_form.variables[first:], first)
         return all(self._is_untouched(c) for c, variable in variables if variable in self.formulation.built_bounds)
 
@@ -99,6 +99,6 @@ class _Treatment:
         return terms, sorted((sign * self.standard_form.box[:, column] + 0.0).tolist())
 
     def _is_untouched(self, column: int) -> bool:
-        """Say whether a binary variable is free, and in no row of a block."""
+        """Say whether a binary variable is free, and in no constraint of a block."""
         box = self.standard_form.box[:, column]
         return self.columns.indptr[column] == self.columns.indptr[column + 1] and box[LOW] < box[HIGH]

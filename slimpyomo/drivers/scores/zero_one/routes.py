@@ -28,7 +28,7 @@ _TIE_WIDTH = 1e-12
 
 
 class ZeroOneLoss(Loss):
-    counting_row = "loss_counts_mistakes"
+    counting_constraint = "loss_counts_mistakes"
 
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
@@ -76,7 +76,7 @@ def _choose_among_ties(
 
 
 def _divide_points(search: ScoreSearch) -> None:
-    """Offer the best card with its points divided by their common factor, at the intercepts nearest the old cut."""
+    """Offer the best card with its points divided by their common factor, and its intercept rounded both ways."""
     if search.best is not None:
         card = search.best.candidate
         if (factor := math.gcd(*map(int, card[:-1]))) > 1:

@@ -51,7 +51,7 @@ class ZeroOneHeuristics:
         self._walk([(card, 0, 0)])
 
     def _walk(self, walks: list[tuple[Floats, int, int]]) -> None:
-        search, rows = self.search, self.search.rows
+        search, constraints = self.search, self.search.constraints
         least_loss = min((value for value, _ in self.pool.values()), default=0.1)
         row_weight = 1 / len(search.standard_form.data)
         noise = np.sqrt(np.clip(least_loss, 100 * row_weight, 0.5) * row_weight)  # of an error rate on these rows
@@ -61,8 +61,8 @@ class ZeroOneHeuristics:
             if moves:
                 heat = noise * np.geomspace(_HOT * 2 ** random.uniform(-1, 1), _COLD, moves)
                 dice, slacks = random.random((moves, 6)), heat * random.standard_exponential(moves)
-                improve(self.land, rows, self.layout, search.root, card, dice, slacks)
-            return improve(self.land, rows, self.layout, search.root, card, _NO_DICE, _NO_SLACKS), card
+                improve(self.land, constraints, self.layout, search.root, card, dice, slacks)
+            return improve(self.land, constraints, self.layout, search.root, card, _NO_DICE, _NO_SLACKS), card
 
         for value, card in sorted(search.in_parallel(walk, walks), key=lambda result: result[0]):
             self._keep(value, card)
@@ -90,8 +90,8 @@ class ZeroOneHeuristics:
             if (sizes := np.abs(points[:-1][points[:-1] != 0])).size:
                 means = sample.columns @ (sample.positive + sample.negative) / (sample.positive + sample.negative).sum()
                 for scale in np.geomspace(1 / sizes.max(), widest / np.median(sizes), _SCALES // len(_RIDGES)):
-                    whole = np.clip(np.round(scale * points[:-1]), root[LOW, :count], root[HIGH, :count])
-                    yield np.append(whole, np.round(scale * points[-1] + (scale * points[:-1] - whole) @ means))
+                    rounded = np.clip(np.round(scale * points[:-1]), root[LOW, :count], root[HIGH, :count])
+                    yield np.append(rounded, np.round(scale * points[-1] + (scale * points[:-1] - rounded) @ means))
 
     def _sparse_fit(self, columns: Floats, positive: Floats, negative: Floats, ridge: float) -> Floats:
         """Fit a ridge logistic model, and drop features by their Wald statistic until few enough are left."""
@@ -124,15 +124,17 @@ class ZeroOneHeuristics:
         return points
 
     def _nearest_allowed(self, card: Floats) -> Floats | None:
-        """Fix the points one by one, strongest first, each as near to its target as the rows then allow."""
-        box, rows = self.search.root.copy(), self.search.rows
+        """Fix the points one by one, strongest first, each as near to its target as the constraints then allow."""
+        box, constraints = self.search.root.copy(), self.search.constraints
         for j in [*np.argsort(-np.abs(card[:-1]) * self.search.table.spread, kind="stable").tolist(), len(card) - 1]:
             if box[LOW, j] == box[HIGH, j]:
                 continue
             target = float(np.clip(card[j], box[LOW, j], box[HIGH, j]))
             for low, high, end in ((-np.inf, target, HIGH), (target, np.inf, LOW))[:: 1 if target > 0 else -1]:
                 trial = box.copy()
-                if restrict(rows, trial, j, low, high) and restrict(rows, trial, j, trial[end, j], trial[end, j]):
+                if restrict(constraints, trial, j, low, high) and restrict(
+                    constraints, trial, j, trial[end, j], trial[end, j]
+                ):
                     box = trial
                     break
             else:

@@ -1,4 +1,4 @@
-"""Reading the loss and the rate limits off the model's rows over indicators, whichever block wrote them."""
+"""Reading the loss and the rate limits off the model's constraints over indicators, whichever block wrote them."""
 
 from functools import partial
 
@@ -7,20 +7,20 @@ import numpy as np
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.tree.cells import EMPTY
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, ROW_TOLERANCE
+from slimpyomo.kernels.tree.propagation import CONSTRAINT_TOLERANCE, HIGH, LOW
 from slimpyomo.kernels.tree.table import Table, unit_of
 from slimpyomo.kernels.zero_one.functions import threshold_functions
 from slimpyomo.kernels.zero_one.zones import Tracks
 
-_MOST_LIMITS = 48  # leaving a row out only weakens the bound
+_MOST_LIMITS = 48  # leaving a constraint out only weakens the bound
 _PRICES = np.r_[0.0, np.geomspace(1e-3, 1e3, 146)]  # a tenth apart
 _SAMPLED_SUBSETS = 40
 
 
 def read_tracks(search: ScoreSearch) -> Tracks:
-    """Restate each side of each row over indicators as: costs by zone, summed over the data, at most a cap.
+    """Restate each side of each constraint over indicators as: costs by zone, summed over the data, at most a cap.
 
-    The row's other variables are given their most helpful values. The formulation's own row that holds up
+    The constraint's other variables are given their most helpful values. The formulation's own constraint that holds up
     the search's loss variable becomes track 0; without one, that track is empty.
     """
     standard_form, width = search.standard_form, search.standard_form.width
@@ -31,19 +31,19 @@ def read_tracks(search: ScoreSearch) -> Tracks:
     limits: list[tuple[Floats, float]] = []
     entries = np.diff(standard_form.matrix[:, width:].indptr)
     for k in np.argsort(-entries, kind="stable")[: min(np.count_nonzero(entries), _MOST_LIMITS)].tolist():
-        row = standard_form.matrix[[k]].toarray()[0]
+        constraint = standard_form.matrix[[k]].toarray()[0]
         for sign, side in ((1.0, standard_form.sides[HIGH, k]), (-1.0, -standard_form.sides[LOW, k])):
             if side == np.inf:
                 continue
-            others, costs = sign * row[:width], np.zeros(shape)
-            np.add.at(costs, (zone_after, standard_form.flagged.row), sign * row[width:])
+            others, costs = sign * constraint[:width], np.zeros(shape)
+            np.add.at(costs, (zone_after, standard_form.flagged.row), sign * constraint[width:])
             costs = costs.cumsum(axis=0)
             room = side - costs.min(axis=0).sum()
             costs -= costs.min(axis=0)
             if standard_form.owners[k] is None and others[search.layout.loss] == -1 and np.count_nonzero(others) == 1:
                 loss, floor = costs, -room
                 continue
-            cap, swing = room - _least(others, search.root) + ROW_TOLERANCE, costs.max(axis=0).sum()
+            cap, swing = room - _least(others, search.root) + CONSTRAINT_TOLERANCE, costs.max(axis=0).sum()
             if cap < swing:
                 limits.append((costs / swing, cap / swing + 1e-13))
     by_track, caps = zip((loss, 0.0), *limits, strict=True)

@@ -22,7 +22,7 @@ from tests.drivers.scores.searches import loss_of, plain, search_on, whole_view
 def test_coordinate_descent_ends_where_no_single_move_helps(seed, lookup):
     problem = plain(seed, "whole", most=3)
     search, card, link = search_on(problem.build(riskslim_mip)), np.zeros(5), Link.build(1.0, lookup)
-    value = descend(whole_view(search), link, search.rows, search.root, card, search.layout.loss)
+    value = descend(whole_view(search), link, search.constraints, search.root, card, search.layout.loss)
     cards = problem.cards()
     objectives = problem.objectives(cards, problem.logistic_loss(cards))
     neighbours = (np.column_stack([cards.points, cards.intercept]) != card).sum(axis=1) <= 1
@@ -33,7 +33,7 @@ def test_coordinate_descent_ends_where_no_single_move_helps(seed, lookup):
 
 def test_the_lookup_table_holds_past_its_ends():
     search = search_on(riskslim_mip(sp.Dataset([[-300], [200], [1]], [1, 0, 1]), points=(1, 1), intercept=(0, 0)))
-    value = descend(whole_view(search), Link.build(0.5, True), search.rows, search.root, np.array([1.0, 0]), 4)
+    value = descend(whole_view(search), Link.build(0.5, True), search.constraints, search.root, np.array([1.0, 0]), 4)
     assert value == pytest.approx((150 + 100 + np.logaddexp(0, -0.5)) / 3 + 1e-8, abs=1e-12)
 
 
@@ -47,7 +47,7 @@ def test_sequential_rounding_takes_the_best_step_each_time(seed):
         steps = itertools.product(fractional, (np.floor, np.ceil))
         trials = [np.where(np.arange(5) == j, way(expected), expected) for j, way in steps]
         expected = min(trials, key=lambda card: loss_of(problem, card))
-    assert round_sequentially(whole_view(search), 1.0, search.rows, search.root.copy(), start)
+    assert round_sequentially(whole_view(search), 1.0, search.constraints, search.root.copy(), start)
     assert start.tolist() == expected.tolist()
 
 

@@ -101,9 +101,8 @@ def test_branching_on_groups_loses_no_card(without_starts, monkeypatch):
         queue(frontier, nodes)
 
     monkeypatch.setattr(Frontier, "_queue", noting)
-    monkeypatch.setattr(
-        "slimpyomo.drivers.scores.branch_and_bound._UNIT_NANOSECONDS", 1.0
-    )  # so that every node is seen
+    # The shortest slices, so that every node is seen.
+    monkeypatch.setattr("slimpyomo.drivers.scores.branch_and_bound._UNIT_NANOSECONDS", 1.0)
     for seed in range(12):
         problem, most = with_like_features(seed), 2 + seed % 2
         problem.intercepts = range(-1, 2)

@@ -41,7 +41,7 @@ def row(relation):
         (lambda block: block.model().points["f3"].setub(0), [-1, 2]),
     ],
 )
-def test_twins_are_found_from_the_columns_and_the_rows(block, expected):
+def test_twins_are_found_from_the_columns_and_the_constraints(block, expected):
     problem = with_twins(0)
     problem.rules = [Rule(block)]
     assert earlier_twins(search_on(problem.build(riskslim_mip))).tolist() == [-1, -1, -1, *expected]
