@@ -27,8 +27,8 @@ def mean_loss(positive: Floats, negative: Floats, of_positives: Floats, of_negat
     return summed_loss(positive, negative, of_positives, of_negatives) / float(positive.sum() + negative.sum())
 
 
-def best_link(row_totals: Floats, trials: Trials, least: float, most: float, stiffness: float) -> Link:
-    """Minimize the summed loss + stiffness * scale^2 / 2, by damped Newton steps. Each stratum needs both classes."""
+def best_link(row_totals: Floats, trials: Trials, least: float, most: float, ridge_weight: float) -> Link:
+    """Minimize the summed loss + ridge_weight * scale^2 / 2, by damped Newton steps. Each stratum needs both classes."""
     totals, stratum, positive, negative = _by_total(row_totals, trials)
 
     def sums(values: Floats) -> Floats:
@@ -36,22 +36,24 @@ def best_link(row_totals: Floats, trials: Trials, least: float, most: float, sti
 
     def objective(scale: float, heights: Floats) -> float:
         log_odds = heights[stratum] + scale * (totals - centres[stratum])
-        return summed_loss(positive, negative, log_odds, log_odds) + stiffness * scale**2 / 2
+        return summed_loss(positive, negative, log_odds, log_odds) + ridge_weight * scale**2 / 2
 
     heights, centres = np.log(sums(positive) / sums(negative)), sums(totals) / np.bincount(stratum)
     noise, is_flat = 1e-16 * (positive.sum() + negative.sum()), len(totals) == trials.strata
-    scale = min(max(1.0, least), most) if is_flat and not stiffness else least
+    scale = min(max(1.0, least), most) if is_flat and not ridge_weight else least
     value = objective(scale, heights)
     for _ in range(0 if is_flat else _MOST_STEPS):
         log_odds = heights[stratum] + scale * (totals - centres[stratum])
-        risk, safety = expit(log_odds), expit(-log_odds)
-        slope, curvature = negative * risk - positive * safety, (positive + negative) * risk * safety + 1e-200
-        firmness = sums(curvature)
-        shifts = sums(curvature * (totals - centres[stratum])) / firmness  # which uncouple the scale from the heights
+        risk, complement = expit(log_odds), expit(-log_odds)
+        slope, curvature = negative * risk - positive * complement, (positive + negative) * risk * complement + 1e-200
+        stratum_curvature = sums(curvature)
+        shifts = (
+            sums(curvature * (totals - centres[stratum])) / stratum_curvature
+        )  # which uncouple the scale from the heights
         centres, heights = centres + shifts, heights + scale * shifts
         spread = totals - centres[stratum]
-        growth = -(slope @ spread + stiffness * scale) / (curvature @ spread**2 + stiffness)
-        growth, rises = min(max(growth, least - scale), most - scale), -sums(slope) / firmness
+        growth = -(slope @ spread + ridge_weight * scale) / (curvature @ spread**2 + ridge_weight)
+        growth, rises = min(max(growth, least - scale), most - scale), -sums(slope) / stratum_curvature
         rises = rises.clip(*np.array([-1, 1]) * (4 + np.abs(log_odds).max()))  # or one stratum would stall the rest
         while not (reached := objective(scale + growth, heights + rises)) <= value + noise and (growth or rises.any()):
             share = 0.25 * (np.abs(rises).max() + abs(growth) / scale > 1e-13)
@@ -61,7 +63,7 @@ def best_link(row_totals: Floats, trials: Trials, least: float, most: float, sti
             break
     if not is_flat and (at_cap := objective(most, heights)) <= value + 10 * noise:
         scale, value = most, at_cap
-    return Link(float(scale), heights / scale - centres, value - stiffness * scale**2 / 2)
+    return Link(float(scale), heights / scale - centres, value - ridge_weight * scale**2 / 2)
 
 
 def _by_total(row_totals: Floats, trials: Trials) -> tuple[Floats, np.ndarray, Floats, Floats]:

@@ -109,9 +109,9 @@ class FreeLogistic(Logistic):
         self.methods, self.chooses_its_decision = (), self.gives_one_risk
 
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:
-        stiffness = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
+        ridge_weight = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
         trials = Trials.of_rows(data.merged.positive, data.merged.negative)
-        link = best_link(scores, trials, self.least_scale, self.most_scale, stiffness)
+        link = best_link(scores, trials, self.least_scale, self.most_scale, ridge_weight)
         return link.scale, float(link.intercepts[0])
 
     def remarks(self, data: Dataset, scores: Floats, scale: float) -> list[str]:

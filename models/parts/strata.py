@@ -74,5 +74,5 @@ class Stratified(FreeLogistic):
         )
 
     def _link(self, data: Dataset, totals: Floats, points: Floats) -> Link:
-        stiffness = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
-        return best_link(totals, self.trials, self.least_scale, self.most_scale, stiffness)
+        ridge_weight = 2 * self.penalty(points, 1.0) * float(data.sample_weight.sum())
+        return best_link(totals, self.trials, self.least_scale, self.most_scale, ridge_weight)

@@ -26,7 +26,7 @@ class Surrogate:
     """The solver sees the objective times `magnification`, and each variable times its entry in `units`.
 
     It is spared the constraints that the box ensures, and the variables that are then in none, unless cuts may name
-    them. Vectors end with the binary digits that `spell_out` adds.
+    them. Vectors end with the binary digits that `add_digits` adds.
     """
 
     def __init__(
@@ -88,7 +88,7 @@ class Surrogate:
             [self.magnification * replace_expressions(constraint.body, ours) <= self.magnification * constraint.ub]
         )
 
-    def spell_out(self, columns: Ints) -> None:
+    def add_digits(self, columns: Ints) -> None:
         """Give these integers a binary expansion, which a no-good cut needs. A binary is its own digit."""
         relations = []
         for column in columns.tolist():
@@ -106,7 +106,7 @@ class Surrogate:
         self.units, self._rest = np.append(self.units, np.ones(len(added))), np.append(self._rest, np.zeros(len(added)))
         self._add(relations)
 
-    def exclusion(self, columns: Ints, values: Floats) -> Row:
+    def no_good_cut(self, columns: Ints, values: Floats) -> Row:
         """Return the no-good cut that excludes just these values of these variables, which have binary digits."""
         low, high = self.program.box
         binaries, point = columns[high[columns] == low[columns] + 1], self.with_digits(np.round(values))

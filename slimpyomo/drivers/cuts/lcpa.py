@@ -37,7 +37,7 @@ class _Nodes:
 
     def proposal(self) -> Floats | None:
         """Step 12: hand back the best point with its true loss, so that the solver prunes by it."""
-        return self.master.news()
+        return self.master.new_incumbent()
 
 
 def run_lcpa(master: Master) -> bool:

@@ -65,9 +65,9 @@ class Master:
         named = np.arange(len(units)) if cuts or lazy else np.array([*point, *(loss_units or ())], np.int64)
         self.surrogate = Surrogate(program, solver, named, units, magnification, lambda: self.clock.expired)
         self.hides_candidates = False  # whether some that the model allows were kept from the solver
-        self._is_spelt_out, self._added, self._proposed = False, set[Any](), math.inf
+        self._has_digits, self._added, self._proposed = False, set[Any](), math.inf
         if lazy:
-            self._spell_out()
+            self._add_digits()
 
     def solve(self, separator: Separator | None = None) -> Outcome:
         """Run the solver, offer its solutions to the search, and take its bound."""
@@ -104,9 +104,9 @@ class Master:
         violated = self.surrogate.violated
         if cuts := violated(self.restated(self.cuts.at_point(self.point_in(values), values)), values):
             return cuts
-        stands = self.stands(values)
+        is_confirmed = self.is_confirmed(values)
         cuts = violated(self.restated(self.search.feasibility.lazy_cuts), values)
-        return cuts if cuts or stands or not self._is_spelt_out else [self._exclusion(values)]
+        return cuts if cuts or is_confirmed or not self._has_digits else [self._no_good_cut(values)]
 
     def cut_off(self, solutions: Sequence[Floats]) -> bool:
         """Add cuts against a finished run's solutions. False if the first is confirmed, or cannot be cut off."""
@@ -115,16 +115,18 @@ class Master:
             for values in solutions if self.cuts.carries_the_objective else ():
                 if not self.search.is_over and (cuts := self.cuts_against(values)):
                     self.add([*cuts, *self.restated(self.cuts.around_point(self.point_in(values), self.surrogate.box))])
-        elif self.stands(solutions[0]) or not self.exclude(solutions[0]):  # a tolerance or a boundary let it through
+        elif self.is_confirmed(solutions[0]) or not self.exclude(
+            solutions[0]
+        ):  # a tolerance or a boundary let it through
             return False
         self.narrow()
         return True
 
     def exclude(self, values: Floats) -> bool:
-        self._spell_out()
-        return self.add([self._exclusion(values)])
+        self._add_digits()
+        return self.add([self._no_good_cut(values)])
 
-    def stands(self, values: Floats) -> bool:
+    def is_confirmed(self, values: Floats) -> bool:
         """Say whether a solver's solution passes the feasibility check, at the objective that the solver claims."""
         completion = self.search.complete(self.candidate_in(values))
         if completion is None:
@@ -137,7 +139,7 @@ class Master:
         search = self.search
         return outcome.finished and (search.is_enough(outcome.bound) or search.gap_at(outcome.bound) <= DEFAULT_GAP)
 
-    def news(self) -> Floats | None:
+    def new_incumbent(self) -> Floats | None:
         """Return the search's best as a solution, if the solver has not been given it."""
         best = self.search.best
         if best is None or best.objective >= self._proposed:
@@ -173,11 +175,11 @@ class Master:
             self.search.raise_bound(min(bound, self.most_bound()), self.bound_source)
         self.search.report()
 
-    def _spell_out(self) -> None:
-        if not self._is_spelt_out:
-            self._is_spelt_out = True
-            self.surrogate.spell_out(self.point)
+    def _add_digits(self) -> None:
+        if not self._has_digits:
+            self._has_digits = True
+            self.surrogate.add_digits(self.point)
 
-    def _exclusion(self, values: Floats) -> Row:
+    def _no_good_cut(self, values: Floats) -> Row:
         self.hides_candidates |= self.search.complete(self.candidate_in(values)) is not None
-        return self.surrogate.exclusion(self.point, values)
+        return self.surrogate.no_good_cut(self.point, values)

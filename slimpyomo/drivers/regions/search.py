@@ -8,7 +8,7 @@ import numpy as np
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules.pricing import by_extension, exactly
 from slimpyomo.kernels.rules.conditions import Conditions
-from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.models.parts.region import Region
 from slimpyomo.models.parts.rule_pool import Rule
 
@@ -21,11 +21,11 @@ def best_conjunction(region: Region, threads: int, clock: Clock) -> tuple[Rule, 
     order = np.argsort(-region.weights / region.counts, kind="stable")
     conditions, weights, counts = Conditions.build(region.holds[order]), region.weights[order], region.counts[order]
     allowed, most = np.arange(len(region.features)), float(region.most) if region.most < counts.sum() else math.inf
-    plain = Question(
+    plain = PricingProblem(
         weights, counts, conditions.everyone, allowed, region.longest, 0.0, float(region.least), most, True
     )
     if region.goal == "reduced cost":
-        plain = Question(-weights, np.zeros(0), conditions.everyone, allowed, region.longest, region.price)
+        plain = PricingProblem(-weights, np.zeros(0), conditions.everyone, allowed, region.longest, region.price)
     best: Rule = ()
     value, slack = -math.inf, 1e-13 * float(np.abs(weights).sum())
 
@@ -37,7 +37,7 @@ def best_conjunction(region: Region, threads: int, clock: Clock) -> tuple[Rule, 
                 best, value = rule, its_value
         return value > before
 
-    def to_beat() -> tuple[Question, float]:
+    def to_beat() -> tuple[PricingProblem, float]:
         if region.goal == "average" and best:
             return plain._replace(gain=weights - value * counts), slack
         return plain, value + region.price + slack

@@ -86,9 +86,9 @@ def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock
         to_beat = min(search.objective - search.step, search.ceiling) / search.unit
         spare = to_beat - duals.base + (standard_form.most_rules - 1) * (relaxation.most_value - duals.per_rule)
         conditions = standard_form.master.conditions
-        question = duals.question._replace(size=np.ones(len(conditions.cell)), rows=conditions.everyone, least=1.0)
+        problem = duals.problem._replace(size=np.ones(len(conditions.cell)), rows=conditions.everyone, least=1.0)
         found = exactly(
-            conditions, question, duals.per_rule - spare - 1e-6, MOST_LISTED, clock, search.settings.threads, True
+            conditions, problem, duals.per_rule - spare - 1e-6, MOST_LISTED, clock, search.settings.threads, True
         )
         if not found.is_complete:
             return None

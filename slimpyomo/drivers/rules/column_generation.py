@@ -19,7 +19,7 @@ from slimpyomo.drivers.rules.pricing import Found, by_extension
 from slimpyomo.drivers.rules.reading import COMPLEXITY, RULE_COUNT
 from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.kernels.rules.conditions import pack
-from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.models.parts.rule_pool import Rule
 from slimpyomo.solvers.growing_program import GrowingProgram
 from slimpyomo.solvers.program import least_activity
@@ -31,13 +31,13 @@ _SEEDS = 100
 _PRICE_OF_EXCESS = 1e3  # a constraint that the columns so far cannot meet is broken at this price
 _WORTH_ADDING = 1e-6
 
-ExactPricing = Callable[[Question, float, Clock], Found]
+ExactPricing = Callable[[PricingProblem, float, Clock], Found]
 
 
 class Duals(NamedTuple):
-    """In units of `search.unit`: a rule's reduced cost is `per_rule` less its value under `question`."""
+    """In units of `search.unit`: a rule's reduced cost is `per_rule` less its value under `problem`."""
 
-    question: Question
+    problem: PricingProblem
     per_rule: float
     base: float  # the objective of a rule set is at least this, plus the reduced costs of its rules
 
@@ -91,11 +91,11 @@ class Relaxation:
         widths = () if not with_heuristic else _WIDTHS if exact_pricing else _WIDTHS[:1]
         while not clock.expired and not search.is_proved and (duals := self._solve(clock)) is not None:
             floor = duals.per_rule + _WORTH_ADDING
-            beams = (by_extension(conditions, duals.question, floor, _COLUMNS_A_PATIENCE, width) for width in widths)
+            beams = (by_extension(conditions, duals.problem, floor, _COLUMNS_A_PATIENCE, width) for width in widths)
             if not any(self._add([rule for _, rule in found]) or clock.expired for found in beams):
                 if exact_pricing is None:
                     return True
-                found, is_complete = exact_pricing(duals.question, duals.per_rule, clock)
+                found, is_complete = exact_pricing(duals.problem, duals.per_rule, clock)
                 if is_complete:
                     self._take_bound(duals, found[0][0] if found else duals.per_rule)
                 if not self._add([rule for value, rule in found if value > floor]):
@@ -121,8 +121,10 @@ class Relaxation:
         gain[self.rows[self.both_ways]] -= prices[len(self.rows) : self.linked]
         per_unit, per_rule = (self.rates + prices[-2:]).tolist()
         base = self.constant - prices @ self.caps + np.minimum(self.covered_cost + prices @ self.covered, 0).sum()
-        question = Question(gain, np.zeros(0), pack(gain != 0), standard_form.allowed, standard_form.longest, per_unit)
-        self.duals, self.most_value = Duals(question, per_unit + per_rule, float(base)), None
+        problem = PricingProblem(
+            gain, np.zeros(0), pack(gain != 0), standard_form.allowed, standard_form.longest, per_unit
+        )
+        self.duals, self.most_value = Duals(problem, per_unit + per_rule, float(base)), None
         return self.duals
 
     def _add(self, rules: Sequence[Rule]) -> bool:

@@ -10,7 +10,7 @@ from slimpyomo.drivers.rules.reading import COMPLEXITY, LONGEST, RULE_COUNT, SIZ
 from slimpyomo.drivers.rules.search import RuleSearch
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.rules.conditions import pack
-from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.kernels.rules.walk import Terrain, Walker, walk
 from slimpyomo.models.parts.rule_pool import Rule
 from slimpyomo.solvers.program import least_activity
@@ -86,8 +86,8 @@ class LocalSearch:
         if self.rules and random.random() < 0.5:
             allowed = allowed[random.random(len(allowed)) < 0.5]
         price = float(self.prices[0] * random.random())
-        question = Question(gain, np.zeros(0), alone, allowed, self.longest, price)
-        found = by_extension(self.conditions, question, -1e18, 1, 2, [math.exp(random.uniform(-0.7, 1.5))], start)
+        problem = PricingProblem(gain, np.zeros(0), alone, allowed, self.longest, price)
+        found = by_extension(self.conditions, problem, -1e18, 1, 2, [math.exp(random.uniform(-0.7, 1.5))], start)
         return found[0][1] if found else (int(random.choice(terrain.allowed)),)
 
     def _walk_from(self, rules: list[Rule]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.standard_form import StandardForm
 from slimpyomo.kernels.rules.conditions import Conditions
-from slimpyomo.kernels.rules.conjunctions import Best, Question, Stack, explore, extend
+from slimpyomo.kernels.rules.conjunctions import Best, PricingProblem, Stack, explore, extend
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models.parts.rule_pool import Rule
 from slimpyomo.models.pricing import pricing_ip
@@ -28,7 +28,7 @@ class Found(NamedTuple):
 
 def by_extension(
     conditions: Conditions,
-    question: Question,
+    problem: PricingProblem,
     floor: float,
     count: int,
     width: int = 5,
@@ -38,15 +38,15 @@ def by_extension(
     """Return good conjunctions whose value is above the floor, the best first: so many for each patience."""
     found: dict[Rule, float] = {}
     for patience in patiences:
-        best = Best.build(count, question.longest, floor)
-        extend(conditions, question, np.array(start, np.int64), width, patience, best)
+        best = Best.build(count, problem.longest, floor)
+        extend(conditions, problem, np.array(start, np.int64), width, patience, best)
         found |= {rule: value for value, rule in best.found()}
     return _ranked((value, rule) for rule, value in found.items())
 
 
 def exactly(
     conditions: Conditions,
-    question: Question,
+    problem: PricingProblem,
     floor: float,
     count: int,
     clock: Clock,
@@ -56,11 +56,11 @@ def exactly(
 ) -> Found:
     """Return the best conjunctions above the floor. With `all_or_nothing`, give up if there are `count` or more."""
     assert not math.isnan(floor), "nothing beats NaN, which would pass for a proof"
-    shards = [(k, Stack.build(question), Best.build(count, question.longest, floor)) for k in range(_SHARDS)]
+    shards = [(k, Stack.build(problem), Best.build(count, problem.longest, floor)) for k in range(_SHARDS)]
     running, to_beat, work = shards, float(floor), _WORK_IN_A_SLICE // 100
 
     def advance(shard: tuple[int, Stack, Best]) -> bool:
-        return explore(conditions, question, shard[1], shard[2], shard[0], _SHARDS, to_beat, work)
+        return explore(conditions, problem, shard[1], shard[2], shard[0], _SHARDS, to_beat, work)
 
     with ThreadPoolExecutor(threads) as pool:
         while running and not clock.expired and not (all_or_nothing and to_beat > floor):
@@ -73,20 +73,20 @@ def exactly(
     return Found(rules, not running and not (all_or_nothing and to_beat > floor))
 
 
-def by_ip(conditions: Conditions, solver: Solver, question: Question, floor: float, clock: Clock) -> Found:
+def by_ip(conditions: Conditions, solver: Solver, problem: PricingProblem, floor: float, clock: Clock) -> Found:
     """Solve the pricing IP, and return those of its solutions that are above the floor."""
-    rows = conditions.unpack(question.rows) | (not question.rows.any())
-    holds = conditions.unpack(conditions.bits[question.allowed])[:, rows].T
-    model = pricing_ip(holds, -question.gain[rows], price=question.price, max_conditions=question.longest)
-    program, selected = StandardForm.read(Linearized(model), model.selected.values()), np.arange(len(question.allowed))
+    rows = conditions.unpack(problem.rows) | (not problem.rows.any())
+    holds = conditions.unpack(conditions.bits[problem.allowed])[:, rows].T
+    model = pricing_ip(holds, -problem.gain[rows], price=problem.price, max_conditions=problem.longest)
+    program, selected = StandardForm.read(Linearized(model), model.selected.values()), np.arange(len(problem.allowed))
     surrogate = Surrogate(program, solver, selected, np.ones(len(program.cost)), 1.0, lambda: clock.expired)
     outcome, found = surrogate.run(Run(clock.remaining, 0.0, lambda _: clock.expired)), set()
     for values in outcome.solutions:
         picks = np.flatnonzero(values[selected] > 0.5)
-        found.add((model.formulation.value(picks) + question.price, tuple(question.allowed[picks].tolist())))
+        found.add((model.formulation.value(picks) + problem.price, tuple(problem.allowed[picks].tolist())))
     rules = _ranked(found)
     if outcome.finished and rules:  # the best value is only known to within the solver's bound
-        rules[0] = (max(rules[0][0], question.price - outcome.bound), rules[0][1])
+        rules[0] = (max(rules[0][0], problem.price - outcome.bound), rules[0][1])
     return Found([pair for pair in rules if pair[0] > floor], outcome.finished and bool(rules))
 
 

@@ -13,7 +13,7 @@ from slimpyomo.drivers.rules.local_search import LocalSearch
 from slimpyomo.drivers.rules.pricing import Found, by_ip, exactly
 from slimpyomo.drivers.rules.reading import read_rule_model
 from slimpyomo.drivers.rules.search import RuleSearch
-from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.solvers.base import Solver
 
 _HORIZON = 600.0  # the seconds that are shared out when there is no time limit
@@ -39,10 +39,10 @@ def _share(search: RuleSearch, share: float) -> Clock:
 
 
 def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
-    def exact_pricing(question: Question, floor: float, clock: Clock) -> Found:
+    def exact_pricing(problem: PricingProblem, floor: float, clock: Clock) -> Found:
         search.note_step("exact pricing")
         conditions, threads = search.standard_form.master.conditions, search.settings.threads
-        return exactly(conditions, question, floor, _COLUMNS_FROM_EXACT_PRICING, clock, threads, report=search.report)
+        return exactly(conditions, problem, floor, _COLUMNS_FROM_EXACT_PRICING, clock, threads, report=search.report)
 
     walker = LocalSearch(search)
     walker.run(_share(search, 0.5), patience=1.0)
@@ -56,7 +56,7 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
     relaxation.generate(_share(search, 0.04), None)
     # Exact pricing is out of reach on large data with long rules. One try tells.
     duals = relaxation.duals
-    can_price = duals is not None and exact_pricing(duals.question, duals.per_rule, _share(search, 0.08)).is_complete
+    can_price = duals is not None and exact_pricing(duals.problem, duals.per_rule, _share(search, 0.08)).is_complete
     if not _prove(search, solver, relaxation, exact_pricing if can_price else None, _share(search, 0.5)):
         _choose_from_pool(search, solver, _share(search, 0.06))
     if not search.clock.expired:

@@ -45,9 +45,9 @@ class _Task(NamedTuple):
 
 def probe(search: ScoreSearch, tree: Tree, boxes: list[Floats], effort: float) -> None:
     """Look for good cards in some boxes, on this machine. It leaves the search's bound alone."""
-    scout = Frontier(search, tree, boxes, shards=None)
-    while scout.is_open and scout.effort < effort:
-        scout.run_round()
+    frontier = Frontier(search, tree, boxes, shards=None)
+    while frontier.is_open and frontier.effort < effort:
+        frontier.run_round()
 
 
 class Frontier:
@@ -163,7 +163,9 @@ class Frontier:
             too_many = plain and len(self.finished_subsets) > _MOST_SOLVER_CALLS
             self.gave_up = too_many or subset not in self.finished_subsets
             if self.gave_up and not search.is_over:
-                search.detour = f"its bounds could not see the effect of {list_some(search.blocks_against(points))}"
+                search.fallback_reason = (
+                    f"its bounds could not see the effect of {list_some(search.blocks_against(points))}"
+                )
         return True
 
     def _note_effort(self, node: Floats) -> None:

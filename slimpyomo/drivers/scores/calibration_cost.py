@@ -21,9 +21,11 @@ def calibration_cost(standard_form: ScoreStandardForm, card: Scorecard, totals: 
     if not card._gives_risks or not len(standard_form.flagged.row):
         return ""
     rows, total_weight = standard_form.data.merged, float(standard_form.data.sample_weight.sum())
-    stiffness = 2 * total_weight * standard_form.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
+    ridge_weight = (
+        2 * total_weight * standard_form.formulation.penalty(np.array(list(card.points.values()), float), 1.0)
+    )
     trials = Trials.of_rows(rows.positive, rows.negative)
-    link = best_link(totals, trials, 1e-12, MOST_SCALE * card.scale, stiffness)
+    link = best_link(totals, trials, 1e-12, MOST_SCALE * card.scale, ridge_weight)
     shifted = totals + best_link(totals, trials, card.scale, card.scale, 0.0).intercepts[0].round()
     scores = link.scale * (totals + link.intercepts[0]) / card.scale
     shares = (rows.positive + rows.negative) / total_weight

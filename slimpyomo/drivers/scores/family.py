@@ -63,10 +63,10 @@ def _certify(search: ScoreSearch) -> Result:
         if cost := calibration_cost(standard_form, card, totals, values):
             notes.append(cost)
             warnings.warn(cost, CalibrationWarning, stacklevel=4)
-    if search.detour:
+    if search.fallback_reason:
         notes.append(
             f"The solver took over from the built-in branch and bound, which is usually far quicker, "
-            f"because {search.detour}."
+            f"because {search.fallback_reason}."
         )
     shared = certificate(search, loss, notes)
     return Result(

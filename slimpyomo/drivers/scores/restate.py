@@ -76,7 +76,7 @@ def _linked(search: ScoreSearch, mip: Mip, features: Ints, X: Floats, keys: Floa
     most = search.most_features(box)
     least, greatest = total_ranges(X, box[:, features].T, most) + box[:, [layout.intercept]]
     below, above = sides_of_threshold(X, threshold)
-    wants_on, wants_off = _temptations(mip, width, bool(search.standard_form.lazy))
+    wants_on, wants_off = _gains_from_errors(mip, width, bool(search.standard_form.lazy))
     box[LOW, width:] = np.maximum(box[LOW, width:], least > below + 1e-9)
     box[HIGH, width:] = np.minimum(box[HIGH, width:], greatest >= above - 1e-9)
 
@@ -95,7 +95,7 @@ def _linked(search: ScoreSearch, mip: Mip, features: Ints, X: Floats, keys: Floa
     return replace(mip, matrix=sparse.vstack([mip.matrix, *blocks], format="csr"), sides=sides)
 
 
-def _temptations(mip: Mip, width: int, anything: bool) -> tuple[Flags, Flags]:
+def _gains_from_errors(mip: Mip, width: int, anything: bool) -> tuple[Flags, Flags]:
     """Say for each indicator whether a wrong 1 could help a constraint, bound or cost, and whether a wrong 0 could."""
     entries = mip.matrix[:, width:]
     has_low, has_high = np.isfinite(mip.sides).astype(float)

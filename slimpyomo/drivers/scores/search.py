@@ -33,7 +33,7 @@ class ScoreSearch(Search):
         super().__init__(standard_form, *terms)
         self.loss = standard_form.loss
         self.layout = standard_form.layout._replace(corners=standard_form.corners)
-        self.aspiration = math.inf  # for a while, look only for cards below this
+        self.trial_cutoff = math.inf  # for a while, look only for cards below this
         self.is_smallest = False  # proved: no card with fewer features has as low an objective
         self.root = standard_form.box[:, : standard_form.width].copy()
         # The objective is at least this, plus its terms in the variables of `root`.
@@ -41,7 +41,7 @@ class ScoreSearch(Search):
         self.resolution *= min(1.0, float(np.abs(standard_form.cost).max()) or 1.0)
         self.saved_trees: dict[str, Any] = {}  # an earlier search's, by name
         self.tree_savers: dict[str, Callable[[], Any]] = {}
-        self.detour = ""  # why branch and bound has left the whole model to the solver
+        self.fallback_reason = ""  # why branch and bound has left the whole model to the solver
         self._derived: list[Row] = []
         self._relaxation: tuple[Program | None, Program] = None, standard_form
         self._plain: tuple[Program | None, Program] = None, standard_form
@@ -112,7 +112,7 @@ class ScoreSearch(Search):
 
     @property
     def cutoff(self) -> float:
-        return min(self.aspiration, super().cutoff)
+        return min(self.trial_cutoff, super().cutoff)
 
     def most_features(self, box: Floats) -> int:
         """Return the most non-zero points in a box. In an edited model, `size` may no longer count them."""

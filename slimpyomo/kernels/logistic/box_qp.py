@@ -29,17 +29,17 @@ def _best_growth(hessian: Floats, factor: Floats, loose: Ints, slope: Floats, po
 
     The points that are held at a bound stay, so their coefficients grow, and the loose ones respond.
     """
-    along, pull = work[0], work[1]
+    along, slope_change = work[0], work[1]
     for v in range(len(points)):
-        along[v], pull[v] = points[v], 0.0
+        along[v], slope_change[v] = points[v], 0.0
     for v in loose:
         along[v] = 0.0
     for v in range(len(points)):
         if along[v] != 0:
-            accumulate(pull, along[v], hessian[v])
-    alone = dot(along, pull)
-    _add_response(factor, loose, pull, work[2], along)
-    return -dot(along, slope) / (abs(dot(along, pull)) + JITTER * alone + 1e-30)
+            accumulate(slope_change, along[v], hessian[v])
+    alone = dot(along, slope_change)
+    _add_response(factor, loose, slope_change, work[2], along)
+    return -dot(along, slope) / (abs(dot(along, slope_change)) + JITTER * alone + 1e-30)
 
 
 @inner

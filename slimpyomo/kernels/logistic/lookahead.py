@@ -41,7 +41,7 @@ def _inverse_roots(fit: Fit, loose: Ints, factor: Floats) -> Floats:
 
 
 @inner
-def _stiffness(roots: Floats, k: int) -> float:
+def _cost_of_unit_move(roots: Floats, k: int) -> float:
     """Return the cost of moving a loose coefficient by one."""
     return 0.5 / dot(roots[k, k:], roots[k, k:])
 
@@ -74,7 +74,7 @@ def costliest_to_round(fit: Fit, features: Ints, scales: Scales, nonzero: Floats
         if k < len(loose) and loose[k] == a:
             fraction = point - np.floor(point)
             skips_zero = abs(point) < 1 and a < last and nonzero[features[a]] > 0
-            cost = _stiffness(roots, k) * (1.0 - point * point if skips_zero else fraction * (1.0 - fraction))
+            cost = _cost_of_unit_move(roots, k) * (1.0 - point * point if skips_zero else fraction * (1.0 - fraction))
             k += 1
         is_costlier = cost > highest and (a < last or highest < 1e-12)
         if fit.vectors[LOW, a] < fit.vectors[HIGH, a] and (best < 0 or is_costlier):
@@ -118,14 +118,14 @@ def subtree(cost: float, margin: float) -> float:
 
 @inner
 def _subtrees_by_value(
-    point: float, low: float, high: float, stiffness: float, margin: float, skips_zero: bool
+    point: float, low: float, high: float, unit_cost: float, margin: float, skips_zero: bool
 ) -> float:
     """Add up the trees that fixing a point would leave."""
     size = 0.0
     for offset in range(-3, 5):
         value = np.floor(point) + offset
         if low <= value <= high and not (skips_zero and value == 0):
-            size += subtree(stiffness * (value - point) ** 2, margin)
+            size += subtree(unit_cost * (value - point) ** 2, margin)
     return size
 
 
@@ -139,13 +139,13 @@ def smallest_trees(fit: Fit, features: Ints, scales: Scales, layout: Layout, nod
         a, j = loose[k], features[loose[k]]
         is_intercept, point, size = j == layout.intercept, fit.vectors[TARGET, a], np.inf
         is_settled = is_intercept or node[LOW, layout.selected + j] > 0
-        per_point = _stiffness(roots, k) * fit.vectors[TARGET, -1] ** 2
+        per_point = _cost_of_unit_move(roots, k) * fit.vectors[TARGET, -1] ** 2
         low, high = fit.vectors[LOW, a], fit.vectors[HIGH, a]
         is_integer = is_settled and point == np.floor(point) and point != 0
         if not is_free(scales) and not is_integer and 16 * per_point > margin:  # else too many values stay open
             size = _subtrees_by_value(point, low, high, per_point, margin, not is_intercept)
         if not is_settled:
-            dropping = _stiffness(shrunken, k) * effects[k] * effects[k]
+            dropping = _cost_of_unit_move(shrunken, k) * effects[k] * effects[k]
             size = subtree(dropping, margin) + _WITH_ONE_SLOT_LESS * (size if size < 1 else 1.0)
         if size < least:
             best, least = j if is_settled else layout.selected + j, size

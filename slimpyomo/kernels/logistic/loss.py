@@ -1,6 +1,7 @@
 """The logistic loss on a view, and the planes that lie below it.
 
-A row's doubt is the probability that it gives to the less likely class, negated if that is the positive one.
+Here a row's residual is its predicted label, 0 or 1, less its risk. Its size is thus the probability of the less likely
+class, which stays accurate where the risk is near 1, and its sign is that of the log-odds.
 """
 
 import numpy as np
@@ -13,49 +14,49 @@ from slimpyomo.kernels.logistic.strips import STRIP, Strips, add_strip_products,
 
 @simd
 def loss_and_slopes(
-    positive: Floats, negative: Floats, scale: float, totals: Floats, out: Floats, doubts: Floats
+    positive: Floats, negative: Floats, scale: float, totals: Floats, out: Floats, residuals: Floats
 ) -> float:
-    """Return the loss. Fill `out` with its derivative by each row's log-odds, and `doubts`."""
+    """Return the loss. Fill `out` with its derivative by each row's log-odds, and `residuals`."""
     loss = 0.0
     for i in range(len(totals)):
         log_odds, weight = scale * totals[i], positive[i] + negative[i]
         odds = decay(abs(log_odds))
-        doubt = odds / (1.0 + odds)
-        surprising = negative[i] if log_odds > 0 else positive[i]
-        loss += weight * log(1.0 + odds) + surprising * abs(log_odds)
-        out[i] = surprising - weight * doubt if log_odds > 0 else weight * doubt - surprising
-        doubts[i] = doubt if log_odds > 0 else -doubt
+        residual = odds / (1.0 + odds)
+        misclassified = negative[i] if log_odds > 0 else positive[i]
+        loss += weight * log(1.0 + odds) + misclassified * abs(log_odds)
+        out[i] = misclassified - weight * residual if log_odds > 0 else weight * residual - misclassified
+        residuals[i] = residual if log_odds > 0 else -residual
     return loss
 
 
 @simd
-def entropy_and_slopes(positive: Floats, negative: Floats, steps: Floats, out: Floats, doubts: Floats) -> float:
+def entropy_and_slopes(positive: Floats, negative: Floats, steps: Floats, out: Floats, residuals: Floats) -> float:
     """Move each risk by its linear response to a step in log-odds, within [0, 1], and return their entropy.
 
     For any risk q, log(1 + exp(z)) >= q z + entropy(q). `out` gets the slope of the row's loss by that line.
     """
     entropy = 0.0
     for i in range(len(steps)):
-        before, weight = abs(doubts[i]), positive[i] + negative[i]
-        doubt = clip(before - doubts[i] * (1.0 - before) * steps[i], 1e-300, 1.0 - 1e-15)
-        entropy -= weight * (doubt * log(doubt) + (1.0 - doubt) * log(1.0 - doubt))
-        out[i] = negative[i] - weight * doubt if doubts[i] > 0 else weight * doubt - positive[i]
+        before, weight = abs(residuals[i]), positive[i] + negative[i]
+        residual = clip(before - residuals[i] * (1.0 - before) * steps[i], 1e-300, 1.0 - 1e-15)
+        entropy -= weight * (residual * log(residual) + (1.0 - residual) * log(1.0 - residual))
+        out[i] = negative[i] - weight * residual if residuals[i] > 0 else weight * residual - positive[i]
     return entropy
 
 
 @simd
-def fill_curvature(positive: Floats, negative: Floats, doubts: Floats, damping: float, curvature: Floats) -> None:
+def fill_curvature(positive: Floats, negative: Floats, residuals: Floats, damping: float, curvature: Floats) -> None:
     for i in range(len(curvature)):
-        curvature[i] = (positive[i] + negative[i]) * (abs(doubts[i]) * (1.0 - abs(doubts[i])) + damping)
+        curvature[i] = (positive[i] + negative[i]) * (abs(residuals[i]) * (1.0 - abs(residuals[i])) + damping)
 
 
 @kernel
 def scan_rows(
-    strips: Strips, coefficients: Floats, wanted: Floats, doubts: Floats, slopes: Floats, is_step: bool
+    strips: Strips, coefficients: Floats, wanted: Floats, residuals: Floats, slopes: Floats, is_step: bool
 ) -> float:
-    """Return the loss at some coefficients, and fill `doubts`, and the gradient where `wanted` is not zero.
+    """Return the loss at some coefficients, and fill `residuals`, and the gradient where `wanted` is not zero.
 
-    If they are a step from where `doubts` was filled, return instead the height at zero of a plane below the
+    If they are a step from where `residuals` was filled, return instead the height at zero of a plane below the
     loss, and fill its slopes. After a Newton step, that plane is nearly the tangent at the minimum.
     """
     work, value = np.empty((2, len(strips.ones))), 0.0
@@ -66,9 +67,9 @@ def scan_rows(
         totals, by_row = work[0, : len(positive)], work[1, : len(positive)]
         strip_totals(strips, strip, coefficients, totals)
         if is_step:
-            value += entropy_and_slopes(positive, negative, totals, by_row, doubts[start:])
+            value += entropy_and_slopes(positive, negative, totals, by_row, residuals[start:])
         else:
-            value += loss_and_slopes(positive, negative, 1.0, totals, by_row, doubts[start:])
+            value += loss_and_slopes(positive, negative, 1.0, totals, by_row, residuals[start:])
         add_strip_sums(strips, strip, wanted, by_row, slopes)
     return value
 

@@ -53,7 +53,7 @@ class Goal(NamedTuple):
 
     ceiling: float
     accuracy: float  # the distance that is trusted, as a share of the margin to the ceiling
-    news: float  # a bound below the ceiling is worth a scan only if the model promises more than this
+    useful_bound: float  # a bound below the ceiling is worth a scan only if the model promises more than this
     steps: float
 
 
@@ -62,7 +62,7 @@ class Fit(NamedTuple):
 
     vectors: Floats
     hessian: Floats  # zero for the points that the model keeps where they are
-    doubts: Floats  # at the base
+    residuals: Floats  # at the base
     figures: Floats
 
 
@@ -72,8 +72,8 @@ def new_fit(strips: Strips) -> Fit:
     figures = np.empty(_LEVELS + (trials[-1]["stratum"] + 1 if len(trials) else 0))
     fill(figures, np.nan)
     figures[WORK] = 1000.0
-    doubts = np.empty(len(trials) if len(trials) else len(strips.positive))
-    return Fit(np.empty((_ROWS, size + 1)), np.empty((size, size)), doubts, figures)
+    residuals = np.empty(len(trials) if len(trials) else len(strips.positive))
+    return Fit(np.empty((_ROWS, size + 1)), np.empty((size, size)), residuals, figures)
 
 
 @inline
@@ -115,14 +115,14 @@ def _fill_step(v: Floats) -> float:
 @inner
 def _better_scale(v: Floats, scales: Scales, slopes: Floats, scale: float) -> float:
     """Take a Newton step towards the scale at which a plane plus the ridge is least on scale * box."""
-    pull = stiffness = 0.0
+    descent = curvature = 0.0
     for a in range(len(slopes) - 1):
         wanted = -slopes[a] / (scales.ridge * scale)
         held = clip(wanted, v[LOW, a], v[HIGH, a])
         if held != wanted:
-            pull -= slopes[a] * held
-            stiffness += scales.ridge * held * held
-    return clip(pull / stiffness, scales.least, scales.most) if stiffness > 0 else scale
+            descent -= slopes[a] * held
+            curvature += scales.ridge * held * held
+    return clip(descent / curvature, scales.least, scales.most) if curvature > 0 else scale
 
 
 @inner
@@ -162,7 +162,7 @@ def _take_plane(fit: Fit, scales: Scales, height: float, slopes: Floats) -> None
 
 @inner
 def _take_planes(fit: Fit, scales: Scales, class_sums: Floats, height: float, slopes: Floats) -> None:
-    """Try a plane as it is, and levelled along the intercept, whose range may be wide or endless.
+    """Try a plane as it is, and levelled along the intercept, whose range may be wide or unbounded.
 
     A positive's loss is at least minus its log-odds, and a negative's at least plus. Summed over a class, that is a
     plane below the loss too, and so is any mean of two such planes.
@@ -189,9 +189,11 @@ def _scan(fit: Fit, strips: Strips, scales: Scales, is_step: bool) -> None:
         count += wanted[a] > 0
         step[a] = step[a] if is_step else v[BASE, -1] * v[BASE, a]
     if len(strips.trials):
-        height = scan_strata(strips, step, wanted, fit.doubts, fit.figures[_LEVELS:], slopes, is_step)
+        height = scan_strata(strips, step, wanted, fit.residuals, fit.figures[_LEVELS:], slopes, is_step)
     else:
-        height = scan_rows(strips, step, wanted, fit.doubts, slopes, is_step) - (0.0 if is_step else dot(slopes, step))
+        height = scan_rows(strips, step, wanted, fit.residuals, slopes, is_step) - (
+            0.0 if is_step else dot(slopes, step)
+        )
     if not is_step:
         fit.figures[LOSS] = height + dot(slopes, step)
     _take_planes(fit, scales, strips.class_sums, height, slopes)
@@ -242,12 +244,12 @@ def _fill_hessian(fit: Fit, strips: Strips, scales: Scales, damping: float, halt
     curvature = np.empty(len(strips.positive))
     if len(strips.trials):
         moving[-1] = 1.0
-        fill_row_curvature(strips.trials, fit.doubts, damping, curvature)
+        fill_row_curvature(strips.trials, fit.residuals, damping, curvature)
     else:
-        fill_curvature(strips.positive, strips.negative, fit.doubts, damping, curvature)
+        fill_curvature(strips.positive, strips.negative, fit.residuals, damping, curvature)
     fill_hessian(strips, moving, curvature, fit.hessian, halt)
     if len(strips.trials):
-        eliminate_intercepts(strips, moving, fit.doubts, damping, fit.hessian)
+        eliminate_intercepts(strips, moving, fit.residuals, damping, fit.hessian)
     for a in range(len(moving) - 1):
         fit.hessian[a, a] += scales.ridge * moving[a]
     fit.figures[WORK] += hessian_work(len(strips.positive), len(strips.trials), count * strips.varying)
@@ -303,7 +305,7 @@ def _check_target(fit: Fit, strips: Strips, scales: Scales, goal: Goal) -> bool:
     change = distance if distance > loss - predicted else loss - predicted  # a step that the box stops can be flat
     is_done = change < goal.accuracy * room or (loss - predicted < 1e-16 and not is_inherited)
     may_prune = distance < -10.0 * margin and distance < _PLANE_REACH * loss
-    if may_prune or (is_done and predicted > goal.news):
+    if may_prune or (is_done and predicted > goal.useful_bound):
         _scan(fit, strips, scales, variable(1) > 0)
     return bool(is_done or fit.figures[BOUND] >= goal.ceiling)
 

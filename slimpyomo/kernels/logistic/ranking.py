@@ -28,9 +28,9 @@ class Ranking:
         overlap = (inside * curvature) @ self.columns.T
         slope = scale * (self.columns @ residuals)
         explained = np.linalg.lstsq((inside * curvature) @ inside.T, overlap, rcond=1e-10)[0]
-        stiffness = np.maximum(self.squares @ curvature - (overlap * explained).sum(axis=0), 1e-12)
-        stiffness += self.scales.ridge * scale**2
-        step, reach = np.abs(slope) / stiffness, box[:, : len(slope)]
+        hessian_diagonal = np.maximum(self.squares @ curvature - (overlap * explained).sum(axis=0), 1e-12)
+        hessian_diagonal += self.scales.ridge * scale**2
+        step, reach = np.abs(slope) / hessian_diagonal, box[:, : len(slope)]
         if self.scales.least == self.scales.most:
             step = np.maximum(1, np.round(step))
         elif guess[:-2].any():
@@ -38,7 +38,7 @@ class Ranking:
         else:
             reach = self.scales.most * reach
         step = np.clip(-np.sign(slope) * step, *reach)
-        return slope * step + stiffness * step**2 / 2
+        return slope * step + hessian_diagonal * step**2 / 2
 
 
 def _derivatives(table: Table, log_odds: Floats) -> tuple[Floats, Floats]:

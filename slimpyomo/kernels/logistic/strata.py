@@ -41,24 +41,24 @@ def _gather(trials: Trials, totals: Floats, work: Floats) -> None:
 
 
 @inner
-def _fit_intercept(work: Floats, doubts: Floats, level: Floats) -> float:
+def _fit_intercept(work: Floats, residuals: Floats, level: Floats) -> float:
     """Return the height at zero of a plane that all but touches the loss at the best intercept, and fill its slopes.
 
     `level` keeps the mean log-odds, as the next scan's start. A last step d is taken by moving each risk q to
     r = q + q (1 - q) d, which costs KL(r || q): at most q (1 - q) d^2 (1/3 + 1 / (6 (1 - |d|))), for |d| < 1.
     """
-    count = len(doubts)
+    count = len(residuals)
     positive, negative, log_odds = work[_POSITIVE, :count], work[_NEGATIVE, :count], work[_LOG_ODDS, :count]
     slopes, curvature, events, others = work[_SLOPE, :count], work[_CURVATURE, :count], _sum(positive), _sum(negative)
     level[0] = level[0] if abs(level[0]) < 1e4 else log(events / others)
     step, low, high = level[0] - (dot(positive, log_odds) + dot(negative, log_odds)) / (events + others), -1e5, 1e5
-    loss, stiffness, reach = 0.0, 0.0, 2.0
+    loss, total_curvature, reach = 0.0, 0.0, 2.0
     for _ in range(_MOST_STEPS):
         _shift(log_odds, step)
-        loss = loss_and_slopes(positive, negative, 1.0, log_odds, slopes, doubts)
-        fill_curvature(positive, negative, doubts, 0.0, curvature)
-        slope, stiffness = _sum(slopes), _sum(curvature)
-        step = -slope / stiffness
+        loss = loss_and_slopes(positive, negative, 1.0, log_odds, slopes, residuals)
+        fill_curvature(positive, negative, residuals, 0.0, curvature)
+        slope, total_curvature = _sum(slopes), _sum(curvature)
+        step = -slope / total_curvature
         if abs(step) < _CLOSE_ENOUGH or abs(slope) < 1e-15:
             break
         low, high = (low, level[0]) if slope > 0 else (level[0], high)
@@ -69,21 +69,21 @@ def _fit_intercept(work: Floats, doubts: Floats, level: Floats) -> float:
     level[0] += step
     height = loss - dot(slopes, log_odds) - step * dot(curvature, log_odds)
     accumulate(slopes, step, curvature)
-    return height - stiffness * step * step * (1 / 3 + 1 / (6 * (1.0 - abs(step))))
+    return height - total_curvature * step * step * (1 / 3 + 1 / (6 * (1.0 - abs(step))))
 
 
 @inner
-def _follow_step(work: Floats, doubts: Floats) -> float:
+def _follow_step(work: Floats, residuals: Floats) -> float:
     """Return the height of the plane after a step in the totals, with the step in the intercept that goes with it."""
-    count = len(doubts)
+    count = len(residuals)
     positive, negative, steps = work[_POSITIVE, :count], work[_NEGATIVE, :count], work[_LOG_ODDS, :count]
     slopes, curvature = work[_SLOPE, :count], work[_CURVATURE, :count]
-    fill_curvature(positive, negative, doubts, 0.0, curvature)
+    fill_curvature(positive, negative, residuals, 0.0, curvature)
     slope = dot(curvature, steps)
     for i in range(count):
-        slope += (negative[i] if doubts[i] > 0 else -positive[i]) - (positive[i] + negative[i]) * doubts[i]
+        slope += (negative[i] if residuals[i] > 0 else -positive[i]) - (positive[i] + negative[i]) * residuals[i]
     _shift(steps, -slope / _sum(curvature))
-    return entropy_and_slopes(positive, negative, steps, slopes, doubts)
+    return entropy_and_slopes(positive, negative, steps, slopes, residuals)
 
 
 @inner
@@ -104,7 +104,13 @@ def _add_level_plane(trials: Trials, work: Floats, height: float, by_row: Floats
 
 @kernel
 def scan_strata(
-    strips: Strips, coefficients: Floats, wanted: Floats, doubts: Floats, levels: Floats, slopes: Floats, is_step: bool
+    strips: Strips,
+    coefficients: Floats,
+    wanted: Floats,
+    residuals: Floats,
+    levels: Floats,
+    slopes: Floats,
+    is_step: bool,
 ) -> float:
     """Return the height at zero of a plane below the loss, and fill its slopes, as `scan_rows` does for a step.
 
@@ -118,13 +124,13 @@ def scan_strata(
     fill(by_row, 0.0)
     while begin < len(trials):
         end = end_of_stratum(trials, begin)
-        own, own_doubts, level = trials[begin:end], doubts[begin:end], levels[trials[begin]["stratum"] :]
+        own, own_residuals, level = trials[begin:end], residuals[begin:end], levels[trials[begin]["stratum"] :]
         _gather(own, totals, work)
         if _sum(work[_POSITIVE, : len(own)]) > 0 and _sum(work[_NEGATIVE, : len(own)]) > 0:
-            own_height = _follow_step(work, own_doubts) if is_step else _fit_intercept(work, own_doubts, level)
+            own_height = _follow_step(work, own_residuals) if is_step else _fit_intercept(work, own_residuals, level)
             height += _add_level_plane(own, work, own_height, by_row)
         else:
-            fill(own_doubts, 0.0)
+            fill(own_residuals, 0.0)
         begin = end
     fill(slopes, 0.0)
     for strip in range(len(strips.steady)):
@@ -134,31 +140,31 @@ def scan_strata(
 
 
 @inner
-def _curvature_of(trials: Trials, doubts: Floats, i: int, damping: float) -> float:
-    weight, doubt = trials[i]["positive"] + trials[i]["negative"], abs(doubts[i])
-    return float(weight * (doubt * (1.0 - doubt) + damping))
+def _curvature_of(trials: Trials, residuals: Floats, i: int, damping: float) -> float:
+    weight, residual = trials[i]["positive"] + trials[i]["negative"], abs(residuals[i])
+    return float(weight * (residual * (1.0 - residual) + damping))
 
 
 @inner
-def fill_row_curvature(trials: Trials, doubts: Floats, damping: float, by_row: Floats) -> None:
+def fill_row_curvature(trials: Trials, residuals: Floats, damping: float, by_row: Floats) -> None:
     fill(by_row, 0.0)
     for i in range(len(trials)):
-        by_row[trials[i]["row"]] += _curvature_of(trials, doubts, i, damping)
+        by_row[trials[i]["row"]] += _curvature_of(trials, residuals, i, damping)
 
 
 @inner
 def _curved_sums(
-    strips: Strips, trials: Trials, doubts: Floats, damping: float, wanted: Floats, work: Floats, sums: Floats
+    strips: Strips, trials: Trials, residuals: Floats, damping: float, wanted: Floats, work: Floats, sums: Floats
 ) -> None:
     """Sum each wanted column over one stratum, weighted by the curvature."""
     fill(sums, 0.0)
     if len(trials) >= _SPARSE_SHARE * len(work):
-        fill_row_curvature(trials, doubts, damping, work)
+        fill_row_curvature(trials, residuals, damping, work)
         for strip in range(len(strips.steady)):
             add_strip_sums(strips, strip, wanted, work[strip * STRIP : (strip + 1) * STRIP], sums)
         return
     for i in range(len(trials)):
-        work[i] = _curvature_of(trials, doubts, i, damping)
+        work[i] = _curvature_of(trials, residuals, i, damping)
     for a in range(len(sums) - 1):
         for i in range(len(trials) if wanted[a] != 0 else 0):
             sums[a] += work[i] * strips.columns[a, trials[i]["row"]]
@@ -166,7 +172,7 @@ def _curved_sums(
 
 
 @kernel
-def eliminate_intercepts(strips: Strips, wanted: Floats, doubts: Floats, damping: float, hessian: Floats) -> None:
+def eliminate_intercepts(strips: Strips, wanted: Floats, residuals: Floats, damping: float, hessian: Floats) -> None:
     """Take from the Hessian what the intercepts absorb. Their own block is diagonal, so they go one at a time."""
     trials, size, begin = strips.trials, len(hessian), 0
     work, sums, before = np.empty(len(strips.positive)), np.empty(size), np.empty(size)
@@ -174,7 +180,7 @@ def eliminate_intercepts(strips: Strips, wanted: Floats, doubts: Floats, damping
         before[a] = hessian[a, a]
     while begin < len(trials):
         end = end_of_stratum(trials, begin)
-        _curved_sums(strips, trials[begin:end], doubts[begin:end], damping, wanted, work, sums)
+        _curved_sums(strips, trials[begin:end], residuals[begin:end], damping, wanted, work, sums)
         for a in range(size - 1):
             if sums[a] != 0 and sums[-1] > 0:
                 accumulate(hessian[a], -sums[a] / sums[-1], sums)

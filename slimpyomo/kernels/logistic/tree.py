@@ -67,8 +67,8 @@ def _goal_for(layout: Layout, node: Floats, steps: float) -> Goal:
     for j in range(layout.intercept + 1):
         is_open |= node[LOW, j] < node[HIGH, j]
     is_large = node[NOTES, SHARE] > _LARGE_SHARE
-    news = floor if is_large else 0.6 * floor + 0.4 * ceiling
-    return Goal(ceiling, 1e-3 if not is_open else 0.1 * ACCURACY if is_large else ACCURACY, news, steps)
+    useful_bound = floor if is_large else 0.6 * floor + 0.4 * ceiling
+    return Goal(ceiling, 1e-3 if not is_open else 0.1 * ACCURACY if is_large else ACCURACY, useful_bound, steps)
 
 
 @inner
@@ -175,10 +175,10 @@ def explore(
     """
     every_feature = whole.features[: layout.intercept]
     merged, strips, fit = _Merged(root, every_feature, len(every_feature)), whole, new_fit(whole)
-    heir = len(stack)  # the nodes from here up descend from the one that `fit` models
+    first_descendant = len(stack)  # the nodes from here up descend from the one that `fit` models
     while has_room(stack, top) and budget > 0 and not table.halt[0]:
         top -= 1
-        node, heir = stack[top], heir if top >= heir else len(stack)
+        node, first_descendant = stack[top], first_descendant if top >= first_descendant else len(stack)
         budget -= 10.0 * node.shape[1]
         if not restrict(constraints, node, layout.loss, 0.0, np.inf):
             continue
@@ -195,9 +195,11 @@ def explore(
             strips, fit, is_new = _fit_for(
                 table, whole, merged, strips, fit, _covers(strips.features, layout, node, support)
             )
-            heir = len(stack) if is_new else heir
-            survives = _bound_node(fit, strips, scales, constraints, layout, node, MOST_STEPS, top >= heir, table.halt)
-            heir = heir if fit.figures[STEPS] == 0 else top if survives else len(stack)
+            first_descendant = len(stack) if is_new else first_descendant
+            survives = _bound_node(
+                fit, strips, scales, constraints, layout, node, MOST_STEPS, top >= first_descendant, table.halt
+            )
+            first_descendant = first_descendant if fit.figures[STEPS] == 0 else top if survives else len(stack)
             budget, fit.figures[WORK] = budget - fit.figures[WORK], 0.0
             if not (survives and _still_fits(fit, strips.features, scales, node)):
                 top += survives

@@ -121,11 +121,11 @@ def _newton_target(fit: Additive, patterns: int, target: Floats) -> float:
         responses[i] = curvatures[i] = 0.0
     for s in range(strata):
         response, curvature = cells[_RESPONSE, s * patterns :], cells[_CURVATURE, s * patterns :]
-        pull = stiffness = 0.0
+        total_response = total_curvature = 0.0
         for i in range(patterns):
-            pull, stiffness = pull + response[i], stiffness + curvature[i]
+            total_response, total_curvature = total_response + response[i], total_curvature + curvature[i]
             responses[i], curvatures[i] = responses[i] + response[i], curvatures[i] + curvature[i]
-        target[s], hessian[s, s] = pull, stiffness
+        target[s], hessian[s, s] = total_response, total_curvature
         for a in range(len(target) - strata):
             hessian[strata + a, s] = _dot(design[a], curvature, patterns)
     for a in range(len(target) - strata):
@@ -175,9 +175,12 @@ def _fit(fit: Additive, tallies: Floats, size: int) -> float:
 
 @inline
 def _fill_overlaps(fit: Additive, tallies: Floats, block: int, size: int) -> tuple[Lanes, Lanes]:
-    """Write the Hessian's entries between a block of candidates and the effects. Return their pull and their own."""
+    """Write the Hessian's entries between a block of candidates and the effects.
+
+    Return the candidates' negative gradient, and their entries on the Hessian's diagonal.
+    """
     cells, overlaps, strata, patterns = fit.by_cell, fit.lanes, fit.strata, len(tallies) // fit.strata
-    pull = own = spread(0.0)
+    descent = diagonal = spread(0.0)
     for a in range(size):
         store(overlaps[a], 0, spread(0.0))
     for pattern in range(patterns):
@@ -187,33 +190,33 @@ def _fill_overlaps(fit: Additive, tallies: Floats, block: int, size: int) -> tup
             positive = load(tally[0], block)
             having = positive + load(tally[1], block)
             curvature = having * spread(cells[_VARIANCE, i])
-            pull, in_pattern = pull + (positive - having * spread(cells[_RISK, i])), in_pattern + curvature
+            descent, in_pattern = descent + (positive - having * spread(cells[_RISK, i])), in_pattern + curvature
             store(overlaps[s], 0, load(overlaps[s], 0) + curvature)
-        own = own + in_pattern
+        diagonal = diagonal + in_pattern
         for a in range(strata, size):
             store(overlaps[a], 0, load(overlaps[a], 0) + in_pattern * spread(fit.design[a - strata, pattern]))
-    return pull, own
+    return descent, diagonal
 
 
 @inline
-def _fill_steps(fit: Additive, size: int, pull: Lanes, own: Lanes) -> tuple[Lanes, Lanes]:
-    """Turn the overlaps into each effect's Newton step. Return the candidates' own, and their stiffness."""
-    lanes, factor, step, stiffness = fit.lanes, fit.factor, fit.by_effect[_STEP], own + spread(fit.ridge)
+def _fill_steps(fit: Additive, size: int, descent: Lanes, diagonal: Lanes) -> tuple[Lanes, Lanes]:
+    """Turn the overlaps into each effect's Newton step. Return the candidates' own, and their Schur complements."""
+    lanes, factor, step, schur = fit.lanes, fit.factor, fit.by_effect[_STEP], diagonal + spread(fit.ridge)
     for a in range(size):
         solved = load(lanes[a], 0)
-        pull = pull - solved * spread(step[a])
+        descent = descent - solved * spread(step[a])
         for b in range(fit.strata if a < fit.strata else 0, a):
             solved = solved - load(lanes[b], 0) * spread(factor[a, b])
         solved = solved * spread(factor[a, a])
         store(lanes[a], 0, solved)
-        stiffness = stiffness - solved * solved
-    effect = pull / stiffness
+        schur = schur - solved * solved
+    effect = descent / schur
     for a in range(size - 1, -1, -1):
         solved = load(lanes[a], 0) * spread(factor[a, a])
         store(lanes[a], 0, spread(step[a]) - effect * solved)
         for b in range(fit.strata if a < fit.strata else 0, a):
             store(lanes[b], 0, load(lanes[b], 0) - solved * spread(factor[a, b]))
-    return effect, stiffness
+    return effect, schur
 
 
 @inline
@@ -304,21 +307,21 @@ def raise_to_additive(
     effects, starts = fit.by_effect[_EFFECTS], fit.starts[depth]
     for block in range(block_of(first), len(bounds), LANES):
         store(starts[0], block, spread(np.nan))
-        hopeful = below(load(bounds, block), spread(ceiling)) & (-1 << (first - block if first > block else 0))
-        if not hopeful:
+        promising = below(load(bounds, block), spread(ceiling)) & (-1 << (first - block if first > block else 0))
+        if not promising:
             continue
         if terms == 0:
             for a in range(size):
                 effects[a] = fit.starts[depth - 1, a, first - 1] if depth > 0 else np.nan
             objective, terms = (1 - _MARGIN) * _fit(fit, tallies, size) - 1e-9, 100 + 4 * len(tallies)
             squared_step = _squared_step(fit, size)
-        pull, own = _fill_overlaps(fit, tallies, block, size)
-        effect, stiffness = _fill_steps(fit, size, pull, own)
-        gains = _rough_gains(fit, size, effect, spread(squared_step) + effect * effect * stiffness)
+        descent, diagonal = _fill_overlaps(fit, tallies, block, size)
+        effect, schur = _fill_steps(fit, size, descent, diagonal)
+        gains = _rough_gains(fit, size, effect, spread(squared_step) + effect * effect * schur)
         without_gain, terms = spread(objective) + load(prices, block), terms + 20 + len(tallies) // 2
-        if hopeful & below(without_gain - gains, spread(ceiling)):
+        if promising & below(without_gain - gains, spread(ceiling)):
             gains, terms = _most_gains(fit, tallies, block, size, effect), terms + len(tallies)
-        is_sound = below(spread(_LEAST_NOVELTY) * own + spread(EMPTY), stiffness) & below(gains, spread(objective))
+        is_sound = below(spread(_LEAST_NOVELTY) * diagonal + spread(EMPTY), schur) & below(gains, spread(objective))
         for a in range(size):
             store(starts[a], block, spread(effects[a]) + load(fit.lanes[a], 0))
         store(starts[size], block, effect)

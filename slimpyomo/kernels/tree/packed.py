@@ -148,7 +148,7 @@ def _list_mixed(tallies: Floats, count: int, mixed: Ints) -> int:
 
 
 @inner
-def next_hopeful(
+def next_promising(
     packed: Packed,
     depth: int,
     first: int,
@@ -172,16 +172,16 @@ def next_hopeful(
         masks, room = packed.masks[_split_masks(packed, depth, c) :], spread(ceiling - prices[c])
         for block in range(block_of(c + 1), last, LANES):
             bound, bits, k = load(prices, block), packed.bits[np.uint64(block // LANES)], np.uint64(0)
-            hopeful = below(bound, room) & (-1 << (c + 1 - block if c >= block else 0))
-            while hopeful and k < np.uint64(cells):
+            promising = below(bound, room) & (-1 << (c + 1 - block if c >= block else 0))
+            while promising and k < np.uint64(cells):
                 mask, stretch = masks[np.uint64(mixed[k, 2])], np.uint64(mixed[k, 3])
                 ends = starts[stretch], starts[stretch + np.uint64(1)], starts[stretch + np.uint64(2)]
                 both_p = _weigh(bits, mask, ends[0], ends[1], packed.units[0])
                 both_n = _weigh(bits, mask, ends[1], ends[2], packed.units[1])
                 tally = tallies[np.uint64(mixed[k, 1])]
                 bound = bound + _loss_of_quarters(tally, c, block, both_p, both_n, logistic, is_rough)
-                hopeful &= below(bound, room)
+                promising &= below(bound, room)
                 terms, k = terms + 24 + ends[2] - ends[0], k + np.uint64(1)
-            if hopeful:
+            if promising:
                 return c, terms
     return last, terms

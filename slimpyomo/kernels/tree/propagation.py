@@ -62,7 +62,7 @@ def _wake_constraints(constraints: Constraints, pending: Flags, column: int) -> 
 
 
 @inner
-def _bound_endless(
+def _tighten_unbounded(
     constraints: Constraints, column: int, weight: float, slack: float, tolerance: float, box: Floats, pending: Flags
 ) -> bool:
     """Tighten the one variable that makes a constraint's least activity infinite. No other can be tightened."""
@@ -81,22 +81,28 @@ def _tighten(constraints: Constraints, constraint: int, sign: float, limit: floa
     With every variable at its most helpful bound the constraint has some slack. No single variable can move
     from that bound by more than the slack allows.
     """
-    slack, magnitude, endless = limit, 0.0, -1
+    slack, magnitude, unbounded = limit, 0.0, -1
     for k in range(constraints.start[constraint], constraints.start[constraint + 1]):
         weight = sign * constraints.value[k]
         term = weight * box[LOW if weight > 0 else HIGH, constraints.column[k]]
         if term > -np.inf:
             slack -= term
             magnitude += abs(term)
-        elif endless < 0:
-            endless = k
+        elif unbounded < 0:
+            unbounded = k
         else:
             return True
     slack += _ROUNDING * magnitude
     tolerance = CONSTRAINT_TOLERANCE if constraint > 0 else 0.0
-    if endless >= 0:
-        return _bound_endless(
-            constraints, constraints.column[endless], sign * constraints.value[endless], slack, tolerance, box, pending
+    if unbounded >= 0:
+        return _tighten_unbounded(
+            constraints,
+            constraints.column[unbounded],
+            sign * constraints.value[unbounded],
+            slack,
+            tolerance,
+            box,
+            pending,
         )
     if slack < -tolerance:
         return False

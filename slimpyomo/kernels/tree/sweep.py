@@ -17,7 +17,7 @@ from slimpyomo.kernels.tree.additive import additive_on, raise_to_additive
 from slimpyomo.kernels.tree.cells import EMPTY, block_of, bound_branches, bound_splits, entropy, split_weights
 from slimpyomo.kernels.tree.hull import hull_reaches_all
 from slimpyomo.kernels.tree.incidence import Incidence, incidence_of, list_candidates
-from slimpyomo.kernels.tree.packed import Units, next_hopeful, pack, tally_packed
+from slimpyomo.kernels.tree.packed import Units, next_promising, pack, tally_packed
 from slimpyomo.kernels.tree.strata import add_onward, to_tally, trials_of
 from slimpyomo.kernels.tree.table import Cells, Table, View, group_rows
 
@@ -173,7 +173,7 @@ def sweep(
                 work += 2.0 * len(level) * (last - c)
             entering = False
         if skims:
-            c, terms = next_hopeful(packed, depth, c, level, padded_prices, alone, room[depth], logistic)
+            c, terms = next_promising(packed, depth, c, level, padded_prices, alone, room[depth], logistic)
             work += 0.8 * terms
         while not skims and c < width and (onward[c] if additions > 0 else alone[c]) >= room[depth]:
             c += 1

@@ -179,32 +179,32 @@ def _sort_by_use(points: Floats, order: Ints) -> int:
 
 @inner
 def _random_move(
-    points: Floats, root: Floats, order: Ints, used: int, most: float, dice: Floats
+    points: Floats, root: Floats, order: Ints, used: int, most: float, draws: Floats
 ) -> tuple[int, float, int, float]:
-    kind, sign = dice[0], 1.0 if dice[3] < 0.5 else -1.0
-    j, k = order[int(dice[1] * used)], order[int(dice[2] * used)]
+    kind, sign = draws[0], 1.0 if draws[3] < 0.5 else -1.0
+    j, k = order[int(draws[1] * used)], order[int(draws[2] * used)]
     if used == 0 or (kind < 0.35 and used < len(order)):
-        k = order[used + int(dice[2] * (len(order) - used))]
-        size = np.ceil(dice[4] * dice[4] * (root[HIGH, k] - root[LOW, k]) / 2)
+        k = order[used + int(draws[2] * (len(order) - used))]
+        size = np.ceil(draws[4] * draws[4] * (root[HIGH, k] - root[LOW, k]) / 2)
         swaps = used > 0 and (used >= most or kind < 0.15)
-        value = sign * (abs(points[j]) if swaps and dice[5] < 0.5 else size)
+        value = sign * (abs(points[j]) if swaps and draws[5] < 0.5 else size)
         value = value if root[LOW, k] <= value <= root[HIGH, k] else -value
         return j, -points[j] if swaps else 0.0, k, value
-    step = sign * (1.0 if dice[4] < 0.75 else 2.0 if dice[4] < 0.9 else np.ceil(dice[5] * abs(points[j])))
+    step = sign * (1.0 if draws[4] < 0.75 else 2.0 if draws[4] < 0.9 else np.ceil(draws[5] * abs(points[j])))
     if kind < 0.65 or j == k:
         return j, -points[j] if kind > 0.63 else step, k, 0.0
     if kind > 0.97:
         return j, points[k] - points[j], k, points[j] - points[k]
-    return j, step, k, 1.0 if dice[5] < 0.5 else -1.0
+    return j, step, k, 1.0 if draws[5] < 0.5 else -1.0
 
 
 @entry
 def improve(
-    land: Landscape, constraints: Constraints, layout: Layout, root: Floats, card: Floats, dice: Floats, slacks: Floats
+    land: Landscape, constraints: Constraints, layout: Layout, root: Floats, card: Floats, draws: Floats, slacks: Floats
 ) -> float:
     """Replace a card by the best one met on a walk from it, and return that one's objective, or infinity.
 
-    Move m is drawn from row m of `dice`, and may worsen the value by slacks[m]. With no moves, the walk is
+    Move m is drawn from row m of `draws`, and may worsen the value by slacks[m]. With no moves, the walk is
     coordinate descent: each point in turn tries every value in its range.
     """
     b, most = layout.intercept, root[HIGH, layout.size]
@@ -220,7 +220,7 @@ def improve(
     order, still = np.empty(b, np.int64), variable(0)
     _try_move(land, constraints, layout, root, walk, (still, 0.0, still, 0.0), 0.0)
     used = _sort_by_use(walk.points, order)
-    for _ in range(_MOST_PASSES if len(dice) == 0 else 0):
+    for _ in range(_MOST_PASSES if len(draws) == 0 else 0):
         before = walk.state[_VALUE]
         for j in range(b):
             for value in range(int(root[LOW, j]), int(root[HIGH, j]) + 1):
@@ -231,7 +231,7 @@ def improve(
                     used = _sort_by_use(walk.points, order)
         if not walk.state[_VALUE] < before:
             break
-    for m in range(len(dice)):
+    for m in range(len(draws)):
         if land.halt[0]:
             break
         if _try_move(
@@ -240,7 +240,7 @@ def improve(
             layout,
             root,
             walk,
-            _random_move(walk.points, root, order, used, most, dice[m]),
+            _random_move(walk.points, root, order, used, most, draws[m]),
             slacks[m],
         ):
             used = _sort_by_use(walk.points, order)

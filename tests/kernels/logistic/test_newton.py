@@ -41,21 +41,21 @@ def test_the_hessian_by_strips_equals_the_matrix_product():
 
 
 @entry
-def scan(strips, coefficients, doubts, slopes, is_step):
-    return scan_rows(strips, coefficients, np.ones(len(slopes)), doubts, slopes, is_step)
+def scan(strips, coefficients, residuals, slopes, is_step):
+    return scan_rows(strips, coefficients, np.ones(len(slopes)), residuals, slopes, is_step)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_plane_of_any_step_lies_below_the_loss(seed):
     X, table, strips = long_table(seed)
-    random, doubts, slopes = np.random.default_rng(seed), np.empty(700), np.empty(12)
+    random, residuals, slopes = np.random.default_rng(seed), np.empty(700), np.empty(12)
     base = random.normal(size=12) * 3.0 ** (seed % 4)
-    assert scan(strips, base, doubts, slopes, False) == pytest.approx(loss_of(X[:, :-1], table, base))
+    assert scan(strips, base, residuals, slopes, False) == pytest.approx(loss_of(X[:, :-1], table, base))
     risk = special.expit(X @ base)
     assert slopes == pytest.approx(X.T @ (table.negative * risk - table.positive * (1 - risk)), abs=1e-13)
     for length in (0.0, 0.01, 1.0, 100.0):
         step = length * random.normal(size=12)
-        height = scan(strips, step, doubts, slopes, True)
+        height = scan(strips, step, residuals, slopes, True)
         for at in (base, base + step, *(base + random.normal(size=(20, 12)))):
             assert height + slopes @ at <= loss_of(X[:, :-1], table, at) + 1e-12
         if length <= 0.01:

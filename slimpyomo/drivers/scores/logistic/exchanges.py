@@ -59,13 +59,13 @@ class Exchanges:
         risk = expit(self.scale * (points @ columns + card[-1]))
         curvature = self.scale**2 * self.weight * risk * (1 - risk) + 1e-300
         residuals = self.scale * (self.weight * risk - self.table.positive)
-        pulls, stiffness = columns @ curvature, np.einsum("ji,ji,i->j", columns, columns, curvature)
+        cross_terms, hessian_diagonal = columns @ curvature, np.einsum("ji,ji,i->j", columns, columns, curvature)
         taken = np.flatnonzero(points) if takes_a_point else np.zeros(1, np.int64)
         signs = np.sign(points[taken]) * takes_a_point
         bases, steps = -signs[:, None] * columns[taken], np.array([1.0, -1.0])[:, None, None]
-        changes = (bases @ residuals + bases**2 @ curvature / 2)[:, None] + stiffness / 2
+        changes = (bases @ residuals + bases**2 @ curvature / 2)[:, None] + hessian_diagonal / 2
         changes = changes + steps * (columns @ residuals + bases * curvature @ columns.T)
-        slopes = residuals.sum() + (bases @ curvature)[:, None] + steps * pulls  # along the intercept
+        slopes = residuals.sum() + (bases @ curvature)[:, None] + steps * cross_terms  # along the intercept
         nudges = np.round(-slopes / curvature.sum())
         changes += nudges * slopes + nudges**2 * curvature.sum() / 2
         is_undone = takes_a_point & (taken[:, None] == np.arange(len(points)))

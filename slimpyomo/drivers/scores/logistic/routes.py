@@ -69,7 +69,7 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
         _branch_and_bound(search, heuristics, finish)
     search.bound_loss()
     if not search.is_over:
-        search.detour = search.detour or search.obstacle * (method == "auto")
+        search.fallback_reason = search.fallback_reason or search.obstacle * (method == "auto")
         finish(search.root)
         heuristics.swap()
 
@@ -106,9 +106,9 @@ def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: F
     # A lazy rule that rejects most cards makes their order matter, so search again under a rising ceiling.
     floor, step = search.feasibility.least_rejected, 2e-3 * abs(search.feasibility.least_rejected) + 1e-6
     while frontier.is_open and floor + step < search.cutoff and step < 1e3:
-        search.aspiration, step = floor + step, 1.5 * step
+        search.trial_cutoff, step = floor + step, 1.5 * step
         Frontier(search, tree, [search.root], search.settings.shards, finish).run()
-        search.aspiration, search.searched = np.inf, 0.0
+        search.trial_cutoff, search.searched = np.inf, 0.0
     frontier.run()
 
 

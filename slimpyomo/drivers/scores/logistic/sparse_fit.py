@@ -1,8 +1,8 @@
 """A bound that knows the size limit, from the perspective relaxation. It needs no Hessian, so it suits wide tables.
 
-A row's loss is at least a line in its log-odds plus an entropy, for any doubt from 0 to 1. Summed, those lines are a
-plane in the coefficients, and a card can gain from that plane, less its ridge, on only as many features as it has.
-Accelerated proximal steps look for good doubts. The bound holds for any.
+For any dual value from 0 to 1, a row's loss is at least a line in its log-odds plus an entropy. Summed, those lines are
+a plane in the coefficients, and a card can gain from that plane, less its ridge, on only as many features as it has.
+Accelerated proximal steps look for good duals. The bound holds for any.
 """
 
 from collections.abc import Iterator
@@ -53,19 +53,19 @@ def sparse_bounds(table: Table, allowed: Sparse) -> Iterator[float]:
     def log_odds_of(point: Floats) -> Floats:
         return point[:-1] @ table.columns + (point[-1] - point[:-1] @ means)
 
-    point, log_odds, stiffness, age = np.zeros(len(variances)), np.zeros(len(weight)), 0.25, 0
+    point, log_odds, lipschitz, age = np.zeros(len(variances)), np.zeros(len(weight)), 0.25, 0
     ahead, odds_ahead = point, log_odds
     while True:
         residuals = weight * expit(odds_ahead) - table.positive
         slopes = np.append(table.columns @ residuals - means * residuals.sum(), residuals.sum())
         while True:
-            steps = 1 / (stiffness * variances)
+            steps = 1 / (lipschitz * variances)
             moved = ahead - steps * slopes
             moved[:-1] = allowed.nearest(moved[:-1], steps[:-1])
             odds_moved = log_odds_of(moved)
             if weight @ (odds_moved - odds_ahead) ** 2 / 4 <= (moved - ahead) ** 2 @ (1 / steps) + 1e-20:
                 break
-            stiffness *= 2
+            lipschitz *= 2
         age = age + 1 if (ahead - moved) @ ((moved - point) / steps) <= 0 else 0  # restart if the momentum misleads
         momentum = age / (age + 3)
         ahead, odds_ahead = moved + momentum * (moved - point), odds_moved + momentum * (odds_moved - log_odds)
@@ -74,9 +74,9 @@ def sparse_bounds(table: Table, allowed: Sparse) -> Iterator[float]:
 
 
 def _bound_at(table: Table, allowed: Sparse, log_odds: Floats) -> float:
-    """The heavier class's doubts are scaled down until the plane is level along the intercept."""
-    weights, doubts = np.array([table.positive, table.negative]), expit([-log_odds, log_odds])
-    sums = (weights * doubts).sum(axis=1, keepdims=True) + 1e-300
-    doubts *= sums.min() / sums
-    slopes = table.columns @ (table.negative * doubts[1] - table.positive * doubts[0])
-    return float((weights * (entr(doubts) + entr(1 - doubts))).sum()) + allowed.least_of_plane(slopes) - _ROUNDING
+    """The heavier class's duals are scaled down until the plane is level along the intercept."""
+    weights, duals = np.array([table.positive, table.negative]), expit([-log_odds, log_odds])
+    sums = (weights * duals).sum(axis=1, keepdims=True) + 1e-300
+    duals *= sums.min() / sums
+    slopes = table.columns @ (table.negative * duals[1] - table.positive * duals[0])
+    return float((weights * (entr(duals) + entr(1 - duals))).sum()) + allowed.least_of_plane(slopes) - _ROUNDING

@@ -15,7 +15,7 @@ from slimpyomo.kernels.zero_one.zones import Tracks
 _SCALES = 20
 _WALKS = 4
 _RIDGES = (1e-3, 1e-5)
-_NO_DICE, _NO_SLACKS = np.zeros((0, 6)), np.zeros(0)
+_NO_DRAWS, _NO_SLACKS = np.zeros((0, 6)), np.zeros(0)
 _HOT, _COLD = 0.15, 0.02  # temperatures, in standard errors of the loss
 
 
@@ -60,9 +60,9 @@ class ZeroOneHeuristics:
             card, moves, random = terms[0].copy(), terms[1], np.random.default_rng(terms[2])
             if moves:
                 heat = noise * np.geomspace(_HOT * 2 ** random.uniform(-1, 1), _COLD, moves)
-                dice, slacks = random.random((moves, 6)), heat * random.standard_exponential(moves)
-                improve(self.land, constraints, self.layout, search.root, card, dice, slacks)
-            return improve(self.land, constraints, self.layout, search.root, card, _NO_DICE, _NO_SLACKS), card
+                draws, slacks = random.random((moves, 6)), heat * random.standard_exponential(moves)
+                improve(self.land, constraints, self.layout, search.root, card, draws, slacks)
+            return improve(self.land, constraints, self.layout, search.root, card, _NO_DRAWS, _NO_SLACKS), card
 
         for value, card in sorted(search.in_parallel(walk, walks), key=lambda result: result[0]):
             self._keep(value, card)
