@@ -132,7 +132,9 @@ def _check_method(method: str, formulation: Formulation, solver: Solver) -> None
         remedy = "" if has_strata else ", or fix the scale, as in scale=1"
         raise InputError(f"method={method!r} cannot search a free scale. Use method='auto'{remedy}.")
     if method not in allowed:
-        hint = " 'minlp' is for loss='exact', and 'lcpa' and 'cpa' are for loss='cuts'." * (formulation.kind == "risk")
+        hint = ""
+        if formulation.kind == "risk":
+            hint = " 'minlp' is for loss='exact', and 'lcpa' and 'cpa' are for loss='cuts'."
         raise InputError(f"method={method!r} cannot solve this model. Choose from {list_some(allowed)}.{hint}")
     if method == "lcpa" and not solver.lazy_cuts:
         raise InputError(f"method='lcpa' needs lazy cuts, which {solver.name} lacks. Use 'cpa', or solver='scip'.")

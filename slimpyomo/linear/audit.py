@@ -40,7 +40,7 @@ def audit(model: pyo.ConcreteModel, formulation: Formulation) -> None:
     for component in model.component_objects(active=True, descend_into=ALL_BLOCKS):
         kind = MatrixConstraint if isinstance(component, MatrixConstraint) else component.ctype
         if kind not in (*_READ, *_PASSIVE):
-            remedy = " For a Piecewise, choose pw_repn='INC'." * (kind is pyo.SOSConstraint)
+            remedy = " For a Piecewise, choose pw_repn='INC'." if kind is pyo.SOSConstraint else ""
             raise InputError(
                 f"{component.name} is a {kind.__name__}, which slimpyomo cannot read. "
                 f"Write it with linear constraints, Pyomo logic or a Disjunction.{remedy}"

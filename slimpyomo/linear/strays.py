@@ -82,7 +82,10 @@ def refuse_returning_actions(model: pyo.ConcreteModel) -> None:
         model.clone(memo=(copies := dict[Any, Any]()))
         again, block, is_dropped = _aimed_at(copies, action._rule), copies[id(action.parent_block())], False
         with suppress(Exception), keeping_variables(model), LoggingIntercept(module="pyomo"):  # it may not run twice
-            indices = [at if isinstance(at, tuple) else (at,) * action.is_indexed() for at in action.index_set()]
+            if action.is_indexed():
+                indices = [at if isinstance(at, tuple) else (at,) for at in action.index_set()]
+            else:
+                indices = [()]
             is_dropped = any(is_statement(again(block, *index)) for index in indices)
         if is_dropped:
             raise InputError(f"The rule of {action.name} returns a constraint, which Pyomo drops. Use a Constraint.")

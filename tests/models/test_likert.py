@@ -59,7 +59,7 @@ def test_equals_brute_force(method, seed, request):
         request.getfixturevalue("without_starts")
     answers, y, weights = survey(seed, 20 if method == "minlp" else 60)
     reverse, most, cap, price = (
-        ["joy"] * (seed % 4 > 0),
+        ["joy"] if seed % 4 > 0 else [],
         1 + seed % 3,
         [4, 4, 4, 2][seed % 4],
         [0.0, 0.03][seed % 5 == 0],

@@ -128,10 +128,10 @@ def _read(linearized: Linearized) -> StandardForm:
         raise InputError(
             f"{priced[0].name} has a cost, which a heavy set cannot weigh against its rows. Use a limit instead."
         )
-    settled = [
-        part.values()
-        for part in map(model.component, ("selected", "inside", *("average", "share") * (region.goal == "average")))
-    ]
+    names = ["selected", "inside"]
+    if region.goal == "average":
+        names += ["average", "share"]
+    settled = [part.values() for part in map(model.component, names)]
     links = [
         part.values()
         for part in map(model.component, ("failing_excludes", "meeting_all_includes", "share_is_product"))
@@ -159,7 +159,8 @@ def _as_rule_set(region: Region, rule: Rule) -> RuleSet:
 
 def scope_of(region: Region) -> str:
     sizes = "" if region.goal == "reduced cost" else f" and {region.least:,} to {region.most:,} rows"
-    return f"up to {region.longest} condition{'s' * (region.longest > 1)}{sizes}"
+    conditions = "conditions" if region.longest > 1 else "condition"
+    return f"up to {region.longest} {conditions}{sizes}"
 
 
 def _bound_without_conditions(region: Region) -> float:

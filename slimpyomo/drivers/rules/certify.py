@@ -36,7 +36,8 @@ def certify_rules(search: RuleSearch) -> RuleResult:
     errors = describe_errors(data, float(rows.positive @ ~flagged), float(rows.negative @ flagged))
     shared = certificate(search, loss, (errors, _scope(search)))
     is_tie = shared["status"] != "optimal" and loss == 0 and not standard_form.cost[COMPLEXITY + 1 :].any()
-    return RuleResult(**shared, rule_set=card._counted_by_column(data), _open_tie="less complexity" * bool(is_tie))
+    open_tie = "less complexity" if is_tie else ""
+    return RuleResult(**shared, rule_set=card._counted_by_column(data), _open_tie=open_tie)
 
 
 def _scope(search: RuleSearch) -> str:

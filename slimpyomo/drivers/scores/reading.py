@@ -170,7 +170,9 @@ class ScoreStandardForm(StandardForm):
             settled.append(
                 (slice(self.width, None), self.loss.scores(candidate)[self.flagged.row] > self.flagged.threshold)
             )
-        return loss, settled + [(self.plain_loss, loss), (self.layout.loss, loss + penalty)] * self.loss_is_true
+        if self.loss_is_true:
+            settled += [(self.plain_loss, loss), (self.layout.loss, loss + penalty)]
+        return loss, settled
 
     @contextmanager
     def shown(self, candidate: Floats) -> Iterator[Scorecard]:

@@ -69,7 +69,8 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
         _branch_and_bound(search, heuristics, finish)
     search.bound_loss()
     if not search.is_over:
-        search.fallback_reason = search.fallback_reason or search.obstacle * (method == "auto")
+        if method == "auto" and not search.fallback_reason:
+            search.fallback_reason = search.obstacle
         finish(search.root)
         heuristics.swap()
 

@@ -102,7 +102,8 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
         heuristics.anneal(min(_LONGEST_WALK_SECONDS, 1e-4 * len(search.table.positive)))
     search.bound_loss()
     if not search.is_over:
-        search.fallback_reason = search.fallback_reason or search.obstacle * (method == "auto")
+        if method == "auto" and not search.fallback_reason:
+            search.fallback_reason = search.obstacle
         solve_box(search, solver, search.root, "mip", None if search.obstacle else polisher)
 
 

@@ -65,7 +65,7 @@ def with_levels(seed, values):
 @pytest.mark.parametrize("seed", range(12))
 def test_the_anchored_tree_bounds_every_card(seed):
     problem = with_levels(seed, [{-1, 0, 1}, {0, 1, 2}, {-2, 0, 1}][seed // 4])
-    problem.rules = [feature_rules(problem, seed)["implies"]] * (seed % 5 == 0)
+    problem.rules = [feature_rules(problem, seed)["implies"]] if seed % 5 == 0 else []
     search, cards = search_on(problem.build(riskslim_mip)), problem.cards()
     objectives = problem.objectives(cards, problem.logistic_loss(cards))
     search.offer(np.zeros(7))

@@ -66,7 +66,9 @@ def test_sweeps_and_knapsacks_over_many_binary_features(seed, without_starts):
     problem.values = dict.fromkeys(problem.values, frozenset({-1, 0, 1}))
     problem.intercepts, problem.scale, most = range(-2, 2), 1.0, 1 + seed % 4
     limit = list(rate_rules(problem, seed).values())[seed % 10]
-    problem.rules = [Rule(MaxSize(most), lambda cards: cards.size <= most), *[limit] * (seed < 20)]
+    problem.rules = [Rule(MaxSize(most), lambda cards: cards.size <= most)]
+    if seed < 20:
+        problem.rules.append(limit)
     solve_and_check(problem, margin=0.1 if seed % 3 == 0 else None)
 
 
@@ -75,7 +77,7 @@ def test_sweeps_and_knapsacks_over_many_binary_features(seed, without_starts):
 def test_max_sensitivity_orders_the_two_kinds_of_mistake(solver, method, seed):
     problem = random_problem(seed, "whole", rows=30)
     problem.c0, problem.scale = None, 1.0
-    problem.rules = [rate_rules(problem, seed)["max_fpr"]] * (seed % 4 > 0)
+    problem.rules = [rate_rules(problem, seed)["max_fpr"]] if seed % 4 > 0 else []
     cards = problem.cards()
     allowed = np.ones(len(cards.scores), bool) & all_of(problem.rules, cards)
     counts = np.column_stack([problem.error_loss(cards, 2.0), problem.error_loss(cards, 0.0), cards.size]).round(12)
