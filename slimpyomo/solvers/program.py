@@ -93,6 +93,7 @@ class Program:
         return self if box is None else self.with_box(np.where(self.integer, box, self.box))
 
     def cheapest_corner(self, box: Floats) -> Floats:
+        """Return the point of a box with the least cost, whatever the constraints."""
         return np.where(self.cost > 0, box[LOW], np.where(self.cost < 0, box[HIGH], np.clip(0, box[LOW], box[HIGH])))
 
     def minimize(self, cost: Floats, box: Floats, integer: bool, seconds: float = math.inf) -> Answer:

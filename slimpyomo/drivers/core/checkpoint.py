@@ -27,7 +27,11 @@ class Checkpoint(NamedTuple):
         )
 
     def restore(self, search: Search) -> None:
-        """A lazy rule is code, which no fingerprint covers. So it has to repeat all that the bound rests on."""
+        """Give a search the saved incumbent, bound and open nodes, if its model is the same.
+
+        The fingerprint cannot cover lazy rules, which are code. So the bound is taken over only if they accept the
+        incumbent again, and repeat every rejection and cut that it rests on.
+        """
         if self.model != search.standard_form.fingerprint:
             raise InputError(f"resume= is the result of another model, or of this one before a change. {_REMEDY}")
         search.steps.insert(0, "resume")

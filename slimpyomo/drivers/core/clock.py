@@ -28,7 +28,10 @@ class Clock:
 
     @contextmanager
     def overtime(self) -> Iterator[None]:
-        """Let a first card take as long as all before it, even past the limit, or that time would be wasted."""
+        """Extend the limit for finding a first card: by the time spent so far, up to `_MOST_OVERTIME`.
+
+        Otherwise a model that takes all of the limit to read would give no result.
+        """
         limit = self.time_limit
         self.time_limit = limit and max(limit, self.elapsed + min(self.elapsed, _MOST_OVERTIME))
         try:

@@ -12,9 +12,9 @@ from slimpyomo.errors import InfeasibleError, list_some
 def explain_conflict(
     standard_form: StandardForm, is_infeasible: Callable[[Any], bool | None], noun: str, limits: str
 ) -> InfeasibleError:
-    """Drop each block in turn, for good if the rest still allow no card. `None` means that time ran out.
+    """Find an irreducible infeasible set of blocks by a deletion filter, and return the error that names it.
 
-    `limits` names what the factory was given.
+    `is_infeasible` returns None if time ran out. `limits` names what the factory was given.
     """
     dropped: list[str] = []
     minimal = True

@@ -1,4 +1,4 @@
-"""A user's hold on a solve: where it begins, and who hears of its progress."""
+"""A user's control over a solve: a warm start, a result to resume, and a callback."""
 
 import math
 import warnings
@@ -34,7 +34,7 @@ class Control(NamedTuple):
 
     @contextmanager
     def over(self, search: Search) -> Iterator[None]:
-        """Set a search going. An error in the callback stops it in good order, and is raised afterwards."""
+        """Apply the start and the callback to a search. An error in the callback stops it, and is raised afterwards."""
         if self.resume is not None:
             self.resume._checkpoint.restore(search)
         if isinstance(self.start, SolutionPool):

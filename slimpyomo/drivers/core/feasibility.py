@@ -27,7 +27,10 @@ class Completion(NamedTuple):
 
 
 class FeasibilityCheck:
-    """Holds the model's constraints in `program`, with the cuts that lazy rules have returned so far."""
+    """Fixes a candidate's variables, and finds the cheapest feasible values for all others.
+
+    `program` holds the model's constraints, and the cuts that lazy rules have returned so far.
+    """
 
     def __init__(self, standard_form: StandardForm) -> None:
         self.standard_form = standard_form

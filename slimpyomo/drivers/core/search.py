@@ -23,7 +23,10 @@ class Settings(NamedTuple):
 
 
 class Search:
-    """Every route improves one of these. A candidate counts only once the feasibility check has accepted it."""
+    """The incumbent and the lower bound, which every algorithm of a solve shares.
+
+    A candidate becomes the incumbent, `best`, only once it has passed the feasibility check.
+    """
 
     resolution = ABSOLUTE_GAP  # objectives that are closer than this are equal
     step = 0.0  # every objective is a multiple of this, unless it is 0
@@ -96,7 +99,7 @@ class Search:
         return completion.objective < self.objective - 1e-4 * self.resolution
 
     def offer(self, candidate: Any) -> bool:
-        """Show a candidate to the feasibility check, and return whether it is the new best."""
+        """Check a candidate, and return whether it is the new incumbent."""
         completion = self.complete(candidate)
         if completion is None or not self.is_better(completion):
             return False
@@ -106,7 +109,7 @@ class Search:
         return True
 
     def raise_bound(self, bound: float, bound_source: str = "") -> None:
-        """Take a lower bound on every candidate's objective. One that a known candidate refutes ends the solve."""
+        """Take a lower bound on every candidate's objective. Raise an error if the incumbent refutes it."""
         if (bound := self.rounded(bound)) > self.bound:
             self.bound, self.bound_source = bound, bound_source or self.bound_source
         if self.bound > self.objective + DEFAULT_GAP * abs(self.objective) + self.resolution:

@@ -33,7 +33,11 @@ class LazyRule(NamedTuple):
 
 @dataclass(eq=False)
 class StandardForm(Program):
-    """A model as a program, and the way back. A subclass says what a candidate is, and which variables it settles."""
+    """A Pyomo model as a matrix program, with the map back to its variables.
+
+    A search proposes candidates, such as a score's points. A subclass says what a candidate is, and `settle` says which
+    variables it fixes.
+    """
 
     linearized: Linearized
     variables: Sequence[Any]
@@ -41,7 +45,7 @@ class StandardForm(Program):
     objective: Any  # the Pyomo expression behind `cost`
     owners: Sequence[str | None]  # by constraint: the block that it came from, or None for the formulation's own
     lazy: Sequence[LazyConstraint]
-    loss_cuts: Program  # constraints that hold the loss up. A true loss needs none, so they are only checked.
+    loss_cuts: Program  # lower bounds on the loss. The true loss meets any valid one, so they are only checked.
     cut_names: Sequence[str]
     dropped: Collection[str]  # blocks
 
@@ -116,7 +120,10 @@ class StandardForm(Program):
         return cls(*fields, **{"loss_cuts": cuts, "cut_names": names, "dropped": (), **own})
 
     def in_full(self, then: Iterable[Any] = ()) -> "StandardForm":
-        """Read the implied constraints too, for a solver. The columns begin with these, and go on with `then`."""
+        """Return the form with the implied constraints too, as a solver needs it.
+
+        Its columns begin with those of this form, and go on with `then`.
+        """
         return StandardForm.read(self.linearized, [*self.variables, *then]).without(self.dropped)
 
     @property
@@ -164,6 +171,7 @@ class StandardForm(Program):
         raise NotImplementedError
 
     def key(self, candidate: Any) -> Any:
+        """Return a hashable value that identifies a candidate."""
         return candidate
 
     def settle(self, candidate: Any) -> tuple[float, list[tuple[Any, Any]]]:
@@ -224,7 +232,10 @@ def linear_terms(constraint: Any, where: Any) -> tuple[Sequence[Any], Sequence[f
 
 
 def holds_loss_up(linearized: Linearized, terms: Any, where: Any, may_be_cut: bool) -> bool:
-    """Say whether a constraint could be met by overstating the loss. Raise if so, unless it has the shape of a cut."""
+    """Say whether a constraint bounds the loss from below, so that an overstated loss could satisfy it.
+
+    That is an error, unless it may be a cut: one inequality in the factory's own variables.
+    """
     (variables, coefficients, low, high), losses = terms, set(map(id, losses_of(linearized.model)))
     weights = [c for v, c in zip(variables, coefficients, strict=True) if id(linearized.copy_of(v)) in losses]
     if not any(low > -np.inf if weight > 0 else high < np.inf for weight in weights):
@@ -251,7 +262,7 @@ def refuse_rewarded_loss(loss: Any, cost: float, may_have_floor: bool) -> None:
 
 
 def _refuse_negative_cost(name: str, program: Program, columns: list[int], form: Any) -> None:
-    """The bounds of its variables may show that a cost is never negative, or else the LP over all constraints."""
+    """Raise unless a block's cost is never negative, by its variables' bounds or by the LP relaxation."""
     cost = np.zeros(len(program.cost))
     cost[columns] = form.linear_coefs
     if least_activity(sparse.csr_array(cost[None, :]), program.box)[0] + form.constant >= 0:

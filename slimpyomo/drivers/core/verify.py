@@ -1,4 +1,4 @@
-"""The one verifier: check the best candidate against the user's own Pyomo model, and only then certify it."""
+"""The final check of the incumbent against the user's own Pyomo model, and the certificate that follows."""
 
 import math
 from collections.abc import Iterable, Sequence

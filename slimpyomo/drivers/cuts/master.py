@@ -37,9 +37,10 @@ class Cuts:
 
 
 class Master:
-    """A program in a solver. Its first columns are those of the search's model, and `point` identify a candidate.
+    """The master problem of a cutting-plane algorithm, loaded in a solver.
 
-    Its bound counts for the search if it has a `bound_source`. `in_cuts` are the columns that `cuts` may name.
+    Its first columns are those of the search's model. The columns in `point` identify a candidate, and `in_cuts` are
+    those that `cuts` may name. Its bound counts for the search only if it has a `bound_source`.
     """
 
     def __init__(
@@ -140,7 +141,7 @@ class Master:
         return outcome.finished and (search.is_enough(outcome.bound) or search.gap_at(outcome.bound) <= DEFAULT_GAP)
 
     def new_incumbent(self) -> Floats | None:
-        """Return the search's best as a solution, if the solver has not been given it."""
+        """Return the search's incumbent as a solution, if the solver has not been given it."""
         best = self.search.best
         if best is None or best.objective >= self._proposed:
             return None

@@ -89,7 +89,10 @@ class _OracleStandardForm(StandardForm):
 
 
 class _GentleTangents(Tangents):
-    """A loss such as Poisson's can be 1e20 in a corner, where its tangent would ruin a solver's arithmetic."""
+    """Tangents of limited steepness.
+
+    A loss such as Poisson's can be 1e20 in a corner, where its tangent would ruin a solver's arithmetic.
+    """
 
     def __init__(self, search: Search, reach: Floats) -> None:
         super().__init__(search, search.standard_form.oracle.touch, np.arange(reach.shape[1]), reach.shape[1], reach)

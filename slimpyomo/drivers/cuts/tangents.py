@@ -67,7 +67,11 @@ class Tangents(Cuts):
         return bool(values[self.loss] < touch.loss - _WORTHWHILE_VIOLATION * abs(touch.loss) - 1e-9 * self.size)
 
     def cut(self, touch: Touch) -> Row:
-        """State loss >= touch.loss + gradient . (x - touch.point), paying for slopes that solvers would drop."""
+        """Return the cut loss >= touch.loss + gradient . (x - touch.point).
+
+        A slope so small that a solver would drop it is replaced by its term's least value over `reach`, so the cut
+        stays valid.
+        """
         kept = np.abs(touch.gradient) > _NEGLIGIBLE_SLOPE * self.size
         dropped = np.minimum(touch.gradient * self.reach[LOW], touch.gradient * self.reach[HIGH])[~kept].sum()
         lower = touch.loss - touch.gradient @ touch.point + dropped

@@ -1,4 +1,4 @@
-"""The master IP over a list of candidates, and the list that makes its answer a proof."""
+"""The master IP over a list of rules, and reduced-cost fixing, which finds a list that is sure to hold an optimum."""
 
 import math
 from collections.abc import Sequence
@@ -97,7 +97,10 @@ def rules_that_may_help(search: RuleSearch, relaxation: Relaxation | None, clock
 
 
 def _undominated(search: RuleSearch, rules: list[Rule]) -> list[Rule]:
-    """Drop a rule if one that is no longer covers the same rows or, without blocks, better ones."""
+    """Drop each dominated rule.
+
+    Another rule dominates it if that has no more conditions, and covers the same rows or, without blocks, better ones.
+    """
     standard_form, (once, each, _, _) = search.standard_form, search.standard_form.gauges
     rows = np.array([standard_form.master.conditions.meeting(rule) for rule in rules])
     wanted = unwanted = standard_form.master.conditions.everyone

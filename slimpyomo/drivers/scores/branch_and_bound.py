@@ -96,7 +96,7 @@ class Frontier:
         return self.search.cutoff
 
     def go_on(self, name: str) -> Self:
-        """Take up the nodes that an earlier solve left under this name, if they hold; and leave these to the next."""
+        """Resume from the nodes that an earlier solve saved under this name, if still valid, and save under it too."""
         saved: SavedTree | None = self.search.saved_trees.get(name)
         if saved is not None and saved.holds_for(self.search, self.tree, self.cutoff):
             self.tasks, self.bytes, self.effort, self.width = [], 0, saved.effort, _USUAL_WIDTH

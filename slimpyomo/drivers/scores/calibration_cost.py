@@ -14,9 +14,10 @@ _NOTICEABLE_GAP = 0.02  # between printed and calibrated risks, as a root mean s
 
 
 def calibration_cost(standard_form: ScoreStandardForm, card: Scorecard, totals: Floats, values: Floats) -> str:
-    """Describe the cost, if the best risks for these totals differ noticeably, and a block stands in their way.
+    """Return a warning if a block has noticeably worsened the card's calibration, and else no text.
 
-    It does if it would refuse those risks, or the best integer intercept at the card's own scale.
+    A block is to blame if it would refuse the best risks for these totals, or the best integer intercept at the card's
+    own scale.
     """
     if not card._gives_risks or not len(standard_form.flagged.row):
         return ""

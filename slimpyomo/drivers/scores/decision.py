@@ -13,7 +13,7 @@ from slimpyomo.models.parts.decision import TOLERANCE, FlagLimits, best_total, t
 
 
 class Decision(NamedTuple):
-    """`predict` follows one total, so all that blocks ask of the flagged rows has to hold there."""
+    """The blocks' limits on the flagged rows. They must hold together at the one total from which `predict` flags."""
 
     data: Dataset
     limits: list[FlagLimits]

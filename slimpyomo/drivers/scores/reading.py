@@ -37,7 +37,10 @@ class Flagged(NamedTuple):
 
 
 class _PointsOnly(Scorecard):
-    """A card under a free scale. A rule that read its risks would have a say in the scale, which no bound covers."""
+    """A card without its intercept and scale, for lazy rules under a free scale.
+
+    The bounds assume that every card gets its best scale. A rule that read the risks would constrain the scale too.
+    """
 
     _refusal: InputError
 
@@ -188,7 +191,7 @@ class ScoreStandardForm(StandardForm):
             yield _PointsOnly.of(self._deciding(Scorecard(**fields, intercept=0)), refusal)
 
     def _deciding(self, card: Scorecard) -> Scorecard:
-        """A total that splits the training rows needs none of the checks that a new card would make."""
+        """Set a card's decision total in place. It splits the training rows, so a new card's checks can be skipped."""
         vars(card)["decision_total"] = self.decision.total(card)
         return card
 

@@ -99,7 +99,7 @@ class ScoreSearch(Search):
         self._relaxation = None, self.standard_form
 
     def order_twins(self, earlier_twin: Ints) -> None:
-        """Search only among the cards that select a feature together with its earlier twin. No cut may follow."""
+        """Break symmetry: allow a feature only together with its earlier twin. No cut may be added after this."""
         first = self.layout.selected
         pairs = [np.array([j, k]) for k, j in enumerate(earlier_twin) if j >= 0]
         if constraints := [Row(first + pair, np.array([1.0, -1.0]), 0.0) for pair in pairs]:
@@ -136,7 +136,7 @@ class ScoreSearch(Search):
         return float((corners @ cost[priced]).min() + self.offset)
 
     def offer(self, candidate: Floats) -> bool:
-        """Spare the feasibility check a card that it has rejected, or whose loss alone is too high."""
+        """Skip the feasibility check for a card that was rejected before, or whose loss alone is too high."""
         weight = self.standard_form.cost[self.standard_form.layout.loss] * self.standard_form.loss_is_true
         if self.feasibility.has_rejected(candidate) or (
             weight and weight * self.loss.value(candidate) + self.least_costs >= self.objective

@@ -146,7 +146,7 @@ def prices_of(constraints: Constraints, layout: Layout, support: Support, node: 
 
 @inner
 def room_for_loss(constraints: Constraints, layout: Layout, node: Floats) -> float:
-    """Return the loss at which a card with the node's least costs ties the objective constraint."""
+    """Return the loss at which a card with the node's least other costs reaches the cutoff."""
     if constraints.cost[layout.loss] <= 0:
         return float(node[HIGH, layout.loss] + 1e-12)
     return float(

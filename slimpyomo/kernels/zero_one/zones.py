@@ -19,6 +19,8 @@ _SEARCH_STEPS = 24
 
 
 class Tracks(NamedTuple):
+    """The loss and the rate limits, each as a cost for every row in every zone."""
+
     thresholds: Floats  # ascending; zone z holds the scores above z of them
     first_above: int  # sweeps tell only the zones from this one on from those before it
     costs: Floats  # by track, zone and row

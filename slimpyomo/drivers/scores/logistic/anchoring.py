@@ -1,7 +1,7 @@
-"""A second tree, for large cards on features that depend on each other, as the levels of a category do.
+"""A second tree, for large cards on linearly dependent features, such as the levels of a category.
 
 Adding a point to every level, and taking one from the intercept, changes no score. The main tree must search each of
-those copies, and its bound stalls. Here each dependent feature is anchored at zero, and the others get the ranges that
+those copies, and its bound stalls. Here each dependent feature is fixed at zero, and the others' ranges are widened to
 make up for it. Every card has one here with the same scores, so the least loss here is a bound, whatever the blocks.
 """
 

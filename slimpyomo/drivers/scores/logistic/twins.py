@@ -1,7 +1,7 @@
-"""Sharing the search between duplicate or complementary columns.
+"""Symmetry breaking for twins: features that are duplicates or complements of each other.
 
-If the model treats two twins alike, exchanging their points turns any card into another with the same objective.
-The search may then assume that the later twin is selected only together with the earlier one.
+If the model treats two twins alike, exchanging their points turns any card into another with the same objective. The
+search may then assume that the later twin is selected only together with the earlier one.
 """
 
 from collections import defaultdict
@@ -51,7 +51,7 @@ def _twins(X: Floats) -> list[list[tuple[int, int]]]:
 
 
 class _Treatment:
-    """What the objective, the blocks' constraints and the bounds say of each variable."""
+    """Compares features by their bounds, and by their coefficients in the objective and the blocks' constraints."""
 
     def __init__(self, search: ScoreSearch) -> None:
         self.search, self.standard_form, self.layout = search, search.standard_form, search.layout
