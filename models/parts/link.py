@@ -28,7 +28,7 @@ def mean_loss(positive: Floats, negative: Floats, of_positives: Floats, of_negat
 
 
 def best_link(row_totals: Floats, trials: Trials, least: float, most: float, ridge_weight: float) -> Link:
-    """Minimize the summed loss + ridge_weight * scale^2 / 2, by damped Newton steps. Each stratum needs both classes."""
+    """Minimize the summed loss + ridge_weight * scale^2 / 2 by damped Newton steps. Each stratum needs both classes."""
     totals, stratum, positive, negative = _by_total(row_totals, trials)
 
     def sums(values: Floats) -> Floats:
@@ -47,9 +47,8 @@ def best_link(row_totals: Floats, trials: Trials, least: float, most: float, rid
         risk, complement = expit(log_odds), expit(-log_odds)
         slope, curvature = negative * risk - positive * complement, (positive + negative) * risk * complement + 1e-200
         stratum_curvature = sums(curvature)
-        shifts = (
-            sums(curvature * (totals - centres[stratum])) / stratum_curvature
-        )  # which uncouple the scale from the heights
+        # Centring each stratum on its curvature uncouples the scale from the heights.
+        shifts = sums(curvature * (totals - centres[stratum])) / stratum_curvature
         centres, heights = centres + shifts, heights + scale * shifts
         spread = totals - centres[stratum]
         growth = -(slope @ spread + ridge_weight * scale) / (curvature @ spread**2 + ridge_weight)

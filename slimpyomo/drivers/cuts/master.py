@@ -116,9 +116,8 @@ class Master:
             for values in solutions if self.cuts.carries_the_objective else ():
                 if not self.search.is_over and (cuts := self.cuts_against(values)):
                     self.add([*cuts, *self.restated(self.cuts.around_point(self.point_in(values), self.surrogate.box))])
-        elif self.is_confirmed(solutions[0]) or not self.exclude(
-            solutions[0]
-        ):  # a tolerance or a boundary let it through
+        # No cut is violated. If the solution is still wrong, a tolerance or a boundary let it through.
+        elif self.is_confirmed(solutions[0]) or not self.exclude(solutions[0]):
             return False
         self.narrow()
         return True

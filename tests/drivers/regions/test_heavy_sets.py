@@ -12,7 +12,7 @@ from slimpyomo.drivers.rules import pricing
 from slimpyomo.estimators.diagnose import where_different, where_varied, where_wrong
 from slimpyomo.estimators.heavy import heavy_set
 from slimpyomo.kernels.rules.conditions import Conditions
-from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.models import max_average_ip, max_sum_ip, pricing_ip
 from tests.oracles.rules import all_rules, conditions, inside
 
@@ -63,12 +63,12 @@ def test_the_search_lists_every_rule_above_a_floor_across_slices(threads, monkey
     monkeypatch.setattr(pricing, "_WORK_IN_A_SLICE", 1000)
     X, gain = conditions(1, 300, 12), weights_of(0, 300)
     table = Conditions.build(X.to_numpy(bool))
-    question = Question(gain, np.ones(300), table.everyone, np.arange(12), 3, 0.5, 1.0)
-    found = pricing.exactly(table, question, -1.0, 400, Clock(None), threads)
+    problem = PricingProblem(gain, np.ones(300), table.everyone, np.arange(12), 3, 0.5, 1.0)
+    found = pricing.exactly(table, problem, -1.0, 400, Clock(None), threads)
     wanted = {rule for rule in all_rules(X, 3) if gain[inside(X, rule)].sum() - 0.5 * len(rule) > -1}
     assert found.is_complete
     assert {tuple(X.columns[list(rule)]) for _, rule in found.rules} == wanted
-    assert not pricing.exactly(table, question, -1.0, len(wanted) - 1, Clock(None), threads, True).is_complete
+    assert not pricing.exactly(table, problem, -1.0, len(wanted) - 1, Clock(None), threads, True).is_complete
 
 
 def test_an_edited_model_goes_to_the_solver():

@@ -68,13 +68,16 @@ def test_a_limit_on_the_loss_means_the_plain_loss(method, seed, without_starts):
 
 def at_best_link(problem, points, ridge):
     totals, signs = problem.X.to_numpy() @ points, np.where(problem.y, 1, -1)
-    weights, stiffness = problem.weights / problem.weights.sum(), ridge / problem.weights.sum() * np.dot(points, points)
+    weights, ridge_weight = (
+        problem.weights / problem.weights.sum(),
+        ridge / problem.weights.sum() * np.dot(points, points),
+    )
 
     def value(link):
         margins = signs * (link[0] * totals + link[1])
         slopes = -weights * signs * np.exp(-np.logaddexp(0, margins))
-        return weights @ np.logaddexp(0, -margins) + stiffness * link[0] ** 2 / 2, [
-            slopes @ totals + stiffness * link[0],
+        return weights @ np.logaddexp(0, -margins) + ridge_weight * link[0] ** 2 / 2, [
+            slopes @ totals + ridge_weight * link[0],
             slopes.sum(),
         ]
 
