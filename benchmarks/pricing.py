@@ -18,7 +18,7 @@ from slimpyomo.drivers.rules.column_generation import Relaxation
 from slimpyomo.drivers.rules.pricing import Found, exactly
 from slimpyomo.drivers.rules.reading import read_rule_model
 from slimpyomo.drivers.rules.search import RuleSearch
-from slimpyomo.kernels.rules.conjunctions import Question
+from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models import rule_set_hamming_ip
@@ -42,7 +42,7 @@ def main() -> None:
     print("| Exact round | Rules in the LP | Least reduced cost | Seconds |\n|---|---|---|---|")
     relaxation, rounds = Relaxation(search, for_bound=True), []
 
-    def timed(question: Question, floor: float, clock: Clock) -> Found:
+    def timed(question: PricingProblem, floor: float, clock: Clock) -> Found:
         if len(rounds) == options.rounds:
             return Found([], False)
         started = time.perf_counter()

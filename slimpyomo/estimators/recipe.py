@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.core.shortlist import Shortlist
+from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError
 from slimpyomo.estimators.choosing import Choice, Chooser
@@ -66,7 +66,7 @@ class Recipe(NamedTuple):
 def solve_plan(plan: Plan, clock: Clock, earlier_cards: Sequence[Any], **options: Any) -> tuple[Any, Plan]:
     """Steps 5 and 6: return the result with its card, and the plan that gave it. The user's blocks come first."""
     model = plan.problem.model()
-    start: Any = Shortlist(list(earlier_cards))
+    start: Any = SolutionPool(list(earlier_cards))
     try:
         result: Any = solve(model, time_limit=max(clock.remaining, clock.time_limit / 4), start=start, **options)
     except InfeasibleError as error:

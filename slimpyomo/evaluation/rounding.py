@@ -14,7 +14,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError, list_some, suggest
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
-from slimpyomo.kernels.tree.propagation import Rows
+from slimpyomo.kernels.tree.propagation import Constraints
 from slimpyomo.kernels.tree.table import Table, View, all_rows, merge, view_of
 from slimpyomo.models.parts.data_checks import require_dataset
 from slimpyomo.models.parts.domains import MOST_POINTS, totals_of
@@ -34,7 +34,7 @@ class Rounder:
         self._link = Link.build(1.0, bool((np.floor(X) == X).all()))
         # The kernels search a model. This one has no rows, and its last variable is the loss.
         is_loss = np.arange(width) == width - 1
-        self._rows = Rows.build(1.0 * is_loss, sparse.csr_array((0, width)), np.zeros((2, 0)), ~is_loss)
+        self._rows = Constraints.build(1.0 * is_loss, sparse.csr_array((0, width)), np.zeros((2, 0)), ~is_loss)
         self._polished: dict[bytes, Floats] = {}
 
     def round(self, real: Floats, rounding: str) -> Floats:
