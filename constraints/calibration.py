@@ -8,7 +8,7 @@ import numpy as np
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints.fairness import describe_grouped, members_by_group
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
@@ -51,7 +51,7 @@ class GroupCalibration:
 
     def __post_init__(self) -> None:
         number(self.tolerance, "tolerance", 0, 1)
-        whole_number(self.min_rows, "min_rows", low=1)
+        integer(self.min_rows, "min_rows", low=1)
 
     def __call__(self, block: Any) -> None:
         m = block.model()
@@ -66,7 +66,8 @@ class GroupCalibration:
         by_distinct_row = np.array([np.bincount(data.merged.index, share) for share in shares], dtype=np.float64)
         observed = np.array(shares) @ data.y
         block.within_tolerance = LazyConstraint(
-            partial(_is_calibrated, data, by_distinct_row, observed, self.tolerance)
+            partial(_is_calibrated, data, by_distinct_row, observed, self.tolerance),
+            doc="In each group, the mean risk is close to the observed rate.",
         )
 
 

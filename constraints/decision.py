@@ -52,4 +52,8 @@ class DecisionPoint:
             )
         shares = [share_of(m.data, m.data.y), share_of(m.data, ~m.data.y)]
         limits = [Limit(self.min_sensitivity, (1, 0), math.inf), Limit(-math.inf, (0, 1), 1 - self.min_specificity)]
-        block.some_total = LazyConstraint(FlagLimits.on(m.data, shares, limits, stands_alone=True), reads_risks=False)
+        block.some_total = LazyConstraint(
+            FlagLimits.on(m.data, shares, limits, stands_alone=True),
+            reads_risks=False,
+            doc="Flagging from some total upwards is sensitive and specific enough.",
+        )

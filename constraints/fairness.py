@@ -55,7 +55,9 @@ class _Grouped:
 
     __repr__ = describe_grouped
 
-    def _between_groups(self, block: Any, positive: bool | None, ratio: float = 1.0, slack: float = 0.0) -> Any:
+    def _between_groups(
+        self, block: Any, positive: bool | None, doc: str, ratio: float = 1.0, slack: float = 0.0
+    ) -> Any:
         """Hold each group's flagged share, within one class or over both, to `ratio` times any other's less `slack`."""
         data, shares = block.model().data, []
         for name, members in members_by_group(data, self.groups).items():
@@ -68,7 +70,7 @@ class _Grouped:
             shares.append(share_of(data, among))
         pairs = permutations(np.eye(len(shares)), 2)
         limits = [Limit(-slack, (one - ratio * other).tolist(), math.inf) for one, other in pairs]
-        return limit_flags(block, shares, limits, self.threshold)
+        return limit_flags(block, shares, limits, self.threshold, doc)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,7 +105,9 @@ class DisparateImpact(_Grouped):
         number(self.ratio, "ratio", 0, 1)
 
     def __call__(self, block: Any) -> None:
-        block.parity = self._between_groups(block, None, ratio=self.ratio)
+        block.parity = self._between_groups(
+            block, None, ratio=self.ratio, doc="No group is flagged far less often than another."
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,7 +142,9 @@ class EqualOpportunity(_Grouped):
         number(self.tolerance, "tolerance", 0, 1)
 
     def __call__(self, block: Any) -> None:
-        block.close_tpr = self._between_groups(block, True, slack=self.tolerance)
+        block.close_tpr = self._between_groups(
+            block, True, slack=self.tolerance, doc="The groups' true positive rates are close."
+        )
 
 
 class EqualizedOdds(EqualOpportunity):
@@ -170,10 +176,15 @@ class EqualizedOdds(EqualOpportunity):
 
     def __call__(self, block: Any) -> None:
         super().__call__(block)
-        block.close_fpr = self._between_groups(block, False, slack=self.tolerance)
+        block.close_fpr = self._between_groups(
+            block, False, slack=self.tolerance, doc="The groups' false positive rates are close."
+        )
         m = block.model()
         if isinstance(m.formulation, RuleMaster) and m.formulation.is_hamming:
             weights, hits = m.data.sample_weight * (m.data.y == (m.formulation.form == "cnf")), m.formulation.hits(m)
             shares = [weights * members for members in members_by_group(m.data, self.groups).values()]
             rates = [weighted_sum((share / share.sum()).tolist(), hits) for share in shares]
-            block.close_hits = pyo.ConstraintList(rule=[a - b <= self.tolerance for a, b in permutations(rates, 2)])
+            block.close_hits = pyo.ConstraintList(
+                rule=[a - b <= self.tolerance for a, b in permutations(rates, 2)],
+                doc="The groups' mistakes, counted once for each rule that makes them, are close in rate.",
+            )

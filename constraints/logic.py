@@ -7,7 +7,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints.names import Names, keep_names, on_card
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class _Count:
     features: Names
 
     def __post_init__(self) -> None:
-        whole_number(self.n, f"The count of {type(self).__name__}", low=0)
+        integer(self.n, f"The count of {type(self).__name__}", low=0)
         keep_names(self, "features")
 
 
@@ -42,7 +42,9 @@ class AtMost(_Count):
     """
 
     def __call__(self, block: Any) -> None:
-        block.count = pyo.Constraint(expr=sum(on_card(block, self.features)) <= self.n)
+        block.count = pyo.Constraint(
+            expr=sum(on_card(block, self.features)) <= self.n, doc="At most so many of the features are on the card."
+        )
 
 
 class AtLeast(_Count):
@@ -67,7 +69,9 @@ class AtLeast(_Count):
     """
 
     def __call__(self, block: Any) -> None:
-        block.count = pyo.Constraint(expr=sum(on_card(block, self.features)) >= self.n)
+        block.count = pyo.Constraint(
+            expr=sum(on_card(block, self.features)) >= self.n, doc="At least so many of the features are on the card."
+        )
 
 
 class Exactly(_Count):
@@ -92,7 +96,9 @@ class Exactly(_Count):
     """
 
     def __call__(self, block: Any) -> None:
-        block.count = pyo.Constraint(expr=sum(on_card(block, self.features)) == self.n)
+        block.count = pyo.Constraint(
+            expr=sum(on_card(block, self.features)) == self.n, doc="Exactly so many of the features are on the card."
+        )
 
 
 @dataclass(frozen=True)
@@ -123,7 +129,9 @@ class Require(_Listed):
     """
 
     def __call__(self, block: Any) -> None:
-        block.present = pyo.ConstraintList(rule=[binary == 1 for binary in on_card(block, self.features)])
+        block.present = pyo.ConstraintList(
+            rule=[binary == 1 for binary in on_card(block, self.features)], doc="Each required feature is on the card."
+        )
 
 
 class Forbid(_Listed):
@@ -146,7 +154,9 @@ class Forbid(_Listed):
     """
 
     def __call__(self, block: Any) -> None:
-        block.absent = pyo.ConstraintList(rule=[binary == 0 for binary in on_card(block, self.features)])
+        block.absent = pyo.ConstraintList(
+            rule=[binary == 0 for binary in on_card(block, self.features)], doc="No forbidden feature is on the card."
+        )
 
 
 @dataclass(frozen=True)
@@ -179,8 +189,12 @@ class KeepFeatures:
     def __call__(self, block: Any) -> None:
         m, names = block.model(), cast(tuple[str, ...], self.features)
         kept = {j for name in names for j in m.data.features_of(name)}
-        block.present = pyo.ConstraintList(rule=[binary == 1 for binary in on_card(block, names)])
-        block.absent = pyo.ConstraintList(rule=[m.selected[j] == 0 for j in m.FEATURES if j not in kept])
+        block.present = pyo.ConstraintList(
+            rule=[binary == 1 for binary in on_card(block, names)], doc="Each kept feature is on the card."
+        )
+        block.absent = pyo.ConstraintList(
+            rule=[m.selected[j] == 0 for j in m.FEATURES if j not in kept], doc="No other feature is on the card."
+        )
 
 
 @dataclass(frozen=True)
@@ -213,7 +227,10 @@ class Implies:
 
     def __call__(self, block: Any) -> None:
         (trigger,) = on_card(block, str(self.feature))
-        block.needs = pyo.ConstraintList(rule=[trigger <= needed for needed in on_card(block, self.features)])
+        block.needs = pyo.ConstraintList(
+            rule=[trigger <= needed for needed in on_card(block, self.features)],
+            doc="If the feature is on the card, so is each that it needs.",
+        )
 
 
 @dataclass(frozen=True)
@@ -244,6 +261,14 @@ class EitherOr:
         keep_names(self, "second")
 
     def __call__(self, block: Any) -> None:
-        block.takes_first = pyo.Var(within=pyo.Binary)
-        block.first = pyo.ConstraintList(rule=[x <= block.takes_first for x in on_card(block, self.first)])
-        block.second = pyo.ConstraintList(rule=[x <= 1 - block.takes_first for x in on_card(block, self.second)])
+        block.takes_first = pyo.Var(
+            within=pyo.Binary, doc="Whether the card may draw on the first group, and not on the second."
+        )
+        block.first = pyo.ConstraintList(
+            rule=[x <= block.takes_first for x in on_card(block, self.first)],
+            doc="A feature of the first group needs that group to be chosen.",
+        )
+        block.second = pyo.ConstraintList(
+            rule=[x <= 1 - block.takes_first for x in on_card(block, self.second)],
+            doc="A feature of the second group needs that group to be chosen.",
+        )

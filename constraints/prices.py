@@ -44,7 +44,9 @@ class Prices:
 
     def __call__(self, block: Any) -> None:
         charges = zip(self.prices.values(), on_card(block, self.prices), strict=True)
-        block.cost = pyo.Expression(expr=sum(price * binary for price, binary in charges))
+        block.cost = pyo.Expression(
+            expr=sum(price * binary for price, binary in charges), doc="The prices of the features on the card."
+        )
 
 
 @dataclass(frozen=True)

@@ -54,11 +54,16 @@ class FixedPrediction:
         values = m.data.case(self.row)
         score, is_integer = score_of(m, values), bool((values == np.round(values)).all())
         positive = self.label == m.data.classes[1]
-        block.side = pyo.Constraint(expr=score >= (1 if is_integer else 0) if positive else score <= 0)
+        block.side = pyo.Constraint(
+            expr=score >= (1 if is_integer else 0) if positive else score <= 0,
+            doc="The case's score is on its label's side of zero.",
+        )
         # No linear constraint can say "above 0" exactly, and a risk score may decide at a total of its own.
         if not is_integer or m.formulation.gives_risks:
             row = dict(zip(m.data.features, values.tolist(), strict=True))
-            block.on_the_card = LazyConstraint(partial(_flags, row, positive))
+            block.on_the_card = LazyConstraint(
+                partial(_flags, row, positive), doc="The finished card gives the case its label."
+            )
 
 
 @dataclass(frozen=True)
@@ -99,9 +104,13 @@ class RiskRange:
             raise InputError("Only a risk score predicts a risk. Leave RiskRange out; on a score, use FixedPrediction.")
         log_odds = fixed_scale(block) * score_of(m, m.data.case(self.row))
         if self.low > 0:
-            block.at_least = pyo.Constraint(expr=log_odds >= math.log(self.low / (1 - self.low)))
+            block.at_least = pyo.Constraint(
+                expr=log_odds >= math.log(self.low / (1 - self.low)), doc="The case's risk is at least the low end."
+            )
         if self.high < 1:
-            block.at_most = pyo.Constraint(expr=log_odds <= math.log(self.high / (1 - self.high)))
+            block.at_most = pyo.Constraint(
+                expr=log_odds <= math.log(self.high / (1 - self.high)), doc="The case's risk is at most the high end."
+            )
 
 
 def _flags(row: dict[str, float], is_flagged: bool, card: Scorecard) -> bool:

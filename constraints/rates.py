@@ -23,7 +23,8 @@ class _Rate:
 
     def _flag(self, block: Any, among: Flags | bool, at_least: float = -math.inf, at_most: float = math.inf) -> None:
         share = share_of(block.model().data, among)
-        block.limit = limit_flags(block, [share], [Limit(at_least, [1], at_most)], self.threshold)
+        doc = f"The flagged share of the rows that {type(self).__name__} counts is within its limit."
+        block.limit = limit_flags(block, [share], [Limit(at_least, [1], at_most)], self.threshold, doc)
 
 
 class MaxFPR(_Rate):
@@ -182,9 +183,12 @@ class MinPrecision(_Rate):
         data = block.model().data
         everyone = share_of(data, True)
         surplus = Limit(0, [1 - self.rate, -self.rate], math.inf)
-        block.limit = limit_flags(block, [everyone * data.y, everyone * ~data.y], [surplus], self.threshold)
+        doc = "Enough of the flagged rows are positive."
+        block.limit = limit_flags(block, [everyone * data.y, everyone * ~data.y], [surplus], self.threshold, doc)
         if not sets_the_decision(block, self.threshold):  # a decision total always splits the rows
             flags = predictions(block, 0.5 if self.threshold is None else self.threshold)[everyone > 0]
             distinct = flags[np.unique(data.merged.index[everyone > 0], return_index=True)[1]]
-            block.flags_some = pyo.Constraint(expr=pyo.quicksum(distinct) >= 1)
-            block.not_all = pyo.Constraint(expr=pyo.quicksum(distinct) <= len(distinct) - 1)
+            block.flags_some = pyo.Constraint(expr=pyo.quicksum(distinct) >= 1, doc="Some row is flagged.")
+            block.not_all = pyo.Constraint(
+                expr=pyo.quicksum(distinct) <= len(distinct) - 1, doc="Some row is not flagged."
+            )

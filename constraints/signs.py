@@ -41,7 +41,7 @@ class Signs:
 
     def __call__(self, block: Any) -> None:
         m = block.model()
-        block.sign = pyo.ConstraintList()
+        block.sign = pyo.ConstraintList(doc="Each named feature moves the score only in its own direction.")
         for sign, names in ((1, self.positive), (-1, self.negative)):
             for name in names:
                 for j, direction in _directions(m.data, name).items():

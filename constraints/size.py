@@ -6,7 +6,7 @@ from typing import Any
 import pyomo.environ as pyo
 
 from slimpyomo.constraints.names import Names, keep_names
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.rule_master import RuleMaster
 
@@ -16,7 +16,7 @@ class _Limit:
     k: int
 
     def __post_init__(self) -> None:
-        whole_number(self.k, f"The limit of {type(self).__name__}", low=0)
+        integer(self.k, f"The limit of {type(self).__name__}", low=0)
 
 
 class MaxSize(_Limit):
@@ -40,7 +40,7 @@ class MaxSize(_Limit):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=block.model().size <= self.k)
+        block.limit = pyo.Constraint(expr=block.model().size <= self.k, doc="At most so many features have points.")
 
 
 class MinSize(_Limit):
@@ -63,7 +63,7 @@ class MinSize(_Limit):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=block.model().size >= self.k)
+        block.limit = pyo.Constraint(expr=block.model().size >= self.k, doc="At least so many features have points.")
 
 
 class MaxSources(_Limit):
@@ -86,7 +86,9 @@ class MaxSources(_Limit):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=pyo.quicksum(block.model().asked.values()) <= self.k)
+        block.limit = pyo.Constraint(
+            expr=pyo.quicksum(block.model().asked.values()) <= self.k, doc="The card draws on at most so many columns."
+        )
 
 
 class _LimitOnRules(_Limit):
@@ -117,7 +119,9 @@ class MaxRules(_LimitOnRules):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=self._model(block).rule_count <= self.k)
+        block.limit = pyo.Constraint(
+            expr=self._model(block).rule_count <= self.k, doc="There are at most so many rules."
+        )
 
 
 class MaxConditions(_LimitOnRules):
@@ -141,7 +145,9 @@ class MaxConditions(_LimitOnRules):
     """
 
     def __call__(self, block: Any) -> None:
-        block.limit = pyo.Constraint(expr=self._model(block).longest <= self.k)
+        block.limit = pyo.Constraint(
+            expr=self._model(block).longest <= self.k, doc="No rule has more than so many conditions."
+        )
 
 
 @dataclass(frozen=True)
@@ -153,14 +159,14 @@ class _LimitPerColumn(_Limit):
         if self.sources is not None:
             keep_names(self, "sources")
 
-    def _limit(self, block: Any, by_feature: Any) -> None:
+    def _limit(self, block: Any, by_feature: Any, doc: str) -> None:
         m = block.model()
         named = (
             m.SOURCES
             if self.sources is None
             else [m.data.sources[j] for s in self.sources for j in m.data.features_of(s)]
         )
-        block.limit = pyo.Constraint(list(dict.fromkeys(named)))
+        block.limit = pyo.Constraint(list(dict.fromkeys(named)), doc=doc)
         for column in block.limit.index_set():
             lines = [by_feature[j] for j, origin in m.data.sources.items() if origin == column]
             block.limit[column] = pyo.quicksum(lines) <= self.k * m.asked[column]
@@ -188,7 +194,7 @@ class MaxCutsPerSource(_LimitPerColumn):
     """
 
     def __call__(self, block: Any) -> None:
-        self._limit(block, block.model().selected)
+        self._limit(block, block.model().selected, doc="Each column has at most so many lines on the card.")
 
 
 class MaxPointsPerSource(_LimitPerColumn):
@@ -213,4 +219,4 @@ class MaxPointsPerSource(_LimitPerColumn):
     """
 
     def __call__(self, block: Any) -> None:
-        self._limit(block, block.model().points)
+        self._limit(block, block.model().points, doc="Each column's points add up to at most so many.")

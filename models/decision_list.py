@@ -10,7 +10,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.models.parts.blocks import BlockRule, finish
 from slimpyomo.models.parts.data_checks import require_conditions
@@ -54,32 +54,34 @@ def decision_list_ip(
     >>> sp.solve(decision_list_ip(data, length=2)).scorecard.points
     {'x0': -4, 'x1': 2}
     """
-    weights = [2**rank for rank in range(1, whole_number(length, "length", 1, _LONGEST_LIST) + 1)]
+    weights = [2**rank for rank in range(1, integer(length, "length", 1, _LONGEST_LIST) + 1)]
     values, top = [*weights, *(-weight for weight in weights)], weights[-1]
     require_conditions(data, "Binarize it first.")
     zero_one = ZeroOne("list", data, positive_weight, c0)
     points, intercept = read_domain({0, *values}, "points"), (0, 1)
     model = binary_slim("Decision list", data, dict.fromkeys(data.features, points), intercept, zero_one)
-    model.entry = pyo.Var(model.FEATURES, values, within=pyo.Binary)
+    model.entry = pyo.Var(
+        model.FEATURES, values, within=pyo.Binary, doc="Whether a feature is the entry with these points."
+    )
 
-    @model.Constraint(model.FEATURES)
+    @model.Constraint(model.FEATURES, doc="A selected feature is exactly one entry of the list.")
     def a_selected_item_is_one_entry(m: Any, j: str) -> Any:
         return sum(m.entry[j, value] for value in values) == m.selected[j]
 
-    @model.Constraint(model.FEATURES, values, (1, -1))
+    @model.Constraint(model.FEATURES, values, (1, -1), doc="An entry's feature has that entry's points.")
     def an_entry_sets_the_points(m: Any, j: str, value: int, side: int) -> Any:
         return side * m.points[j] <= top - (top - side * value) * m.entry[j, value]
 
-    @model.Constraint(weights)
+    @model.Constraint(weights, doc="No two entries have points of one magnitude.")
     def ranks_are_distinct(m: Any, weight: int) -> Any:
         return sum(m.entry[j, weight] + m.entry[j, -weight] for j in m.FEATURES) <= 1
 
-    @model.Constraint(weights[1:])
+    @model.Constraint(weights[1:], doc="A magnitude is used only if the next smaller one is.")
     def low_ranks_fill_first(m: Any, weight: int) -> Any:
         below = weight // 2
         return sum(m.entry[j, sign * weight] - m.entry[j, sign * below] for j in m.FEATURES for sign in (1, -1)) <= 0
 
-    @model.Constraint(model.FEATURES, values)
+    @model.Constraint(model.FEATURES, values, doc="An entry's rank is at most the list's length.")
     def an_entry_needs_a_long_enough_list(m: Any, j: str, value: int) -> Any:
         return (abs(value).bit_length() - 1) * m.entry[j, value] <= m.size
 

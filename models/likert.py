@@ -14,7 +14,7 @@ from collections.abc import Iterable
 import pandas as pd
 import pyomo.environ as pyo
 
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.raw_table import RawTable
 from slimpyomo.data.scales import Levels, step_cuts, steps_of
@@ -113,7 +113,9 @@ def model_on_steps(
     model = risk_score("Likert scale", steps, domains, logistic, lambda m: price * pyo.quicksum(m.asked.values()))
     finish(model, logistic, ())
     if max_questions is not None:  # a block like the user's own, which can be switched off or named in a conflict
-        most = whole_number(max_questions, "max_questions", low=0)
-        model.max_questions = pyo.Block()
-        model.max_questions.limit = pyo.Constraint(expr=pyo.quicksum(model.asked.values()) <= most)
+        most = integer(max_questions, "max_questions", low=0)
+        model.max_questions = pyo.Block(doc="The limit on the number of questions.")
+        model.max_questions.limit = pyo.Constraint(
+            expr=pyo.quicksum(model.asked.values()) <= most, doc="At most so many questions are asked."
+        )
     return model

@@ -55,14 +55,18 @@ def max_average_ip(
 
     model = pyo.ConcreteModel("Best conjunction by average")
     add_conjunction(model, region)
-    model.average = pyo.Var(bounds=(low, high))
-    model.share = pyo.Var(range(len(region.counts)), bounds=(min(low, 0), max(high, 0)))
+    model.average = pyo.Var(bounds=(low, high), doc="The mean weight of the region's rows.")
+    model.share = pyo.Var(
+        range(len(region.counts)),
+        bounds=(min(low, 0), max(high, 0)),
+        doc="The average if a distinct row is inside the region, and else 0.",
+    )
 
-    @model.Constraint()
+    @model.Constraint(doc="The number of rows in the region is within its limits.")
     def region_size(m: Any) -> Any:
         return region.least, weighted_sum(region.counts.tolist(), m.inside.values()), region.most
 
-    @model.ConstraintList()
+    @model.ConstraintList(doc="McCormick's inequalities make each share the average times inside.")
     def share_is_product(m: Any) -> Any:
         for share, inside in zip(m.share.values(), m.inside.values(), strict=True):
             yield share >= low * inside
@@ -70,12 +74,12 @@ def max_average_ip(
             yield share >= m.average - high * (1 - inside)
             yield share <= m.average - low * (1 - inside)
 
-    @model.Constraint()
+    @model.Constraint(doc="The shares of all rows add up to the region's total weight.")
     def shares_add_up(m: Any) -> Any:
         total = weighted_sum(region.weights.tolist(), m.inside.values())
         return total == weighted_sum(region.counts.tolist(), m.share.values())
 
-    @model.Objective(sense=pyo.maximize)
+    @model.Objective(sense=pyo.maximize, doc="The region's mean weight.")
     def objective(m: Any) -> Any:
         return m.average
 

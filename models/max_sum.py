@@ -54,11 +54,11 @@ def max_sum_ip(
     model = pyo.ConcreteModel("Best conjunction by sum")
     add_conjunction(model, region)
 
-    @model.Constraint()
+    @model.Constraint(doc="The number of rows in the region is within its limits.")
     def region_size(m: Any) -> Any:
         return region.least, weighted_sum(region.counts.tolist(), m.inside.values()), region.most
 
-    @model.Objective(sense=pyo.maximize)
+    @model.Objective(sense=pyo.maximize, doc="The region's total weight.")
     def objective(m: Any) -> Any:
         return weighted_sum(region.weights.tolist(), m.inside.values())
 

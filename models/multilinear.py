@@ -24,5 +24,5 @@ def multilinear_terms(block: Any, holds: Flags, names: Sequence[Any], least: int
     `pull` may give a number for each row: positive where the model gains only from a larger `inside`, and negative
     where only from a smaller. Such a row gets just the link that holds it back.
     """
-    block.selected = pyo.Var(names, within=pyo.Binary)
+    block.selected = pyo.Var(names, within=pyo.Binary, doc="Whether a condition is in the conjunction.")
     link_products(block, holds, least, most, pull)

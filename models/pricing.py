@@ -45,7 +45,7 @@ def pricing_ip(X: Any, costs: Any, *, price: float = 0.0, max_conditions: int = 
     model = pyo.ConcreteModel("Best conjunction by reduced cost")
     add_conjunction(model, region, pull=-region.weights)
 
-    @model.Objective()
+    @model.Objective(doc="The rule's reduced cost.")
     def objective(m: Any) -> Any:
         return weighted_sum(region.weights.tolist(), m.inside.values()) + region.price * (
             1 + pyo.quicksum(m.selected.values())

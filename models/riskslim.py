@@ -91,17 +91,19 @@ def risk_score(
     """State the definition. Likert scales, and scores for survival and grades, are this model on other terms."""
     model = pyo.ConcreteModel(name)
     add_selection(model, data)
-    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
+    model.points = pyo.Var(
+        model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains), doc="The points of each feature."
+    )
     model.intercept = logistic.intercept_variable()
-    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    model.loss = pyo.Var(within=pyo.NonNegativeReals, doc="The weighted mean logistic loss.")
     link_points(model, domains, logistic.intercepts)
     penalized_loss = logistic.add_ridge(model)
 
-    @model.Constraint()
+    @model.Constraint(doc="The loss is at least the logistic loss of the card.")
     def loss_is_logistic(m: Any) -> Any:
         return m.loss >= logistic.loss_expression(m)
 
-    @model.Objective()
+    @model.Objective(doc="The loss with any ridge penalty, plus the price of the card's size.")
     def objective(m: Any) -> Any:
         return penalized_loss + price_of(m)
 

@@ -62,10 +62,10 @@ def rule_set_hamming_ip(
     model = pyo.ConcreteModel("Rule set, Hamming loss")
     add_selection(model, data)  # a feature is selected when some chosen rule has it
     add_rule_counts(model, master)
-    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    model.loss = pyo.Var(within=pyo.NonNegativeReals, doc="The weighted mean Hamming loss.")
     state_rules(model, master.given_rules)  # `chosen`, and the constraints that tie the counts and the loss to it
 
-    @model.Objective()
+    @model.Objective(doc="The loss, plus the price of complexity.")
     def objective(m: Any) -> Any:
         return m.loss + number(c0, "c0", low=0) * m.complexity
 

@@ -69,22 +69,40 @@ def slim_ip(
 
     model = pyo.ConcreteModel("SLIM")
     add_selection(model, data)
-    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
-    model.intercept = pyo.Var(within=pyo.Integers, bounds=intercepts.ends)
-    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    model.points = pyo.Var(
+        model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains), doc="The points of each feature."
+    )
+    model.intercept = pyo.Var(
+        within=pyo.Integers, bounds=intercepts.ends, doc="What is added to a row's total to give its score."
+    )
+    model.loss = pyo.Var(within=pyo.NonNegativeReals, doc="The weighted share of rows that are mistakes.")
     link_points(model, domains, intercepts)
-    add_indicators(model, "clears_margin", positives, zero_one.positives_above)
-    add_indicators(model, "above_lower_margin", negatives, zero_one.negatives_up_to)
+    add_indicators(
+        model,
+        "clears_margin",
+        positives,
+        zero_one.positives_above,
+        doc="Which positive rows score at least the margin.",
+    )
+    add_indicators(
+        model,
+        "above_lower_margin",
+        negatives,
+        zero_one.negatives_up_to,
+        doc="Which negative rows score above minus the margin.",
+    )
 
-    @model.clears_margin.Constraint(np.intersect1d(positives, negatives).tolist())
+    @model.clears_margin.Constraint(
+        np.intersect1d(positives, negatives).tolist(), doc="Equal rows with opposite labels cannot both be right."
+    )
     def one_of_a_conflict_is_wrong(_: Any, u: int) -> Any:
         return model.clears_margin.on[u] <= model.above_lower_margin.on[u]
 
-    @model.Constraint()
+    @model.Constraint(doc="The loss is at least the weighted share of mistakes.")
     def loss_counts_mistakes(m: Any) -> Any:
         return m.loss >= zero_one.cost_of_mistakes(found=m.clears_margin, alarmed=m.above_lower_margin)
 
-    @model.Objective()
+    @model.Objective(doc="The loss, plus the price of each feature.")
     def objective(m: Any) -> Any:
         return m.loss + zero_one.price * m.size
 

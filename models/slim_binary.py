@@ -74,17 +74,23 @@ def binary_slim(
 
     model = pyo.ConcreteModel(name)
     add_selection(model, data)
-    model.points = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains))
-    model.intercept = pyo.Var(within=pyo.Integers, bounds=intercepts.ends)
-    model.loss = pyo.Var(within=pyo.NonNegativeReals)
+    model.points = pyo.Var(
+        model.FEATURES, within=pyo.Integers, bounds=ranges_of(domains), doc="The points of each feature."
+    )
+    model.intercept = pyo.Var(
+        within=pyo.Integers, bounds=intercepts.ends, doc="What is added to a row's total to give its score."
+    )
+    model.loss = pyo.Var(within=pyo.NonNegativeReals, doc="The weighted share of rows that are mistakes.")
     link_points(model, domains, intercepts)
-    add_indicators(model, "flagged", np.arange(len(data.merged.X)), threshold=0.0)
+    add_indicators(
+        model, "flagged", np.arange(len(data.merged.X)), threshold=0.0, doc="Which rows are predicted positive."
+    )
 
-    @model.Constraint()
+    @model.Constraint(doc="The loss is at least the weighted share of mistakes.")
     def loss_counts_mistakes(m: Any) -> Any:
         return m.loss >= zero_one.cost_of_mistakes(found=m.flagged, alarmed=m.flagged)
 
-    @model.Objective()
+    @model.Objective(doc="The loss, plus the price of each feature.")
     def objective(m: Any) -> Any:
         return m.loss + zero_one.price * m.size
 

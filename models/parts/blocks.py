@@ -75,8 +75,9 @@ def is_range(parts: Any) -> bool:
 
 
 def _add_block(parent: Any, block_rule: BlockRule) -> None:
-    block, model = pyo.Block(), parent.model()
-    parent.add_component(_free_name(parent, name_of(block_rule)), block)
+    name = name_of(block_rule)
+    block, model = pyo.Block(doc=f"What the block rule {name} adds to the model."), parent.model()
+    parent.add_component(_free_name(parent, name), block)
     try:
         returned = list(unattached_in(block_rule(block)))
     except AttributeError as error:

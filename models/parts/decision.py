@@ -37,15 +37,17 @@ def share_of(data: Dataset, among: Flags | bool) -> Floats:
     return weights / weights.sum()
 
 
-def limit_flags(block: Any, shares: Sequence[Floats], limits: Sequence[Limit], threshold: float | None) -> Any:
+def limit_flags(
+    block: Any, shares: Sequence[Floats], limits: Sequence[Limit], threshold: float | None, doc: str
+) -> Any:
     """Return a component that holds the limits: at the card's decision total if it has one, and else at a risk."""
     if sets_the_decision(block, threshold):
-        return LazyConstraint(FlagLimits.on(block.model().data, shares, limits), reads_risks=False)
+        return LazyConstraint(FlagLimits.on(block.model().data, shares, limits), reads_risks=False, doc=doc)
     flags = predictions(block, 0.5 if threshold is None else threshold)
     flagged = [weighted_sum(share.tolist(), flags) for share in shares]
     bodies = [sum(w * share for w, share in zip(limit.weights, flagged, strict=True) if w) for limit in limits]
     ranges = [(limit.low, body, limit.high) for limit, body in zip(limits, bodies, strict=True)]
-    return pyo.Constraint(expr=ranges[0]) if len(ranges) == 1 else pyo.ConstraintList(rule=ranges)
+    return pyo.Constraint(expr=ranges[0], doc=doc) if len(ranges) == 1 else pyo.ConstraintList(rule=ranges, doc=doc)
 
 
 def sets_the_decision(block: Any, threshold: float | None) -> bool:

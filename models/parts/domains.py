@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
@@ -35,7 +35,7 @@ def read_domain(values: Any, what: str, largest: float = np.inf) -> Domain:
     """Read a 2-tuple as an inclusive range, and a set as the allowed values."""
     if not isinstance(values, Set | range) and not (isinstance(values, tuple) and len(values) == 2):
         raise InputError(f"{what} must be a range such as (-5, 5) or a set such as {{0, 1, 5}}, not {values!r}.")
-    numbers = [whole_number(value, f"Each value of {what}", -largest, largest) for value in values]
+    numbers = [integer(value, f"Each value of {what}", -largest, largest) for value in values]
     if not numbers or (isinstance(values, tuple) and numbers[0] > numbers[1]):
         raise InputError(f"{what} is the empty range {values!r}. Allow at least one value, the lowest first.")
     if isinstance(values, tuple):

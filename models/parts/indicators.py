@@ -28,14 +28,18 @@ class Indicators(ScalarBlock):
     threshold free, and `solve` settles it from the card.
     """
 
-    def __init__(self, rows: NDArray[np.int64], threshold: float) -> None:
-        super().__init__()
+    def __init__(self, rows: NDArray[np.int64], threshold: float, doc: str) -> None:
+        super().__init__(doc=doc)
         self.rows, self.threshold = rows, threshold
 
     def build(self) -> None:
-        self.on = pyo.Var(self.rows.tolist(), within=pyo.Binary)
-        self.on_only_above = pyo.Constraint(pyo.Any)
-        self.off_only_below = pyo.Constraint(pyo.Any)
+        self.on = pyo.Var(
+            self.rows.tolist(), within=pyo.Binary, doc="Whether a distinct row's score is above the threshold."
+        )
+        self.on_only_above = pyo.Constraint(pyo.Any, doc="An indicator is 1 only if its score is above the threshold.")
+        self.off_only_below = pyo.Constraint(
+            pyo.Any, doc="An indicator is 0 only if its score is not above the threshold."
+        )
         self.link(operator.setitem)
 
     def link(self, write: Callable[[Any, int, Any], None]) -> None:
@@ -91,13 +95,15 @@ def sides_of_threshold(X: Floats, threshold: float | Floats) -> tuple[Floats, Fl
     )
 
 
-def add_indicators(model: pyo.ConcreteModel, name: str, rows: NDArray[np.int64], threshold: float) -> Indicators:
+def add_indicators(
+    model: pyo.ConcreteModel, name: str, rows: NDArray[np.int64], threshold: float, doc: str
+) -> Indicators:
     if len(rows) > MOST_ROWS and not _is_a_trial(model):
         raise InputError(
             f"The data has {len(rows):,} distinct rows, and a model that counts predictions takes {MOST_ROWS:,}. "
             "Use a sample or fewer features, or a risk score without rate limits."
         )
-    block = Indicators(rows, threshold)
+    block = Indicators(rows, threshold, doc)
     model.add_component(name, block)
     block.build()
     return block
@@ -170,6 +176,7 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
     if found is None:
         totals = total_ranges(merged.X, [formulation.built_bounds[p] for p in model.points.values()])
         widen_intercept(model, math.floor(score - totals.max()), math.floor(score - totals.min()) + 1)
-        found = add_indicators(model, f"flagged_{len(existing) + 1}", np.arange(len(merged.X)), score)
+        doc = f"Which rows score above {score:g}, and so count as flagged."
+        found = add_indicators(model, f"flagged_{len(existing) + 1}", np.arange(len(merged.X)), score, doc)
         formulation.record(found)
     return _objects(list(found.on.values()))[merged.index]

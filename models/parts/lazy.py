@@ -24,6 +24,8 @@ class LazyConstraint(ScalarBlock):
           would accept, and they reject the card if it violates one.
     reads_risks : bool
         Whether the rule may read a card's intercept, risks or predictions. If so, an estimator fixes the scale.
+    doc : str, optional
+        A description, as for any Pyomo component.
 
     Examples
     --------
@@ -38,10 +40,10 @@ class LazyConstraint(ScalarBlock):
     {'bmi': 1, 's5': 2}
     """
 
-    def __init__(self, rule: Callable[[Scorecard], Any], *, reads_risks: bool = True) -> None:
+    def __init__(self, rule: Callable[[Scorecard], Any], *, reads_risks: bool = True, doc: str | None = None) -> None:
         if not callable(rule):
             raise InputError(f"LazyConstraint needs a function of a card, not {rule!r}.")
-        super().__init__()
+        super().__init__(doc=doc)
         self.check, self.reads_risks = rule, reads_risks
         self.is_lazy_constraint = True  # which stays when Pyomo moves the contents of a returned block to a plain one
 

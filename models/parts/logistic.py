@@ -48,8 +48,10 @@ class Logistic(ScoreFormulation):
         return self
 
     def intercept_variable(self) -> Any:
-        return (
-            FittedIntercept() if self.intercepts is None else pyo.Var(within=pyo.Integers, bounds=self.intercepts.ends)
+        if self.intercepts is None:
+            return FittedIntercept(doc="The real intercept, which is fitted after the points.")
+        return pyo.Var(
+            within=pyo.Integers, bounds=self.intercepts.ends, doc="What is added to a row's total to give its score."
         )
 
     def loss_expression(self, model: pyo.ConcreteModel) -> Any:
@@ -69,14 +71,19 @@ class Logistic(ScoreFormulation):
         """Return what the objective holds: `loss`, or with a ridge, a new variable `penalized_loss`."""
         if not self.ridge:
             return model.loss
-        model.penalized_loss = pyo.Var(within=pyo.NonNegativeReals)
-        model.penalty_is_not_negative = pyo.Constraint(expr=model.penalized_loss >= model.loss)
+        model.penalized_loss = pyo.Var(within=pyo.NonNegativeReals, doc="The loss plus the ridge penalty.")
+        model.penalty_is_not_negative = pyo.Constraint(
+            expr=model.penalized_loss >= model.loss, doc="The penalized loss is at least the loss."
+        )
         if self.is_exact:
             penalty = self.ridge / 2 * pyo.quicksum((self.scale * points) ** 2 for points in model.points.values())
         else:
             model.ridge_penalty = DriverFunction(_penalty_at, doc="The ridge times half the squared log-odds.")
             penalty = model.ridge_penalty(*self._arguments(model))
-        model.penalty_is_ridge = pyo.Constraint(expr=model.penalized_loss >= model.loss + penalty)
+        model.penalty_is_ridge = pyo.Constraint(
+            expr=model.penalized_loss >= model.loss + penalty,
+            doc="The penalized loss is at least the loss plus the ridge penalty.",
+        )
         return model.penalized_loss
 
     def _arguments(self, model: pyo.ConcreteModel) -> list[Any]:

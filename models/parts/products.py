@@ -11,10 +11,14 @@ from slimpyomo.models.parts.expressions import weighted_sum
 
 
 def link_products(block: Any, holds: Flags, least: int, most: int, pull: Any) -> None:
-    block.inside = pyo.Var(range(len(holds)), bounds=(0, 1))
+    block.inside = pyo.Var(range(len(holds)), bounds=(0, 1), doc="Whether a row meets every selected condition.")
     selected = list(block.selected.values())
-    block.cardinality = pyo.Constraint(expr=(least, weighted_sum([1] * len(selected), selected), most))
-    block.failing_excludes, block.meeting_all_includes = pyo.ConstraintList(), pyo.ConstraintList()
+    block.cardinality = pyo.Constraint(
+        expr=(least, weighted_sum([1] * len(selected), selected), most),
+        doc="The number of conditions is within its limits.",
+    )
+    block.failing_excludes = pyo.ConstraintList(doc="A row that fails a selected condition is outside.")
+    block.meeting_all_includes = pyo.ConstraintList(doc="A row that fails no selected condition is inside.")
     with paused_collector:
         for row, inside in block.inside.items():
             failed = [selected[j] for j in np.flatnonzero(~holds[row]).tolist()]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.data.columns import Floats, as_frame, numeric_column, one_per_row
 from slimpyomo.data.dataset import Dataset, Features
 from slimpyomo.data.merging import merge_rows
@@ -41,7 +41,7 @@ class Region(Formulation):
         self.goal, self.features, self.price = goal, tuple(frame.columns), number(price, "price", low=0)
         self.data = Features(self.features, X.sources if isinstance(X, Dataset) else None)
         self.holds, self.weights, self.counts = merged.X == 1, merged.positive, np.bincount(merged.index).astype(float)
-        self.longest = min(whole_number(max_conditions, "max_conditions", low=1), len(self.features))
+        self.longest = min(integer(max_conditions, "max_conditions", low=1), len(self.features))
         self.least, self.most = (0, len(frame)) if sizes is None else _read_sizes(*sizes, len(frame))
 
     def value(self, rule: Iterable[int]) -> float:
@@ -59,7 +59,7 @@ def _read_sizes(least: Any, most: Any, rows: int) -> tuple[int, int]:
     def in_rows(size: Any, name: str) -> float:
         if not isinstance(size, Integral) and 0 < number(size, name) <= 1:
             return float(size * rows)
-        return whole_number(size, f"{name} (a number of rows, or a share up to 1.0)", low=1)
+        return integer(size, f"{name} (a number of rows, or a share up to 1.0)", low=1)
 
     low = 1 if least is None else max(1, math.ceil(in_rows(least, "min_size") - 1e-9))
     high = rows if most is None else min(rows, math.floor(in_rows(most, "max_size") + 1e-9))

@@ -8,7 +8,7 @@ import numpy as np
 import pyomo.environ as pyo
 from numpy.typing import NDArray
 
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError, suggest
@@ -36,7 +36,7 @@ class RuleMaster(Formulation):
     ) -> None:
         super().__init__()
         require_conditions(data, "Convert it with a Binarizer.")
-        most = whole_number(max_complexity, "max_complexity")
+        most = integer(max_complexity, "max_complexity")
         if most < 2:
             raise InputError(
                 f"max_complexity={most} is too small for any rule: a rule costs one plus its conditions. Use 2 or more."
@@ -45,7 +45,7 @@ class RuleMaster(Formulation):
             raise InputError(f"form must be 'dnf' or 'cnf', not {form!r}.")
         if positive_weight == "max":
             raise InputError("positive_weight='max' is for scores. On a rule set, use the block MinTPR(1).")
-        longest = most if max_conditions is None else whole_number(max_conditions, "max_conditions", low=1)
+        longest = most if max_conditions is None else integer(max_conditions, "max_conditions", low=1)
         self.data, self.form, self.most_complex, self.most_rules = data, form, most, most // 2
         self.longest = min(longest, most - 1, len(data.features))
         self.given_rules = [] if rules is None else _read_rules(data, rules, most)
@@ -86,16 +86,16 @@ class RuleMaster(Formulation):
 
     def predictions(self, model: pyo.ConcreteModel) -> NDArray[Any]:
         """Return `flagged` for each original row."""
-        return self._by_row(model, "flagged", pyo.Binary)
+        return self._by_row(model, "flagged", pyo.Binary, doc="Whether a distinct row is predicted positive.")
 
     def hits(self, model: pyo.ConcreteModel) -> NDArray[Any]:
         """Return a variable for each original row: the number of chosen rules that cover it."""
-        return self._by_row(model, "hits", pyo.NonNegativeReals)
+        return self._by_row(model, "hits", pyo.NonNegativeReals, doc="How many chosen rules cover a distinct row.")
 
-    def _by_row(self, model: pyo.ConcreteModel, name: str, domain: Any) -> NDArray[Any]:
+    def _by_row(self, model: pyo.ConcreteModel, name: str, domain: Any, doc: str) -> NDArray[Any]:
         count = len(self.once)
         if model.component(name) is None:
-            model.add_component(name, pyo.Var(range(count), within=domain, bounds=(0, self.most_rules)))
+            model.add_component(name, pyo.Var(range(count), within=domain, bounds=(0, self.most_rules), doc=doc))
             state_coverage(model)
         return np.fromiter(model.component(name).values(), dtype=object, count=count)[self.data.merged.index]
 
@@ -103,9 +103,13 @@ class RuleMaster(Formulation):
 def add_rule_counts(model: pyo.ConcreteModel, master: RuleMaster) -> None:
     """Add what blocks about rules read: `complexity`, `rule_count`, and the conditions in the `longest` rule."""
     model.formulation, model.points = master, _NoPoints()
-    model.complexity = pyo.Var(within=pyo.Integers, bounds=(0, master.most_complex))
-    model.rule_count = pyo.Var(within=pyo.Integers, bounds=(0, master.most_rules))
-    model.longest = pyo.Var(within=pyo.Integers, bounds=(0, master.longest))
+    model.complexity = pyo.Var(
+        within=pyo.Integers, bounds=(0, master.most_complex), doc="The number of rules plus their conditions."
+    )
+    model.rule_count = pyo.Var(within=pyo.Integers, bounds=(0, master.most_rules), doc="The number of rules.")
+    model.longest = pyo.Var(
+        within=pyo.Integers, bounds=(0, master.longest), doc="At least the number of conditions in any chosen rule."
+    )
 
 
 class _NoPoints:

@@ -25,10 +25,11 @@ Rule = tuple[int, ...]  # the positions of its conditions among the features, in
 
 def state_rules(model: pyo.ConcreteModel, rules: Sequence[Rule]) -> None:
     """Make these the model's candidate rules, in place of any others."""
-    features, pool = model.data.features, _renew(model, "pool")
+    features = model.data.features
+    pool = _renew(model, "pool", doc="The candidate rules, and all that depends on them.")
     pool.rules = list(rules)
     pool.conditions = [tuple(features[j] for j in rule) for rule in rules]
-    pool.chosen = pyo.Var(range(len(rules)), within=pyo.Binary)
+    pool.chosen = pyo.Var(range(len(rules)), within=pyo.Binary, doc="Whether a candidate rule is in the rule set.")
     with paused_collector:
         _count_rules(model, pool)
     model.formulation.record(pool)
@@ -37,7 +38,7 @@ def state_rules(model: pyo.ConcreteModel, rules: Sequence[Rule]) -> None:
 
 def state_coverage(model: pyo.ConcreteModel) -> None:
     """Write the constraints that tie the loss, and any variables by row, to the candidates."""
-    cells = _renew(model.pool, "cells")
+    cells = _renew(model.pool, "cells", doc="The groups of rows that every candidate rule treats alike.")
     with paused_collector:
         _cover_rows(model, cells)
     model.formulation.record(cells)
@@ -59,18 +60,18 @@ def _is_cells(block: Any) -> bool:
     return block.ctype is pyo.Block and block is block.model().pool.component("cells") and block.active
 
 
-def _renew(parent: Any, name: str) -> Any:
+def _renew(parent: Any, name: str, doc: str) -> Any:
     if (old := parent.component(name)) is not None:
         refuse_additions(old)
         parent.model().formulation.forget(old)
         parent.del_component(old)
-    parent.add_component(name, pyo.Block())
+    parent.add_component(name, pyo.Block(doc=doc))
     return parent.component(name)
 
 
 def _count_rules(model: pyo.ConcreteModel, pool: Any) -> None:
     chosen, lengths = list(pool.chosen.values()), [len(rule) for rule in pool.rules]
-    pool.counts = pyo.ConstraintList()
+    pool.counts = pyo.ConstraintList(doc="The rule count, the complexity and the longest follow the chosen rules.")
     pool.counts.add(model.rule_count == weighted_sum([1] * len(chosen), chosen))
     pool.counts.add(model.complexity == weighted_sum([1 + length for length in lengths], chosen))
     users: dict[str, list[Any]] = {feature: [] for feature in model.FEATURES}
@@ -78,12 +79,12 @@ def _count_rules(model: pyo.ConcreteModel, pool: Any) -> None:
         pool.counts.add(model.longest >= len(conditions) * variable)
         for feature in conditions:
             users[feature].append(variable)
-    pool.selection = pyo.ConstraintList()
+    pool.selection = pyo.ConstraintList(doc="A feature is selected exactly when a chosen rule has it.")
     for feature, variables in users.items():
         pool.selection.add(model.selected[feature] <= weighted_sum([1] * len(variables), variables))
         for variable in variables:
             pool.selection.add(model.selected[feature] >= variable)
-    pool.no_rule_absorbs_another = pyo.ConstraintList()
+    pool.no_rule_absorbs_another = pyo.ConstraintList(doc="No chosen rule has all the conditions of another.")
     variable_of = dict(zip(pool.rules, chosen, strict=True))
     for rule, variable in variable_of.items():
         parts: Any = (part for length in range(1, len(rule)) for part in combinations(rule, length))
@@ -103,8 +104,8 @@ def _cover_rows(model: pyo.ConcreteModel, cells: Any) -> None:
         return np.bincount(cells.cell_of, costs, count).astype(np.float64)
 
     once, each = by_cell(formulation.once), by_cell(formulation.each)
-    cells.covered = pyo.Var(range(count), bounds=(0, 1))
-    cells.coverage = pyo.ConstraintList()
+    cells.covered = pyo.Var(range(count), bounds=(0, 1), doc="Whether some chosen rule covers a cell.")
+    cells.coverage = pyo.ConstraintList(doc="A cell's coverage follows the chosen rules that cover it.")
     coverers = [[chosen[k] for k in np.flatnonzero(covers).tolist()] for covers in cells.covers]
     for cell, covered in cells.covered.items():
         covering = coverers[cell]
@@ -114,8 +115,10 @@ def _cover_rows(model: pyo.ConcreteModel, cells: Any) -> None:
             for variable in covering:
                 cells.coverage.add(covered >= variable)
     loss = weighted_sum([*once, *(each @ cells.covers)], [*cells.covered.values(), *chosen])
-    cells.loss_counts_mistakes = pyo.Constraint(expr=model.loss == formulation.empty_loss + loss)
-    cells.by_row = pyo.ConstraintList()
+    cells.loss_counts_mistakes = pyo.Constraint(
+        expr=model.loss == formulation.empty_loss + loss, doc="The loss is the cost of the mistakes."
+    )
+    cells.by_row = pyo.ConstraintList(doc="Each distinct row's prediction and hits are those of its cell.")
     # Each row of data has a constraint, so these are plain sums of terms, which are quick to build and to check.
     cell_of, is_cnf = cells.cell_of.tolist(), formulation.form == "cnf"
     for row, flag in (flagged or {}).items():

@@ -55,17 +55,28 @@ class ZeroOne(ScoreFormulation):
     def add_tie_breaks(self, model: pyo.ConcreteModel, alarmed: Indicators) -> None:
         """Add what `solve` minimizes among cards of least objective: any second loss, then the points' magnitudes."""
         if self.second_loss:
-            model.false_alarms = pyo.Var(within=pyo.NonNegativeReals)
+            model.false_alarms = pyo.Var(
+                within=pyo.NonNegativeReals, doc="The false positives, as a share of all weight."
+            )
             alarms = _share(model.data.merged.negative, alarmed)
-            model.false_alarms_are_counted = pyo.Constraint(expr=model.false_alarms >= alarms)
+            model.false_alarms_are_counted = pyo.Constraint(
+                expr=model.false_alarms >= alarms, doc="Each flagged negative counts as a false positive."
+            )
         magnitudes = {j: (0, max(-points.lb, points.ub)) for j, points in model.points.items()}
-        model.magnitude = pyo.Var(model.FEATURES, within=pyo.Integers, bounds=magnitudes)
+        model.magnitude = pyo.Var(
+            model.FEATURES,
+            within=pyo.Integers,
+            bounds=magnitudes,
+            doc="At least the absolute value of a feature's points, to break ties.",
+        )
 
-        @model.Constraint(model.FEATURES, (1, -1))
+        @model.Constraint(
+            model.FEATURES, (1, -1), doc="A magnitude is at least the points, and at least minus the points."
+        )
         def magnitude_covers_points(m: Any, j: str, sign: int) -> Any:
             return m.magnitude[j] >= sign * m.points[j]
 
-        @model.Constraint(model.FEATURES)
+        @model.Constraint(model.FEATURES, doc="A selected feature has a magnitude of at least 1.")
         def selected_has_magnitude(m: Any, j: str) -> Any:
             return m.magnitude[j] >= m.selected[j]
 

@@ -15,7 +15,7 @@ from slimpyomo.cards.kinds import STAGED_CARDS
 from slimpyomo.cards.rule_set import Coverage, RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.cards.staged_card import StagedCard
-from slimpyomo.data.checks import number, positive_number, whole_number
+from slimpyomo.data.checks import integer, number, positive_number
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import label_of
 from slimpyomo.errors import InputError
@@ -153,7 +153,7 @@ def _check_magnitudes(fields: Mapping[str, Any]) -> None:
 def _checked_band(band: Band) -> Band:
     for name, value in band._asdict().items():
         number(value, f"A band's {name}", -_LARGEST_REAL, _LARGEST_REAL)
-    whole_number(band.rows, "A band's rows", 1, _LARGEST_INTEGER)
+    integer(band.rows, "A band's rows", 1, _LARGEST_INTEGER)
     number(band.high, "A band's high", low=band.low)
     number(band.positive_weight, "A band's positive_weight", 0, positive_number(band.weight, "A band's weight"))
     return band
@@ -173,8 +173,8 @@ def _checked_counts(
     for label, counts in bands.items():
         if not isinstance(counts, list) or len(counts) != 2:
             raise InputError(f"the counts of the bin {label!r} are {counts!r}")
-        rows = whole_number(counts[0], "A bin's rows", 0, _LARGEST_INTEGER)
-        checked[label] = rows, whole_number(counts[1], "A bin's events", 0, rows)
+        rows = integer(counts[0], "A bin's rows", 0, _LARGEST_INTEGER)
+        checked[label] = rows, integer(counts[1], "A bin's events", 0, rows)
     if len(weights) != len(event_weights) or len(weights) not in (0, len(bands)):
         raise InputError("a column's weights are not one for each of its bins")
     return ColumnCounts(
@@ -188,6 +188,6 @@ def _checked_counts(
 
 
 def _checked_coverage(coverage: Coverage) -> Coverage:
-    whole_number(coverage.rows, "A rule's rows", 0, _LARGEST_INTEGER)
+    integer(coverage.rows, "A rule's rows", 0, _LARGEST_INTEGER)
     number(coverage.correct_weight, "A rule's correct_weight", 0, number(coverage.weight, "A rule's weight", low=0))
     return coverage

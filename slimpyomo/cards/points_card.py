@@ -10,7 +10,7 @@ import pandas as pd
 from slimpyomo.cards import pmml, reasons, sql
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.cards.card import Card, checked_names
-from slimpyomo.data.checks import positive_number, whole_number
+from slimpyomo.data.checks import integer, positive_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.raw import RawColumn
@@ -106,7 +106,7 @@ class PointsCard(Card):
         return pmml.as_pmml(self, self._formulas)
 
     def _settle(self, **own: Any) -> None:
-        points = {str(name): whole_number(p, f"The points of {name!r}") for name, p in self.points.items()}
+        points = {str(name): integer(p, f"The points of {name!r}") for name, p in self.points.items()}
         super()._settle(
             points={name: value for name, value in points.items() if value},
             scale=positive_number(self.scale, "scale"),

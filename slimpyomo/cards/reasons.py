@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from slimpyomo.cards.protocols import Points
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.line_names import label_of
 
@@ -36,7 +36,7 @@ def rank_reasons(
 
     With `words` for each column and row, those are the reasons, and the column is named beside them.
     """
-    top = whole_number(top, "top", 1, 1000)
+    top = integer(top, "top", 1, 1000)
     names = np.array([*added, *[None] * top], dtype=object)
     points = np.column_stack([*added.values(), np.zeros((len(index), top))])
     order = np.argsort(-points, axis=1, kind="stable")[:, :top]

@@ -187,10 +187,10 @@ def _estimator(options: argparse.Namespace) -> Any:
     from sklearn.base import clone
 
     from slimpyomo.cli.blocks import read_blocks
-    from slimpyomo.data.checks import number, whole_number
+    from slimpyomo.data.checks import integer, number
 
     if options.max_size is not None:
-        whole_number(options.max_size, "--max-size", low=0)
+        integer(options.max_size, "--max-size", low=0)
     if options.time_limit != math.inf:
         number(options.time_limit, "--time-limit", low=0)
     if options.folds < 0 or options.folds == 1:

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.data.column_options import as_names, by_column, columns_named, own_cuts
 from slimpyomo.data.columns import one_per_row, refuse_repeats
 from slimpyomo.data.cuts import Cut
@@ -283,7 +283,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
         if outcome is None and (self.strategy in ("outcome", "balanced") or self.group_categories):
             option = "group_categories=True" if self.group_categories else f"strategy={self.strategy!r}"
             raise InputError(f"{option} needs a y with two labels. Pass one, or use strategy='quantile' alone.")
-        max_cuts, min_share = whole_number(self.max_cuts, "max_cuts", 1, 100), number(self.min_share, "min_share", 0, 1)
+        max_cuts, min_share = integer(self.max_cuts, "max_cuts", 1, 100), number(self.min_share, "min_share", 0, 1)
         return counted, Cutter(
             weights[counted],
             outcome,

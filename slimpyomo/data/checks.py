@@ -23,7 +23,7 @@ def positive_number(value: Any, name: str) -> float:
     return float(value)
 
 
-def whole_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> int:
+def integer(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> int:
     if not number(value, name, low, high).is_integer():
         raise InputError(f"{name} must be an integer, not {value!r}.")
     return int(value)

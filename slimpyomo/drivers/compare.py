@@ -10,7 +10,7 @@ import pandas as pd
 import pyomo.environ as pyo
 
 from slimpyomo.cards.card import Card
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
@@ -61,7 +61,7 @@ def alternatives(
     0.583 {'bp': 1, 's5': 1}
     0.585 {'s5': 2}
     """
-    most = (5 if within is None else math.inf) if n is None else whole_number(n, "n", low=1)
+    most = (5 if within is None else math.inf) if n is None else integer(n, "n", low=1)
     tolerance = math.inf if within is None else number(within, "within", low=0)
     if by not in ("features", "sources"):
         raise InputError(f"by must be 'features' or 'sources', not {by!r}.")

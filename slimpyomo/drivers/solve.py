@@ -6,7 +6,7 @@ from typing import Any
 import pyomo.environ as pyo
 
 from slimpyomo.cards.card import Card
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.drivers.core.control import Callback, Control
 from slimpyomo.drivers.core.family import Family, read_settings
 from slimpyomo.drivers.core.search import DEFAULT_GAP
@@ -115,7 +115,7 @@ def solve(
     if shards is not None:
         if method != "auto" or not isinstance(formulation, ScoreFormulation):
             raise InputError("Only a score's branch and bound, with method='auto', runs in shards. Leave shards out.")
-        settings = settings._replace(shards=(shards := whole_number(shards, "shards", low=1)))
+        settings = settings._replace(shards=(shards := integer(shards, "shards", low=1)))
         warm_up(family.kernels, silent=verbose is not None and not verbose)
         warm_up_workers(family.kernels, shards)
     return family.solve(model, adapter, method, settings, time_limit, verbose, control)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
@@ -94,8 +94,8 @@ def rounding_baselines(
     >>> rounding_baselines(data, max_size=2, cv=None, penalties=10)["naive"].points
     {'bmi': 1, 's5': 1}
     """
-    whole, count = _Rows(require_dataset(data), slice(None)), whole_number(penalties, "penalties", 2)
-    max_size, max_points = whole_number(max_size, "max_size", 0), whole_number(max_points, "max_points", 1, MOST_POINTS)
+    whole, count = _Rows(require_dataset(data), slice(None)), integer(penalties, "penalties", 2)
+    max_size, max_points = integer(max_size, "max_size", 0), integer(max_points, "max_points", 1, MOST_POINTS)
     ratios = [number(ratio, "Each of l1_ratios", 0, 1) for ratio in np.ravel(np.array(l1_ratios, dtype=object))]
     folds = [] if cv is None else split(Sample.read(np.zeros((len(data), 1)), data.labels()), cv, seed)
 

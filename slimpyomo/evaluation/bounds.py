@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from slimpyomo.data.checks import number, positive_number, whole_number
+from slimpyomo.data.checks import integer, number, positive_number
 from slimpyomo.data.columns import as_frame, numeric_column
 from slimpyomo.errors import InputError
 
@@ -39,9 +39,9 @@ def count_cards(
     >>> count_cards(2, max_points=1, max_intercept=1)
     27
     """
-    features, max_points = whole_number(features, "features", 0), whole_number(max_points, "max_points", 0)
-    max_intercept = whole_number(max_intercept, "max_intercept", 0)
-    sizes = range(1 + min(features, features if max_size is None else whole_number(max_size, "max_size", 0)))
+    features, max_points = integer(features, "features", 0), integer(max_points, "max_points", 0)
+    max_intercept = integer(max_intercept, "max_intercept", 0)
+    sizes = range(1 + min(features, features if max_size is None else integer(max_size, "max_size", 0)))
 
     def multiples_of(unit: int) -> int:
         points = sum(math.comb(features, size) * (2 * (max_points // unit)) ** size for size in sizes)
@@ -107,7 +107,7 @@ def generalization_gap(cards: int, rows: int, delta: float = 0.05) -> float:
     >>> round(generalization_gap(cards=10**9, rows=10_000), 3)
     0.034
     """
-    return math.sqrt(_log_odds_against(cards, delta) / (2 * whole_number(rows, "rows", 1)))
+    return math.sqrt(_log_odds_against(cards, delta) / (2 * integer(rows, "rows", 1)))
 
 
 def subsample_gap(cards: int, rows: int, sampled: int, loss_range: float, delta: float = 0.05) -> float:
@@ -135,8 +135,8 @@ def subsample_gap(cards: int, rows: int, sampled: int, loss_range: float, delta:
     >>> round(subsample_gap(2**5, rows=100_000, sampled=10_000, loss_range=5), 3)
     0.085
     """
-    n = whole_number(rows, "rows", 1)
-    m = whole_number(sampled, "sampled", 1, n)
+    n = integer(rows, "rows", 1)
+    m = integer(sampled, "sampled", 1, n)
     unseen = min(1 - (m - 1) / n, (1 - m / n) * (1 + 1 / m))
     return number(loss_range, "loss_range", low=0) * math.sqrt(unseen * _log_odds_against(cards, delta) / (2 * m))
 
@@ -160,7 +160,7 @@ def lossless_range(features: int) -> tuple[int, int]:
     >>> lossless_range(5)
     (6, 30)
     """
-    d = whole_number(features, "features", 0, 10_000)
+    d = integer(features, "features", 0, 10_000)
     points = math.isqrt((d + 1) ** (d + 1)) >> d
     return points, max(1, d * points)
 
@@ -199,7 +199,7 @@ def rounding_range(X: Any, coefficients: Any, intercept: float | None = None, *,
         columns, b = [*columns, np.ones(len(frame))], [*b, number(intercept, "intercept")]
     rows = np.column_stack(columns)
     margins = np.abs(rows @ b) / (np.linalg.norm(b) or 1.0)
-    kept = np.argsort(margins, kind="stable")[whole_number(changed, "changed", 0, len(rows) - 1) :]
+    kept = np.argsort(margins, kind="stable")[integer(changed, "changed", 0, len(rows) - 1) :]
     if margins[kept[0]] == 0:
         raise InputError(
             f"{np.count_nonzero(margins == 0)} rows lie on the boundary, where no range is sure to keep them. "
@@ -212,4 +212,4 @@ def _log_odds_against(cards: int, delta: float) -> float:
     if not 0 < number(delta, "delta") < 1:
         raise InputError(f"delta must lie between 0 and 1, such as 0.05, not {delta!r}.")
     is_huge = isinstance(cards, int) and cards > 2**1000  # beyond a float
-    return math.log(cards if is_huge else whole_number(cards, "cards", 1)) - math.log(delta)
+    return math.log(cards if is_huge else integer(cards, "cards", 1)) - math.log(delta)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.columns import plain
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.sample import Positions, Sample
@@ -22,7 +22,7 @@ _FOR_SUBGROUPS = "To measure subgroups that the folds may split, pass them as su
 def split(sample: Sample, cv: Any, seed: int) -> Folds:
     positions, labels, groups = np.arange(len(sample)), pd.factorize(sample.y)[0], sample.group_codes()
     if isinstance(cv, Real | str) or cv is None:
-        pairs = _stratified(sample, whole_number(cv, "cv", low=2), whole_number(seed, "seed", 0, 2**32 - 1))
+        pairs = _stratified(sample, integer(cv, "cv", low=2), integer(seed, "seed", 0, 2**32 - 1))
     elif hasattr(cv, "split"):
         try:
             pairs = list(cv.split(sample.X, labels) if groups is None else cv.split(sample.X, labels, groups))

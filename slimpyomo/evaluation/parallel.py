@@ -11,7 +11,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.raw_table import Part
 from slimpyomo.data.targets import read_weights
 from slimpyomo.drivers.unproved import UnprovedWarning
@@ -36,7 +36,7 @@ class Fit(NamedTuple):
 
 def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any]:
     """Return a fitted clone for each fit. Warnings come back from the workers, and each is given once."""
-    if n_jobs is not None and whole_number(n_jobs, "n_jobs") == 0:
+    if n_jobs is not None and integer(n_jobs, "n_jobs") == 0:
         raise InputError("n_jobs cannot be 0. Give a number of workers, or -1 for one a core.")
     starts = [k for k, fit in enumerate(fits) if not fit.follows]
     chains = [fits[start:end] for start, end in pairwise([*starts, len(fits)])]

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from slimpyomo.cards.card import checked_names
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.data.column_options import by_column
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import category_key, spelling
@@ -99,8 +99,8 @@ def published_card(
 def _lines(key: Any, value: Any, ordered: Any) -> list[tuple[Cut | str, int]]:
     if not isinstance(value, Mapping):
         line = key if isinstance(key, Cut) else read_line(str(key)) or str(key)
-        return [(line, whole_number(value, f"The points of {str(key)!r}"))]
-    bands = {label: whole_number(points, f"The points of {label!r}") for label, points in value.items()}
+        return [(line, integer(value, f"The points of {str(key)!r}"))]
+    bands = {label: integer(points, f"The points of {label!r}") for label, points in value.items()}
     return [*read_bands(str(key), bands, ordered.get(key, ()) if isinstance(ordered, Mapping) else ())]
 
 

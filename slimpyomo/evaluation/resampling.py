@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.evaluation.fitted import card_of
 from slimpyomo.evaluation.folds import Folds, resample, split
 from slimpyomo.evaluation.intervals import checked_level
@@ -125,7 +125,7 @@ def bootstrap_optimism(
     """
     check_estimator(estimator)
     sample, level = Sample.read(X, y, sample_weight, together=groups), checked_level(level)
-    draws = resample(sample, whole_number(resamples, "resamples", 1), whole_number(seed, "seed", 0))
+    draws = resample(sample, integer(resamples, "resamples", 1), integer(seed, "seed", 0))
     fits = [Fit(f"resample {k}", estimator, rows) for k, rows in enumerate(draws, 1)]
     whole, *refitted = fit_all([Fit("the fit on all rows", estimator), *fits], sample, n_jobs)
     outcome = card_of(whole)._outcome

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.cards.scorecard import Scorecard
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError, list_some, suggest
@@ -109,7 +109,7 @@ def round_logistic(
     if rounding not in ROUNDINGS:
         raise InputError(f"There is no rounding {rounding!r}. Choose from {list_some(ROUNDINGS)}.")
     real = np.array([*_by_feature(coefficients, require_dataset(data)), number(intercept, "intercept", -1e9, 1e9)])
-    rounder = Rounder(*data.merged[:3], whole_number(max_points, "max_points", 1, MOST_POINTS))
+    rounder = Rounder(*data.merged[:3], integer(max_points, "max_points", 1, MOST_POINTS))
     points = rounder.round(real, rounding)
     return counted_card(data, rounder.polish(points) if polish else points)
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from slimpyomo.cards.card import Card
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.column_options import as_names
 from slimpyomo.data.columns import numeric_column
 from slimpyomo.data.cuts import Cut
@@ -57,7 +57,7 @@ class Lines:
             else:
                 self._add(new if isinstance(new, Cut) else read_line(str(new)) or str(new), frame)
         for name, value in _mapping(points, "points", "{'age >= 62': 2}").items():
-            self.fixed[self._one(self._old_names.get(name, name))] = whole_number(value, f"The points of {name!r}")
+            self.fixed[self._one(self._old_names.get(name, name))] = integer(value, f"The points of {name!r}")
         return self
 
     def _move(self, line: str, value: Any, frame: pd.DataFrame) -> None:

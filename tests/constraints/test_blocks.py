@@ -19,7 +19,7 @@ from tests.oracles.scores import Rule, check, random_problem
         (lambda y: c.AtMost(1, ["feverr"]), "Did you mean 'fever'"),
         (lambda y: c.Signs(negative="Cough"), "Did you mean 'cough'"),
         (lambda y: c.MaxSize(-1), "at least 0"),
-        (lambda y: c.MaxSize(2.5), "whole number"),
+        (lambda y: c.MaxSize(2.5), "an integer"),
         (lambda y: c.AtLeast(1, []), "no names"),
         (lambda y: c.Prices({"fever": -1}), "price of 'fever'"),
         (lambda y: c.MissingDataPrice({"fever": 999}), "between 0 and 200"),

@@ -15,7 +15,7 @@ from tests.oracles.scores import random_problem
         (models.riskslim_mip, {"points": {"fever": set()}}, r"points\['fever'\] is the empty range"),
         (models.riskslim_mip, {"points": {"fevr": (0, 1)}}, "Did you mean 'fever'"),
         (models.riskslim_mip, {"points": [-5, 5]}, "a range such as"),
-        (models.riskslim_mip, {"points": (0, 2.5)}, "whole number"),
+        (models.riskslim_mip, {"points": (0, 2.5)}, "an integer"),
         (models.riskslim_mip, {"intercept": (1, 0)}, "intercept is the empty range"),
         (models.riskslim_mip, {"scale": 0}, "scale must be above 0"),
         (models.riskslim_mip, {"c0": -1}, "c0 must be at least 0"),

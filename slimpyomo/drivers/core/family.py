@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import joblib
 import pyomo.environ as pyo
 
-from slimpyomo.data.checks import number, whole_number
+from slimpyomo.data.checks import integer, number
 from slimpyomo.drivers.core.checkpoint import Checkpoint
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.conflict import explain_conflict
@@ -90,7 +90,7 @@ class Family(NamedTuple):
 def read_settings(time_limit: float | None, n_jobs: int | None, seed: int, gap: float) -> Settings:
     if time_limit is not None and time_limit != math.inf:
         number(time_limit, "time_limit", low=0)
-    return Settings(number(gap, "gap", 0, 1), whole_number(seed, "seed", 0, 2**30), _threads(n_jobs))
+    return Settings(number(gap, "gap", 0, 1), integer(seed, "seed", 0, 2**30), _threads(n_jobs))
 
 
 @contextmanager
@@ -104,6 +104,6 @@ def running(time_limit: float | None) -> Iterator[Clock]:
 def _threads(n_jobs: int | None) -> int:
     if n_jobs is None:
         return int(joblib.cpu_count())
-    if whole_number(n_jobs, "n_jobs") == 0:
+    if integer(n_jobs, "n_jobs") == 0:
         raise InputError("n_jobs cannot be 0. Give a number of threads, or -1 for all cores.")
     return int(n_jobs if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + n_jobs))

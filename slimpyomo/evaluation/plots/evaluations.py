@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from slimpyomo.cards.score_forms import span
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.follow_up import kaplan_meier
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.calibration import calibration_groups
@@ -187,7 +187,7 @@ def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups:
         raise InputError("Kaplan-Meier curves need times to an event. Evaluate a survival card, or use plot_roc.")
     rows, card = evaluation.predictions[evaluation.predictions["weight"] > 0], evaluation.cards[0]
     key, form = ("total", "{:.6g}") if len(evaluation.cards) == 1 else ("risk", "{:.0%}")
-    place = pooled_places(rows, rows[key].to_numpy(), whole_number(groups, "groups", 1, 20))
+    place = pooled_places(rows, rows[key].to_numpy(), integer(groups, "groups", 1, 20))
     horizons, ax = card._outcome.stages_in(rows), axes_for(ax)
     for k, group in reversed(list(rows.groupby(place))):
         times, survival, _ = kaplan_meier(*(group[name].to_numpy() for name in ("time", "event", "weight")))

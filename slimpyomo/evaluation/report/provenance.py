@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.layout import Grid
 from slimpyomo.cards.rule_set import RuleSet
-from slimpyomo.data.checks import whole_number
+from slimpyomo.data.checks import integer
 from slimpyomo.data.line_names import in_words
 from slimpyomo.drivers.compare import alternatives
 from slimpyomo.drivers.result import Result
@@ -83,7 +83,7 @@ def raw_names(model: Any) -> dict[str, str]:
 
 
 def describe_runners_up(model: Any, given: Any, sample: Sample | None) -> list[Part]:
-    results = given if isinstance(given, Sequence) else _runners_up(model, whole_number(given, "runners_up", 0), sample)
+    results = given if isinstance(given, Sequence) else _runners_up(model, integer(given, "runners_up", 0), sample)
     if not results:
         return []
     best = certified(model)
