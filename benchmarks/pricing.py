@@ -16,8 +16,8 @@ from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Settings
 from slimpyomo.drivers.rules.column_generation import Relaxation
 from slimpyomo.drivers.rules.pricing import Found, exactly
-from slimpyomo.drivers.rules.reading import read_rule_model
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.standard_form import read_rule_model
 from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.linear.linearize import Linearized

@@ -17,7 +17,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.drivers.core.feasibility import FeasibilityCheck
 from slimpyomo.drivers.result import Result
-from slimpyomo.drivers.scores.reading import ScoreStandardForm
+from slimpyomo.drivers.scores.standard_form import ScoreStandardForm
 from slimpyomo.drivers.solve import family_of, solve
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.warm_up import warm_up

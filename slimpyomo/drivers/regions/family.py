@@ -18,7 +18,7 @@ from slimpyomo.drivers.cuts.cpa import run_cpa
 from slimpyomo.drivers.cuts.master import Master
 from slimpyomo.drivers.regions.result import HeavySet
 from slimpyomo.drivers.regions.search import best_conjunction
-from slimpyomo.drivers.rules.reading import rules_of
+from slimpyomo.drivers.rules.standard_form import rules_of
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import LOW

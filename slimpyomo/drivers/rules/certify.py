@@ -8,9 +8,9 @@ import pandas as pd
 
 from slimpyomo.drivers.core.verify import certificate, require, verify
 from slimpyomo.drivers.rules.choice import set_pool_values
-from slimpyomo.drivers.rules.reading import COMPLEXITY, LOSS
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.standard_form import COMPLEXITY, LOSS
 from slimpyomo.models.parts.rule_pool import state_rules
 from slimpyomo.models.parts.zero_one import describe_errors
 

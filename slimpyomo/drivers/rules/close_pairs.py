@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.drivers.core.clock import Clock
-from slimpyomo.drivers.rules.reading import SIZE, RuleStandardForm
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.standard_form import SIZE, RuleStandardForm
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
 from slimpyomo.kernels.lanes import LANES
 from slimpyomo.kernels.rules.conditions import pack

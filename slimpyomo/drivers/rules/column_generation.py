@@ -16,8 +16,8 @@ from scipy import sparse
 
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules.pricing import Found, by_extension
-from slimpyomo.drivers.rules.reading import COMPLEXITY, RULE_COUNT
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.standard_form import COMPLEXITY, RULE_COUNT
 from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.models.parts.rule_pool import Rule

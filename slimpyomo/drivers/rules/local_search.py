@@ -6,8 +6,8 @@ import numpy as np
 
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules.pricing import by_extension
-from slimpyomo.drivers.rules.reading import COMPLEXITY, LONGEST, RULE_COUNT, SIZE
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.standard_form import COMPLEXITY, LONGEST, RULE_COUNT, SIZE
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.kernels.rules.conjunctions import PricingProblem

@@ -11,8 +11,8 @@ from slimpyomo.drivers.rules.close_pairs import bound_by_close_pairs
 from slimpyomo.drivers.rules.column_generation import ExactPricing, Relaxation
 from slimpyomo.drivers.rules.local_search import LocalSearch
 from slimpyomo.drivers.rules.pricing import Found, by_ip, exactly
-from slimpyomo.drivers.rules.reading import read_rule_model
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.standard_form import read_rule_model
 from slimpyomo.kernels.rules.conjunctions import PricingProblem
 from slimpyomo.solvers.base import Solver
 

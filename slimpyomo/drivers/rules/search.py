@@ -9,7 +9,7 @@ import numpy as np
 from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.drivers.core.feasibility import Completion
 from slimpyomo.drivers.core.search import Search
-from slimpyomo.drivers.rules.reading import COMPLEXITY, LOSS, RuleStandardForm
+from slimpyomo.drivers.rules.standard_form import COMPLEXITY, LOSS, RuleStandardForm
 from slimpyomo.models.parts.rule_pool import Rule
 from slimpyomo.solvers.program import least_activity
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.trials import Trials
-from slimpyomo.drivers.scores.reading import ScoreStandardForm
+from slimpyomo.drivers.scores.standard_form import ScoreStandardForm
 from slimpyomo.errors import list_some
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.models.parts.link import best_link

@@ -15,8 +15,8 @@ from slimpyomo.drivers.core.verify import added_cuts, certificate, require, veri
 from slimpyomo.drivers.result import UNSEEN_LOSS, Result
 from slimpyomo.drivers.scores.calibration_cost import calibration_cost
 from slimpyomo.drivers.scores.loss import Loss
-from slimpyomo.drivers.scores.reading import read_score
 from slimpyomo.drivers.scores.search import ScoreSearch
+from slimpyomo.drivers.scores.standard_form import read_score
 from slimpyomo.kernels.tree.propagation import LOW
 from slimpyomo.solvers.base import Solver
 from slimpyomo.warning_classes import CalibrationWarning

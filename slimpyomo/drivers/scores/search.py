@@ -11,7 +11,7 @@ import numpy as np
 from slimpyomo.drivers.core.feasibility import FeasibilityCheck
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
 from slimpyomo.drivers.scores.probing import implied_constraints
-from slimpyomo.drivers.scores.reading import ScoreStandardForm
+from slimpyomo.drivers.scores.standard_form import ScoreStandardForm
 from slimpyomo.errors import SlimPyomoError
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, propagate, restrict

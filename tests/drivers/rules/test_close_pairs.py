@@ -7,8 +7,8 @@ import slimpyomo as sp
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.search import Settings
 from slimpyomo.drivers.rules import close_pairs
-from slimpyomo.drivers.rules.reading import read_rule_model
 from slimpyomo.drivers.rules.search import RuleSearch
+from slimpyomo.drivers.rules.standard_form import read_rule_model
 from slimpyomo.kernels.rules.conditions import pack
 from slimpyomo.linear.linearize import Linearized
 from slimpyomo.models import rule_set_hamming_ip, rule_set_ip

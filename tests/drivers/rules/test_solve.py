@@ -13,7 +13,7 @@ import slimpyomo as sp
 from slimpyomo import constraints as c
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.rules import local_search
-from slimpyomo.drivers.rules.reading import RuleStandardForm
+from slimpyomo.drivers.rules.standard_form import RuleStandardForm
 from slimpyomo.models import riskslim_mip, rule_set_hamming_ip, rule_set_ip
 from tests.data.public import public_file
 from tests.oracles.rules import conditions, noisy_labels

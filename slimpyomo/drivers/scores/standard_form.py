@@ -28,7 +28,6 @@ from slimpyomo.models.parts.formulation import ScoreFormulation, losses_of
 from slimpyomo.models.parts.indicators import indicators_of
 
 
-# A checkpoint's fingerprint hashes this class by its module and name. Moving it stops older results from resuming.
 class Flagged(NamedTuple):
     """The indicator variables, which come last: each is 1 exactly when its row's score is above its threshold."""
 
