@@ -3,13 +3,13 @@
 import numpy as np
 
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.compile import inline, simd
+from slimpyomo.kernels.compile import inner, simd
 
 _LOG_2 = 0.6931471805599453
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
-@inline
+@inner
 def decay(x: float) -> float:
     """Return exp(-x) for x >= 0, within 1e-14: a Taylor series at x / 64, squared six times."""
     t = (x if x < 40.0 else 40.0) * (-1.0 / 64.0)
@@ -25,7 +25,7 @@ def decay(x: float) -> float:
     return y * y
 
 
-@inline
+@inner
 def log(x: float) -> float:
     """Return log(x) for a normal x > 0, within rounding: the exponent, plus a series in the mantissa."""
     bits = np.float64(x).view(np.int64)
@@ -72,6 +72,6 @@ def copy(out: Floats, values: Floats) -> None:
         out[i] = values[i]
 
 
-@inline
+@inner
 def clip(x: float, low: float, high: float) -> float:
     return low if x < low else high if x > high else x

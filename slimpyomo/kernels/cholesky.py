@@ -3,12 +3,12 @@
 import numpy as np
 
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import simd, simd_inline, variable
+from slimpyomo.kernels.compile import simd, variable
 
 JITTER = 1e-10  # of the diagonal
 
 
-@simd_inline
+@simd
 def _overlap(a: Floats, b: Floats, length: int) -> float:
     total = 0.0
     for k in range(length):

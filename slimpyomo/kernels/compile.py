@@ -13,7 +13,7 @@ try:
     from slimpyomo.kernels.shortcuts import options_for
 except Exception:  # whatever has changed inside Numba, its public API still holds
 
-    def options_for(placing: str, allocates: bool, is_entry: bool) -> dict[str, Any]:
+    def options_for(is_unit: bool, allocates: bool, is_entry: bool) -> dict[str, Any]:
         return {}
 
 
@@ -25,15 +25,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 CACHE = Cache(manner=f"{options_for.__module__} {bool(numba.config.BOUNDSCHECK)}")
 
 
-def _compiler(placing: str, allocates: bool, is_entry: bool = False, **options: Any) -> Callable[[Function], Function]:
+def _compiler(
+    allocates: bool, is_unit: bool = False, is_entry: bool = False, **options: Any
+) -> Callable[[Function], Function]:
     common = {"nogil": True, "error_model": "numpy", "fastmath": False}
-    return numba.njit(**(common | options_for(placing, allocates, is_entry) | options))
+    return numba.njit(**(common | options_for(is_unit, allocates, is_entry) | options))
 
 
 def _cached(function: Function, allocates: bool, is_entry: bool) -> Function:
     if numba.config.DISABLE_JIT:
-        return np.errstate(all="ignore")(function)  # as in machine code, whole numbers wrap and floats overflow
-    compiled = _compiler("unit", allocates, is_entry)(function)
+        return np.errstate(all="ignore")(function)  # as in machine code, integers wrap and floats overflow
+    compiled = _compiler(allocates, is_unit=True, is_entry=is_entry)(function)
     CACHE.attach(compiled)
     return compiled
 
@@ -48,16 +50,11 @@ def shared(function: Function) -> Function:
     return _cached(function, allocates=False, is_entry=False)
 
 
-# The rest can be called by other kernels only. Those that allocate nothing keep no reference counts,
-# which threads would fight over.
-kernel = _compiler("compact", allocates=True)
-inner = _compiler("compact", allocates=False)
-# A step of a hot loop, merged into its caller.
-inline = _compiler("merged", allocates=False)
+# The rest can be called by other kernels only.
+kernel = _compiler(allocates=True)
+inner = _compiler(allocates=False)
 # A hot loop. Its sums may be reordered, but infinities keep their meaning.
-_REORDERING = {"contract", "reassoc", "nsz"}
-simd = _compiler("apart", allocates=False, fastmath=_REORDERING)
-simd_inline = _compiler("merged", allocates=False, fastmath=_REORDERING)
+simd = _compiler(allocates=False, fastmath={"contract", "reassoc", "nsz"})
 
 
 @intrinsic

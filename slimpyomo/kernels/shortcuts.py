@@ -1,4 +1,7 @@
-"""Shortcuts through Numba's internals, which make kernels quicker to compile and to share between threads.
+"""Two shortcuts through Numba's internals. The manual's page on the architecture says what each saves.
+
+A *unit* becomes machine code once, and its callers link to it by name, where Numba would compile it into each of them.
+And a kernel that allocates nothing keeps no reference counts, which threads would fight over.
 
 Importing this module fails if the internals are not as it expects. `compile.py` then uses the public API alone.
 """
@@ -10,9 +13,8 @@ import llvmlite.binding
 import numba
 from numba.core import cpu, types
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import CompilerBase, DefaultPassBuilder, Flags
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import register_pass
-from numba.core.lowering import Lower
 from numba.core.typed_passes import NativeLowering
 
 _IS_TESTED_RELEASE = numba.version_info.short <= (0, 68)
@@ -24,22 +26,12 @@ _RELIED_ON = {
         "_get_module_for_linking",
         "enable_object_caching",
     ),
-    Lower: ("setup_function",),
-    NativeLowering: ("lowering_class", "run_pass"),
+    NativeLowering: ("run_pass",),
     DefaultPassBuilder: ("define_nopython_pipeline",),
     cpu.CPUTargetOptions: ("_nrt", "no_cpython_wrapper", "no_cfunc_wrapper"),
 }
 if not all(hasattr(owner, name) for owner, names in _RELIED_ON.items() for name in names):
     raise ImportError("Numba's internals have changed.")
-
-
-class _QuickFlags(Flags):
-    """Numba compares its flags whenever it looks up an operator, which takes a tenth of its time."""
-
-    _DEFAULTS = Flags().values()
-
-    def values(self) -> dict[str, Any]:
-        return self._DEFAULTS | self._values
 
 
 class _Load(NamedTuple):
@@ -63,7 +55,7 @@ class _Code(JITCodeLibrary):
         super().__init__(state.targetctx.codegen(), state.func_id.func_qualname)
         self._units, loads = set(), set()
         for callee in {kind.dispatcher for kind in state.typemap.values() if isinstance(kind, types.Dispatcher)}:
-            if callee._compiler.pipeline_class is _PIPELINES["unit"]:
+            if callee._compiler.pipeline_class is _PIPELINES[True]:
                 self._units |= {compiled.library for compiled in callee.overloads.values()}
                 loads |= {_Load(callee.__module__, callee.__name__, kinds) for kinds in callee.overloads}
             else:
@@ -116,22 +108,12 @@ class _Unit(_Code):
         passes.run(self._final_module, builder)
 
 
-def _pipeline(*attributes: str, is_unit: bool = False) -> type:
-    """Return Numba's usual compiler, with these LLVM attributes on the function that it emits.
-
-    Keeping the glue code small and out of line takes a quarter off the compile time.
-    """
-
-    class MarkingLower(Lower):
-        def setup_function(self, description: Any) -> None:
-            super().setup_function(description)
-            for attribute in attributes:
-                self.function.attributes.add(attribute)
+def _pipeline(is_unit: bool) -> type:
+    """Return Numba's usual compiler, which emits into our own kind of library."""
 
     @register_pass(mutates_CFG=True, analysis_only=False)
-    class MarkingLowering(NativeLowering):
-        _name = "_".join(("slimpyomo", str(is_unit), *attributes))
-        lowering_class = MarkingLower
+    class Lowering(NativeLowering):
+        _name = f"slimpyomo_{is_unit}"
 
         def run_pass(self, state: Any) -> bool:
             if _IS_TESTED_RELEASE:
@@ -139,38 +121,28 @@ def _pipeline(*attributes: str, is_unit: bool = False) -> type:
             return bool(super().run_pass(state))
 
     class Pipeline(CompilerBase):
-        def __init__(self, *arguments: Any) -> None:
-            super().__init__(*arguments)
-            if _IS_TESTED_RELEASE:
-                self.state.flags = _QuickFlags(self.state.flags)
-
         def define_pipelines(self) -> list[Any]:
             manager = DefaultPassBuilder.define_nopython_pipeline(self.state)
-            manager.passes = [(MarkingLowering if p is NativeLowering else p, text) for p, text in manager.passes]
+            manager.passes = [(Lowering if p is NativeLowering else p, text) for p, text in manager.passes]
             manager.finalize()
             return [manager]
 
     return Pipeline
 
 
-_PIPELINES = {
-    "unit": _pipeline("noinline", "optsize", is_unit=True),
-    "compact": _pipeline("noinline", "optsize"),
-    "apart": _pipeline("noinline"),
-    "merged": _pipeline("alwaysinline"),
-}
+_PIPELINES = {is_unit: _pipeline(is_unit) for is_unit in (False, True)}
 
 
-def options_for(placing: str, allocates: bool, is_entry: bool) -> dict[str, Any]:
-    """Return the options of `njit` for a kernel. One that allocates nothing keeps no reference counts."""
+def options_for(is_unit: bool, allocates: bool, is_entry: bool) -> dict[str, Any]:
+    """Return the options of `njit` for a kernel."""
     wrappers = {"no_cfunc_wrapper": True, "no_cpython_wrapper": not is_entry}
-    return {"pipeline_class": _PIPELINES[placing], "_nrt": allocates, **wrappers}
+    return {"pipeline_class": _PIPELINES[is_unit], "_nrt": allocates, **wrappers}
 
 
 def _try_out() -> None:
     """Compile a kernel that calls another. It takes a moment, so only an untested release has to pass it."""
-    doubled = numba.njit(**options_for("merged", False, False))(lambda x: 2 * x)
-    if numba.njit(**options_for("unit", True, True))(lambda x: doubled(x) + 1)(20) != 41:
+    doubled = numba.njit(**options_for(False, False, False))(lambda x: 2 * x)
+    if numba.njit(**options_for(True, True, True))(lambda x: doubled(x) + 1)(20) != 41:
         raise ImportError("Numba's internals have changed.")
 
 

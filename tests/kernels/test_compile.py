@@ -18,7 +18,7 @@ KERNELS = """
 import numpy as np
 from slimpyomo.kernels import compile
 from slimpyomo.kernels.tree.table import Table, all_rows, merge
-assert (compile.options_for("unit", True, True) == {}) == IS_PLAIN
+assert (compile.options_for(True, True, True) == {}) == IS_PLAIN
 table = Table.build(np.array([[0.0, 0, 1, 1], [0, 1, 0, 1]]), np.arange(4.0), np.ones(4))
 assert merge(table, all_rows(table), np.arange(1)).positive.tolist() == [1, 5]
 """

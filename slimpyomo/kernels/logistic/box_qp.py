@@ -9,7 +9,7 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import accumulate, clip, dot, fill
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.cholesky import JITTER, factorize, solve_factored
-from slimpyomo.kernels.compile import inline, inner, kernel, variable
+from slimpyomo.kernels.compile import inner, kernel, variable
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 
 
@@ -70,7 +70,7 @@ def _most_held_back(hessian: Floats, slope: Floats, points: Floats, box: Floats)
     return best
 
 
-@inline
+@inner
 def can_descend(slope: Floats, points: Floats, box: Floats, v: int) -> bool:
     """Say whether a point is anything but held against a bound by its slope."""
     return bool(points[v] < box[HIGH, v] if slope[v] < 0 else points[v] > box[LOW, v])

@@ -8,7 +8,7 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import clip, dot, fill
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.cholesky import factorize, solve_factored, solve_lower
-from slimpyomo.kernels.compile import inline, inner, kernel, variable
+from slimpyomo.kernels.compile import inner, kernel, variable
 from slimpyomo.kernels.logistic.newton import PREDICTED, SLOPE, TARGET, WORK, Fit, Scales, is_free
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
@@ -104,12 +104,12 @@ def shrunken_model(fit: Fit) -> tuple[Ints, Floats, Floats]:
     return loose, effects, roots
 
 
-@inline
+@inner
 def margin_of(fit: Fit, ceiling: float) -> float:
     return clip(ceiling - fit.figures[PREDICTED], 1e-12, 1.0)
 
 
-@inline
+@inner
 def subtree(cost: float, margin: float) -> float:
     """Guess the size of a child's tree, as a share of its parent's, if its loss is so much higher."""
     left = 1.0 - cost / margin

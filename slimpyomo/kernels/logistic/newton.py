@@ -11,7 +11,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, clip, copy, dot, fill
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
-from slimpyomo.kernels.compile import entry, inline, inner, kernel, shared, variable
+from slimpyomo.kernels.compile import entry, inner, kernel, shared, variable
 from slimpyomo.kernels.logistic.box_qp import can_descend, minimize_quadratic
 from slimpyomo.kernels.logistic.loss import fill_curvature, fill_hessian, scan_rows
 from slimpyomo.kernels.logistic.strata import eliminate_intercepts, fill_row_curvature, scan_strata
@@ -76,7 +76,7 @@ def new_fit(strips: Strips) -> Fit:
     return Fit(np.empty((_ROWS, size + 1)), np.empty((size, size)), residuals, figures)
 
 
-@inline
+@inner
 def is_free(scales: Scales) -> bool:
     return scales.least < scales.most
 

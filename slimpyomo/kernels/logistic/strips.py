@@ -9,7 +9,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, dot, fill
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import entry, inline, inner, simd
+from slimpyomo.kernels.compile import entry, inner, simd
 from slimpyomo.kernels.tree.table import Table, View
 from slimpyomo.kernels.tree.trials import Trials, on_rows
 
@@ -61,13 +61,13 @@ def sorted_into_runs(table: Table) -> Table:
     )
 
 
-@inline
+@inner
 def scan_work(rows: int, trials: int, varying: float) -> float:
     """Estimate the nanoseconds of a scan, with so many columns that vary within a strip."""
     return 500.0 + rows * (6.0 + 0.4 * varying) + 12.0 * trials
 
 
-@inline
+@inner
 def hessian_work(rows: int, trials: int, varying: float) -> float:
     return 500.0 + rows * (1.0 + 0.04 * (varying + 4.0) * (varying + 4.0)) + trials * (4.0 + 0.2 * varying)
 

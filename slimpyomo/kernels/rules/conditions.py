@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
-from slimpyomo.kernels.compile import inline, simd, simd_inline, trailing_zeros
+from slimpyomo.kernels.compile import inner, simd, trailing_zeros
 
 CELLS = 16
 
@@ -59,7 +59,7 @@ def pack(flags: Flags) -> Words:
     return np.ascontiguousarray(np.pad(packed, padding)).view(np.uint64)
 
 
-@inline
+@inner
 def lowest_row(word: int, bits: np.uint64) -> np.uint64:
     return np.uint64(64 * word) + np.uint64(trailing_zeros(bits))
 
@@ -96,7 +96,7 @@ def tally(conditions: Conditions, rows: Words, weights: Floats, sums: Floats, ap
     return count
 
 
-@simd_inline
+@simd
 def kept(conditions: Conditions, j: int, sums: Floats, first: int) -> float:
     """Return the tallied weight of the rows that meet a condition."""
     total, start = 0.0, first + CELLS * conditions.group[j]
@@ -105,7 +105,7 @@ def kept(conditions: Conditions, j: int, sums: Floats, first: int) -> float:
     return total
 
 
-@simd_inline
+@simd
 def total_tallied(sums: Floats, first: int) -> float:
     """Return all the tallied weight."""
     total = 0.0

@@ -3,11 +3,11 @@
 import numpy as np
 
 from slimpyomo.kernels.arrays import Floats, Ints, Words
-from slimpyomo.kernels.compile import entry, inline
+from slimpyomo.kernels.compile import entry, inner
 from slimpyomo.kernels.lanes import LANES, as_floats, below, load, ones_in, spread, store
 
 
-@inline
+@inner
 def _insert(distances: Floats, nearest: Ints, distance: float, other: int) -> None:
     place = len(nearest) - 1
     while place > 0 and distances[place - 1] > distance:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
-from slimpyomo.kernels.compile import entry, inline, inner, simd, variable
+from slimpyomo.kernels.compile import entry, inner, simd, variable
 from slimpyomo.kernels.rules.conditions import CELLS, Conditions, kept, lowest_row, meet, tally, total_tallied
 
 _SLACK = 1e-10
@@ -43,7 +43,7 @@ class _Usage(NamedTuple):
     raw_columns: Ints
 
 
-@inline
+@inner
 def _uniform(state: Words) -> float:
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return float(state[0] >> np.uint64(11)) / 2.0**53

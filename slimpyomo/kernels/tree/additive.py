@@ -13,7 +13,7 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import decay, log
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.cholesky import factorize, solve_factored
-from slimpyomo.kernels.compile import inline, inner, kernel, simd, simd_inline, variable
+from slimpyomo.kernels.compile import inner, kernel, simd, variable
 from slimpyomo.kernels.lanes import LANES, Lanes, below, greater, lesser, load, spread, store
 from slimpyomo.kernels.tree.cells import EMPTY, block_of
 from slimpyomo.kernels.tree.table import Table
@@ -73,7 +73,7 @@ def additive_on(
     )
 
 
-@simd_inline
+@simd
 def _dot(a: Floats, b: Floats, count: int) -> float:
     total = 0.0
     for i in range(count):
@@ -81,7 +81,7 @@ def _dot(a: Floats, b: Floats, count: int) -> float:
     return total
 
 
-@simd_inline
+@simd
 def _fill_log_odds(fit: Additive, patterns: int, effects: Floats) -> None:
     log_odds = fit.by_cell[_LOG_ODDS]
     for i in range(patterns):
@@ -94,7 +94,7 @@ def _fill_log_odds(fit: Additive, patterns: int, effects: Floats) -> None:
             log_odds[s * patterns + i] = log_odds[i] + effects[s]
 
 
-@simd_inline
+@simd
 def _fill_risks(cells: Floats, count: int) -> float:
     """Return the loss at the cells' log-odds, and note what a Newton step needs."""
     loss = 0.0
@@ -173,7 +173,7 @@ def _fit(fit: Additive, tallies: Floats, size: int) -> float:
     return objective
 
 
-@inline
+@inner
 def _fill_overlaps(fit: Additive, tallies: Floats, block: int, size: int) -> tuple[Lanes, Lanes]:
     """Write the Hessian's entries between a block of candidates and the effects.
 
@@ -198,7 +198,7 @@ def _fill_overlaps(fit: Additive, tallies: Floats, block: int, size: int) -> tup
     return descent, diagonal
 
 
-@inline
+@inner
 def _fill_steps(fit: Additive, size: int, descent: Lanes, diagonal: Lanes) -> tuple[Lanes, Lanes]:
     """Turn the overlaps into each effect's Newton step. Return the candidates' own, and their Schur complements."""
     lanes, factor, step, schur = fit.lanes, fit.factor, fit.by_effect[_STEP], diagonal + spread(fit.ridge)
@@ -219,7 +219,7 @@ def _fill_steps(fit: Additive, size: int, descent: Lanes, diagonal: Lanes) -> tu
     return effect, schur
 
 
-@inline
+@inner
 def _squared_step(fit: Additive, size: int) -> float:
     """Return the untaken step times the Hessian times itself."""
     step, total = fit.by_effect[_STEP], 0.0
@@ -231,7 +231,7 @@ def _squared_step(fit: Additive, size: int) -> float:
     return total
 
 
-@inline
+@inner
 def _rough_gains(fit: Additive, size: int, effect: Lanes, squared_steps: Lanes) -> Lanes:
     """Bound `_most_gains` without the cells: a ratio of variances is at least one less the farthest shift."""
     zero = spread(0.0)
@@ -245,7 +245,7 @@ def _rough_gains(fit: Additive, size: int, effect: Lanes, squared_steps: Lanes) 
     return squared_steps * (spread(1 / 3) + spread(1 / 6) / ratio)
 
 
-@inline
+@inner
 def _divergence(weight: Lanes, risk: float, shift: Lanes) -> tuple[Lanes, Lanes]:
     """Bound 6 KL(r || q) / v, times the weight, as a fraction. Here q is the risk, v = q (1 - q), and r = q + v shift.
 
@@ -257,7 +257,7 @@ def _divergence(weight: Lanes, risk: float, shift: Lanes) -> tuple[Lanes, Lanes]
     return greater(weight - spread(EMPTY), spread(0.0)) * shift * shift * (ratio + ratio + spread(1.0)), ratio
 
 
-@inline
+@inner
 def _most_gains(fit: Additive, tallies: Floats, block: int, size: int, effect: Lanes) -> Lanes:
     """Bound how far the objective can fall below the fit's, with each candidate of a block.
 
@@ -284,7 +284,7 @@ def _most_gains(fit: Additive, tallies: Floats, block: int, size: int, effect: L
     return spread(1 / 6) * divergence + spread(0.5 * fit.ridge) * squares
 
 
-@inline
+@inner
 def _raise_sound_lanes(fit: Additive, raised: Lanes, is_sound: int, bounds: Floats, starts: Floats) -> None:
     """A candidate that the subset all but explains, or whose step goes too far, gets no bound and no start."""
     store(fit.lanes[0], 0, raised)

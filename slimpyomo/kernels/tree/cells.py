@@ -9,7 +9,7 @@ from itertools import pairwise, starmap
 
 from slimpyomo.kernels.arithmetic import log
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.compile import inline, inner, simd
+from slimpyomo.kernels.compile import inner, simd
 from slimpyomo.kernels.lanes import LANES, Lanes, below, greater, lesser, load, spread, store
 
 EMPTY = 1e-14  # a weight that is only the residue of subtractions
@@ -26,7 +26,7 @@ _RISKS = (0.0, 0.022, 0.075, 0.154, 0.256, 0.374, 0.5)  # they leave the same ga
 _FINE, _ROUGH = (tuple(starmap(_chord, pairwise(_RISKS[::step]))) for step in (1, 2))
 
 
-@inline
+@inner
 def _least_of_three(chords: tuple[tuple[float, float], ...], positive: Lanes, negative: Lanes) -> Lanes:
     """Each chord lies below the entropy between its ends, as that is concave, and there it is the least of them."""
     (a, b, c), lighter, total = chords, lesser(positive, negative), positive + negative
@@ -35,12 +35,12 @@ def _least_of_three(chords: tuple[tuple[float, float], ...], positive: Lanes, ne
     return lesser(first, lesser(second, third))
 
 
-@inline
+@inner
 def rough_entropy(positive: Lanes, negative: Lanes) -> Lanes:
     return _least_of_three(_ROUGH, positive, negative)
 
 
-@inline
+@inner
 def least_loss(positive: Lanes, negative: Lanes, logistic: bool) -> Lanes:
     """Bound a cell's loss: by its lighter class, or by the chords of its entropy."""
     if not logistic:
@@ -48,12 +48,12 @@ def least_loss(positive: Lanes, negative: Lanes, logistic: bool) -> Lanes:
     return lesser(_least_of_three(_FINE[:3], positive, negative), _least_of_three(_FINE[3:], positive, negative))
 
 
-@inline
+@inner
 def block_of(candidate: int) -> int:
     return candidate & -LANES
 
 
-@inline
+@inner
 def is_mixed(tallies: Floats, cell: int) -> bool:
     return bool(tallies[cell, 0, -1] > EMPTY and tallies[cell, 1, -1] > EMPTY)
 

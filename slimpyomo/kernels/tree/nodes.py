@@ -12,7 +12,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import copy, fill
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import inline, inner, kernel
+from slimpyomo.kernels.compile import inner, kernel
 from slimpyomo.kernels.lanes import LANES
 from slimpyomo.kernels.tree.packed import Units
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, other_costs, propagate, restrict
@@ -228,7 +228,7 @@ def units_to_pack(table: Table, support: Support, rows: int, units: Units) -> Un
     return units[0] * packs, units[1] * packs
 
 
-@inline
+@inner
 def longest_sweep(rows: int, support: Support) -> float:
     """Return the nanoseconds beyond which a sweep is split, for threads to share. A large table is slow to set up."""
     return 4e7 + 40.0 * rows * max(100, len(support.candidates))

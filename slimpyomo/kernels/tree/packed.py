@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slimpyomo.kernels.arrays import Floats, Ints, Words
-from slimpyomo.kernels.compile import inline, inner, kernel, simd, variable
+from slimpyomo.kernels.compile import inner, kernel, simd, variable
 from slimpyomo.kernels.lanes import LANES, Lanes, as_floats, below, load, ones_in, spread, store
 from slimpyomo.kernels.tree.cells import block_of, is_mixed, least_loss, rough_entropy
 from slimpyomo.kernels.tree.table import Cells
@@ -27,12 +27,12 @@ class Packed(NamedTuple):
     mixed: Ints  # room for a list of cells
 
 
-@inline
+@inner
 def _bits_of(cells: Cells, i: int, label: int, units: Units) -> int:
     return int((cells.negative[i] if label else cells.positive[i]) / units[label] + 0.5)
 
 
-@inline
+@inner
 def _set_run(bits: Words, listed: NDArray[np.int32], first: int, begin: int, end: int) -> None:
     """Set the bits from `begin` to `end` for each column in the list that starts at `first`."""
     while begin < end:
@@ -80,7 +80,7 @@ def pack(
     return Packed(units, starts, bits, masks, np.empty((count << slots, 4), np.int64))
 
 
-@inline
+@inner
 def _weigh(bits: Words, mask: Words, begin: int, end: int, unit: float) -> Lanes:
     """Return the weight of the masked rows in some words that have each candidate of a block."""
     count = spread(np.uint64(0))
@@ -89,7 +89,7 @@ def _weigh(bits: Words, mask: Words, begin: int, end: int, unit: float) -> Lanes
     return as_floats(count) * spread(unit)
 
 
-@inline
+@inner
 def _split_masks(packed: Packed, depth: int, chosen: int) -> int:
     """Split the masks of a depth by the chosen candidate. Return where those of the rows that have it begin."""
     masks, bits, patterns = packed.masks, packed.bits[chosen // LANES, chosen % LANES :], 1 << depth
@@ -115,7 +115,7 @@ def tally_packed(packed: Packed, depth: int, chosen: int, having: Floats) -> int
     return ((having.shape[2] - block_of(chosen + 1)) // LANES) * ((starts[-1] + 6 * count) << depth)
 
 
-@inline
+@inner
 def _loss_of_quarters(
     tally: Floats, chosen: int, block: int, both_p: Lanes, both_n: Lanes, logistic: bool, is_rough: bool
 ) -> Lanes:

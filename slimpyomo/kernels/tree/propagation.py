@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
-from slimpyomo.kernels.compile import entry, inline, inner
+from slimpyomo.kernels.compile import entry, inner
 
 LOW, HIGH = 0, 1
 CONSTRAINT_TOLERANCE = 1e-9
@@ -55,7 +55,7 @@ class Constraints(NamedTuple):
         return self._replace(lower=lower, upper=upper)
 
 
-@inline
+@inner
 def _wake_constraints(constraints: Constraints, pending: Flags, column: int) -> None:
     for k in range(constraints.column_start[column], constraints.column_start[column + 1]):
         pending[constraints.column_constraint[k]] = True
@@ -74,7 +74,7 @@ def _tighten_unbounded(
     return True
 
 
-@inline
+@inner
 def _tighten(constraints: Constraints, constraint: int, sign: float, limit: float, box: Floats, pending: Flags) -> bool:
     """Apply sign * A[constraint] . x <= limit to the box, and return whether any point may still satisfy it.
 

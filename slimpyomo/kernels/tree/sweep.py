@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from slimpyomo.kernels.arithmetic import copy, fill
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import entry, inline, inner, kernel, simd, variable
+from slimpyomo.kernels.compile import entry, inner, kernel, simd, variable
 from slimpyomo.kernels.lanes import LANES, load, spread, store
 from slimpyomo.kernels.tree.additive import additive_on, raise_to_additive
 from slimpyomo.kernels.tree.cells import EMPTY, block_of, bound_branches, bound_splits, entropy, split_weights
@@ -37,7 +37,7 @@ class Survivors(NamedTuple):
     work: float  # estimated nanoseconds
 
 
-@inline
+@inner
 def _tally_row(tally: Floats, listed: NDArray[np.int32], k: int, positive: float, negative: float) -> int:
     """Add a row to the tally of each candidate from place k of its list on. Return where the list ends."""
     last = tally.shape[1] - 1
@@ -102,7 +102,7 @@ def _first_tallies(cells: Cells, listed: NDArray[np.int32], cell_of: Ints, count
     return tallies
 
 
-@inline
+@inner
 def _lacks(feature: int, earlier: Ints, following: Ints) -> bool:
     """Say whether a feature is among the earlier candidates, but was not chosen."""
     missing = 0

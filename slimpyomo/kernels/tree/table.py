@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
-from slimpyomo.kernels.compile import entry, inline, kernel, trailing_zeros
+from slimpyomo.kernels.compile import entry, inner, kernel, trailing_zeros
 from slimpyomo.kernels.tree.trials import NO_TRIALS, Trials, merge_trials, onward_label
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -123,7 +123,7 @@ class View(NamedTuple):
     trials: Trials
 
 
-@inline
+@inner
 def _agree(keys: Words, a: int, b: int, mask: Words) -> bool:
     differences = np.uint64(0)
     for w in range(len(mask)):
@@ -168,7 +168,7 @@ def group_rows(table: Table, rows: Ints, features: Ints, cell_of: Ints) -> Ints:
     return members[:count]
 
 
-@inline
+@inner
 def entries_of(table: Table, cells: Cells) -> int:
     """Estimate how many entries a sweep has to tally: the rows, their trials, or those in which they end."""
     return len(cells.row) + len(cells.trials) // 4 if table.onward >= 0 else max(len(cells.row), len(cells.trials))

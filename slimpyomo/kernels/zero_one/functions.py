@@ -10,7 +10,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import fill
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import inline, kernel
+from slimpyomo.kernels.compile import inner, kernel
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.zero_one.zones import Merged, Tracks
 
@@ -60,7 +60,7 @@ def _sums_by_byte(table: Table, merged: Merged, features: Ints) -> Floats:
     return sums
 
 
-@inline
+@inner
 def _cost(sums: Floats, track: int, function: int) -> float:
     low = sums[track, 0, function & 255] + sums[track, 1, function >> 8 & 255]
     return float(low + sums[track, 2, function >> 16 & 255] + sums[track, 3, function >> 24 & 255])

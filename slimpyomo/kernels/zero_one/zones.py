@@ -10,7 +10,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import add_multiple, fill
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import inline, inner, kernel, simd
+from slimpyomo.kernels.compile import inner, kernel, simd
 from slimpyomo.kernels.tree.packed import Units
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.kernels.tree.table import Cells, Table, View, group_rows
@@ -127,7 +127,7 @@ def total_ranges(view: View, box: Floats, totals: Floats) -> None:
             totals[HIGH, i] += column[i] * (high if column[i] > 0 else low)
 
 
-@inline
+@inner
 def crossing(threshold: float, total: float, first: float, width: int) -> int:
     """Return the place, among `width` intercepts from `first`, at which a total passes a threshold."""
     place = np.floor(threshold - total) + 1.0 - first
