@@ -11,8 +11,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from slimpyomo.data.checks import integer, number
-from slimpyomo.data.column_options import as_names, by_column, columns_named, own_cuts
+from slimpyomo.data.checks import bin_share, integer, number
+from slimpyomo.data.column_options import as_names, by_column, columns_named, own_cuts, special_codes
 from slimpyomo.data.columns import one_per_row, refuse_repeats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.estimator_input import named_frame, training_frame
@@ -49,20 +49,27 @@ class Binarizer(TransformerMixin, BaseEstimator):
         Columns to leave out.
     keep : list of str
         Columns never to drop as duplicates or identifiers, and lines such as "age >= 65" to add to the learnt ones.
-    missing : {"error", "zero"}
-        What a missing value does later, in a column that had none in training. With "zero" it meets no line.
+    missing : {"error", "neutral", "zero"}
+        What a missing value does later, in a column that had none in training. With "neutral" a score gives it the
+        column's average points. With "zero" it meets no line.
     min_share : float
         The least share of the weight that earns a category its own line.
     complements : bool
         Whether each line also gets its opposite, for cards whose points cannot be negative.
     ordered : mapping, optional
         The levels of columns of ordered categories, from low to high. An ordered dtype needs no entry.
-    special : mapping, optional
-        By column, codes such as 999 for "not asked". Each gets a line of its own, and meets no other.
+    special : mapping or list, optional
+        Codes such as 999 for "not asked": by column, or one list for all columns. Each gets a line of its own.
     group_categories : bool
         Whether to add lines for groups of categories with like outcomes, such as "purpose in {car, repairs}".
     min_rows : float
-        The least weight on each side of a learnt line.
+        The least weight in any bin that learnt lines can make.
+    min_bin_share : float, optional
+        Learn lines for a full-size card. Each has this share of the weight on both sides, the outermost such
+        thresholds are among them, and groups of categories take the place of single ones.
+    join_gaps : bool
+        Whether gaps and special codes meet the lines that values of like risk meet. Otherwise they meet none but their
+        own. An estimator of a score always turns it on.
 
     Attributes
     ----------
@@ -89,9 +96,10 @@ class Binarizer(TransformerMixin, BaseEstimator):
     3          0               1                  0
     """
 
-    ordered: Any = None  # these four for a pickle from before they were parameters
+    ordered: Any = None  # these for a pickle from before they were parameters
     special: Any = None
-    group_categories, min_rows = False, 0.0
+    min_bin_share: float | None = None
+    group_categories, min_rows, join_gaps = False, 0.0, False
 
     def __init__(
         self,
@@ -106,9 +114,11 @@ class Binarizer(TransformerMixin, BaseEstimator):
         min_share: float = 0.01,
         complements: bool = False,
         ordered: Mapping[str, Sequence[Any]] | None = None,
-        special: Mapping[str, Any] | None = None,
+        special: Mapping[str, Any] | Iterable[Any] | None = None,
         group_categories: bool = False,
         min_rows: float = 0,
+        min_bin_share: float | None = None,
+        join_gaps: bool = False,
     ) -> None:
         self.max_cuts = max_cuts
         self.strategy = strategy
@@ -123,6 +133,8 @@ class Binarizer(TransformerMixin, BaseEstimator):
         self.special = special
         self.group_categories = group_categories
         self.min_rows = min_rows
+        self.min_bin_share = min_bin_share
+        self.join_gaps = join_gaps
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the lines.
@@ -147,7 +159,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
         if len(columns) - len(excluded) > MOST_COLUMNS:
             raise InputError(f"X has {len(columns):,} columns, and the limit is {MOST_COLUMNS:,}. Choose among them.")
         categorical = columns_named(self.categorical, columns, "categorical")
-        ordered, special = by_column(self.ordered, columns, "ordered"), by_column(self.special, columns, "special")
+        ordered, special = by_column(self.ordered, columns, "ordered"), special_codes(self.special, columns)
         own = own_cuts(
             self.cuts, columns, {*ordered, *(name for name, t in frame.dtypes.items() if getattr(t, "ordered", False))}
         )
@@ -172,7 +184,9 @@ class Binarizer(TransformerMixin, BaseEstimator):
                     name in categorical,
                     name in kept,
                     ordered.get(name, ()),
-                    special.get(name, ()),
+                    special.get(name, ())
+                    if isinstance(self.special, Mapping)
+                    else _codes_for(column, special.get(name, ())),
                     frame.attrs.get(UNITS, {}).get(name, ""),
                 )
                 lines = cutter.lines(column, declared)
@@ -273,15 +287,16 @@ class Binarizer(TransformerMixin, BaseEstimator):
         """Check the settings, and return them with the rows that have weight."""
         if self.strategy not in ("auto", "outcome", "quantile", "balanced"):
             raise InputError(f"strategy must be 'auto', 'outcome', 'quantile' or 'balanced', not {self.strategy!r}.")
-        if self.missing not in ("error", "zero"):
-            raise InputError(f"missing must be 'error' or 'zero', not {self.missing!r}.")
+        if self.missing not in ("error", "neutral", "zero"):
+            raise InputError(f"missing must be 'error', 'neutral' or 'zero', not {self.missing!r}.")
         weights = read_weights(sample_weight, rows)
         counted, outcome = weights > 0, None
         if y is not None:
             codes, labels = pd.factorize(one_per_row(y, rows, "y")[counted], use_na_sentinel=False)
             outcome = codes == 1 if len(labels) == 2 else None
-        if outcome is None and (self.strategy in ("outcome", "balanced") or self.group_categories):
-            option = "group_categories=True" if self.group_categories else f"strategy={self.strategy!r}"
+        if outcome is None and (self.strategy in ("outcome", "balanced") or self.group_categories or self.join_gaps):
+            turned_on = [f"{name}=True" for name in ("group_categories", "join_gaps") if getattr(self, name)]
+            option = turned_on[0] if turned_on else f"strategy={self.strategy!r}"
             raise InputError(f"{option} needs a y with two labels. Pass one, or use strategy='quantile' alone.")
         max_cuts, min_share = integer(self.max_cuts, "max_cuts", 1, 100), number(self.min_share, "min_share", 0, 1)
         return counted, Cutter(
@@ -294,7 +309,17 @@ class Binarizer(TransformerMixin, BaseEstimator):
             bool(self.group_categories),
             self.missing,
             bool(self.complements),
+            None if self.min_bin_share is None else bin_share(self.min_bin_share, "min_bin_share"),
+            bool(self.join_gaps),
         )
+
+
+def _codes_for(column: RawColumn, shared: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A column of numbers takes all the shared codes, lest a later one be read as a number. Text takes those it has."""
+    others = column.without(shared)
+    if column.series.dtype.kind != "b" and (np.isfinite(others.readable_numbers) | others.missing).all():
+        return shared
+    return tuple(code for code in shared if column.is_among([code]).any())
 
 
 def _fingerprint(column: RawColumn, lines: list[Cut]) -> bytes:

@@ -27,3 +27,9 @@ def integer(value: Any, name: str, low: float = -math.inf, high: float = math.in
     if not number(value, name, low, high).is_integer():
         raise InputError(f"{name} must be an integer, not {value!r}.")
     return int(value)
+
+
+def bin_share(value: Any, name: str) -> float:
+    if (share := number(value, name, 0, 1)) > 0.5:
+        raise InputError(f"{name} is {share:g}, but no column has two bins of more than half the rows. Try 0.05.")
+    return share

@@ -40,6 +40,11 @@ def by_column(given: Any, columns: tuple[str, ...], what: str) -> dict[str, tupl
     }
 
 
+def special_codes(given: Any, columns: tuple[str, ...]) -> dict[str, tuple[Any, ...]]:
+    """Read the codes by column, or one list of them for all columns."""
+    return by_column(given if isinstance(given, Mapping | None) else dict.fromkeys(columns, given), columns, "special")
+
+
 def own_cuts(given: Any, columns: tuple[str, ...], ordered: Collection[str]) -> dict[str, list[Cut]]:
     def as_cut(name: str, value: Any) -> Cut:
         if isinstance(value, list | tuple | Set):

@@ -26,6 +26,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Flags]] = {
 _GROUP_TESTS = ("in", "not in")
 _RANGE_TESTS = {"[]": (">=", "<="), "[)": (">=", "<"), "(]": (">", "<="), "()": (">", "<")}
 _GAP_TESTS = {"missing": "is missing", "present": "is not missing"}
+_IF_MISSING = ("error", "zero", "one", "neutral")
 _OPPOSITES = {">=": "<", ">": "<=", "=": "!=", "in": "not in", "missing": "present"}
 _OPPOSITES |= {opposite: test for test, opposite in _OPPOSITES.items()}
 
@@ -41,8 +42,9 @@ class Cut:
     value : number, str, list or None
         Text is a category, compared without regard to case or outer spaces. "in" and "not in" take a list of
         categories. A range takes its two ends, and a square bracket includes one. The last two tests take no value.
-    if_missing : {"error", "zero"}
-        What a missing value does to a comparison.
+    if_missing : {"error", "zero", "one", "neutral"}
+        What a missing value does to a comparison: it is refused, it fails, or it passes. With "neutral", a score gives
+        it the column's average points, rounded; anything else takes the side that has most of the training rows.
     known : tuple
         The categories of the training rows. If there are any, another one draws a warning.
     scale : tuple
@@ -51,10 +53,15 @@ class Cut:
     order : tuple
         For ordered categories, the levels from low to high, to the same effect. A `Binarizer` fills it in.
     special : tuple
-        Codes that stand for no value, such as 999 for "not asked". One meets only a test of "=" or "!=" on a code.
+        Codes that stand for no value, such as 999 for "not asked". One meets a test of "=" or "!=" on a code, and
+        another line only if that lists it in `codes_met`.
     unit : str
         The percent or currency sign that the column's numbers had in the file that the command fitted on. The command
         holds later files to it. The value is a plain number all the same: 0.4 for 40%.
+    codes_met : tuple
+        The special codes that meet the line, because their rows are of like risk.
+    share : float
+        The share of the training rows that meet the line, if it was measured. A neutral gap goes by it.
 
     Examples
     --------
@@ -73,6 +80,8 @@ class Cut:
     order: tuple[float | str, ...] = ()
     special: tuple[float | str, ...] = ()
     unit: str = field(default="", compare=False)
+    codes_met: tuple[float | str, ...] = ()
+    share: float = field(default=0.0, compare=False)
 
     def __post_init__(self) -> None:
         tests = [*_COMPARISONS, *_GROUP_TESTS, *_RANGE_TESTS, *_GAP_TESTS]
@@ -80,16 +89,19 @@ class Cut:
             raise InputError(f"A cut's column must be a name, not {self.column!r}.")
         if self.test not in tests:
             raise InputError(f"A cut cannot test {self.test!r}. Choose from {list_some(tests)}.")
-        if self.if_missing not in ("error", "zero"):
-            raise InputError(f"A cut's if_missing must be 'error' or 'zero', not {self.if_missing!r}.")
+        if self.if_missing not in _IF_MISSING:
+            raise InputError(f"A cut's if_missing cannot be {self.if_missing!r}. Choose from {list_some(_IF_MISSING)}.")
+        number(self.share, "A cut's share", 0, 1)
         if not isinstance(self.unit, str):
             raise InputError(f"A cut's unit must be text, not {self.unit!r}.")
-        for name in ("known", "scale", "order", "special"):
+        for name in ("known", "scale", "order", "special", "codes_met"):
             if not isinstance(values := getattr(self, name), list | tuple):
                 raise InputError(f"A cut's {name} values must be a list, not {values!r}.")
             object.__setattr__(self, name, tuple(map(plain, values)))
             for value in (value for value in getattr(self, name) if not isinstance(value, str)):
                 number(value, f"Each {name} value of {self.column!r}, unless it is text,")
+        if not set(self.codes_met) <= set(self.special):
+            raise InputError(f"The codes_met of {self.column!r} must be among its special codes, {self.special!r}.")
         object.__setattr__(self, "value", self._group() if self.test in _GROUP_TESTS else plain(self.value))
         if self.levels:
             self._check_levels()
@@ -186,12 +198,28 @@ class Cut:
         """Whether the line tests the value, and not just whether there is one."""
         return self.test not in _GAP_TESTS
 
+    @property
+    def tests_values(self) -> bool:
+        """Whether the line is about the column's values, and not about its gaps or a code."""
+        return self.compares and not self.tests_a_code
+
+    @property
+    def is_met_by_a_gap(self) -> bool:
+        if not self.compares:
+            return self.test == "missing"
+        return self.if_missing == "one" or (self.if_missing == "neutral" and self.share > 0.5)
+
+    @property
+    def joins_others(self) -> bool:
+        """Whether gaps or codes of the training rows meet the line, beside the values that it names."""
+        return self.compares and (self.if_missing == "one" or bool(self.codes_met))
+
     def reached_by(self) -> list[bool]:
         """Say, for each of the levels, whether it meets this line."""
         return _COMPARISONS[self.test](np.arange(len(self.levels)), self.levels.index(self.value)).tolist()
 
     def opposite(self) -> "Cut":
-        """Negate the line. A missing value meets neither of two opposite comparisons.
+        """Negate the line. No gap and no special code meets the opposite of a comparison.
 
         Returns
         -------
@@ -202,7 +230,8 @@ class Cut:
             raise InputError(
                 f"The range {str(self)!r} has no opposite. Give the column a threshold at each end instead."
             )
-        return replace(self, test=_OPPOSITES[self.test])
+        if_missing = self.if_missing if self.if_missing == "error" else "zero"
+        return replace(self, test=_OPPOSITES[self.test], if_missing=if_missing, codes_met=(), share=0.0)
 
     def __str__(self) -> str:
         if not self.compares:
@@ -226,8 +255,14 @@ class Cut:
                 "Fill it in, or fit LikertClassifier with skipped='zero' to give such answers no points."
                 if self.scale
                 else f"Column {self.column!r} has a missing value (NaN) in row {row}, and had "
-                "none in training. Fill it in, or fit with missing='zero' to give such rows no points for it."
+                "none in training. Fill it in, or fit with missing='neutral' to give it the column's average points."
             )
+        holds = self._holds_for_values(column)
+        if self.codes_met:
+            holds = holds | column.is_among(self.codes_met)
+        return holds | column.missing if self.is_met_by_a_gap else holds
+
+    def _holds_for_values(self, column: RawColumn) -> Flags:
         if self.tests_a_code:
             return (column.is_among(self.values) == (self.test == "=")) & ~column.missing
         column = column.without(self.special)
@@ -256,7 +291,7 @@ class Cut:
             f"Column {self.column!r} has values that were not in training, first in row {column.first_row(new)}: "
             f"{list_some(values, 4)}. They match no category on the card.",
             CategoryWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
 
     def require_order(self) -> None:

@@ -38,6 +38,14 @@ def label_of(line: str, cuts: Mapping[str, Cut]) -> str:
     return line if is_true or not _STATES_A_TEST.search(line) else str(cut)
 
 
+def with_gaps(label: str, cut: Cut | None) -> str:
+    """Add the gaps and codes that meet a line beside the values that it names."""
+    if cut is None or not cut.joins_others:
+        return label
+    others = [f"code {written(code)}" for code in cut.codes_met] + (["missing"] if cut.if_missing == "one" else [])
+    return f"{label} (or {' or '.join(others)})"
+
+
 def in_words(line: str, cuts: Mapping[str, Cut]) -> str:
     """Return a line's label, unless a category that looks like a comparison garbles it, as in "size = <=20"."""
     cut, label = cuts.get(line), label_of(line, cuts)
@@ -47,5 +55,5 @@ def in_words(line: str, cuts: Mapping[str, Cut]) -> str:
         or cut.test not in ("=", "!=")
         or not str(cut.value).startswith(tuple("<>=!\u2264\u2265"))
     ):
-        return label
-    return f'{cut.column} {"is not" if cut.test == "!=" else "is"} "{cut.value}"'
+        return with_gaps(label, cut)
+    return with_gaps(f'{cut.column} {"is not" if cut.test == "!=" else "is"} "{cut.value}"', cut)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from slimpyomo.data.category_groups import nested_groups
 from slimpyomo.data.columns import Floats, plain
 from slimpyomo.data.cuts import Cut
+from slimpyomo.data.gaps import joined, with_share
 from slimpyomo.data.kinds import (
     holds_codes,
     holds_dates,
@@ -20,6 +22,7 @@ from slimpyomo.data.kinds import (
     refuse_slips,
 )
 from slimpyomo.data.raw import MISSING_WORDS, Flags, RawColumn, as_number, category_key, spelling
+from slimpyomo.data.small_bins import keeping_bins_large
 from slimpyomo.data.thresholds import Candidates
 from slimpyomo.errors import InputError, list_some, suggest
 from slimpyomo.warning_classes import CategoryWarning
@@ -27,6 +30,7 @@ from slimpyomo.warning_classes import CategoryWarning
 UNITS = "slimpyomo.units"  # in a frame's attrs: by column, the sign that its numbers had in a file
 MOST_CATEGORIES = 10_000
 MOST_CATEGORY_LINES = 20
+_THRESHOLDS_BY_OUTCOME = 4  # for a full-size card: quantiles alone miss where a skewed column changes
 _LEAST_ROWS_TO_GROUP, _MOST_CATEGORIES_TO_GROUP = 5, 100
 
 _AFFIRMATIVE = ("yes", "y", "true", "t", "present", "positive", "pos", "abnormal")
@@ -61,6 +65,8 @@ class Cutter:
     groups: bool
     if_missing: str
     complements: bool
+    min_bin_share: float | None
+    joins_gaps: bool
 
     def lines(self, column: RawColumn, declared: Declared) -> list[Cut]:
         """Return the user's own cuts or else learnt ones, then the extra ones, codes, "missing" and opposites."""
@@ -69,15 +75,16 @@ class Cutter:
         special, plain_column = declared.special, column.without(declared.special)
         order = _order_of(plain_column, declared)
         cuts, shares = self._value_lines(plain_column, declared, order) if not plain_column.missing.all() else ([], {})
-        cuts += [Cut(column.name, "=", code) for code in special if self._is_backed(column.is_among([code]), 0.0)]
-        if self._is_backed(column.missing, self.min_rows):
+        least = self.min_rows if self.min_bin_share is None else 0.0  # a full-size card ties rare ones to the average
+        cuts += [Cut(column.name, "=", code) for code in special if self._is_backed(column.is_among([code]), least)]
+        if self._is_backed(column.missing, least):
             cuts.append(Cut(column.name, "missing"))
         if self.complements:
             cuts += [_opposite(cut, {} if special else shares) for cut in cuts]
         if not cuts:
             rare = (
                 "no line has enough rows on each side"
-                if self.min_rows
+                if self._least_on_a_side
                 else f"no category holds {self.min_share:.3g} of the rows"
             )
             is_constant = len(set(plain_column.keys[plain_column.levels[0][~plain_column.missing]])) < 2
@@ -97,11 +104,18 @@ class Cutter:
                 special=special if cut.compares else (),
                 unit=declared.unit or cut.unit,
             )
-            return replace(
-                cut, known=tuple(shares) if cut.compares and not (cut.is_threshold or cut.tests_a_code) else ()
-            )
+            return replace(cut, known=tuple(shares) if cut.tests_values and not cut.is_threshold else ())
 
-        return list(dict.fromkeys(map(settled, cuts)))
+        cuts = list(dict.fromkeys(map(settled, cuts)))
+        if self.joins_gaps and self.outcome is not None:
+            cuts = joined(cuts, column, self.weights, self.outcome, self.min_rows)
+        if self.joins_gaps or self.if_missing == "neutral":
+            cuts = [with_share(cut, column, self.weights) for cut in cuts]
+        return cuts
+
+    @property
+    def _least_on_a_side(self) -> float:
+        return max(self.min_rows, (self.min_bin_share or 0.0) * float(self.weights.sum()))
 
     def _value_lines(
         self, column: RawColumn, declared: Declared, order: tuple[Any, ...]
@@ -142,13 +156,30 @@ class Cutter:
         weights = self.weights[present]
         positive = None if self.outcome is None else weights * self.outcome[present]
         values = Cut(column.name, ">=", order[0], order=order).ranks(column) if order else column.numbers
-        candidates = Candidates(
-            values[present].astype(np.float64), weights, positive, self.min_rows, are_ranks=bool(order)
-        )
+        values = values[present].astype(np.float64)
+        candidates = Candidates(values, weights, positive, self._least_on_a_side, are_ranks=bool(order))
         ways = {"quantile": candidates.by_quantile, "balanced": candidates.by_balance}
         choose = candidates.by_quantile if positive is None else ways.get(self.strategy, candidates.by_outcome)
         chosen = choose(self.max_cuts) if len(candidates.values) else []
+        if chosen and self.min_bin_share is not None and positive is not None:
+            chosen = sorted(
+                {
+                    *chosen,
+                    *(candidates.outermost() if self.min_bin_share else ()),
+                    *candidates.by_outcome(_THRESHOLDS_BY_OUTCOME),
+                }
+            )
+        met = np.arange(len(chosen) + 1) > np.arange(len(chosen))[:, None]
+        chosen = self._backed(chosen, met, np.searchsorted(chosen, values, side="right"), present)
         return [Cut(column.name, ">=", order[int(value)] if order else value, order=order) for value in chosen]
+
+    def _backed(self, lines: list[Any], met: Flags, group: np.ndarray, rows: Flags) -> list[Any]:
+        """Keep `min_rows` in every bin. `met` says which groups meet each line, and `group` is that of each row."""
+        if not (lines and self.min_rows):
+            return lines
+        events = self.weights * (False if self.outcome is None else self.outcome)
+        by_group = (np.bincount(group, amounts[rows], met.shape[1]) for amounts in (self.weights, events))
+        return list(compress(lines, keeping_bins_large(met, next(by_group), next(by_group), self.min_rows)))
 
     def _shares(self, column: RawColumn, numeric: bool) -> dict[Any, float]:
         """Return each category's share of the weight, in sort order and under its commonest spelling."""
@@ -168,15 +199,17 @@ class Cutter:
         return {spelt[key]: totals[key] for key in sorted(totals)}
 
     def _categories(self, column: RawColumn, shares: dict[Any, float]) -> list[Cut]:
-        values, least = list(shares), self.min_rows / self.weights.sum() - 1e-12
+        values, least = list(shares), self._least_on_a_side / self.weights.sum() - 1e-12
         if len(values) == 2:
             return [Cut(column.name, "=", marked_value(values))] if min(shares.values()) >= least else []
         common = [v for v in values if max(self.min_share - 1e-12, least) <= shares[v] <= 1 - least and len(values) > 1]
         commonest = sorted(common, key=lambda value: -round(shares[value], 12))[:MOST_CATEGORY_LINES]
-        return [
-            *(Cut(column.name, "=", value) for value in common if value in commonest),
-            *self._groups(column, shares),
-        ]
+        singles = [Cut(column.name, "=", value) for value in common if value in commonest]
+        groups = self._groups(column, shares)
+        cuts = [*singles, *groups] if self.min_bin_share is None else groups or singles
+        (codes, levels), present = column.levels, ~column.missing
+        distinct = RawColumn(column.name, pd.Series(levels, dtype=object))
+        return self._backed(cuts, np.array([distinct.is_among(cut.values) for cut in cuts]), codes[present], present)
 
     def _groups(self, column: RawColumn, shares: dict[Any, float]) -> list[Cut]:
         """A category with too few rows joins no group, and so counts with the ones that were never seen."""
@@ -184,10 +217,10 @@ class Cutter:
         if not self.groups or self.outcome is None or not 2 < len(values) <= _MOST_CATEGORIES_TO_GROUP:
             return []
         members = np.array([column.is_among([value]) for value in values])
-        groups = nested_groups(
-            members @ self.weights, members @ (self.weights * self.outcome), self.max_cuts, self.min_rows
-        )
-        return [Cut(column.name, "in", [values[k] for k in group]) for group in groups]
+        weights, events = members @ self.weights, members @ (self.weights * self.outcome)
+        groups = nested_groups(weights, events, self.max_cuts, self._least_on_a_side, self.min_bin_share is not None)
+        named = [[values[k] for k in group] for group in groups]
+        return [Cut(column.name, "in", group) if len(group) > 1 else Cut(column.name, "=", *group) for group in named]
 
 
 def marked_value(pair: Sequence[Any]) -> Any:
@@ -199,6 +232,12 @@ def has_direction(categories: Sequence[Any]) -> bool:
     """Say whether these are a pair of which one is plainly the higher: two numbers, or a word for yes and another."""
     marked = marked_value(categories) if len(categories) == 2 else ""
     return not isinstance(marked, str) or marked.lower() in _AFFIRMATIVE
+
+
+def falls(cut: Cut) -> bool:
+    """Say whether a line on ordered values, or on a pair with a direction, holds for the lower ones."""
+    is_the_lower = cut.test == "=" and len(cut.known) == 2 and cut.value != marked_value(cut.known)
+    return cut.test in ("<", "<=", "!=", "not in") or is_the_lower
 
 
 def _opposite(cut: Cut, shares: dict[Any, float]) -> Cut:

@@ -27,6 +27,7 @@ class Requests:
 
     absent: list[str] = field(default_factory=list)  # columns and lines that are not on offer
     by_row: list[Any] = field(default_factory=list)  # names of columns, and arrays
+    shaped: list[str] = field(default_factory=list)  # columns
     cases: list[Any] = field(default_factory=list)
 
 

@@ -14,6 +14,7 @@ _LEAST_SHARE_BETWEEN_CUTS = 0.02
 _LEAST_SHARE_OF_A_CLASS = 0.1  # which lets a rare outcome have a narrower band
 _MOSTLY = 0.5  # the share of a column that makes it mostly one value
 _CLEAR_GAIN = 3.0  # in log-likelihood: twenty times as likely
+_ROOM_FOR_ROUNDNESS = 0.01  # as a share of the rows
 _SLACK = 1e-9  # so that rounding in sums of weights settles no tie
 
 
@@ -90,6 +91,15 @@ class Candidates:
         left_over = self._weight * (self._entropy(0 * places, places) + self._entropy(places, 0 * places - 1))
         is_sharp = left_over.min() < left_over[list(chosen)].min() - _CLEAR_GAIN
         return sorted({*self.values[sorted(chosen)].tolist(), *(self.by_outcome(1) if is_sharp else ())})
+
+    def outermost(self) -> list[float]:
+        """Take the roundest candidate at each end. A strong effect in a tail is best caught by the narrowest bin."""
+        share = self._share[1:-1]
+        distances = share - share[0], share[-1] - share
+        near = [np.flatnonzero(distance <= _ROOM_FOR_ROUNDNESS + _SLACK) for distance in distances]
+        return [
+            float(self.values[self._roundest_of(some, far[some])]) for some, far in zip(near, distances, strict=True)
+        ]
 
     def _near_quantiles(self, share: Floats, count: int) -> set[int]:
         chosen = set()

@@ -155,7 +155,7 @@ def test_it_feeds_any_model_in_a_pipeline():
         ({"a": [1, 1]}, {}, "No column gives a line.*constant"),
         ({"age": [1, 2]}, {"exclude": ["agee"]}, "Did you mean 'age'"),
         ({"age": [1, 2]}, {"strategy": "outcome"}, "needs a y"),
-        ({"age": [1, 2]}, {"missing": "mean"}, "'error' or 'zero'"),
+        ({"age": [1, 2]}, {"missing": "mean"}, "'error', 'neutral' or 'zero'"),
         ({"age": [1, 2]}, {"cuts": {"age": ["old"]}}, "holds numbers"),
     ],
 )
