@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyomo.environ as pyo
 
+from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
@@ -121,6 +122,7 @@ def best_total(rules: Sequence[FlagLimits], card: Scorecard, above: float | None
     return float(totals[np.where(meets, youden, -np.inf).argmax()]) if meets.any() else None
 
 
-def training_totals(data: Dataset, card: Scorecard) -> Floats:
+def training_totals(data: Dataset, card: PointsCard) -> Floats:
     """Return the total of each distinct row."""
-    return totals_of(data.merged.X, np.array([card.points.get(name, 0) for name in data.features], np.float64))
+    points = np.array([card.points.get(name, 0) for name in data.features], np.float64)
+    return totals_of(data.merged.X, points) + card._offset

@@ -1,6 +1,7 @@
 """The values that each feature's points may take, and the totals that follow from them."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from fractions import Fraction
 from itertools import pairwise
@@ -51,7 +52,8 @@ def read_points(data: Dataset, points: Points | None, default: tuple[int, int]) 
             raise InputError(f"Column {feature!r} holds ordered text. Use likert_minlp, or convert it to numbers.")
     if not isinstance(points, Mapping):
         return dict.fromkeys(data.features, read_domain(default if points is None else points, "points", MOST_POINTS))
-    domains = dict.fromkeys(data.features, Domain(*default))
+    unlisted = points.default_factory() if isinstance(points, defaultdict) and points.default_factory else default
+    domains = dict.fromkeys(data.features, read_domain(unlisted, "points", MOST_POINTS))
     for name in sorted(points, key=lambda name: name in data.sources):
         domain = read_domain(points[name], f"points[{name!r}]", MOST_POINTS)
         domains |= dict.fromkeys(data.features_of(name), domain)

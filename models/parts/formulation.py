@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import pyomo.environ as pyo
 from pyomo.common.collections import ComponentSet
 from pyomo.gdp import Disjunct
 
+from slimpyomo.cards.bins import bins_of
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.checks import number
@@ -87,6 +89,7 @@ class ScoreFormulation(Formulation, ABC):
     """What `loss` means in the model of a score."""
 
     ridge = 0.0  # for each unit of weight. With one, the objective holds `penalized_loss` in place of `loss`.
+    starts_at_zero = False  # whether its cards give each column's safest bin 0 points
     second_loss: str | None = None  # a variable to minimize among the cards of least objective
 
     @abstractmethod
@@ -109,20 +112,31 @@ class ScoreFormulation(Formulation, ABC):
     def card(self, data: Dataset, scores: Floats, candidate: Floats) -> PointsCard:
         """Return the card of some points and an intercept, given the scores that they give."""
         scale, shift = self.link(data, scores, candidate[:-1])
-        return Scorecard(
-            **self.card_fields(data, candidate), intercept=candidate[-1] + shift, scale=scale, kind=self.kind
-        )
+        fields, offset = self.card_fields(data, candidate)
+        return Scorecard(**fields, intercept=candidate[-1] + shift - offset, scale=scale, kind=self.kind)
 
-    def card_fields(self, data: Dataset, candidate: Floats) -> dict[str, Any]:
-        """Return what every kind of card takes."""
+    def card_fields(self, data: Dataset, candidate: Floats) -> tuple[dict[str, Any], int]:
+        """Return what every kind of card takes, and by how much its offsets raise each total."""
         points = {data.features[j]: int(candidate[j]) for j in np.flatnonzero(candidate[:-1])}
-        columns = self.columns or data.features
-        return {
+        columns, offsets = self.columns or data.features, self._offsets(points) if self.starts_at_zero else {}
+        fields = {
             "points": points,
+            "offsets": offsets,
             "classes": data.classes,
             "outcome": data.outcome,
             "columns": columns,
             "cuts": self.cuts,
+        }
+        return fields, sum(offsets.values())
+
+    def _offsets(self, points: Mapping[str, int]) -> dict[str, int]:
+        """Return, by column, what lifts its safest bin to 0."""
+        lines: dict[str, list[str]] = {}
+        for line in (line for line in points if line in self.cuts):
+            lines.setdefault(self.cuts[line].column, []).append(line)
+        return {
+            column: -int((lines_met_by_bin(tuple(self.cuts[j] for j in own)) @ [points[j] for j in own]).min())
+            for column, own in lines.items()
         }
 
     def loss_of_card(self, data: Dataset, card: Any, totals: Floats) -> float:
@@ -139,6 +153,13 @@ class ScoreFormulation(Formulation, ABC):
     def loss_step(self, data: Dataset) -> float:
         """Return a number that divides every possible loss, or 0."""
         return 0.0
+
+
+@lru_cache(maxsize=4096)  # lazy rules are shown many cards
+def lines_met_by_bin(cuts: tuple[Cut, ...]) -> Floats:
+    """A gap that training never saw is left out, unless it is set to meet no line: it is refused, or it is average."""
+    has_gaps = all(cut.if_missing in ("zero", "one") or not cut.compares for cut in cuts)
+    return np.array([one.met for one in bins_of(cuts) if has_gaps or one.kind != "missing"], np.float64)
 
 
 def read_price(c0: float | None) -> float:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr
+from pyomo.core.expr.visitor import identify_variables
 from pyomo.repn import generate_standard_repn
 
 from slimpyomo.errors import InputError
@@ -33,6 +34,16 @@ def tie_to_the_risks(model: pyo.ConcreteModel) -> str:
             if _holds(part.expr, variable):
                 return f"{part.name}, which holds the {variable.name},"
     return ""
+
+
+def limits_the_intercept(model: pyo.ConcreteModel) -> bool:
+    """Say whether a block speaks of the intercept by itself, and not as a part of some row's score."""
+    formulation, intercept = model.formulation, model.intercept
+    if intercept.fixed or intercept.bounds != formulation.built_bounds[intercept]:
+        return True
+    added = model.component_data_objects(pyo.Constraint, active=True, descend_into=ALL_BLOCKS)
+    held = (list(identify_variables(one.expr)) for one in added if not formulation.is_as_built(one))
+    return any(len(variables) == 1 and variables[0] is intercept for variables in held)
 
 
 def cover_block_constraints(model: pyo.ConcreteModel) -> None:

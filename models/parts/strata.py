@@ -31,13 +31,17 @@ class Stratified(FreeLogistic):
 
     def card(self, data: Dataset, scores: Floats, candidate: Floats) -> PointsCard:
         """The card of a Dataset's strata also gets the one intercept that suits all rows together."""
-        link, fields = self._link(data, scores, candidate[:-1]), self.card_fields(data, candidate)
-        intercepts = self._with_endless(link.intercepts).tolist()
+        fields, offset = self.card_fields(data, candidate)
+        link = self._link(data, scores, candidate[:-1])
+        intercepts = self._with_endless(link.intercepts - offset).tolist()
         if isinstance(self.outcome, Staged):
             return staged_card(self.outcome, intercepts=tuple(intercepts), scale=link.scale, **fields)
         pooled = best_link(scores, Trials.of_rows(*data.merged[1:3]), link.scale, link.scale, 0.0).intercepts[0]
         return Scorecard(
-            intercept=pooled, strata=dict(zip(data.strata, intercepts, strict=True)), scale=link.scale, **fields
+            intercept=pooled - offset,
+            strata=dict(zip(data.strata, intercepts, strict=True)),
+            scale=link.scale,
+            **fields,
         )
 
     def link(self, data: Dataset, scores: Floats, points: Floats) -> tuple[float, float]:

@@ -16,8 +16,10 @@ def boolean_rules(card: Score) -> RuleSet:
     """Count an item with negative points as its absence; then the rules are the least sets that reach the boundary."""
     if card.numeric:
         raise InputError(f"Boolean rules need 0/1 items, unlike {list_some(card.numeric)}. Binarize, and fit again.")
+    if any(cut.if_missing == "neutral" for cut in card.cuts.values()):
+        raise InputError("Boolean rules cannot give a gap its column's average. Fit without missing='neutral'.")
     items = sorted(card.points.items(), key=lambda item: -abs(item[1]))
-    start = -math.floor(card.boundary) + sum(points for _, points in items if points < 0)
+    start = card._offset - math.floor(card.boundary) + sum(points for _, points in items if points < 0)
     rules = list(islice(_least_sets(items, start), MOST_RULES + 1))
     if len(rules) > MOST_RULES:
         raise InputError(f"This card takes more than {MOST_RULES} rules to state. Use its points, or a smaller card.")

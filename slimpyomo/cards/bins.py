@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
 
@@ -46,7 +45,7 @@ def bins_of(cuts: Sequence[Cut], are_integers: bool = False) -> list[Bin]:
     return [
         *_value_bins(cuts, codes, are_integers),
         *(Bin(_code_label(code, cuts), _met(cuts, code), (Cut(column, "=", code),), "special") for code in codes),
-        Bin("missing", tuple(cut.test == "missing" for cut in cuts), (Cut(column, "missing"),), "missing"),
+        Bin("missing", tuple(cut.is_met_by_a_gap for cut in cuts), (Cut(column, "missing"),), "missing"),
     ]
 
 
@@ -64,8 +63,12 @@ def _code_label(code: Any, cuts: Sequence[Cut]) -> str:
 
 
 def _met(cuts: Sequence[Cut], value: Any) -> tuple[bool, ...]:
-    column = RawColumn(cuts[0].column, pd.Series([value], dtype=object))
-    return tuple(bool(replace(cut, known=()).holds(column)[0]) for cut in cuts)
+    return _met_by_each(cuts, [value])[0]
+
+
+def _met_by_each(cuts: Sequence[Cut], values: Sequence[Any]) -> list[tuple[bool, ...]]:
+    column = RawColumn(cuts[0].column, pd.Series(values, dtype=object))
+    return list(zip(*(replace(cut, known=()).holds(column).tolist() for cut in cuts), strict=True))
 
 
 def _value_bins(cuts: Sequence[Cut], codes: tuple[Any, ...], are_integers: bool) -> list[Bin]:
@@ -74,22 +77,23 @@ def _value_bins(cuts: Sequence[Cut], codes: tuple[Any, ...], are_integers: bool)
         return _category_bins(cuts, codes)
     if levels := thresholds[0].levels:
         plain = [level for level in levels if category_key(level) not in map(category_key, codes)]
-        runs = [(met, list(run)) for met, run in groupby(plain, partial(_met, cuts))]
+        met_by = dict(zip(plain, _met_by_each(cuts, plain), strict=True))
+        runs = [(met, list(run)) for met, run in groupby(plain, met_by.__getitem__)]
         return [
             Bin(" to ".join(dict.fromkeys(map(written, (run[0], run[-1])))), met, (Cut(column, "in", run),))
             for met, run in runs
         ]
     # An edge is the least number of a bin, and whether that lies just above the number that is written.
     edges = sorted({(float(cut.value), cut.test in (">", "<=")) for cut in thresholds})
-    bins = []
+    labels, inside, tests = [], [], []
     for low, high in pairwise([None, *edges, None]):
         value, towards = (edges[0][0], -math.inf) if low is None else (low[0], math.inf)
         value = math.nextafter(value, towards) if low is None or low[1] else value
-        value = math.nextafter(value, towards) if value in codes else value
+        inside.append(math.nextafter(value, towards) if value in codes else value)
         ends = ((low, (">=", ">")), (high, ("<", "<=")))
-        tests = tuple(Cut(column, signs[edge[1]], edge[0]) for edge, signs in ends if edge)
-        bins.append(Bin((_integer_span if are_integers else _span)(low, high), _met(cuts, value), tests))
-    return bins
+        tests.append(tuple(Cut(column, signs[edge[1]], edge[0]) for edge, signs in ends if edge))
+        labels.append((_integer_span if are_integers else _span)(low, high))
+    return list(map(Bin, labels, _met_by_each(cuts, inside), tests))
 
 
 def _span(low: Any, high: Any) -> str:
@@ -111,7 +115,7 @@ def _integer_span(low: Any, high: Any) -> str:
 
 
 def _category_bins(cuts: Sequence[Cut], codes: tuple[Any, ...]) -> list[Bin]:
-    tests, column = [cut for cut in cuts if cut.compares and not cut.tests_a_code], cuts[0].column
+    tests, column = [cut for cut in cuts if cut.tests_values], cuts[0].column
     named = {category_key(value): value for cut in tests for value in cut.values}
     known = {category_key(value): value for cut in tests for value in cut.known}
     if set(known.values()) == {0, 1}:
@@ -121,8 +125,9 @@ def _category_bins(cuts: Sequence[Cut], codes: tuple[Any, ...]) -> list[Bin]:
         cuts, "other " + "".join(named) if any(cut.reads_text for cut in tests) else 2 * max(numbers, default=0) + 1
     )
     groups: dict[tuple[bool, ...], list[Any]] = {unnamed: []}
-    for value in (known | named).values():
-        groups.setdefault(_met(cuts, value), []).append(value)
+    categories = list((known | named).values())
+    for value, met in zip(categories, _met_by_each(cuts, categories), strict=True):
+        groups.setdefault(met, []).append(value)
     rest, listed = groups.pop(unnamed), [value for values in groups.values() for value in values]
     others = "any other" if tests else "any value"
     return [

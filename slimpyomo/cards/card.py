@@ -216,7 +216,7 @@ class Card(ABC):
             own["bands"] = Bands.of(self.bands, self._fingerprint) if self.bands else ()
         elif self.bands.counted_for != self._fingerprint:
             own.update(dict.fromkeys(own.keys() & {"bands", "observed", "coverage"}, ()), counts={})
-        own.update({name: Frozen(own[name]) for name in own.keys() & {"points", "cuts", "counts", "strata"}})
+        own.update({name: Frozen(own[name]) for name in own.keys() & {"points", "offsets", "cuts", "counts", "strata"}})
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -226,6 +226,7 @@ class Card(ABC):
                 cut.column,
                 cut.test,
                 *([*map(category_key, part)] for part in (cut.values, cut.levels, cut.special)),
+                *([cut.if_missing == "one", *map(category_key, cut.codes_met)] if cut.joins_others else []),
             ]
             for name, cut in self.cuts.items()
         }
@@ -239,7 +240,8 @@ class Card(ABC):
             lines = {line: cut for line in self.features if (cut := self.cuts.get(line)) and cut.column == name}
             stands_as_it_is, points = name in self.features and name not in self.cuts, getattr(self, "points", {})
             is_number = stands_as_it_is and name in getattr(self, "numeric", ())
-            return Column(name, lines, points, stands_as_it_is, is_number, self.counts.get(name))
+            offset = getattr(self, "offsets", {}).get(name, 0)
+            return Column(name, lines, points, stands_as_it_is, is_number, self.counts.get(name), offset)
 
         return {name: column(name) for name in self.inputs}
 

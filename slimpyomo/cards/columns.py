@@ -24,6 +24,7 @@ class Column:
     stands_as_it_is: bool = False  # whether its value is itself a feature: a number, or 0 and 1
     is_number: bool = False
     counts: ColumnCounts | None = None
+    offset: int = 0  # the points that all its bins have beside those of their lines
 
     @property
     def per_unit(self) -> int:
@@ -45,8 +46,15 @@ class Column:
 
     @cached_property
     def bins(self) -> list[Bin]:
-        """Those of its values, then any of codes, then that of a gap unless it is required."""
-        return [one for one in self.all_bins if one.kind != "missing" or not self.is_required]
+        """Those of its values, then any of codes, then that of a gap unless it is required.
+
+        Several bins of categories have no order of their own, so they go by their points.
+        """
+        bins = [one for one in self.all_bins if one.kind != "missing" or not self.is_required]
+        values = [one for one in bins if one.kind == "value"]
+        if len(values) > 2 and not any(cut.is_threshold for cut in self._cuts):
+            bins[: len(values)] = sorted(values, key=lambda one: one.points)
+        return bins
 
     @cached_property
     def all_bins(self) -> list[Bin]:
@@ -84,6 +92,13 @@ class Column:
         seen = [one for one in self.bins if one.rows] or self.bins
         of_lines = min(one.points for one in seen) if self.lines else 0
         return float(of_lines + min(self.per_unit * value for value in values))
+
+    def line_points(self, values: RawColumn) -> Floats:
+        """Return the points that its lines give to each row, with the offset."""
+        points = np.full(len(values.series), float(self.offset))
+        for line, cut in self.lines.items():
+            points += self.points[line] * cut.holds(values)
+        return np.where(values.missing, self.all_bins[-1].points, points) if self._has_neutral_gaps else points
 
     def place(self, values: RawColumn) -> Places:
         """Return each row's place in `all_bins`, or -1 if it is in none."""
@@ -163,4 +178,15 @@ class Column:
 
     def _with_points(self, bins: list[Bin]) -> list[Bin]:
         points = [self.per_unit] if self.is_yes_or_no else [self.points.get(line, 0) for line in self.lines]
-        return [one._replace(points=int(np.dot(points, one.met[: len(points)]))) for one in bins]
+        average = round(np.dot(points, [cut.share for cut in self.lines.values()])) if self._has_neutral_gaps else None
+
+        def points_of(one: Bin) -> int:
+            if one.kind == "missing" and average is not None:
+                return average
+            return int(np.dot(points, one.met[: len(points)]))
+
+        return [one._replace(points=self.offset + points_of(one)) for one in bins]
+
+    @property
+    def _has_neutral_gaps(self) -> bool:
+        return {cut.if_missing for cut in self.lines.values()} == {"neutral"}

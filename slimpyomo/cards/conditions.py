@@ -8,7 +8,7 @@ import numpy as np
 
 from slimpyomo.cards.columns import Column
 from slimpyomo.data.cuts import Cut
-from slimpyomo.data.line_names import in_words, label_of
+from slimpyomo.data.line_names import in_words, label_of, with_gaps
 from slimpyomo.data.raw import Flags
 from slimpyomo.errors import InputError
 
@@ -78,11 +78,12 @@ def wording(rule: Rule, cuts: Mapping[str, Cut], joint: str, width: float = math
         name, holds = condition
         cut = cuts.get(name)
         if cut is None or name != str(cut) or not (holds or _has_exact_opposite(cut)):
-            phrases[condition] = label_of(name, cuts) if holds else f"NOT ({label_of(name, cuts)})"
+            label = with_gaps(label_of(name, cuts), cut)
+            phrases[condition] = label if holds else f"NOT ({label})"
             continue
         cut = cut if holds else cut.opposite()
         phrases[condition] = in_words(str(cut), {str(cut): cut})
-        if joint == "AND" and cut.is_threshold and not (cut.levels or cut.is_range):
+        if joint == "AND" and cut.is_threshold and not (cut.levels or cut.is_range or cut.joins_others):
             bounds.setdefault(cut.column, {})[cut.test[0]] = condition, cut
     for (first, low), (second, high) in ((ends[">"], ends["<"]) for ends in bounds.values() if len(ends) == 2):
         least = str(low).removeprefix(f"{low.column} {low.test} ")

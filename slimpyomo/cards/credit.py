@@ -14,6 +14,7 @@ class CreditScale:
     base: float
     odds: float
     pdo: float
+    is_integer: bool = False  # whether scores are integers on a card whose point is a credit point
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -22,6 +23,14 @@ class CreditScale:
             pdo=positive_number(self.pdo, "pdo"),
         )
 
+    @property
+    def log_odds_of_a_point(self) -> float:
+        return math.log(2) / self.pdo
+
     def of_total(self, scale: float, intercept: float) -> Linear:
+        """Only the score at a total of 0 is ever rounded, so no score is off by more than half a point."""
         per_log_odds = self.pdo / math.log(2)
-        return Linear(self.base - per_log_odds * (math.log(self.odds) + scale * intercept), -per_log_odds * scale)
+        at_zero = self.base - per_log_odds * (math.log(self.odds) + scale * intercept)
+        if self.is_integer and scale == self.log_odds_of_a_point:
+            return Linear(round(at_zero), -1)
+        return Linear(at_zero, -per_log_odds * scale)

@@ -21,7 +21,7 @@ class GradeCard(StagedCard):
         For each of the `bands`, the share of each grade.
     horizons, time
         Empty.
-    points, scale, kind, outcome, columns, numeric, cuts, bands, counts
+    points, offsets, scale, kind, outcome, columns, numeric, cuts, bands, counts
         As in `Scorecard`.
 
     Examples

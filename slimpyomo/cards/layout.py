@@ -1,11 +1,15 @@
 """Paragraphs and tables, as text and as HTML."""
 
 import html
+import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from rich.cells import cell_len
+
+_WIDEST_LABEL = 60
 
 
 class Grid(NamedTuple):
@@ -14,6 +18,7 @@ class Grid(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 0
+    wraps: bool = False  # whether long labels go on in further lines of text
 
 
 Section = str | Grid
@@ -38,6 +43,12 @@ def as_text(parts: Sequence[Section]) -> str:
 
 def _grid_as_text(grid: Grid) -> str:
     rows = [[" ".join(cell.splitlines()) for cell in row] for row in (grid.header, *grid.rows)]
+    if grid.wraps:
+        wrapped = (
+            [textwrap.wrap(cell, _WIDEST_LABEL) if len(cell) > _WIDEST_LABEL else [cell] for cell in row]
+            for row in rows
+        )
+        rows = [list(line) for cells in wrapped for line in zip_longest(*cells, fillvalue="")]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
 

@@ -82,7 +82,7 @@ def _card_from(fields: Mapping[str, Any]) -> AnyCard:
         if "counted_for" in fields and len(coverage) != len(rules.rules):  # a rule was added or taken out
             coverage = (Coverage(0, 0.0, 0.0),) * len(rules.rules) if bands else ()
         return replace(rules, bands=bands, coverage=coverage)
-    common |= {name: fields[name] for name in ("points", "scale", "numeric")}
+    common |= {name: fields[name] for name in ("points", "scale", "numeric")} | {"offsets": fields.get("offsets", {})}
     _check_magnitudes(fields)
     if Staged.of_kind(fields["kind"]):
         stages = {name: fields[name] for name in ("intercepts", "observed")}
@@ -138,12 +138,12 @@ def _checked_strata(pairs: Any) -> dict[Any, Any]:
 
 
 def _check_magnitudes(fields: Mapping[str, Any]) -> None:
-    for name, points in fields["points"].items():
+    for name, points in (*fields["points"].items(), *fields.get("offsets", {}).items()):
         number(points, f"The points of {name!r}", -_LARGEST_INTEGER, _LARGEST_INTEGER)
     reals = {name: [fields.get(name)] for name in ("scale", "intercept", "decision_total")} | {
         "intercepts": fields.get("intercepts", ()),
         "strata": dict(fields.get("strata", ())).values(),
-        "credit": (fields.get("credit") or {}).values(),
+        "credit": [value for name, value in (fields.get("credit") or {}).items() if name != "is_integer"],
     }
     for name, values in reals.items():
         for value in (value for value in values if isinstance(value, int | float)):

@@ -1,6 +1,6 @@
 """What every card with points does, whatever its total goes on to predict."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -24,6 +24,10 @@ class PointsCard(Card):
     points: Mapping[str, int]
     scale: float = field(default=1.0, kw_only=True)
     numeric: tuple[str, ...] = field(default=(), kw_only=True)
+    offsets: Mapping[str, int] = field(default_factory=dict, kw_only=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"offsets": {}} | state)
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -44,8 +48,8 @@ class PointsCard(Card):
         """
         frame = self._frame(X)
         totals = np.zeros(len(frame))
-        for feature, points in self.points.items():
-            totals += points * self._line(frame, feature)
+        for _, points in self._terms(frame):
+            totals += points
         return totals
 
     def contributions(self, X: Any) -> pd.DataFrame:
@@ -63,8 +67,8 @@ class PointsCard(Card):
         """
         frame = self._frame(X)
         by_column = {name: np.zeros(len(frame)) for name in self.inputs}
-        for line, points in self.points.items():
-            by_column[self.cuts[line].column if line in self.cuts else line] += points * self._line(frame, line)
+        for column, points in self._terms(frame):
+            by_column[column] += points
         return pd.DataFrame(by_column, frame.index)
 
     def reasons(self, X: Any, top: int = 3, *, by: str = "line") -> pd.DataFrame:
@@ -105,10 +109,26 @@ class PointsCard(Card):
         """
         return pmml.as_pmml(self, self._formulas)
 
+    @property
+    def _offset(self) -> int:
+        """What a total has beside the points of its lines."""
+        return sum(self.offsets.values())
+
+    def _terms(self, frame: pd.DataFrame) -> Iterator[tuple[str, Floats]]:
+        """Yield the parts of the total, each with its column."""
+        for name, column in self._columns.items():
+            if column.lines:
+                yield name, column.line_points(RawColumn(name, frame[name]))
+            if column.per_unit:
+                yield name, column.per_unit * self._line(frame, name)
+
     def _settle(self, **own: Any) -> None:
         points = {str(name): integer(p, f"The points of {name!r}") for name, p in self.points.items()}
+        binned = {cut.column for line, cut in self.cuts.items() if points.get(line)}
+        offsets = {name: integer(offset, f"The offset of {name!r}") for name, offset in self.offsets.items()}
         super()._settle(
             points={name: value for name, value in points.items() if value},
+            offsets={name: offset for name, offset in offsets.items() if offset and name in binned},
             scale=positive_number(self.scale, "scale"),
             numeric=tuple(name for name in checked_names(self.numeric, "numeric") if points.get(name)),
             **own,
@@ -119,7 +139,8 @@ class PointsCard(Card):
         return replace(self, bands=count_totals(data, totals, self._edges))
 
     def _meaning(self, line: Mapping[str, Any]) -> list[Any]:
-        return sorted(([line[name], str(points)] for name, points in self.points.items()), key=str)
+        lines = sorted(([line[name], str(points)] for name, points in self.points.items()), key=str)
+        return [*lines, *sorted(self.offsets.items())]
 
     def _points_by_column(self) -> list[set[int]]:
         """Return the points that each column can give, if its lines are yes/no."""

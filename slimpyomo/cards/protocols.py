@@ -40,6 +40,9 @@ class Points(Protocol):
     def _outcome(self) -> Outcome: ...
 
     @property
+    def _offset(self) -> int: ...
+
+    @property
     def _gives_risks(self) -> bool: ...
 
 

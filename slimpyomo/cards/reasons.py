@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from slimpyomo.cards.protocols import Points
 from slimpyomo.data.checks import integer
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.line_names import label_of
+from slimpyomo.data.line_names import label_of, with_gaps
 
 
 def by_line(card: Points, lines: Mapping[str, Floats]) -> dict[str, Floats]:
     """Return what each possible reason adds to each row, given the value of each line."""
-    added, labels = {}, {name: label_of(name, card.cuts) for name in card.points}
+    added, labels = {}, {name: with_gaps(label_of(name, card.cuts), card.cuts.get(name)) for name in card.points}
     if card.kind == "list":
         undecided: Any = 1
         for name, points in sorted(card.points.items(), key=lambda entry: -abs(entry[1])):

@@ -67,7 +67,7 @@ def points_table(card: Points, use: str) -> list[Section]:
         gaps = "any item" if len(needed) == len(columns) else " or ".join(needed)
         remarks.append(f"There is no total if {gaps} is missing.")
     header = ["Item", "Value", "Points", "Rows", "Events"]
-    return [Grid(header[:width], [row[:width] for row in rows], labels=2), "\n".join([*remarks, use])]
+    return [Grid(header[:width], [row[:width] for row in rows], labels=2, wraps=True), "\n".join([*remarks, use])]
 
 
 def _rows_of(column: Column) -> list[list[str]]:
@@ -109,22 +109,29 @@ def _with_credit(card: Score, parts: list[Section]) -> list[Section]:
     if card.credit is None:
         return parts
     at_zero, per_point = card.credit.of_total(card.scale, card.intercept)
+    formula = f"{at_zero} - total" if isinstance(at_zero, int) else f"{at_zero:.2f} - {-per_point:.5g} * total"
 
     def widened(grid: Grid) -> Grid:
         after = grid.labels + 1
-        credits = [f"{per_point * int(row[grid.labels]):+.1f}" if row[grid.labels] != "0" else "0" for row in grid.rows]
+        credits = [
+            _credit(per_point * int(row[grid.labels]), "+") if int(row[grid.labels]) else "0" for row in grid.rows
+        ]
         header, *rows = (
             [*row[:after], cell, *row[after:]]
             for row, cell in zip((grid.header, *grid.rows), ("Credit", *credits), strict=True)
         )
-        return Grid(header, rows, grid.labels)
+        return grid._replace(header=header, rows=rows)
 
     return [
         *(widened(part) if isinstance(part, Grid) and part.header[0] == "Item" else part for part in parts),
-        f"Credit score = {at_zero:.2f} - {-per_point:.5g} * total\n"
+        f"Credit score = {formula}\n"
         f"At {card.credit.base:g}, the odds of {card.classes[0]!r} are {card.credit.odds:g} to 1. "
         f"They double with every {card.credit.pdo:g} more.",
     ]
+
+
+def _credit(points: float, sign: str = "") -> str:
+    return f"{points:{sign}d}" if isinstance(points, int) else f"{points:{sign}.1f}"
 
 
 def _answer_grids(card: Score) -> list[Section]:
@@ -205,7 +212,8 @@ def _counts(card: Score) -> Grid:
         if card.credit is None:
             return []
         at_zero, per_point = card.credit.of_total(card.scale, card.intercept)
-        return [span(*(f"{at_zero + per_point * total:.1f}" for total in (band.low, band.high)))]
+        totals = (int(total) if total.is_integer() else total for total in map(float, (band.low, band.high)))
+        return [span(*(_credit(at_zero + per_point * total) for total in totals))]
 
     rows = [
         [

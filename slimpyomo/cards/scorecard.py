@@ -28,13 +28,16 @@ from slimpyomo.outcomes.formulas import Formula, Logistic, Steps, evaluate
 class Scorecard(PointsCard, YesNoCard):
     """Integer points for a few features.
 
-    A row's total is the sum of its points. It is predicted positive from the `decision_total` up, or without one,
+    A row's total is the sum of its bins' points. It is predicted positive from the `decision_total` up, or without one,
     when ``total + intercept > 0``. On a card of the kind "risk", its risk is ``logistic(scale * (total + intercept))``.
 
     Attributes
     ----------
     points : dict
-        The non-zero points, by feature.
+        The non-zero points, by feature. For a threshold, they are the step from the bin below it to the bin above.
+    offsets : dict
+        By column, the points that all its bins have beside those of their lines. An estimator sets them so that each
+        column's safest bin scores 0.
     intercept, scale : float
     kind : str
         The family of models that the card belongs to, which decides how it prints.
@@ -187,7 +190,7 @@ class Scorecard(PointsCard, YesNoCard):
         """
         if self.positive_is_a_guess:
             raise unchosen_positive(self.classes, "A credit scale needs to know which label is the bad one")
-        return replace(self, credit=CreditScale(base, odds, pdo))
+        return replace(self, credit=CreditScale(base, odds, pdo, is_integer=True))
 
     def score(self, X: Any) -> Floats:
         """Put rows on the lender's scale that `credit_scale` has set.
@@ -200,7 +203,7 @@ class Scorecard(PointsCard, YesNoCard):
         Returns
         -------
         float array
-            Each row's credit score. It is not rounded.
+            Each row's credit score. It is an integer if the card was fitted with `credit`.
         """
         if self.credit is None:
             raise InputError("This card has no credit scale. Call credit_scale() first, or use total.")

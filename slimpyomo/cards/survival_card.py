@@ -24,7 +24,7 @@ class SurvivalCard(StagedCard):
         The name of the column that held the times, if it had one.
     observed : tuple
         For each of the `bands`, the Kaplan-Meier risk by each horizon, or None if no row was followed that long.
-    points, scale, kind, classes, outcome, columns, numeric, cuts, bands, counts
+    points, offsets, scale, kind, classes, outcome, columns, numeric, cuts, bands, counts
         As in `Scorecard`.
 
     Examples

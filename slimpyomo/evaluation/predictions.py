@@ -8,6 +8,7 @@ import pandas as pd
 from slimpyomo.cards.card import Card, YesNoCard
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.columns import Floats
+from slimpyomo.data.cuts import Cut
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.sample import Sample
@@ -26,8 +27,14 @@ def score(model: Any, sample: Sample, card: Card | None = None) -> pd.DataFrame:
 def score_unseen(fitted: Any, sample: Sample) -> pd.DataFrame:
     """Score the table's other rows as a card fitted on all of it would: its gaps and categories are no surprise."""
     card = card_of(fitted)
-    cuts = {name: replace(cut, if_missing="zero", known=()) for name, cut in card.cuts.items()}
+    cuts = {name: replace(cut, if_missing=_for_a_gap(cut), known=()) for name, cut in card.cuts.items()}
     return score(fitted, sample, replace(card, cuts=cuts))
+
+
+def _for_a_gap(cut: Cut) -> str:
+    if cut.if_missing != "error":
+        return cut.if_missing
+    return "neutral" if cut.share else "zero"
 
 
 def happened(card: Card, sample: Sample) -> dict[str, Any]:

@@ -40,7 +40,7 @@ def test_every_sort_of_band():
     assert table_of(NEW_CUTS) == [
         ["rank", "3 to 2", "0"], ["1", "+1024"],
         ["ward", "3, 12", "+512"], ["any other", "0"],
-        ["purpose", "car", "+128"], ["o'clock, repairs", "+384"], ["tv", "0"], ["any other", "+256"], ["missing", "0"],
+        ["purpose", "tv", "0"], ["car", "+128"], ["any other", "+256"], ["o'clock, repairs", "+384"], ["missing", "0"],
         ["income", "under 100", "+80"], ["100 to under 500", "+64"], ["500 or more", "+72"],
         ["code 999", "+96"], ["code refused", "0"], ["missing", "0"],
         ["grade", "low", "+2"], ["<mid", "0"], ["High to top", "+1"], ["code unknown", "+4"],

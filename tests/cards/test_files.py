@@ -175,3 +175,10 @@ def test_a_file_of_version_3_opens_with_its_weights_and_units():
     assert card.total({"debt": 0.5}).tolist() == [1]
     assert (card.cuts["debt >= 0.4"].unit, card.positive_is_a_guess) == ("%", True)
     assert (card.counts["debt"].weights, card.counts["debt"].event_weights) == ((110, 70, 0), (10, 50, 0))
+
+
+def test_a_file_of_version_3_opens_with_its_offsets_gaps_and_credit_points():
+    card = sp.load(Path(__file__).parent / "formats" / "version-3-bins.json")
+    rows = {"income": [10, 90, None, -9], "debt": [0, 50, None, 0]}
+    assert card.contributions(rows).to_dict("list") == {"income": [30, 0, 9, 0], "debt": [0, 12, 12, 0]}
+    assert card.score(rows).tolist() == [507, 525, 516, 537]

@@ -20,6 +20,7 @@ from tests.cards.examples import (
     rows_for_every_cut,
     rows_for_new_cuts,
 )
+from tests.data.applicants import applicants
 from tests.data.cohorts import DECIDING, TRUE_GRADES, TRUE_SURVIVAL, cohort
 
 
@@ -136,3 +137,13 @@ def test_yearly_incomes_raise_an_alarm_and_half_of_the_rows_do_not(lender):
     moved = drift(card, rows.assign(Income=12 * rows["Income"]))
     assert moved["alarm"].drop("total").loc[lambda alarms: alarms].index.tolist() == ["Income"]
     assert drift(card, rows.sample(frac=0.5, random_state=0))["psi"].max() < 0.01
+
+
+def test_a_full_size_card_scores_alike_with_its_offsets_gaps_and_credit_points(score_in_pmml):
+    loans, status = applicants(1500)
+    rules = {"max_columns": 4, "max_bins": 3, "special": [-9], "missing": "neutral", "time_limit": 5}
+    card = sp.RiskScoreClassifier(**rules, credit=(600, 50, 20), positive="bad").fit(loans, status).scorecard_
+    rows = loans.head(60).assign(income=[np.nan, -9, *loans["income"][2:60]])
+    scored = score_in_pmml(card, rows)
+    assert_agrees(scored, card, rows)
+    assert scored["card_score"].tolist() == card.score(rows).astype(int).tolist()

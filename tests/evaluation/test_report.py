@@ -77,7 +77,8 @@ def answers_of(card, rows):
     for name, column in card._columns.items():
         values = RawColumn(name, rows[name])
         numbers = values.numbers.tolist() if column.is_number else [0] * len(rows)
-        columns[name] = [{"bin": k, "number": x} for k, x in zip(column.place(values).tolist(), numbers, strict=True)]
+        places = [column.bins.index(column.all_bins[k]) for k in column.place(values)]
+        columns[name] = [{"bin": k, "number": x} for k, x in zip(places, numbers, strict=True)]
     return pd.DataFrame(columns).to_dict("records")
 
 

@@ -67,9 +67,10 @@ def test_a_lone_gap_or_category_does_not_stop_its_fold():
     first = evaluation.predictions.iloc[0]
     card = evaluation.cards[first["fold"]]
     assert "age" in card.inputs
-    others = {line: points for line, points in card.points.items() if card.cuts[line].column != "age"}
     cuts = {line: replace(cut, known=()) for line, cut in card.cuts.items()}
-    assert first["total"] == replace(card, points=others, cuts=cuts).total(rare[:1])[0]
+    others = replace(card, cuts=cuts).contributions(rare[:1].assign(age=0)).drop(columns="age").sum(axis=1).item()
+    average = card.contributions(X[evaluation.predictions["fold"] != first["fold"]])["age"].mean()
+    assert first["total"] == others + round(average)
 
 
 def test_the_groups_of_a_block_follow_their_rows():

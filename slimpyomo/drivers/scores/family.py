@@ -31,11 +31,12 @@ def _certify(search: ScoreSearch) -> Result:
     standard_form, best = search.standard_form, search.best
     assert best is not None
     data, card = standard_form.data, standard_form.card(best.candidate)
-    totals = replace(card, cuts={}).total(pd.DataFrame(data.merged.X, columns=list(data.features), copy=False))
+    lines = pd.DataFrame(data.merged.X, columns=list(data.features), copy=False)
+    totals, intercept = replace(card, cuts={}).total(lines) + card._offset, getattr(card, "intercept", 0.0)
     loss = standard_form.formulation.loss_of_card(data, card, totals)
     penalty = standard_form.formulation.penalty(np.array(list(card.points.values()), np.float64), card.scale)
     values = best.values.copy()
-    values[standard_form.layout.intercept] = intercept = getattr(card, "intercept", 0.0)
+    values[standard_form.layout.intercept] = intercept + card._offset if isinstance(card, Scorecard) else 0.0
     stated = values[[standard_form.plain_loss, standard_form.layout.loss]]
     require(
         np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not standard_form.loss_is_true,

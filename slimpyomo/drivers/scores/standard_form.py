@@ -130,7 +130,9 @@ class ScoreStandardForm(StandardForm):
     def candidate_of(self, card: Any) -> Floats | None:
         places, candidate = places_of(card, PointsCard, self.data.features), np.zeros(self.layout.intercept + 1)
         candidate[[places[name] for name in card.points]] = list(card.points.values())
-        intercept = (np.round if self.formulation.gives_risks else np.ceil)(getattr(card, "intercept", 0))
+        intercept = (np.round if self.formulation.gives_risks else np.ceil)(
+            getattr(card, "intercept", 0) + card._offset
+        )
         candidate[-1] = np.clip(intercept, *self.box[:, self.layout.intercept]) + 0.0
         return candidate
 
@@ -178,10 +180,10 @@ class ScoreStandardForm(StandardForm):
 
     @contextmanager
     def shown(self, candidate: Floats) -> Iterator[Scorecard]:
-        formulation, fields = self.formulation, self.formulation.card_fields(self.data, candidate)
+        formulation, (fields, offset) = self.formulation, self.formulation.card_fields(self.data, candidate)
         if not formulation.is_scale_free:
             yield self._deciding(
-                Scorecard(**fields, intercept=candidate[-1], scale=formulation.scale, kind=formulation.kind)
+                Scorecard(**fields, intercept=candidate[-1] - offset, scale=formulation.scale, kind=formulation.kind)
             )
             return
         fields["classes"] = self.data.classes[0], self.data.classes[-1]

@@ -18,12 +18,15 @@ from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.errors import InputError
 from slimpyomo.estimators.base import CardEstimator
 from slimpyomo.estimators.problem import listed_blocks
+from slimpyomo.estimators.score_recipe import USUAL_LINES
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.report.parts import Heading, Part
 from slimpyomo.evaluation.sample import Sample
 
 _LIMITS = {
     "max_size": "items",
+    "max_columns": "columns",
+    "max_bins": "bins of values in a column",
     "max_questions": "questions",
     "max_complexity": "rules and conditions in all",
     "max_conditions": "conditions in a rule",
@@ -48,7 +51,15 @@ def constraints_of(model: Any) -> list[str]:
     estimator = unwrap(model)[0]
     blocks = listed_blocks(getattr(estimator, "constraints", None))
     limits = {what: getattr(estimator, name, None) for name, what in _LIMITS.items()}
-    return [*(f"At most {most} {what}" for what, most in limits.items() if most is not None), *map(_brief, blocks)]
+    if limits["items"] == "auto":
+        limits["items"] = None if limits["columns"] else USUAL_LINES
+    stated = [f"At most {most} {what}" for what, most in limits.items() if most is not None]
+    if share := getattr(estimator, "min_bin_share", None):
+        stated.append(f"At least {100 * share:g}% of the rows in each bin of values")
+    if shapes := getattr(estimator, "shapes", None):
+        by_column = {"every ordered column": shapes} if isinstance(shapes, str) else shapes
+        stated += [f"The shape of {column} is {shape!r}" for column, shape in by_column.items()]
+    return [*stated, *map(_brief, blocks)]
 
 
 def settings_of(model: Any) -> list[Part]:

@@ -13,6 +13,8 @@ const formulas = {
 };
 const evaluate = ([name, ...terms], total) => formulas[name](total, ...terms);
 
+const credit = (score, [, , perPoint]) => score.toFixed(perPoint === -1 && Number.isInteger(score) ? 0 : 1);
+
 function write(id, text) {
   document.getElementById(id).textContent = text;
 }
@@ -53,7 +55,7 @@ function update() {
   write("remark", remark);
   for (const [id, formula] of Object.entries(model.outputs)) {
     const value = evaluate(formula, total);
-    write(id, formula[0] === "Steps" ? value : formula[0] === "Linear" ? value.toFixed(1) : percent(value));
+    write(id, formula[0] === "Steps" ? value : formula[0] === "Linear" ? credit(value, formula) : percent(value));
   }
 }
 
