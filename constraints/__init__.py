@@ -1,5 +1,6 @@
 """Built-in blocks. Each is a rule for a Pyomo Block, and uses only what your own rules can use."""
 
+from slimpyomo.constraints.bins import MaxBins, MinBinShare, Shape
 from slimpyomo.constraints.calibration import GroupCalibration
 from slimpyomo.constraints.decision import DecisionPoint
 from slimpyomo.constraints.fairness import DisparateImpact, EqualizedOdds, EqualOpportunity
@@ -16,6 +17,7 @@ from slimpyomo.constraints.size import (
     MaxSize,
     MaxSources,
     MinSize,
+    MinSources,
 )
 
 __all__ = [
@@ -32,6 +34,7 @@ __all__ = [
     "GroupCalibration",
     "Implies",
     "KeepFeatures",
+    "MaxBins",
     "MaxConditions",
     "MaxCutsPerSource",
     "MaxFNR",
@@ -41,13 +44,16 @@ __all__ = [
     "MaxRules",
     "MaxSize",
     "MaxSources",
+    "MinBinShare",
     "MinPrecision",
     "MinSize",
+    "MinSources",
     "MinTNR",
     "MinTPR",
     "MissingDataPrice",
     "Prices",
     "Require",
     "RiskRange",
+    "Shape",
     "Signs",
 ]

@@ -12,6 +12,7 @@ from slimpyomo.data.checks import integer, number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.decision import training_totals
 from slimpyomo.models.parts.formulation import fixed_scale
 from slimpyomo.models.parts.lazy import LazyConstraint
 
@@ -72,5 +73,4 @@ class GroupCalibration:
 
 
 def _is_calibrated(data: Dataset, shares: Floats, observed: Floats, tolerance: float, card: Scorecard) -> bool:
-    totals = data.merged.X[:, [data.features.index(name) for name in card.points]] @ list(card.points.values())
-    return bool(np.abs(shares @ card.risk(totals) - observed).max() <= tolerance + 1e-9)
+    return bool(np.abs(shares @ card.risk(training_totals(data, card)) - observed).max() <= tolerance + 1e-9)

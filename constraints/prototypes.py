@@ -114,4 +114,5 @@ class RiskRange:
 
 
 def _flags(row: dict[str, float], is_flagged: bool, card: Scorecard) -> bool:
-    return bool(sum(points * row[name] for name, points in card.points.items()) > card.boundary) == is_flagged
+    total = sum(card.offsets.values()) + sum(points * row[name] for name, points in card.points.items())
+    return bool(total > card.boundary) == is_flagged

@@ -6,9 +6,8 @@ from typing import Any
 import pyomo.environ as pyo
 
 from slimpyomo.constraints.names import Names, keep_names
-from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.data.lines import has_direction, marked_value
+from slimpyomo.data.lines import falls, has_direction
 from slimpyomo.errors import InputError
 
 
@@ -58,9 +57,4 @@ def _directions(data: Dataset, name: str) -> dict[str, int]:
             f"Signs names {name!r}, whose categories have no order. List them from low to high in "
             f"Binarizer(ordered={{{name!r}: [...]}}), or name a line, such as {lines[0]!r}."
         )
-    return {j: -1 if _falls(cuts[j]) else 1 for j in lines if cuts[j].compares and not cuts[j].tests_a_code}
-
-
-def _falls(cut: Cut) -> bool:
-    is_the_lower = cut.test == "=" and len(cut.known) == 2 and cut.value != marked_value(cut.known)
-    return cut.test in ("<", "<=", "!=", "not in") or is_the_lower
+    return {j: -1 if falls(cuts[j]) else 1 for j in lines if cuts[j].tests_values}

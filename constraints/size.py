@@ -91,6 +91,34 @@ class MaxSources(_Limit):
         )
 
 
+class MinSources(_Limit):
+    """The card draws on at least `k` columns.
+
+    Parameters
+    ----------
+    k : int
+        The fewest columns of the raw table.
+
+    Examples
+    --------
+    >>> import slimpyomo as sp
+    >>> from sklearn.datasets import load_diabetes
+    >>> from slimpyomo.constraints import MinSources
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
+    >>> score = sp.RiskSLIMClassifier(3, c0=0.1, constraints=[MinSources(3)])
+    >>> len(score.fit(X, y > 140).scorecard_.inputs)
+    3
+    """
+
+    def __call__(self, block: Any) -> None:
+        asked = block.model().asked
+        if self.k > len(asked):
+            raise InputError(f"MinSources asks for {self.k} columns, but only {len(asked)} give a line. Ask for fewer.")
+        block.limit = pyo.Constraint(
+            expr=pyo.quicksum(asked.values()) >= self.k, doc="The card draws on at least so many columns."
+        )
+
+
 class _LimitOnRules(_Limit):
     def _model(self, block: Any) -> Any:
         if not isinstance(block.model().formulation, RuleMaster):

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from slimpyomo.estimators.slim import ChecklistClassifier, SLIMClassifier
     from slimpyomo.estimators.survival import SurvivalScore
     from slimpyomo.linear.linearize import linearized
+    from slimpyomo.models.parts.bins import column_bins
     from slimpyomo.models.parts.formulation import fixed_scale
     from slimpyomo.models.parts.indicators import predictions
     from slimpyomo.models.parts.lazy import LazyConstraint
@@ -86,6 +87,7 @@ _HOMES = {
     "UnprovedWarning": "drivers.unproved",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
+    "column_bins": "models.parts.bins",
     "cpa": "drivers.cuts.cpa",
     "fixed_scale": "models.parts.formulation",
     "heavy_set": "estimators.heavy",
@@ -138,6 +140,7 @@ __all__ = [
     "VerificationError",
     "alternatives",
     "block_costs",
+    "column_bins",
     "cpa",
     "fixed_scale",
     "heavy_set",

@@ -19,6 +19,7 @@ def blocks_with_factories(groups):
         *(kind("fever", "cough") for kind in (c.EitherOr, c.Implies)),
         *(kind(2) for kind in (c.MaxCutsPerSource, c.MaxPointsPerSource, c.MaxSize, c.MaxSources, c.MinSize)),
         *(kind({"fever": 1}) for kind in (c.MissingDataPrice, c.Prices)),
+        *(c.MaxBins(2), c.MinBinShare(0.1), c.MinSources(1), c.Shape(None, "valley")),
         c.DecisionPoint(0.5, 0.5),
         c.FixedPrediction({"fever": 1}, True),
         c.GroupCalibration(groups, 0.1),
