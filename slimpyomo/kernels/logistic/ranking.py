@@ -23,7 +23,7 @@ class Ranking:
         """Estimate how the loss changes if each feature gets its best non-zero points, and the fitted ones adapt."""
         table, scale = self.table, guess[-1]
         inside = np.vstack([table.columns[features], np.ones(len(table.positive))])
-        residuals, curvature = _derivatives(table, scale * (guess[[*features, -2]] @ inside))
+        residuals, curvature = derivatives(table, scale * (guess[[*features, -2]] @ inside))
         curvature *= scale**2
         overlap = (inside * curvature) @ self.columns.T
         slope = scale * (self.columns @ residuals)
@@ -41,7 +41,7 @@ class Ranking:
         return slope * step + hessian_diagonal * step**2 / 2
 
 
-def _derivatives(table: Table, log_odds: Floats) -> tuple[Floats, Floats]:
+def derivatives(table: Table, log_odds: Floats) -> tuple[Floats, Floats]:
     """Return the loss's slope and curvature along each row's log-odds, with any strata's intercepts roughly fitted."""
     if not len(trials := table.trials):
         risk, weight = expit(log_odds), table.positive + table.negative

@@ -11,6 +11,7 @@ from slimpyomo.drivers.scores.family import score_family
 from slimpyomo.drivers.scores.logistic.anchoring import AnchoredTree, dependencies
 from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
 from slimpyomo.drivers.scores.logistic.exchanges import Exchanges
+from slimpyomo.drivers.scores.logistic.full_size import is_full_size, narrow_the_gap, start_by_column
 from slimpyomo.drivers.scores.logistic.groups import NO_GROUPS, find_groups
 from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
 from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
@@ -41,8 +42,10 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     tree_comes_first = uses_tree and not is_in_a_series
     if tree_comes_first:
         search.order_twins(earlier_twins(search))
-    heuristics = RiskHeuristics(search)
-    if not search.saved_trees and not search.is_proved:
+    heuristics, by_column = RiskHeuristics(search), method == "auto" and is_full_size(search)
+    if by_column and not search.saved_trees and not search.is_proved and search.clock.time_limit:
+        start_by_column(search, heuristics)
+    if not search.saved_trees and not search.is_proved and not (by_column and search.best):
         # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
         width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
         with search.overtime():
@@ -98,6 +101,8 @@ def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: F
     if search.is_over:
         return
     tree = _tree_of(search)
+    if search.best is not None and is_full_size(search) and not search.saved_trees:
+        narrow_the_gap(search, tree, finish)
     frontier = Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("main")
     if frontier.effort <= _EFFORT_BEFORE_WIDENING:
         _alternate_with_heuristics(frontier, heuristics)
