@@ -29,6 +29,7 @@ _MODELS_WITH = {
     "points": "auto, risk, slim, likert, survival or ordinal",
     "scale": "auto, risk or likert",
     "ridge": "auto, risk, likert, survival or ordinal",
+    **dict.fromkeys(("max_columns", "max_bins", "min_bin_share", "shapes"), "auto, risk, survival or ordinal"),
     "horizons": "survival, which --time chooses",
     "grades": "ordinal",
     **dict.fromkeys(("reverse", "levels", "skipped"), "likert"),
@@ -52,16 +53,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     lists: dict[str, Any] = {"action": "append", "nargs": "+", "default": []}
     add("--ordered", **lists, metavar="COL LEVEL", help="a column, then its levels from low to high; may be repeated")
     add("--special", **lists, metavar="COL CODE", help="a column, then codes such as 999; may be repeated")
+    add("--special-codes", nargs="+", metavar="CODE", help="codes such as -9 that stand for no value in any column")
     add("--group-categories", action="store_true", default=None, help="offer groups of categories, as auto does")
     add("--max-cuts", type=int, metavar="N", help="thresholds in a column (default: 3; for auto and rules, 9 or more)")
-    add("--missing", choices=["error", "zero"], help="for a later gap in a column that has none now (default: error)")
+    add(
+        "--missing", choices=["error", "neutral", "zero"], help="for a later gap in a column with none (default: error)"
+    )
     add = parser.add_argument_group("the model").add_argument
     add(
         "--model",
         choices=list(_ESTIMATORS),
         help="default: auto, the risk score that does best on new rows; see --time, --grades",
     )
-    add("--max-size", type=int, metavar="K", help="the most lines or questions (default: 5)")
+    add("--max-size", type=int, metavar="K", help="the most lines or questions (default: 5; with --max-columns, any)")
     add(
         "--positive-weight",
         type=_number_or_word,
@@ -80,6 +84,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
     add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
     add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
+    add = parser.add_argument_group("full-size cards").add_argument
+    add("--max-columns", type=int, metavar="K", help="the most columns, each with several bins")
+    add("--max-bins", type=int, metavar="K", help="the most bins of values in a column")
+    add("--min-bin-share", type=float, metavar="S", help="the least share of the rows in such a bin, such as 0.05")
+    add(
+        "--shapes",
+        **lists,
+        metavar="COL SHAPE",
+        help="columns (default: all), then increasing, decreasing, monotone, valley, peak or any; may be repeated",
+    )
     add = parser.add_argument_group("time to an event (--model survival), and grades (--model ordinal)").add_argument
     add("--time", metavar="COL", help="the time to the event in --target, or to the end of follow-up")
     add("--horizons", nargs="+", type=float, metavar="T", help="the times to give a risk for (default: up to three)")
@@ -104,7 +118,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from slimpyomo.cli.training import positive_label, training_data
+    from slimpyomo.cli.training import positive_label, shapes_of, training_data
     from slimpyomo.data.targets import read_target, unchosen_positive
 
     check_outputs(
@@ -131,9 +145,13 @@ def run(options: argparse.Namespace) -> None:
         estimator.set_params(positive=positive_label(options.positive, y.iloc[:, 0] if options.time else y))
     elif options.credit and (outcome := read_target(y, len(y), None, weights)).positive_is_a_guess:
         raise unchosen_positive(outcome.classes, "A credit scale needs to know which label is the bad one")
+    if options.shapes:
+        estimator.set_params(shapes=shapes_of(options.shapes, X.columns))
+    if options.credit and options.model != "likert" and options.scale is None and options.points is None:
+        estimator.set_params(credit=tuple(options.credit))
     estimator.fit(X, y, sample_weight=weights)
     result = estimator.result_
-    if options.credit:
+    if options.credit and estimator.scorecard_.credit is None:  # its points are on a scale of their own
         estimator.scorecard_ = estimator.scorecard_.credit_scale(*options.credit)
         result = replace(result, scorecard=estimator.scorecard_)
     try:
@@ -203,7 +221,11 @@ def _estimator(options: argparse.Namespace) -> Any:
     cutting = _given(max_cuts=options.max_cuts, missing=options.missing, group_categories=options.group_categories)
     settings = _given(
         **{name: getattr(options, name) for name in _MODELS_WITH}
-        | {"reverse": options.reverse or None, "points": options.points and tuple(options.points)}
+        | {
+            "reverse": options.reverse or None,
+            "shapes": options.shapes or None,
+            "points": options.points and tuple(options.points),
+        }
         | {name: _numbers_or_words(texts) for name in ("levels", "grades") if (texts := getattr(options, name))}
     )
     if options.model == "likert" and "max_size" in settings:
@@ -215,6 +237,7 @@ def _estimator(options: argparse.Namespace) -> Any:
         or options.categorical
         or options.ordered
         or options.special
+        or options.special_codes
         or binarizer.get_params() != sp.Binarizer().get_params()
     ):
         raise sp.InputError(

@@ -42,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
     results = pd.DataFrame({"total": total} | card._outputs(total), index=X.index)
     if options.reasons:
         results = results.join(card.reasons(X, options.reasons, by=options.by))
-    integers = [name for name in results.filter(regex="^total|^points") if _holds_integers(results[name])]
+    integers = [name for name in results.filter(regex="^total|^points|^score") if _holds_integers(results[name])]
     results = results.astype(dict.fromkeys(integers, "Int64")).add_prefix("card_")
     while not results.columns.intersection(sheet.cells.columns).empty:
         results = results.add_prefix("card_")

@@ -9,7 +9,7 @@ import pandas as pd
 from slimpyomo.cli.number_formats import text_of, values_of
 from slimpyomo.cli.tables import Sheet, find_column, read_table
 from slimpyomo.data.binarizer import Binarizer
-from slimpyomo.data.column_options import as_names, by_column
+from slimpyomo.data.column_options import as_names, by_column, special_codes
 from slimpyomo.data.kinds import PADDED, spelt_twice
 from slimpyomo.data.lines import UNITS
 from slimpyomo.data.raw import NUMBER, RawColumn, as_number, categories, category_key
@@ -55,6 +55,10 @@ def read_outcome_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[pd.Series
 def _declare_columns(sheet: Sheet, options: Namespace, binarizer: Binarizer) -> None:
     codes = [find_column(name, sheet.cells.columns, "--categorical names") for name in options.categorical]
     binarizer.set_params(categorical=[*as_names(binarizer.categorical), *codes] or ())
+    if options.special_codes:
+        if options.special or binarizer.special:
+            raise InputError("--special-codes is one list for all columns. Leave it out, or the codes by column.")
+        binarizer.set_params(special=[float(w) if NUMBER.fullmatch(w) else w for w in options.special_codes])
     for option in ("ordered", "special"):
         for name, *words in getattr(options, option):
             if not words:
@@ -74,7 +78,7 @@ def _as_typed(words: list[str], column: RawColumn) -> list[Any]:
 
 def _features(sheet: Sheet, binarizer: Binarizer) -> pd.DataFrame:
     X, units = sheet.cells.copy(deep=False), {}
-    ordered, special = (by_column(getattr(binarizer, option), tuple(X), option) for option in ("ordered", "special"))
+    ordered, special = by_column(binarizer.ordered, tuple(X), "ordered"), special_codes(binarizer.special, tuple(X))
     for name in X.columns.drop_duplicates(keep=False).difference(as_names(binarizer.exclude), sort=False):
         if name in binarizer.categorical or any(isinstance(level, str) for level in ordered.get(name, ())):
             X[name] = text_of(X[name])
@@ -102,6 +106,17 @@ def _labels(series: pd.Series, options: Namespace) -> pd.Series:
             "Name another column, or group its values into two. For ordered grades, use --model ordinal."
         )
     return y
+
+
+def shapes_of(given: list[list[str]], columns: pd.Index) -> dict[str, str] | str:
+    """Read each use of --shapes: some columns and then their shape, or one shape for all."""
+    if any(len(words) == 1 for words in given):
+        if len(given) > 1:
+            raise InputError(
+                "--shapes with no column is for all of them, so it stands alone. Name the columns in each."
+            )
+        return given[0][0].lower()
+    return {find_column(name, columns, "--shapes names"): shape.lower() for *names, shape in given for name in names}
 
 
 def positive_label(text: str, y: pd.Series) -> Any:

@@ -22,7 +22,7 @@ from slimpyomo.data.estimator_input import named_frame, training_frame
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.estimators.problem import listed_blocks
-from slimpyomo.estimators.recipe import Plan, Recipe, solve_plan
+from slimpyomo.estimators.recipe import Plan, Recipe, is_near_enough, solve_plan
 from slimpyomo.estimators.training import Setting, read_training
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.outcomes.base import Outcome
@@ -71,9 +71,11 @@ class CardEstimator(ABC):
         if self.time_limit is not None and self.time_limit != math.inf:
             number(self.time_limit, "time_limit", low=0)
         clock, options = Clock(self.time_limit), {"solver": self.solver, "n_jobs": self.n_jobs, "verbose": self.verbose}
-        result, plan = solve_plan(self._plan(X, y, sample_weight), clock, self._setting.earlier_cards, **options)
+        result, plan = solve_plan(
+            self._plan(X, y, sample_weight, clock.time_limit), clock, self._setting.earlier_cards, **options
+        )
         self._keep(result, plan)
-        if result.status != "optimal":
+        if not is_near_enough(result, plan):
             warnings.warn(_what_is_open(result), UnprovedWarning, stacklevel=2)
         return self
 
@@ -90,17 +92,17 @@ class CardEstimator(ABC):
         ConcreteModel
             For `solve`, `alternatives` or `block_costs`. Its cards read raw rows.
         """
-        return clone(self)._plan(X, y, sample_weight).problem.model()
+        return clone(self)._plan(X, y, sample_weight, math.inf).problem.model()
 
-    def _plan(self, X: Any, y: Any, sample_weight: Any) -> Plan:
+    def _plan(self, X: Any, y: Any, sample_weight: Any, time_limit: float) -> Plan:
         training = read_training(training_frame(self, X), y, sample_weight, self._outcome, self._setting)
-        return self._recipe(training.outcome).plan(training, listed_blocks(self.constraints))
+        return self._recipe(training.outcome).plan(training, listed_blocks(self.constraints), time_limit)
 
     def _keep(self, result: Any, plan: Plan) -> None:
         """Keep the card, and all that a refit has to know."""
         problem = plan.problem
         self.result_, self.binarizer_ = result, plan.binarizer
-        self._turning = {cut.column for line, cut in problem.cuts.items() if cut.rises and line not in problem.one_way}
+        self._found, self._is_full_size = problem.found, plan.is_full_size
         if "ridge" in problem.terms:
             self.ridge_ = problem.terms["ridge"]
         if problem.training.outcome.horizons:

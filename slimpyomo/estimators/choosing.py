@@ -2,19 +2,23 @@
 
 import itertools
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from slimpyomo.cards.layout import counted
 from slimpyomo.data.checks import number
 from slimpyomo.data.column_options import as_names
+from slimpyomo.data.cuts import Cut
 from slimpyomo.data.merging import MergedRows, merge_rows
 from slimpyomo.data.raw import Flags
 from slimpyomo.data.raw_table import RawTable
-from slimpyomo.errors import InputError
+from slimpyomo.errors import InputError, list_some
+from slimpyomo.estimators.found_rules import FoundRules
 from slimpyomo.estimators.needs import Needs
+from slimpyomo.estimators.problem import Problem
 from slimpyomo.estimators.proposing import Proposal
 from slimpyomo.estimators.tuning import Tuner
 
@@ -25,7 +29,7 @@ _MOST_SUBSETS, _FEWEST_LINES = math.comb(80, 5), 50
 class Choice(NamedTuple):
     lines: list[str]
     terms: dict[str, Any]  # for the factory
-    one_way: list[str]
+    found: FoundRules
     notes: list[str]
 
 
@@ -38,46 +42,68 @@ class Chooser(NamedTuple):
     guards_lines: bool = True  # whether to thin them, and to keep each column's direction
     # The effects on a card are the best of many, and overstate what new rows will show. The prior halves them.
     shrinkage: float = 2.0
+    shaped: Collection[str] = ()  # the columns for which the user has given a shape
 
     @property
     def trial_terms(self) -> dict[str, Any]:
         """Terms under which any block can be attached."""
-        ridge = {"ridge": 1.0 if self._chooses_the_ridge else self.ridge}
+        ridge = {"ridge": 1.0 if self.chooses_the_ridge else self.ridge}
         return ridge if self.scale is None else ridge | {"scale": 1.0 if self.scale == "auto" else self.scale}
 
     @property
-    def _chooses_the_ridge(self) -> bool:
+    def chooses_the_ridge(self) -> bool:
         if isinstance(self.ridge, str) and self.ridge != "auto":
             raise InputError(f"ridge must be a number or 'auto', not {self.ridge!r}.")
         return isinstance(self.ridge, str)
 
-    def choose(self, proposal: Proposal, needs: Needs) -> Choice:
-        cuts, chosen = proposal.binarizer.cuts_, []
-        choice = Choice(list(cuts), self.trial_terms, [], [])
-        if not (self._chooses_the_ridge or self.guards_lines or self.scale == "auto"):
-            return choice
+    def choose(self, proposal: Proposal, needs: Needs, whole: Problem, seconds: float) -> Choice:
+        cuts = proposal.binarizer.cuts_
+        lines, terms, shapes = list(cuts), self.trial_terms, dict[str, str]()
+        if not (self.chooses_the_ridge or self.guards_lines or self.scale == "auto"):
+            return Choice(lines, terms, FoundRules(), [])
         tuner = Tuner(_pooled_rows(proposal), list(cuts.values()), self.size, proposal.training.weight_of_a_row)
-        ridge = tuner.ridge(self.shrinkage) if self._chooses_the_ridge else number(self.ridge, "ridge", low=0)
-        choice.terms["ridge"] = ridge
-        if self._chooses_the_ridge:
-            chosen.append(f"a ridge of {ridge:g}")
+        ridge = tuner.ridge(self.shrinkage) if self.chooses_the_ridge else number(self.ridge, "ridge", low=0)
+        terms["ridge"] = ridge
         if self.guards_lines:
             tuner.allow_turns(ridge)
-            named = _named_columns(proposal) | needs.singled_out
-            offered = _promising(tuner, ridge, named, needs.weighs_all_columns)
-            one_way = itertools.compress(cuts, offered & (tuner.one_way >= 0))
-            choice = choice._replace(lines=list(itertools.compress(cuts, offered)), one_way=list(one_way))
-            count = f"{len(choice.lines):,} lines to offer"
-            chosen.append(count if offered.all() else f"{count}, the most promising of {len(cuts):,}")
-        if chosen:
-            choice.notes.append(f"Chosen from the training rows: {', and '.join(chosen)}.")
+            named = _named_columns(proposal) | needs.singled_out | set(self.shaped)
+            lines = list(itertools.compress(cuts, _promising(tuner, ridge, named, needs.weighs_all_columns)))
+            ways = zip(cuts.values(), tuner.one_way, strict=True)
+            shapes = {cut.column: "monotone" if way >= 0 else "any" for cut, way in ways if cut.rises}
+        notes = chosen_note(
+            ridge if self.chooses_the_ridge else None, lines if self.guards_lines else None, cuts, needs
+        )
         if self.scale == "auto":
-            choice.terms["scale"] = tuner.scale(ridge, needs.most_points) if needs.most_points else "free"
-        if self.scale == "auto" and needs.most_points:
-            choice.notes.append(
-                f"A block needs a fixed scale, so a point is worth {choice.terms['scale']:g} in log-odds."
+            fixed = needs.most_points and tuner.scale(ridge, needs.most_points)
+            terms["scale"], notes = fixed or "free", notes + scale_note(fixed)
+        return Choice(lines, terms, FoundRules(shapes), notes)
+
+
+def chosen_note(ridge: float | None, lines: list[str] | None, cuts: Mapping[str, Cut], needs: Needs) -> list[str]:
+    chosen, notes = [] if ridge is None else [f"a ridge of {ridge:g}"], []
+    if lines is not None:
+        count = f"{len(lines):,} lines to offer"
+        chosen.append(count if len(lines) == len(cuts) else f"{count}, the most promising of {len(cuts):,}")
+        offered = {cuts[line].column for line in lines} | needs.singled_out  # one that has no line is forbidden
+        if left_out := list(dict.fromkeys(cut.column for cut in cuts.values() if cut.column not in offered)):
+            notes.append(
+                f"The certificate leaves out {counted(len(left_out), 'column')} with no line among those: "
+                f"{list_some(left_out, 30)}. To offer one, name it in a Binarizer's keep."
             )
-        return choice
+    return [f"Chosen from the training rows: {', and '.join(chosen)}.", *notes] if chosen else []
+
+
+def scale_note(fixed: float) -> list[str]:
+    return [f"A block needs a fixed scale, so a point is worth {fixed:g} in log-odds."] if fixed else []
+
+
+def named_lines(proposal: Proposal, needs: Needs) -> set[str]:
+    """Return the lines that the user has named, and those of the columns whose lines the user has given or kept."""
+    binarizer = proposal.binarizer
+    table = RawTable(proposal.training.frame, binarizer.cuts_, ())
+    names = {*as_names(binarizer.keep), *as_names(binarizer.cuts)} - (needs.singled_out - set(as_names(binarizer.cuts)))
+    whole = {line for line, cut in binarizer.cuts_.items() if cut.column in names}
+    return whole.union(*(table.find(name) for name in names if table.column_of(name)))
 
 
 def _pooled_rows(proposal: Proposal) -> MergedRows:

@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyomo.environ as pyo
 
 from slimpyomo.data.raw_table import RawTable
 from slimpyomo.errors import InputError
-from slimpyomo.estimators.problem import Problem
+from slimpyomo.estimators.problem import Problem, length_of
 from slimpyomo.linear.reach import reachable_from
 from slimpyomo.models.parts.expressions import nodes_of
 from slimpyomo.models.parts.formulation import ALL_BLOCKS
@@ -26,6 +25,7 @@ class Needs(NamedTuple):
     singled_out: frozenset[str] = frozenset()  # columns that a constraint or a cost treats apart from others
     weighs_all_columns: bool = False  # whether one spans them all, as a budget does
     most_points: int = 0  # of a usual line if the scale has to be fixed, and else 0
+    limits_columns: bool = False  # whether a constraint caps how many are on the card
 
     @property
     def kept(self) -> list[str]:
@@ -48,7 +48,15 @@ def needs_of(problem: Problem) -> Needs:
         frozenset().union(*apart),
         columns in spans,
         _most_points(model) if _needs_a_fixed_scale(model) else 0,
+        _limits_columns(model),
     )
+
+
+def _limits_columns(model: pyo.ConcreteModel) -> bool:
+    asked = set(map(id, model.asked.values()))
+    constraints = model.component_data_objects(pyo.Constraint, active=True)
+    added = (one for one in constraints if one.has_ub() and not model.formulation.is_as_built(one))
+    return any(asked <= set(map(id, nodes_of(one.expr))) for one in added)
 
 
 def _columns_by_component(model: pyo.ConcreteModel) -> Iterator[set[str]]:
@@ -100,16 +108,8 @@ def _refuse_unread_data(problem: Problem, table: RawTable) -> None:
                 f"{type(block).__name__} has raw data in its field `groups` or `row`, which it does not look up. "
                 "Read it with m.data.by_row(self.groups), or m.data.case(self.row)."
             )
-        if is_a_resample and any(_length(one) == rows and is_unread(one) for one in reachable_from(block)):
+        if is_a_resample and any(length_of(one) == rows and is_unread(one) for one in reachable_from(block)):
             raise InputError(
                 "A block holds data for each row of the table, which would not follow the rows into a resample. "
                 "Read it with m.data.by_row, and let the block hold no other table."
             )
-
-
-def _length(thing: Any) -> int:
-    return (
-        len(thing)
-        if isinstance(thing, list) or (isinstance(thing, np.ndarray | pd.Series | pd.DataFrame) and thing.ndim)
-        else 0
-    )

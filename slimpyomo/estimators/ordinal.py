@@ -1,6 +1,6 @@
 """A score for ordered grades, from a raw table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
-from slimpyomo.estimators.base import CardEstimator, at_most
+from slimpyomo.estimators.base import CardEstimator
 from slimpyomo.estimators.choosing import Chooser
-from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
+from slimpyomo.estimators.proposing import FOR_NEW_ROWS
 from slimpyomo.estimators.recipe import Recipe
+from slimpyomo.estimators.score_recipe import score_recipe
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.riskslim import staged_score
 from slimpyomo.outcomes.grades import Grades
@@ -29,7 +30,9 @@ class OrdinalScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
         The labels from low to high. Numbers and ordered categoricals need none.
     constraints : list of blocks
         Those on features and points apply.
-    max_size, ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
+    max_size, max_columns, max_bins, min_bin_share, shapes, missing, special
+        As in `RiskScoreClassifier`.
+    ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Attributes
@@ -54,18 +57,21 @@ class OrdinalScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     _has_two_labels, _gives_probabilities = False, True
     _default_binarizer = FOR_NEW_ROWS
 
-    max_size: int | None = 5
+    max_size: int | str | None = "auto"
     _: KW_ONLY
+    max_columns: int | None = None
+    max_bins: int | None = None
+    min_bin_share: float | None = None
+    shapes: Mapping[str, str] | str | None = None
+    missing: str = "error"
+    special: Mapping[str, Any] | Iterable[Any] | None = None
     grades: Iterable[Any] | None = None
     ridge: float | str = "auto"
-    points: Points = (-5, 5)
+    points: Points | None = None
     binarizer: Binarizer | None = None
 
     def _outcome(self, y: Any, weights: Floats) -> Grades:
         return Grades.learn(y, weights, self.grades)
 
     def _recipe(self, outcome: Any) -> Recipe:
-        terms = {"outcome": outcome, "points": self.points, "c0": self.c0}
-        chooser = Chooser(self.max_size, self.ridge)
-        proposer = Lines(self.binarizer, self._default_binarizer, is_guarded=True)
-        return Recipe(proposer, staged_score, terms, at_most(self.max_size), chooser)
+        return score_recipe(self, staged_score, {"outcome": outcome}, Chooser(None, self.ridge))

@@ -1,17 +1,20 @@
 """Step 4 of a fit: a factory's model on some lines of a raw table, with the blocks attached."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 
+from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
+from slimpyomo.estimators.found_rules import FoundRules
 from slimpyomo.estimators.training import Training
 from slimpyomo.kernels.process import paused_collector
+from slimpyomo.linear.reach import reachable_from
 from slimpyomo.models.parts.blocks import BlockRule, attach
+from slimpyomo.models.parts.intercept import limits_the_intercept
 
 Factory = Callable[..., pyo.ConcreteModel]  # of a Dataset, and the terms
 
@@ -23,31 +26,47 @@ class Problem(NamedTuple):
     factory: Factory
     terms: Mapping[str, Any]
     blocks: Sequence[BlockRule]
-    one_way: Sequence[str] = ()  # the lines that share a sign with the others of their column
+    found: FoundRules = FoundRules()
+    starts_at_zero: bool = False  # whether each column's safest bin scores 0
 
     def model(self, is_a_trial: bool = False) -> pyo.ConcreteModel:
         """On a raw table, a block on rates chooses a risk score's decision total, and leaves its risks alone."""
+        cuts = {line: self.cuts[line] for line in self.lines if line in self.cuts}
         with paused_collector:
-            model = self.factory(self.training.dataset(self.lines, self.cuts, is_a_trial), **self.terms)
+            model = self.factory(self.training.dataset(self.lines, cuts, is_a_trial), **self.terms)
             model.formulation.chooses_its_decision = model.formulation.gives_one_risk
+            model.formulation.starts_at_zero = self.starts_at_zero
             attach(model, self.blocks)
-            return attach(model, [partial(monotone, self.one_way)]) if self.one_way else model
+            if self.starts_at_zero and not model.formulation.is_scale_free and not model.data.table.requests.cases:
+                model.formulation.starts_at_zero = not limits_the_intercept(model)  # which offsets would move
+            return attach(model, self.found.blocks(cuts, model.data.table.requests.shaped))
+
+    def on_a_sample(self, rows: int) -> "Problem":
+        """Draw about so many rows. A block that holds data for each row is left out, as that would not follow them."""
+        training, count = self.training, len(self.lines)
+        if count <= rows:
+            return self
+        drawn = np.flatnonzero(np.random.default_rng(0).random(count) < rows / count)
+        target = training.outcome.read(training.y, training.weights)
+        drawn = np.union1d(
+            drawn, _some_of_each(target.is_positive if target.rank is None else target.rank, training.weights)
+        )
+        y = training.y.iloc[drawn] if hasattr(training.y, "iloc") else np.asarray(training.y)[drawn]
+        sample = training._replace(frame=training.frame.iloc[drawn], y=y, weights=training.weights[drawn], part=None)
+        lengths = {count, training.part.of if training.part else count}
+        blocks = [block for block in self.blocks if not lengths & set(map(length_of, reachable_from(block)))]
+        return self._replace(training=sample, lines=self.lines.iloc[drawn], blocks=blocks)
 
 
-def monotone(lines: Sequence[str], block: Any) -> None:
-    """Of these lines, those of one column all raise the score, or all lower it."""
-    m = block.model()
-    counts = Counter(m.data.sources[j] for j in lines)
-    block.rises = pyo.Var(
-        [column for column, count in counts.items() if count > 1],
-        within=pyo.Binary,
-        doc="Whether the score rises with a column.",
-    )
-    block.one_way = pyo.ConstraintList(doc="Each threshold's points have the sign of its column.")
-    for j in (j for j in lines if m.data.sources[j] in block.rises):
-        points, rises = m.points[j], block.rises[m.data.sources[j]]
-        block.one_way.add(points <= max(points.ub, 0) * rises)
-        block.one_way.add(points >= min(points.lb, 0) * (1 - rises))
+def _some_of_each(labels: np.ndarray, weights: Floats) -> np.ndarray:
+    counted = np.flatnonzero(weights > 0)
+    return counted[np.unique(labels[counted], return_index=True)[1]]
+
+
+def length_of(thing: Any) -> int:
+    """Return the rows of a list, an array or a table, and 0 for anything else."""
+    is_array = isinstance(thing, np.ndarray | pd.Series | pd.DataFrame) and thing.ndim > 0
+    return len(thing) if is_array or isinstance(thing, list) else 0
 
 
 def listed_blocks(constraints: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """Step 2 of a fit: the lines that a card could have, made from the table's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +13,7 @@ from slimpyomo.data.column_options import as_names
 from slimpyomo.errors import InputError
 from slimpyomo.estimators.training import Training
 
-_LEAST_ROWS = 10  # on each side of a line
+LEAST_ROWS = 10  # in a bin
 _FEWEST_THRESHOLDS, _MOST_THRESHOLDS = 9, 19
 FOR_NEW_ROWS = Binarizer(_FEWEST_THRESHOLDS, strategy="balanced", group_categories=True)
 
@@ -40,6 +40,7 @@ class Lines(NamedTuple):
     default: Binarizer
     complements: bool = False  # for cards whose points cannot be negative
     is_guarded: bool = False  # whether the number of thresholds, and the least rows of a line, go by the table's size
+    options: Mapping[str, Any] = {}  # of the binarizer, which the estimator sets
 
     def propose(self, training: Training, keep: Sequence[str], exclude: Sequence[str] | None) -> Proposal:
         if not isinstance(self.given, Binarizer | None):
@@ -49,12 +50,14 @@ class Lines(NamedTuple):
             exclude=[*as_names(binarizer.exclude), *(exclude or ())],
             keep=[*as_names(binarizer.keep), *keep],
             complements=binarizer.complements or self.complements,
+            join_gaps=not (binarizer.complements or self.complements),
+            **self.options,
         )
         classes, weights = training.two_classes, training.weights
         if self.is_guarded:
             weights = weights / training.weight_of_a_row
             least = number(binarizer.min_rows, "min_rows", low=0) / training.weight_of_a_row
-            binarizer.set_params(min_rows=least or min(_LEAST_ROWS, float(weights.sum()) / 10))
+            binarizer.set_params(min_rows=least or min(LEAST_ROWS, float(weights.sum()) / 10))
             if self.given is None:
                 binarizer.set_params(max_cuts=_thresholds(min(weights @ classes, weights @ ~classes), training.frame))
         return Proposal.of(training, binarizer.fit(training.frame, classes, weights))

@@ -1,21 +1,30 @@
 """The steps of a fit, in their order. An estimator differs from another only in its recipe."""
 
+import math
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.search import DEFAULT_GAP
 from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError
+from slimpyomo.estimators import found_rules
 from slimpyomo.estimators.choosing import Choice, Chooser
+from slimpyomo.estimators.found_rules import FoundRules
 from slimpyomo.estimators.needs import Needs, needs_of
-from slimpyomo.estimators.problem import Factory, Problem, monotone
+from slimpyomo.estimators.problem import Factory, Problem
 from slimpyomo.estimators.proposing import Proposal, Proposer
+from slimpyomo.estimators.thinning import Thinner
 from slimpyomo.estimators.training import Training
 from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.warning_classes import SlimPyomoWarning
+
+# A full-size card is seldom proved. Once its gap is this narrow, the proof gets only this share of the time limit.
+_NARROW_GAP, _SHARE_FOR_THE_PROOF = 0.0025, 0.1
+_SHARE_FOR_PLANNING = 0.25  # at most, for the column search among all the lines
 
 
 class Plan(NamedTuple):
@@ -24,30 +33,29 @@ class Plan(NamedTuple):
     problem: Problem
     binarizer: Any  # it holds the lines on offer
     notes: Sequence[str]
+    is_full_size: bool = False
 
 
 class Recipe(NamedTuple):
     proposer: Proposer
     factory: Factory
     terms: Mapping[str, Any]
-    limits: Sequence[BlockRule] = ()  # the estimator's own blocks, which name nothing
-    chooser: Chooser | None = None
+    limits: Sequence[BlockRule] = ()  # the estimator's own blocks
+    chooser: Chooser | Thinner | None = None
+    starts_at_zero: bool = False
+    full_size: "Recipe | None" = None  # to follow instead, if a block limits the number of columns
 
-    def plan(self, training: Training, blocks: Sequence[BlockRule]) -> Plan:
+    def plan(self, training: Training, blocks: Sequence[BlockRule], time_limit: float) -> Plan:
         needs = self._needs(training, blocks)
+        if self.full_size is not None and needs.limits_columns:
+            return self.full_size.plan(training, blocks, time_limit)
         proposal = self.proposer.propose(training, needs.kept, needs.groups)
-        choice = self.chooser.choose(proposal, needs) if self.chooser else Choice(list(proposal.lines), {}, [], [])
-        binarizer = proposal.binarizer._offering(choice.lines)
-        problem = Problem(
-            proposal.training,
-            proposal.lines[choice.lines],
-            binarizer.cuts_,
-            self.factory,
-            {**self.terms, **choice.terms},
-            [*self.limits, *blocks],
-            choice.one_way,
-        )
-        return Plan(problem, binarizer, choice.notes)
+        problem, choice = self._problem(proposal, blocks), Choice(list(proposal.lines), {}, FoundRules(), [])
+        if self.chooser is not None:
+            choice = self.chooser.choose(proposal, needs, problem, _SHARE_FOR_PLANNING * time_limit)
+        binarizer, terms = proposal.binarizer._offering(choice.lines), {**self.terms, **choice.terms}
+        problem = problem._replace(lines=proposal.lines[choice.lines], terms=terms, found=choice.found)
+        return Plan(problem._replace(cuts=binarizer.cuts_), binarizer, choice.notes, isinstance(self.chooser, Thinner))
 
     def proposed(self, training: Training, blocks: Sequence[BlockRule]) -> Proposal:
         """Return all the lines that a plan would choose from."""
@@ -58,22 +66,44 @@ class Recipe(NamedTuple):
         if not blocks and not isinstance(self.terms.get("points"), Mapping):
             return Needs()
         with warnings.catch_warnings(action="ignore", category=SlimPyomoWarning):  # the real proposal gives them
-            training, binarizer, lines = self.proposer.propose(training, (), None)
-            terms = {**self.terms, **(self.chooser.trial_terms if self.chooser else {})}
-            return needs_of(Problem(training, lines, binarizer.cuts_, self.factory, terms, [*self.limits, *blocks]))
+            return needs_of(self._problem(self.proposer.propose(training, (), None), blocks)._replace(blocks=blocks))
+
+    def _problem(self, proposal: Proposal, blocks: Sequence[BlockRule]) -> Problem:
+        """Return the problem on all the proposed lines, under terms that refuse no block."""
+        terms, cuts = {**self.terms, **(self.chooser.trial_terms if self.chooser else {})}, proposal.binarizer.cuts_
+        problem = Problem(proposal.training, proposal.lines, cuts, self.factory, terms, [*self.limits, *blocks])
+        return problem._replace(starts_at_zero=self.starts_at_zero)
 
 
 def solve_plan(plan: Plan, clock: Clock, earlier_cards: Sequence[Any], **options: Any) -> tuple[Any, Plan]:
     """Steps 5 and 6: return the result with its card, and the plan that gave it. The user's blocks come first."""
     model = plan.problem.model()
-    start: Any = SolutionPool(list(earlier_cards))
     try:
-        result: Any = solve(model, time_limit=max(clock.remaining, clock.time_limit / 4), start=start, **options)
+        seconds = max(clock.remaining, clock.time_limit / 4)
+        result = solve_model(model, seconds, plan.is_full_size, start=SolutionPool(list(earlier_cards)), **options)
     except InfeasibleError as error:
-        if monotone.__name__ not in error.blocks:
+        if not found_rules.NAMES.intersection(error.blocks):
             raise InfeasibleError(f"{error}{_why_absent(plan, model.data.table)}", error.blocks) from None
-        return solve_plan(plan._replace(problem=plan.problem._replace(one_way=())), clock, earlier_cards, **options)
+        freed = plan.problem._replace(found=FoundRules())
+        return solve_plan(plan._replace(problem=freed), clock, earlier_cards, **options)
     return replace(result, notes=(*plan.notes, *result.notes)), plan
+
+
+def solve_model(model: Any, seconds: float | None, is_full_size: bool, start: Any = None, **options: Any) -> Any:
+    if not is_full_size or seconds is None or seconds == math.inf:
+        return solve(model, time_limit=seconds, start=start, **options)
+    first: Any = solve(model, time_limit=seconds, start=start, gap=_NARROW_GAP, **options)
+    if first.status != "optimal" or first.gap <= DEFAULT_GAP:
+        return first
+    left = max(min(seconds - first.seconds, _SHARE_FOR_THE_PROOF * seconds), 0.0)
+    last: Any = solve(model, time_limit=left, resume=first, **options)
+    trace = (*first.trace, *(point._replace(seconds=first.seconds + point.seconds) for point in last.trace))
+    status = "feasible" if last.status == "time_limit" else last.status
+    return replace(last, status=status, seconds=first.seconds + last.seconds, route=first.route, trace=trace)
+
+
+def is_near_enough(result: Any, plan: Plan) -> bool:
+    return result.status == "optimal" or (plan.is_full_size and result.gap <= _NARROW_GAP)
 
 
 def _why_absent(plan: Plan, table: Any) -> str:

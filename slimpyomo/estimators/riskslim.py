@@ -15,8 +15,10 @@ class RiskSLIMClassifier(RiskScoreClassifier):
     ridge : float or "auto"
         With 0, as in the thesis, a line whose rows all have one label gets the most points.
     binarizer : Binarizer, optional
-        By default ``Binarizer()``. No line is left out, and a column's points may turn.
-    max_size, constraints, points, c0, scale, positive, solver, time_limit, n_jobs, verbose
+        By default ``Binarizer()``. No line is left out, and a column's points may turn or be negative.
+    max_size, max_columns, max_bins, min_bin_share, shapes, missing, special, credit
+        As in `RiskScoreClassifier`.
+    constraints, points, c0, scale, positive, solver, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Examples

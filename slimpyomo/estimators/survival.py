@@ -1,6 +1,6 @@
 """A score for the time to an event, from a raw table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -11,10 +11,11 @@ from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.concordance import pairs_of
 from slimpyomo.data.targets import positives_among, read_weights, split_follow_up
-from slimpyomo.estimators.base import CardEstimator, at_most
+from slimpyomo.estimators.base import CardEstimator
 from slimpyomo.estimators.choosing import Chooser
-from slimpyomo.estimators.proposing import FOR_NEW_ROWS, Lines
+from slimpyomo.estimators.proposing import FOR_NEW_ROWS
 from slimpyomo.estimators.recipe import Recipe
+from slimpyomo.estimators.score_recipe import score_recipe
 from slimpyomo.models.parts.domains import Points
 from slimpyomo.models.riskslim import staged_score
 from slimpyomo.outcomes.survival import Survival
@@ -38,7 +39,9 @@ class SurvivalScore(CardEstimator, BaseEstimator):
         Those on features and points apply.
     positive : optional
         The label of the event. It is needed unless the labels are 0 and 1, false and true, or no and yes.
-    max_size, ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
+    max_size, max_columns, max_bins, min_bin_share, shapes, missing, special
+        As in `RiskScoreClassifier`.
+    ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Attributes
@@ -62,11 +65,17 @@ class SurvivalScore(CardEstimator, BaseEstimator):
     _has_two_labels = False
     _default_binarizer = FOR_NEW_ROWS
 
-    max_size: int | None = 5
+    max_size: int | str | None = "auto"
     _: KW_ONLY
+    max_columns: int | None = None
+    max_bins: int | None = None
+    min_bin_share: float | None = None
+    shapes: Mapping[str, str] | str | None = None
+    missing: str = "error"
+    special: Mapping[str, Any] | Iterable[Any] | None = None
     horizons: Iterable[float] | float | None = None
     ridge: float | str = "auto"
-    points: Points = (-5, 5)
+    points: Points | None = None
     binarizer: Binarizer | None = None
     positive: Any = None
 
@@ -126,7 +135,4 @@ class SurvivalScore(CardEstimator, BaseEstimator):
         return Survival.learn(y, weights, self.positive, self.horizons)
 
     def _recipe(self, outcome: Any) -> Recipe:
-        terms = {"outcome": outcome, "points": self.points, "c0": self.c0}
-        chooser = Chooser(self.max_size, self.ridge, shrinkage=_SHRINKAGE)
-        proposer = Lines(self.binarizer, self._default_binarizer, is_guarded=True)
-        return Recipe(proposer, staged_score, terms, at_most(self.max_size), chooser)
+        return score_recipe(self, staged_score, {"outcome": outcome}, Chooser(None, self.ridge, shrinkage=_SHRINKAGE))

@@ -9,18 +9,16 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import isotonic_regression
-from scipy.special import chdtrc, xlogy
 
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.merging import MergedRows
 from slimpyomo.data.raw import Flags
 from slimpyomo.estimators.forward_selection import ForwardSelector
+from slimpyomo.estimators.shapes import LEVEL, clearly_turns
 
 _MOST_ROWS, _LARGEST_SELECTION = 30_000, 10
 _LEAST_RIDGE, _MOST_RIDGE = 1e-3, 100.0
-_LEVEL = 0.001  # of the tests for a turn in a column's effect
 
 
 class Tuner:
@@ -37,13 +35,8 @@ class Tuner:
         )
 
     def ridge(self, shrinkage: float) -> float:
-        """Return the precision of a normal prior as wide as the selection's effects, divided by `shrinkage`."""
-
         def implied_by(ridge: float) -> float:
-            effects = self._selector(ridge).select(self.size).coefficients[1:]
-            return float(
-                np.clip(shrinkage**2 * max(len(effects), 1) / (effects @ effects + 1e-9), _LEAST_RIDGE, _MOST_RIDGE)
-            )
+            return ridge_for(self._selector(ridge).select(self.size).coefficients[1:], shrinkage)
 
         ridge = implied_by(1.0)
         if ridge < 1:  # the first selection was shrunk too much to show how strong the effects are
@@ -56,7 +49,7 @@ class Tuner:
         self.one_way[np.isin(self.one_way, [column for column in columns if self._turns_alone(column)])] = -1
         strict = self._selector(ridge / self.unit).select(self.size)
         free = self._selector(ridge / self.unit, np.full(len(self.cuts), -1)).select(self.size)
-        if strict.objective - free.objective > -math.log(_LEVEL):
+        if strict.objective - free.objective > -math.log(LEVEL):
             turns = self.one_way[list(free.lines)], free.coefficients[1:] > 0
             self.one_way[np.isin(self.one_way, np.intersect1d(turns[0][turns[1]], turns[0][~turns[1]]))] = -1
 
@@ -104,20 +97,11 @@ class Tuner:
         )
 
     def _turns_alone(self, column: int) -> bool:
-        """Test the event rates between a column's thresholds against the best rising or falling ones."""
         bin_of = self.lines[self.one_way == column].sum(axis=0).astype(np.int64)
         events, weights = (np.bincount(bin_of, by) for by in (self.positive, self.positive + self.negative))
-        events, weights = events[weights > 0], weights[weights > 0]
+        return clearly_turns(events[weights > 0], weights[weights > 0])
 
-        def likelihood(rates: Floats) -> float:
-            return float(
-                (xlogy(events, rates) + xlogy(np.maximum(weights - events, 0), 1 - rates.clip(max=1 - 1e-12))).sum()
-            )
 
-        monotone = max(
-            likelihood(isotonic_regression(events / weights, weights=weights, increasing=way).x)
-            for way in (True, False)
-        )
-        return len(weights) > 2 and bool(
-            chdtrc(len(weights) - 2, max(2 * (likelihood(events / weights) - monotone), 0)) < _LEVEL
-        )
+def ridge_for(effects: Floats, shrinkage: float) -> float:
+    """Return the precision of a normal prior as wide as these effects, divided by `shrinkage`."""
+    return float(np.clip(shrinkage**2 * max(len(effects), 1) / (effects @ effects + 1e-9), _LEAST_RIDGE, _MOST_RIDGE))

@@ -10,9 +10,11 @@ import pandas as pd
 import pytest
 
 import slimpyomo as sp
+from tests.data.applicants import applicants
 from tests.data.cohorts import GRADES, cohort, graded
 from tests.data.patients import patients
 from tests.data.public import public_file
+from tests.oracles.bins import assert_keeps_the_rules
 
 FIT = ["fit", "t.csv", "--target", "sick", "--max-size", "3", "--jobs", "1", "--out", "card.json"]
 X, y = patients()
@@ -289,3 +291,31 @@ def test_a_decision_point_from_fit_to_predict(run):
     assert "Decision: flag a row" in run(*FIT, "--model", "auto", "--constraints", "c.toml").out
     flagged = pd.read_csv(io.StringIO(run("predict", "card.json", "t.csv").out))["card_flag"]
     assert 0.9 <= flagged[(y == sp.load("card.json").classes[1]).to_numpy()].mean() > flagged.mean()
+
+
+def test_a_lenders_card_takes_one_command(run):
+    loans, status = applicants(1500)
+    loans.assign(income=loans["income"].mask(loans.index < 90, -9)).join(status).to_csv("loans.csv", index=False)
+    rules = [
+        "--max-columns",
+        "4",
+        "--max-bins",
+        "3",
+        "--min-bin-share",
+        "0.1",
+        "--shapes",
+        "Temp",
+        "debt",
+        "increasing",
+    ]
+    gaps = ["--special-codes", "-9", "-8", "--missing", "neutral"]
+    target = ["--target", "status", "--positive", "bad", "--credit", "600", "50", "20"]
+    printed = run("fit", "loans.csv", *target, *rules, *gaps, "--time-limit", "8", "--out", "card.json").out
+    card, shapes = sp.load("card.json"), {"temp": "increasing", "debt": "increasing"}
+    assert_keeps_the_rules(card, loans[90:], columns=4, bins=3, share=0.09, shapes=shapes)
+    assert "code -9" in printed
+    scored = pd.read_csv(io.StringIO(run("predict", "card.json", "loans.csv").out))
+    assert scored["card_score"].dtype == int
+    assert f"Credit score = {(scored['card_score'] + scored['card_total']).unique().item()} - total" in printed
+    assert "stands alone" in run("fit", "loans.csv", *target, *rules, "--shapes", "peak", code=2).err
+    assert "is for --model auto" in run("fit", "loans.csv", *target[:2], *rules[:2], "--model", "slim", code=2).err

@@ -85,7 +85,7 @@ def _reads_risks(block):
     ("block", "holds"),
     [
         (c.MaxFPR(0.02, threshold=0.5), lambda f: (f.predict(X)[y == "no"] == "yes").mean() <= 0.02),
-        (c.RiskRange({"age": 30}, 0.3, 1), lambda f: f.scorecard_.risk(0) >= 0.3),
+        (c.RiskRange({"age": 30}, 0.3, 1), lambda f: f.scorecard_.risk(sum(f.scorecard_.offsets.values())) >= 0.3),
         (lambda b: b.model().intercept >= 0, lambda f: f.scorecard_.intercept >= 0),
         (_reads_risks, lambda f: f.scorecard_.risk(0) < 0.2),
     ],

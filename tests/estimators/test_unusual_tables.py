@@ -86,7 +86,7 @@ def test_a_special_code_has_its_own_free_line(make, code):
     X = pd.DataFrame({"income": pd.Series(income, dtype=object).mask(unasked, code).infer_objects()})
     card = make(binarizer=sp.Binarizer(special={"income": [code]}), constraints=[Signs("income")]).fit(X, y).scorecard_
     low, high, coded = card.total(pd.DataFrame({"income": [1, 959, code]}))
-    assert coded == card.points[f"income = {code}"] < low < high
+    assert coded - low == card.points[f"income = {code}"] < 0 < high - low
 
 
 def test_declared_codes_that_are_equal_as_numbers_stay_apart():

@@ -4,6 +4,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 
@@ -63,7 +64,11 @@ def test_an_opened_estimator_fits_as_it_did(release, name, then):
         pytest.skip("a result is not fitted again")
     assert type(estimator).__name__ in repr(estimator)
     again = clone(estimator).fit(*record.training_rows(name))
-    assert again.result_.objective == pytest.approx(estimator.result_.objective)
+    if list(again.binarizer_.cuts_) == list(estimator.binarizer_.cuts_):
+        assert again.result_.objective == pytest.approx(estimator.result_.objective)
+    else:  # a threshold that could make a bin of a few rows is no longer offered
+        assert set(again.binarizer_.cuts_) < set(estimator.binarizer_.cuts_)
+        assert again.result_.objective >= estimator.result_.objective - 1e-9
 
 
 def test_pickled_blocks_and_evaluations_open_whole():
@@ -73,8 +78,12 @@ def test_pickled_blocks_and_evaluations_open_whole():
     X = record.patients()[0]
     assert then["binarizer"].transform(X).equals(now["binarizer"].transform(X))
     assert then["own-loss"].objective == pytest.approx(0.04)
+    pd.testing.assert_frame_equal(then["evaluation"].metrics(), now["evaluation"].metrics(), rtol=1e-9)
+    folds = then["cross-validation"]
+    for k, rows in folds.predictions.groupby("fold"):
+        assert rows["total"].tolist() == folds.cards[k].total(X.loc[rows.index]).tolist()
+    assert folds.metrics().index.equals(now["cross-validation"].metrics().index)
     for name in ("evaluation", "cross-validation"):
-        assert then[name].metrics().equals(now[name].metrics())
         assert "AUC" in str(then[name])
 
 
