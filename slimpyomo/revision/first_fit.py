@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,8 +19,11 @@ from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.drivers.result import LossResult
+from slimpyomo.drivers.scores.logistic.full_size import MOST_LINES_OF_A_SMALL_CARD
 from slimpyomo.errors import InputError, list_some
+from slimpyomo.estimators import found_rules
 from slimpyomo.estimators.base import CardEstimator
+from slimpyomo.estimators.found_rules import FoundRules, rare_lines
 from slimpyomo.estimators.likert import Steps
 from slimpyomo.estimators.problem import Factory, Problem, listed_blocks
 from slimpyomo.estimators.proposing import Lines as Proposer
@@ -49,7 +52,9 @@ class FirstFit(NamedTuple):
     training: Training
     recipe: Recipe  # with the terms that the fit chose
     blocks: list[Any]
-    turning: Collection[str] | None  # the columns that may turn, if the others had to be monotone
+    found: FoundRules  # if it has any shapes, a column without one is monotone
+    rare: dict[str, Cut]  # the lines that it tied to their column's average
+    is_full_size: bool
     is_on_numbers: bool  # whether it took a Dataset's columns as they stand
 
     @classmethod
@@ -57,7 +62,7 @@ class FirstFit(NamedTuple):
         """An estimator has its recipe. A result or a card shows a part of it."""
         card, blocks = card_of(source), listed_blocks(constraints)
         if isinstance(source, LossResult):
-            known = {"max_size", "max_questions", *_MONOTONE, *map(name_of, blocks)}
+            known = {"max_size", "max_questions", *_MONOTONE, *found_rules.NAMES, *map(name_of, blocks)}
             if lacking := [name for name in source.blocks if not known & {name, name.rstrip("_0123456789")}]:
                 raise InputError(
                     f"A result holds only the names of its blocks: {list_some(lacking)}. Pass them as constraints. "
@@ -66,6 +71,7 @@ class FirstFit(NamedTuple):
         recipe = _recipe_shown_by(card, training)
         if is_an_estimator := isinstance(source, CardEstimator):
             own = source._recipe(training.outcome)
+            own = own.full_size if own.full_size and getattr(source, "_is_full_size", False) else own
             chosen = {"ridge": getattr(source, "ridge_", getattr(source, "ridge", 0)), "scale": _scale_of(card)}
             tuned = {name: chosen[name] for name in own.chooser.trial_terms} if own.chooser else {}
             recipe = own._replace(terms={**own.terms, **tuned})
@@ -76,7 +82,10 @@ class FirstFit(NamedTuple):
         recipe = recipe._replace(terms={**recipe.terms, **terms})
         if is_an_estimator and getattr(source, "skipped", None) == "drop":
             training = recipe.proposed(training, blocks).training
-        return cls(card, training, recipe, blocks, _turning(source), not is_an_estimator and not card.cuts)
+        found = _found_by(source)
+        rare = {line: source.binarizer_.cuts_[line] for line in found.rare} if is_an_estimator else {}
+        is_full_size = getattr(source, "_is_full_size", len(card.features) > MOST_LINES_OF_A_SMALL_CARD)
+        return cls(card, training, recipe, blocks, found, rare, is_full_size, not is_an_estimator and not card.cuts)
 
     def lines_of(self, column: str) -> dict[str, Cut]:
         """Bin a column as the fit would have. A card on a Dataset's numbers takes one more as it stands."""
@@ -84,8 +93,9 @@ class FirstFit(NamedTuple):
         if self.is_on_numbers and (bool(getattr(self.card, "numeric", False)) or np.isin(numbers, (0, 1)).all()):
             return {}
         with warnings.catch_warnings(action="ignore", category=TableWarning):  # the fit has given these
-            cuts = self.recipe.proposed(self.training, [*self.blocks, Require(column)]).binarizer.cuts_
-        if not (offered := {line: cut for line, cut in cuts.items() if cut.column == column}):
+            proposal = self.recipe.proposed(self.training, [*self.blocks, Require(column)])
+        cuts, rare = proposal.binarizer.cuts_, rare_lines(proposal) if self.is_full_size else []
+        if not (offered := {line: cut for line, cut in cuts.items() if cut.column == column and line not in rare}):
             raise InputError(f"The column {column!r} gives no line, or is kept off the card. Add a line of your own.")
         return offered
 
@@ -96,19 +106,29 @@ class FirstFit(NamedTuple):
             factory = models.slim_ip
         if factory is models.decision_list_ip:
             terms.setdefault("length", max(len(lines.cuts), 1))
-        if lines.fixed and "points" not in terms:
+        if (lines.fixed or lines.blocks) and "points" not in terms:
             raise InputError("This kind of card has no points to choose. Edit its thresholds, or drop or add lines.")
         if lines.fixed:
             given = terms["points"]
             ranges = given if isinstance(given, Mapping) else dict.fromkeys(lines.cuts, given)
-            terms["points"] = {**ranges, **{line: {points} for line, points in lines.fixed.items()}}
-        blocks = [*self.recipe.limits, *self.blocks, *([Require(lines.required)] if lines.required else [])]
-        one_way = (
-            [] if self.turning is None else [j for j, c in cuts.items() if c.rises and c.column not in self.turning]
-        )
+            ranges = ranges if isinstance(ranges, dict) else dict(ranges)
+            terms["points"] = ranges | {line: {points} for line, points in lines.fixed.items()}
+        blocks = [
+            *self.recipe.limits,
+            *self.blocks,
+            *lines.blocks,
+            *([Require(lines.required)] if lines.required else []),
+        ]
+        shapes = {cut.column: "monotone" for cut in cuts.values() if self.found.shapes} | dict(self.found.shapes)
+        binned = {cut.column for cut in cuts.values() if cut.tests_values}
+        tied = [
+            j for j, cut in self.rare.items() if cut.column in binned and j not in (*lines.edited_gaps, *lines.fixed)
+        ]
         if not lines.cuts:  # a factory needs a feature
             values, blocks = pd.DataFrame({"no line": 0}, values.index), [_without_lines, *blocks]
-        return Problem(self.training, values, cuts, factory, terms, blocks, one_way).model()
+        return Problem(
+            self.training, values, cuts, factory, terms, blocks, FoundRules(shapes, tied), self.recipe.starts_at_zero
+        ).model()
 
 
 def _without_lines(block: Any) -> None:
@@ -125,11 +145,15 @@ def _recipe_shown_by(card: Any, training: Training) -> Recipe:
     terms: dict[str, Any] = {"points": (-most, most)}
     if is_questionnaire(card):
         proposer, terms = _AnySteps(None, [], next(iter(card.cuts.values())).if_missing), {"points": (0, most)}
+    starts_at_zero = any(cut.share for cut in card.cuts.values()) and card._total_range[0] == 0 and card._gives_risks
     if isinstance(card, StagedCard):
-        return Recipe(proposer, staged_score, terms | {"outcome": training.outcome, "c0": None, "ridge": 0.0})
+        terms |= {"outcome": training.outcome, "c0": None, "ridge": 0.0}
+        return Recipe(proposer, staged_score, terms, starts_at_zero=starts_at_zero)
     if card._gives_risks:
         terms["scale"] = _scale_of(card)
-    return Recipe(proposer, _FACTORIES[card.kind], terms if card.kind in ("risk", "score") else {})
+    return Recipe(
+        proposer, _FACTORIES[card.kind], terms if card.kind in ("risk", "score") else {}, starts_at_zero=starts_at_zero
+    )
 
 
 class _AnySteps(Steps):
@@ -144,13 +168,13 @@ def _scale_of(card: Any) -> float | str:
     return card.scale if is_fixed else "free"
 
 
-def _turning(source: Any) -> Collection[str] | None:
+def _found_by(source: Any) -> FoundRules:
     """A result, or an estimator of an early release, shows only the turns on its card."""
-    if hasattr(source, "_turning"):
-        return source._turning
+    if hasattr(source, "_found"):
+        return source._found
     result = result_of(source)
     if result is None or not _MONOTONE & set(result.blocks):
-        return None
+        return FoundRules()
     card: Any = card_of(source)
     ways = [{cut.column for j, cut in card.cuts.items() if cut.rises and sign * card.points[j] > 0} for sign in (1, -1)]
-    return ways[0] & ways[1]
+    return FoundRules({column: "any" if column in ways[0] & ways[1] else "monotone" for column in card.inputs})

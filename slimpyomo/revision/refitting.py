@@ -10,14 +10,15 @@ from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
-from slimpyomo.drivers.solve import solve
+from slimpyomo.drivers.scores.logistic.full_size import MOST_LINES_OF_A_SMALL_CARD
 from slimpyomo.errors import InfeasibleError, InputError
+from slimpyomo.estimators.recipe import solve_model
 from slimpyomo.estimators.training import Training
 from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.measures import TITLES
 from slimpyomo.evaluation.scoring import evaluate
 from slimpyomo.models.parts.blocks import BlockRule
-from slimpyomo.revision.edits import Lines
+from slimpyomo.revision.edits import Edits, Lines
 from slimpyomo.revision.first_fit import FirstFit
 from slimpyomo.revision.rows import training_for
 from slimpyomo.warning_classes import SlimPyomoWarning
@@ -29,7 +30,8 @@ def refit(
     y: Any,
     *,
     cuts: Mapping[str, Any] | None = None,
-    points: Mapping[str, int] | None = None,
+    points: Mapping[str, int | Mapping[str, int]] | None = None,
+    merge: Mapping[str, Iterable[str]] | None = None,
     drop: Iterable[str] = (),
     add: Iterable[str | Cut] = (),
     constraints: Iterable[BlockRule] | None = (),
@@ -52,9 +54,13 @@ def refit(
     X, y, sample_weight
         As in `evaluate`.
     cuts : mapping, optional
-        By line, a new value or a new line: ``{"age >= 62": 60}``.
+        By line, a new value or a new line: ``{"age >= 62": 60}``. Or by column, all its thresholds:
+        ``{"age": [40, 60]}``.
     points : mapping, optional
-        By line, the points that it must have.
+        By line, the points that it must have. Or by column and bin, those that it must print:
+        ``{"age": {"60 or more": 4}}``. Bins are named as they are after `cuts`.
+    merge : mapping, optional
+        By column, bins that must have the same points: ``{"age": ["under 40", "40 to 59"]}``.
     drop, add : list
         Lines or columns to take off, and to put on. A column is put on with its best thresholds or categories.
     constraints : list of blocks
@@ -87,17 +93,19 @@ def refit(
         raise InputError("These rules negate some conditions. Give each negation a line of its own, or fit anew.")
     training = training_for(model, X, y, sample_weight, terms.pop("horizons", None))
     fit = FirstFit.of(unwrap(model)[0], training._replace(strata=strata, columns=card.columns), constraints, terms)
-    options: dict[str, Any] = {"solver": solver, "time_limit": time_limit, "n_jobs": n_jobs, "verbose": False}
-    edited = Lines.of(card).edit(training.frame, cuts, points, drop, add, fit.lines_of)
-    result: Any = solve(fit.model_on(edited), **options)
-    result = replace(result, _is_a_refit=True)
+    edits, options = Edits(cuts, points, merge, drop, add), {"solver": solver, "n_jobs": n_jobs, "verbose": False}
+
+    def best_on(lines: Lines) -> Any:
+        return solve_model(fit.model_on(lines), time_limit, fit.is_full_size, **options)
+
+    result = replace(best_on(Lines.of(card, fit.rare).edit(fit.training, edits, fit.lines_of)), _is_a_refit=True)
     if isinstance(card, Scorecard):
         result = _like(card, result)
     if result.status == "interrupted":
         return result
     try:
         with warnings.catch_warnings(action="ignore", category=SlimPyomoWarning):
-            unedited: Any = solve(fit.model_on(Lines.of(card)), **options) if cuts or points or drop or add else result
+            unedited = best_on(Lines.of(card, fit.rare)) if any(edits) else result
             notes = [] if unedited is result else _cost_in_words(result, unedited, card, training)
     except InfeasibleError:
         return replace(result, notes=("No card on the unedited lines meets the blocks.", *result.notes))
@@ -123,8 +131,10 @@ def _cost_in_words(result: Any, unedited: Any, old: Any, training: Training) -> 
         f"({result.loss - unedited.loss:+z.6f}),\n"
         f"and {TITLES[ranking]} from {before[ranking]:.3f} to {after[ranking]:.3f}."
     ]
-    if card_of(unedited)._fingerprint != old._fingerprint:
+    if card_of(unedited)._fingerprint != old._fingerprint and len(old.features) <= MOST_LINES_OF_A_SMALL_CARD:
         notes.append(f"That is against the best card on the unedited lines, which here is {card_of(unedited)!r}.")
     if unedited.status != "optimal":
-        notes.append("The solve without the edits ended unproved, so their cost may be higher.")
+        notes.append(
+            f"The solve without the edits ended with a gap of {unedited.gap:.2%}, so their cost may be higher."
+        )
     return notes

@@ -95,7 +95,7 @@ def test_a_questionnaire_stays_one():
         ({"drop": "agee"}, "no line or column 'agee'"),
         ({"add": "weight >= 3"}, "no column 'weight'"),
         ({"points": {"age": 1.5}}, "an integer"),
-        ({"cuts": [60]}, "must map lines"),
+        ({"cuts": [60]}, "must be a mapping"),
         ({"rigde": 1}, "no option 'rigde'"),
     ],
 )
