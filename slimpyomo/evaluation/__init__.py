@@ -6,6 +6,7 @@ from slimpyomo.evaluation.comparison import compare
 from slimpyomo.evaluation.monitoring import drift
 from slimpyomo.evaluation.paths import complexity_path, size_path, weight_path
 from slimpyomo.evaluation.plots import (
+    plot_bins,
     plot_bounds,
     plot_card,
     plot_complexity_path,
@@ -34,6 +35,7 @@ __all__ = [
     "cross_validate",
     "drift",
     "evaluate",
+    "plot_bins",
     "plot_bounds",
     "plot_card",
     "plot_complexity_path",

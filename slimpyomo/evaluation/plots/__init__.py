@@ -1,5 +1,6 @@
 """Plots. Each draws on the Matplotlib axes given, or on new ones, and returns them."""
 
+from slimpyomo.evaluation.plots.bins import plot_bins
 from slimpyomo.evaluation.plots.cards import plot_card
 from slimpyomo.evaluation.plots.drift import plot_drift
 from slimpyomo.evaluation.plots.evaluations import (
@@ -13,6 +14,7 @@ from slimpyomo.evaluation.plots.fits import plot_bounds, plot_complexity_path, p
 
 __all__ = [
     "Evaluations",
+    "plot_bins",
     "plot_bounds",
     "plot_card",
     "plot_complexity_path",

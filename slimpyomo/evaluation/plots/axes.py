@@ -8,13 +8,20 @@ from matplotlib.ticker import PercentFormatter
 GUIDE: dict[str, Any] = {"color": "0.6", "linestyle": "--", "linewidth": 1}
 
 
-def axes_for(ax: Axes | None) -> Axes:
+def axes_for(ax: Axes | None, height: float = 0.0) -> Axes:
+    """A new figure is at least so many inches high."""
     if ax is None:
         import matplotlib.pyplot as plt  # importing it picks a backend, which the report has no need of
 
-        _, ax = plt.subplots(layout="constrained")
+        figure, ax = plt.subplots(layout="constrained")
+        figure.set_figheight(max(figure.get_figheight(), height))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def shortened(label: str, most: int) -> str:
+    label = " ".join(label.splitlines())
+    return label if len(label) <= most else f"{label[: most - 1]}\u2026"
 
 
 def unit_square(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:

@@ -1,6 +1,5 @@
 """The picture of a card."""
 
-import textwrap
 from typing import Any, cast
 
 from matplotlib.axes import Axes
@@ -11,7 +10,9 @@ from slimpyomo.cards.rule_set import RuleSet
 from slimpyomo.cards.score_forms import columns_in_order, signed
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.fitted import card_of
-from slimpyomo.evaluation.plots.axes import axes_for
+from slimpyomo.evaluation.plots.axes import axes_for, shortened
+
+_INCHES_A_BAR, _SPACE_BETWEEN_COLUMNS = 0.19, 0.6
 
 
 def plot_card(model: Any, ax: Axes | None = None) -> Axes:
@@ -40,17 +41,20 @@ def plot_card(model: Any, ax: Axes | None = None) -> Axes:
     card = card_of(model)
     if isinstance(card, RuleSet):
         return _plot_rules(card, ax)
-    bars: list[tuple[str, int]] = []
-    for column in columns_in_order(cast(PointsCard, card)):
-        if column.lines:
-            bars += [(f"{column.name}: {one.label}", one.points) for one in column.bins]
+    labels, points, places = list[str](), list[int](), list[float]()
+    for k, column in enumerate(columns_in_order(cast(PointsCard, card))):
+        bars = [(f"{column.name}: {one.label}", one.points) for one in column.bins if column.lines]
         if column.per_unit:
             bars.append((f"{column.name}: each unit" if column.is_number else column.name, column.per_unit))
-    labels, points = [label for label, _ in bars[::-1]], [value for _, value in bars[::-1]]
-    ax = axes_for(ax)
-    drawn = ax.barh(range(len(bars)), points, height=0.6, color=["C3" if value > 0 else "C0" for value in points])
+        for label, value in bars:
+            places.append(-len(labels) - _SPACE_BETWEEN_COLUMNS * k)
+            labels.append(shortened(label, 60))
+            points.append(value)
+    ax = axes_for(ax, height=1 - _INCHES_A_BAR * min(places, default=0))
+    drawn = ax.barh(places, points, height=0.7, color=["C3" if value > 0 else "C0" for value in points])
     ax.bar_label(drawn, list(map(signed, points)), padding=3)
-    ax.set_yticks(range(len(bars)), [textwrap.fill(label, 40) for label in labels], parse_math=False)
+    ax.set_yticks(places, labels, parse_math=False)
+    ax.set_ylim(min(places, default=0) - 0.8, 0.8)
     ax.set_xlabel(f"Points towards {card._outcome.direction}", parse_math=False)
     ax.axvline(0, color="0.2", linewidth=1)
     ax.use_sticky_edges = False
