@@ -29,7 +29,12 @@ from slimpyomo.constraints import MaxSize
 from slimpyomo.models import riskslim_mip
 
 SETS = ("breastcancer", "mammo", "adult", "bank", "mushroom", "spambase")
-PINS = {"fasterrisk": ["fasterrisk==0.1.10", "numpy<2"], "imodels": ["imodels==3.0.4", "six", "numba"]}
+PINS = {
+    "fasterrisk": ["fasterrisk==0.1.10", "numpy<2", "pandas"],
+    "imodels": ["imodels==3.0.4", "six", "numba"],
+    "optbinning": ["optbinning==1.0.0"],
+    "interpret": ["interpret-core==0.7.8", "pandas", "scikit-learn"],
+}
 OUR_SCALE = {"fasterrisk": 1.0, "imodels": "free"}
 SAME_LOSS = 1e-8
 
@@ -110,7 +115,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--peers", nargs="+", choices=list(PINS), default=list(PINS))
+    parser.add_argument("--peers", nargs="+", choices=list(OUR_SCALE), default=list(OUR_SCALE))
     parser.add_argument("--sizes", nargs="+", type=int, help="default: 5 for FasterRisk, and 5 7 10 for imodels")
     parser.add_argument("--time-limit", type=float, default=60, help="for each of our solves (default: 60 s)")
     parser.add_argument("--peers-only", action="store_true", help="print the peers' figures, and solve nothing")
