@@ -23,6 +23,7 @@ nav:
       - explanation/how-it-works.md
       - explanation/certificates.md
       - explanation/new-rows.md
+      - explanation/full-size.md
       - explanation/formulations.md
       - explanation/rule-search.md
   - Reference:
