@@ -5,7 +5,7 @@
     python benchmarks/full_cards.py --large                # 100,000 simulated rows by 100 columns
 
 A card has at most eight columns, each with at most five bins of 5% of the rows or more. FasterRisk has no rules on
-bins, so it gets nine thresholds a column, 32 lines in eight groups, and only the tables under 7,000 rows.
+bins, so it gets nine thresholds a column, 16 lines in eight groups, and only the tables under 7,000 rows.
 """
 
 import argparse

@@ -7,6 +7,7 @@ import json
 import sys
 import time
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -30,10 +31,13 @@ def fasterrisk(seen: pd.DataFrame, y: np.ndarray, new: pd.DataFrame, columns: li
     from fasterrisk.fasterrisk import RiskScoreOptimizer
 
     groups = pd.factorize(np.array(columns))[0]
-    search = RiskScoreOptimizer(
-        seen.to_numpy(float), 2.0 * y - 1, min(32, seen.shape[1]), group_sparsity=8, featureIndex_to_groupIndex=groups
-    )
-    search.optimize()
+    for lines in (16, 12, 8):
+        search = RiskScoreOptimizer(
+            seen.to_numpy(float), 2.0 * y - 1, lines, group_sparsity=8, featureIndex_to_groupIndex=groups
+        )
+        with suppress(ValueError):  # which it raises if its eight columns have fewer lines
+            search.optimize()
+            break
     divisors, intercepts, points = search.get_models()
     return 1 / (1 + np.exp(-(new.to_numpy(float) @ points[0] + intercepts[0]) / divisors[0]))
 
