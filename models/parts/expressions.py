@@ -1,21 +1,39 @@
 """Building Pyomo expressions quickly, and looking inside them."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pyomo.environ as pyo
 from pyomo.core.expr import EqualityExpression, LinearExpression, MonomialTermExpression, NotEqualExpression
 from pyomo.core.expr.boolean_value import BooleanValue
+from pyomo.core.expr.numvalue import NumericValue
 from pyomo.core.expr.relational_expr import RelationalExpression
 from pyomo.repn import generate_standard_repn
 
+from slimpyomo.data.checks import integer, number
 from slimpyomo.errors import InputError
 
 BOOLEAN_REMEDY = (
     "Python itself answers == and != between Booleans. Write a.equivalent_to(b) for a == b, a.xor(b) for a != b, "
     "and a or ~a for a == True or False."
 )
+
+
+def checked_limit(limit: Any, name: str, low: float, high: float = math.inf, is_count: bool = False) -> None:
+    """A limit is a number, or made of mutable Params, whose values are read at each solve."""
+    if isinstance(limit, NumericValue):
+        if limit.is_potentially_variable() or limit.is_indexed():
+            raise InputError(
+                f"{name} must be a number or one Param, not {limit!s:.60}. Write your own constraint on that."
+            )
+        if hasattr(limit, "construct") and limit.parent_block() is None:
+            limit.construct()
+        if (limit := pyo.value(limit, exception=False)) is None:
+            raise InputError(f"{name} is a Param without a value. Give it one, with initialize=.")
+    (integer if is_count else number)(limit, name, low, high)
 
 
 def weighted_sum(coefficients: Iterable[float], variables: Iterable[Any]) -> LinearExpression:
@@ -62,7 +80,9 @@ def linear_form(expression: Any, where: Any) -> Any:
         ) from error
     if not form.is_linear():
         raise InputError(
-            f"{where} is not linear. Use binary variables, a LogicalConstraint or a LazyConstraint instead."
+            f"{where} is not linear. Only abs(), and products with a binary, are rewritten for you. Multiply out a "
+            "ratio; bound each term in place of a maximum; write a square or another function of one integer as a "
+            "Piecewise with pw_repn='INC'; or else check each card with a LazyConstraint."
         )
     if not np.isfinite(form.constant + sum(form.linear_coefs)):
         raise InputError(f"{where} has a coefficient that is not a finite number. Check the values that went into it.")

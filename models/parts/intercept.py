@@ -65,7 +65,12 @@ def _cover(model: pyo.ConcreteModel, constraint: Any, difference: Any, test: str
     terms = pyo.ComponentMap(zip(form.linear_vars, form.linear_coefs, strict=True))
     slope = terms.pop(model.intercept, 0)
     is_cut = any(terms.get(loss, 0) < 0 for loss in losses_of(model))  # a cut on the loss excludes no card
-    if not slope or not form.is_linear() or is_cut:
+    if not form.is_linear() and _holds(difference, model.intercept):
+        raise InputError(
+            f"{constraint.name} holds the intercept and is not linear, so no default range is safe. "
+            "Write it as linear constraints, or build the model with intercept=(low, high)."
+        )
+    if not slope or is_cut:
         return
     rest = compute_bounds_on_expr(form.constant + sum(c * v for v, c in terms.items()))
     if rest == (None, None) or (test == "== 0" and None in rest):

@@ -66,7 +66,8 @@ def _refuse_inner_factories(model: pyo.ConcreteModel, blocks: list[Any]) -> None
         if block is not model and isinstance(vars(block).get("formulation"), Formulation):
             raise InputError(
                 f"{block.name} is a factory's model inside another, where nothing would tie its loss to its card. "
-                "Fit one model on all the rows; or if it is linear, put in slimpyomo.linearized(inner) instead."
+                "To limit the loss in each part of the rows, fit one model on all of them, with the block GroupLoss. "
+                "If the inner model is linear, put in slimpyomo.linearized(inner) instead."
             )
 
 

@@ -1,4 +1,4 @@
-"""A model with its logic and disjunctions as linear constraints, on a clone."""
+"""A model with its logic, disjunctions, absolute values and products of binaries as linear constraints, on a clone."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ from pyomo.gdp import Disjunct, Disjunction, GDP_Error
 from slimpyomo.errors import InputError
 from slimpyomo.linear.audit import audit, parts_in_use
 from slimpyomo.linear.logic import LogicWriter
+from slimpyomo.linear.products import ProductWriter, has_products
 from slimpyomo.linear.reach import refuse_rule_of_another_model
 from slimpyomo.models.parts.driver_only import DriverFunction, Guard
 from slimpyomo.models.parts.expressions import linear_form
@@ -24,8 +25,9 @@ from slimpyomo.models.parts.lazy import is_lazy
 def linearized(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     """Return a plain copy of a model, for any Pyomo solver or file writer.
 
-    Logic and disjunctions become linear constraints, a fixed Boolean fixes its binary, and the costs of blocks join the
-    objective. Components keep their names. Without this step, other solvers refuse a model that has any of those.
+    Logic, disjunctions, `abs` and products with a binary become linear constraints, a fixed Boolean fixes its binary,
+    and the costs of blocks join the objective. Components keep their names. Without this step, other solvers refuse a
+    model that has any of those.
 
     Parameters
     ----------
@@ -103,12 +105,18 @@ class Linearized:
                 ),
             )
         )
+        kinds = (pyo.Constraint, pyo.LogicalConstraint, pyo.Objective, pyo.Expression)
+        parts = original.component_data_objects(kinds, active=True, descend_into=ALL_BLOCKS)
+        curved = [part for part in parts if self._is_to_rewrite(part)]
         if (
             always_copy
+            or curved
             or logic
             or any(True for _ in original.component_data_objects((Disjunct, Disjunction), active=True))
         ):
             self.model = original.clone(memo=self._copies)
+            for part in curved:
+                self._write_products(self.copy_of(part))
             for statement in logic:
                 self._write_logic(self.copy_of(statement))
             self._write_disjunctions()
@@ -178,6 +186,17 @@ class Linearized:
                     f"{block.cost.name} is in no constraint and not in the objective. Add it to one, or rename it."
                 )
         return []
+
+    def _is_to_rewrite(self, part: Any) -> bool:
+        """Of the expressions, only a block's cost counts without being in a constraint."""
+        if part.ctype is pyo.Expression and part.local_name != "cost":
+            return False
+        return not self.formulation.is_as_built(part) and has_products(part.expr)
+
+    def _write_products(self, part: Any) -> None:
+        """The new variables' constraints always hold, so they stay outside any disjunct."""
+        with self._crediting(self.owner(part)):
+            part.set_value(ProductWriter(_added(self.model, pyo.Block()), part.name).linear(part.expr))
 
     def _write_logic(self, statement: Any) -> None:
         with self._crediting(self.owner(statement)):
