@@ -12,9 +12,10 @@ import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.constraints.names import Names, keep_names
-from slimpyomo.data.checks import bin_share, integer
+from slimpyomo.data.checks import bin_share
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.models.parts.bins import ColumnBins, ModelBin, column_bins, differ, step_between
+from slimpyomo.models.parts.expressions import checked_limit
 
 SHAPES = ("increasing", "decreasing", "monotone", "valley", "peak", "any")
 _SLACK = 1e-9
@@ -46,7 +47,7 @@ class MaxBins:
     columns: Names | None = None
 
     def __post_init__(self) -> None:
-        integer(self.k, "The limit of MaxBins", low=2)
+        checked_limit(self.k, "The limit of MaxBins", low=2, is_count=True)
         if self.columns is not None:
             keep_names(self, "columns")
 
@@ -54,7 +55,7 @@ class MaxBins:
         block.limit = pyo.ConstraintList(doc="Each column has at most so many bins of values.")
         block.is_new = pyo.VarList(within=pyo.Binary, doc="Whether a category may have points that no earlier one has.")
         for column, (bins, _, is_ordered) in _bins_by_column(block, self.columns):
-            if len(bins) > self.k:
+            if not isinstance(self.k, int) or len(bins) > self.k:  # a Param may yet change
                 further = [differ(block, *pair) for pair in pairwise(bins)] if is_ordered else _new_points(block, bins)
                 block.limit.add(pyo.quicksum(further) <= (self.k - 1) * block.model().asked[column])
 

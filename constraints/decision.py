@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from slimpyomo.data.checks import number
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.decision import FlagLimits, Limit, share_of
+from slimpyomo.models.parts.expressions import checked_limit
 from slimpyomo.models.parts.lazy import LazyConstraint
 
 
@@ -38,8 +38,8 @@ class DecisionPoint:
     min_specificity: float
 
     def __post_init__(self) -> None:
-        number(self.min_sensitivity, "min_sensitivity", 0, 1)
-        number(self.min_specificity, "min_specificity", 0, 1)
+        checked_limit(self.min_sensitivity, "min_sensitivity", 0, 1)
+        checked_limit(self.min_specificity, "min_specificity", 0, 1)
 
     def __call__(self, block: Any) -> None:
         m = block.model()

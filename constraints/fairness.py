@@ -8,17 +8,15 @@ from dataclasses import dataclass, field, fields
 from itertools import permutations
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyomo.environ as pyo
 from numpy.typing import NDArray
 
-from slimpyomo.data.checks import number
 from slimpyomo.data.columns import plain, row_name
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.errors import InputError
 from slimpyomo.models.parts.decision import Limit, limit_flags, share_of
-from slimpyomo.models.parts.expressions import weighted_sum
+from slimpyomo.models.parts.expressions import checked_limit, weighted_sum
 from slimpyomo.models.parts.rule_master import RuleMaster
 
 MOST_GROUPS = 20
@@ -68,8 +66,9 @@ class _Grouped:
                     f"The group {name!r} has no {kind} ({label!r}), so no such rate. Merge it with another."
                 )
             shares.append(share_of(data, among))
-        pairs = permutations(np.eye(len(shares)), 2)
-        limits = [Limit(-slack, (one - ratio * other).tolist(), math.inf) for one, other in pairs]
+        pairs = permutations(places := range(len(shares)), 2)
+        weights = [[{one: 1.0, other: -ratio}.get(k, 0.0) for k in places] for one, other in pairs]
+        limits = [Limit(-slack, own, math.inf) for own in weights]
         return limit_flags(block, shares, limits, self.threshold, doc)
 
 
@@ -102,7 +101,7 @@ class DisparateImpact(_Grouped):
     ratio: float
 
     def __post_init__(self) -> None:
-        number(self.ratio, "ratio", 0, 1)
+        checked_limit(self.ratio, "ratio", 0, 1)
 
     def __call__(self, block: Any) -> None:
         block.parity = self._between_groups(
@@ -139,7 +138,7 @@ class EqualOpportunity(_Grouped):
     tolerance: float
 
     def __post_init__(self) -> None:
-        number(self.tolerance, "tolerance", 0, 1)
+        checked_limit(self.tolerance, "tolerance", 0, 1)
 
     def __call__(self, block: Any) -> None:
         block.close_tpr = self._between_groups(

@@ -7,7 +7,7 @@ import pyomo.environ as pyo
 
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.constraints.names import Names, keep_names, on_card
-from slimpyomo.data.checks import integer
+from slimpyomo.models.parts.expressions import checked_limit
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class _Count:
     features: Names
 
     def __post_init__(self) -> None:
-        integer(self.n, f"The count of {type(self).__name__}", low=0)
+        checked_limit(self.n, f"The count of {type(self).__name__}", low=0, is_count=True)
         keep_names(self, "features")
 
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from slimpyomo.data.checks import number
 from slimpyomo.data.raw import Flags
 from slimpyomo.models.parts.decision import Limit, limit_flags, sets_the_decision, share_of
+from slimpyomo.models.parts.expressions import checked_limit
 from slimpyomo.models.parts.indicators import predictions
 
 
@@ -19,7 +19,7 @@ class _Rate:
     threshold: float | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        number(self.rate, f"The rate of {type(self).__name__}", 0, 1)
+        checked_limit(self.rate, f"The rate of {type(self).__name__}", 0, 1)
 
     def _flag(self, block: Any, among: Flags | bool, at_least: float = -math.inf, at_most: float = math.inf) -> None:
         share = share_of(block.model().data, among)

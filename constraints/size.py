@@ -6,8 +6,8 @@ from typing import Any
 import pyomo.environ as pyo
 
 from slimpyomo.constraints.names import Names, keep_names
-from slimpyomo.data.checks import integer
 from slimpyomo.errors import InputError
+from slimpyomo.models.parts.expressions import checked_limit
 from slimpyomo.models.parts.rule_master import RuleMaster
 
 
@@ -16,7 +16,7 @@ class _Limit:
     k: int
 
     def __post_init__(self) -> None:
-        integer(self.k, f"The limit of {type(self).__name__}", low=0)
+        checked_limit(self.k, f"The limit of {type(self).__name__}", low=0, is_count=True)
 
 
 class MaxSize(_Limit):
@@ -112,8 +112,10 @@ class MinSources(_Limit):
 
     def __call__(self, block: Any) -> None:
         asked = block.model().asked
-        if self.k > len(asked):
-            raise InputError(f"MinSources asks for {self.k} columns, but only {len(asked)} give a line. Ask for fewer.")
+        if pyo.value(self.k) > len(asked):
+            raise InputError(
+                f"MinSources asks for {pyo.value(self.k)} columns, but only {len(asked)} give a line. Ask for fewer."
+            )
         block.limit = pyo.Constraint(
             expr=pyo.quicksum(asked.values()) >= self.k, doc="The card draws on at least so many columns."
         )

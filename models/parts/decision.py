@@ -32,6 +32,10 @@ class Limit(NamedTuple):
     high: float
 
 
+def _is_zero(weight: Any) -> bool:
+    return isinstance(weight, int | float) and weight == 0
+
+
 def share_of(data: Dataset, among: Flags | bool) -> Floats:
     """Return what flagging each row adds to the flagged share of these rows."""
     weights = data.sample_weight * among
@@ -46,7 +50,9 @@ def limit_flags(
         return LazyConstraint(FlagLimits.on(block.model().data, shares, limits), reads_risks=False, doc=doc)
     flags = predictions(block, 0.5 if threshold is None else threshold)
     flagged = [weighted_sum(share.tolist(), flags) for share in shares]
-    bodies = [sum(w * share for w, share in zip(limit.weights, flagged, strict=True) if w) for limit in limits]
+    bodies = [
+        sum(w * share for w, share in zip(limit.weights, flagged, strict=True) if not _is_zero(w)) for limit in limits
+    ]
     ranges = [(limit.low, body, limit.high) for limit, body in zip(limits, bodies, strict=True)]
     return pyo.Constraint(expr=ranges[0], doc=doc) if len(ranges) == 1 else pyo.ConstraintList(rule=ranges, doc=doc)
 
@@ -65,8 +71,7 @@ class FlagLimits:
 
     data: Dataset
     shares: Floats  # by share and distinct row
-    weights: Floats  # by limit and share
-    sides: Floats  # by limit: its low end, and its high one
+    limits: Sequence[Limit]
     stands_alone: bool = False
 
     @classmethod
@@ -74,16 +79,25 @@ class FlagLimits:
         cls, data: Dataset, shares: Sequence[Floats], limits: Sequence[Limit], stands_alone: bool = False
     ) -> "FlagLimits":
         merged = np.array([np.bincount(data.merged.index, share) for share in shares], np.float64)
-        weights, sides = [limit.weights for limit in limits], [(limit.low, limit.high) for limit in limits]
-        return cls(data, merged, np.array(weights, np.float64), np.array(sides, np.float64), stands_alone)
+        return cls(data, merged, limits, stands_alone)
+
+    @property
+    def weights(self) -> Floats:
+        """By limit and share. Like `sides`, they follow any mutable Param."""
+        return np.array([list(map(pyo.value, limit.weights)) for limit in self.limits], np.float64)
+
+    @property
+    def sides(self) -> Floats:
+        """By limit: its low end, and its high one."""
+        return np.array([(pyo.value(limit.low), pyo.value(limit.high)) for limit in self.limits], np.float64)
 
     def __call__(self, card: Scorecard) -> bool:
         return best_total([self], card) is not None
 
     def are_met(self, flagged: Floats) -> Any:
         """Take the flagged part of each share, in a column for each decision."""
-        values = self.weights @ flagged
-        return ((values >= self.sides[:, :1] - TOLERANCE) & (values <= self.sides[:, 1:] + TOLERANCE)).all(axis=0)
+        values, sides = self.weights @ flagged, self.sides
+        return ((values >= sides[:, :1] - TOLERANCE) & (values <= sides[:, 1:] + TOLERANCE)).all(axis=0)
 
     def rates(self) -> tuple[float, float]:
         """Return the least sensitivity and the least specificity that the limits ask for by themselves."""

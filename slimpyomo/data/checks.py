@@ -9,6 +9,8 @@ from slimpyomo.errors import InputError
 
 def number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
     """Return a finite number in [low, high]."""
+    if hasattr(value, "is_parameter_type"):
+        raise InputError(f"{name} is read just once, so it cannot follow a Pyomo component. Pass pyo.value() of it.")
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"{name} must be a finite number, not {value!r}.")
     if not low <= float(value) <= high:
