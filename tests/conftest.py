@@ -44,7 +44,7 @@ def skip_without_solver(request):
 @pytest.fixture
 def without_starts(monkeypatch):
     """Switch the heuristics off. On small problems they find the optimum, which would hide a bound that is too high."""
-    for name in ("start", "swap", "round", "polish"):
+    for name in ("start", "swap", "polish"):
         monkeypatch.setattr(f"slimpyomo.drivers.scores.logistic.start.RiskHeuristics.{name}", lambda *_: None)
     for name in ("start", "anneal", "polish"):
         monkeypatch.setattr(f"slimpyomo.drivers.scores.zero_one.start.ZeroOneHeuristics.{name}", lambda *_: None)

@@ -28,6 +28,8 @@ class TracePoint(NamedTuple):
     lower_bound: float
     gap: float
     searched: float  # a rough share of the branch-and-bound tree, from 0 to 1
+    nodes: int = 0  # that the solver has searched so far
+    cuts: int = 0  # tangents and lazy cuts so far
 
 
 class Progress(NamedTuple):
@@ -39,7 +41,10 @@ class Progress(NamedTuple):
     lower_bound: float
     gap: float
     searched: float
+    nodes: int
+    cuts: int
     card: Card | None
+    values: Any = None  # from `lcpa` and `cpa`, which have no card: the best values of the oracle's variables
 
 
 class AddedCut(NamedTuple):
@@ -78,6 +83,7 @@ class LossResult(Certified):
     blocks: tuple[str, ...]
     trace: tuple[TracePoint, ...]
     edit_cost: float | None = None
+    solver: str | None = ""  # which a result of an early release does not know
     _checkpoint: Any = field(default=None, compare=False)
     _is_a_refit: bool = False
     _open_tie: str = ""  # if the loss is proved least and only the tie-break is open, what a better card would have
@@ -107,6 +113,7 @@ class LossResult(Certified):
             ["Gap", "only the tie-break is open" if self._open_tie else f"{self.gap:.2%}"],
             ["Constraints", ", ".join(self.blocks) or "none"],
             ["Route", self.route],
+            *([] if self.solver == "" else [["Solver", self.solver or "none was needed"]]),
         ]
         return layout.Grid(["Certificate", f"{status}: {verdict}"], facts, labels=2)
 
@@ -117,7 +124,7 @@ class Result(LossResult):
 
     Attributes
     ----------
-    scorecard : Scorecard, SurvivalCard or GradeCard
+    scorecard : Scorecard, SurvivalCard, GradeCard or TotalCard
     status : {"optimal", "feasible", "time_limit", "interrupted"}
     loss : float
         The weighted mean training loss, recomputed from the card.
@@ -137,6 +144,8 @@ class Result(LossResult):
         What else there is to say about the card, such as its count of errors.
     route : str
         The steps that the solve took.
+    solver : str or None
+        The solver that worked on it, or None if the built-in search needed none.
     seconds : float
     blocks : tuple of str
         The active blocks that constrained the card.
@@ -173,9 +182,10 @@ class Result(LossResult):
             return f"Another allowed card could lower the objective by at most {self.objective - self.lower_bound:.6g}."
         spare, size = self.loss - self.least_loss, len(self.scorecard.points)
         rows = sum(band.weight for band in self.scorecard.bands)
-        errors = "" if self.scorecard._gives_risks else f", or {spare * rows:,.6g} weighted errors"
+        counts_errors = not self.scorecard._gives_risks and self.scorecard.kind != "total"
+        errors = f", or {spare * rows:,.6g} weighted errors" if counts_errors else ""
         better = "No allowed card has a lower loss."
-        if spare > ABSOLUTE_GAP + 1e-6 * self.loss and not self._open_tie:
+        if spare > ABSOLUTE_GAP + 1e-6 * abs(self.loss) and not self._open_tie:
             better = f"Another allowed card could lower the loss by at most {spare:.6g}{errors}."
         if self.least_size >= size:
             return f"{better} None does as well with fewer features."

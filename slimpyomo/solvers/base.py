@@ -206,6 +206,8 @@ class Solver(ABC):
         The order of every vector of values.
     lazy_cuts, nonlinear : bool
         Whether the adapter can run `method="lcpa"`, and `method="minlp"`.
+    nodes : int
+        For the trace, the nodes of the present run so far. An adapter may keep it up to date.
 
     Examples
     --------
@@ -226,6 +228,7 @@ class Solver(ABC):
 
     lazy_cuts = False
     nonlinear = False
+    nodes = 0
 
     def __init__(self, name: str, seed: int, options: Mapping[str, Any]) -> None:
         self.name, self.seed, self.options = name, seed, dict(options)

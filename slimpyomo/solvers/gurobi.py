@@ -55,6 +55,7 @@ class Gurobi(PersistentSolver):
         with _naming_failures():
             model.optimize(lambda _, where: guard.call(self._callback, run, where))
         guard.raise_stored()
+        self.nodes = int(getattr(model, "NodeCount", 0))
         if model.Status == gurobipy.GRB.INTERRUPTED and not self._was_stopped:
             signal.raise_signal(signal.SIGINT)  # Gurobi took a Ctrl-C for itself
         if model.Status == gurobipy.GRB.UNBOUNDED or (model.Status == gurobipy.GRB.INF_OR_UNBD and self._can_fall()):
@@ -78,6 +79,8 @@ class Gurobi(PersistentSolver):
 
     def _callback(self, run: Run, where: int) -> None:
         model, event = self.native, gurobipy.GRB.Callback
+        if where == event.MIP:
+            self.nodes = int(model.cbGet(event.MIP_NODCNT))
         if run.should_stop(as_bound(model.cbGet(event.MIP_OBJBND)) if where == event.MIP else -math.inf):
             self._was_stopped = True
             model.terminate()

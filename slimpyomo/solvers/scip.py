@@ -63,6 +63,7 @@ class Scip(PersistentSolver):
             with muted_stderr:  # SoPlex complains there each time that SCIP retries an LP at a finer tolerance
                 scip.optimize()
             solutions = [self.values_in(solution) for solution in scip.getSols()[:_MOST_SOLUTIONS]]
+            self.nodes = scip.getNTotalNodes()
             finished = scip.getStatus() in ("optimal", "gaplimit", "infeasible")
             return Outcome(finished, solutions, as_bound(scip.getDualbound()))
         except Exception as error:
@@ -142,6 +143,7 @@ class _Watcher(pyscipopt.Eventhdlr):
         stage = self.model.getStage()
         if stage in (SCIP_STAGE.PRESOLVING, SCIP_STAGE.SOLVING):
             bound = as_bound(self.model.getDualbound() if stage == SCIP_STAGE.SOLVING else -1e20)
+            self.solver.nodes = self.model.getNTotalNodes()
             if self.solver.guard.call(self.solver.terms.should_stop, bound):
                 self.model.interruptSolve()
 

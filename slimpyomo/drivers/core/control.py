@@ -6,23 +6,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from slimpyomo.cards.card import Card
 from slimpyomo.drivers.core.search import Search
 from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.result import Certified, Progress
 from slimpyomo.errors import InputError
+from slimpyomo.kernels.arrays import Floats
 from slimpyomo.warning_classes import SearchWarning
 
 Callback = Callable[[Progress], bool | None]
 
 
 class Control(NamedTuple):
-    start: Card | SolutionPool | None = None
+    start: Card | SolutionPool | Floats | None = None
     resume: Certified | None = None
     callback: Callback | None = None
 
-    def check(self) -> None:
-        if not isinstance(self.start, Card | SolutionPool | None):
+    def check(self, takes_values: bool = False) -> None:
+        if not isinstance(self.start, Card | SolutionPool | None) and not takes_values:
             raise InputError(f"start must be a card, such as result.scorecard, not {type(self.start).__name__}.")
         if self.resume is not None and getattr(self.resume, "_checkpoint", None) is None:
             raise InputError(
@@ -51,13 +54,14 @@ class Control(NamedTuple):
             raise watcher.error
 
 
-def _start_from(card: Card, search: Search) -> None:
+def _start_from(card: Any, search: Search) -> None:
     candidate = search.standard_form.candidate_of(card)
     if candidate is not None and search.complete(candidate) is not None:
         search.offer(candidate)
     else:
+        what = "card" if isinstance(card, Card) else "values"
         warnings.warn(
-            "The model does not allow the start card, so the search begins without it.", SearchWarning, stacklevel=6
+            f"The model does not allow the start {what}, so the search begins without it.", SearchWarning, stacklevel=6
         )
 
 
@@ -79,8 +83,9 @@ class _Watcher:
         if search.best is not None and point.objective < self._objective:
             self._card = search.standard_form.card(search.best.candidate)
         self._objective, self._bound = point.objective, point.lower_bound
+        found = (None, self._card) if isinstance(self._card, np.ndarray) else (self._card, None)
         try:
-            stops = bool(self.callback(Progress(*point, self._card)))
+            stops = bool(self.callback(Progress(*point, *found)))
         except Exception as error:
             self.error, stops = error, True
         if stops:

@@ -1,7 +1,7 @@
 """The steps of every solve: read, search, and then verify or explain."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,14 +11,15 @@ import joblib
 import pyomo.environ as pyo
 
 from slimpyomo.data.checks import integer, number
+from slimpyomo.data.column_options import as_names
 from slimpyomo.drivers.core.checkpoint import Checkpoint
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.conflict import explain_conflict
 from slimpyomo.drivers.core.control import Control
 from slimpyomo.drivers.core.progress import progress_display
-from slimpyomo.drivers.core.search import Search, Settings
+from slimpyomo.drivers.core.search import IMPROVEMENTS, Search, Settings
 from slimpyomo.drivers.core.standard_form import StandardForm
-from slimpyomo.errors import InputError
+from slimpyomo.errors import InputError, list_some
 from slimpyomo.kernels.process import one_blas_thread, paused_collector
 from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.linear.linearize import Linearized
@@ -39,6 +40,7 @@ class Family(NamedTuple):
     noun: str
     limits: str  # what the factory was given
     verifying: float = 0.0  # the time to leave for it, as a multiple of the time taken to read the model
+    can_resume: bool = True  # which it cannot if its loss is code, as nothing could tell whether that has changed
 
     def solve(
         self,
@@ -78,7 +80,7 @@ class Family(NamedTuple):
                     run(search)
                 if search.best is not None:
                     with paused_collector:
-                        checkpoint = control and Checkpoint.of(search)
+                        checkpoint = Checkpoint.of(search) if control and self.can_resume else None
                         return replace(self.certify(search), _checkpoint=checkpoint)
             if search.bound == math.inf:
                 # Without its size limit, a model can take far longer to settle than the answer is worth.
@@ -87,10 +89,16 @@ class Family(NamedTuple):
             raise clock.no_solution(f"a {self.noun} that the model allows")
 
 
-def read_settings(time_limit: float | None, n_jobs: int | None, seed: int, gap: float) -> Settings:
+def read_settings(
+    time_limit: float | None, n_jobs: int | None, seed: int, gap: float, improvements: Iterable[str] | None = None
+) -> Settings:
     if time_limit is not None and time_limit != math.inf:
         number(time_limit, "time_limit", low=0)
-    return Settings(number(gap, "gap", 0, 1), integer(seed, "seed", 0, 2**30), _threads(n_jobs))
+    switches = IMPROVEMENTS if improvements is None else as_names(improvements)
+    for name in (name for name in switches if name not in IMPROVEMENTS):
+        raise InputError(f"There is no improvement {name!r}. List any of {list_some(IMPROVEMENTS)}, or none.")
+    gap, seed = number(gap, "gap", 0, 1), integer(seed, "seed", 0, 2**30)
+    return Settings(gap, seed, _threads(n_jobs), improvements=frozenset(switches))
 
 
 @contextmanager

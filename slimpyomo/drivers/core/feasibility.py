@@ -65,6 +65,8 @@ class FeasibilityCheck:
     def _decide(self, candidate: Any) -> Completion | None:
         standard_form, box = self.standard_form, self.standard_form.box.copy()
         loss, settled = standard_form.settle(candidate)
+        if loss == np.inf:  # it has overflowed
+            return None
         for columns, values in settled:
             box[:, columns] = values
         is_outside = (box[LOW] < standard_form.box[LOW] - CONSTRAINT_TOLERANCE) | (

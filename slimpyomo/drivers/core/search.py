@@ -13,6 +13,7 @@ from slimpyomo.kernels.arrays import Floats
 from slimpyomo.solvers.base import Row
 
 DEFAULT_GAP = 1e-6
+IMPROVEMENTS = ("polishing", "rounding", "chained_updates", "initialization")  # of the cutting-plane algorithms
 
 
 class Settings(NamedTuple):
@@ -20,6 +21,7 @@ class Settings(NamedTuple):
     seed: int
     threads: int
     shards: int | None = None
+    improvements: frozenset[str] = frozenset(IMPROVEMENTS)
 
 
 class Search:
@@ -46,6 +48,8 @@ class Search:
         self.searched = 0.0
         self.is_tie_open = False  # a second loss has yet to be proved least
         self.steps: list[str] = []
+        self.solver: str | None = None  # the first that has been called
+        self.nodes = 0  # of that solver
         self.tangents: list[tuple[Floats, Row]] = []  # each with the point that it touches
         self.trace: list[TracePoint] = []
         self.on_report: Callable[[], None] = lambda: None
@@ -126,13 +130,15 @@ class Search:
     def take_up(self, work: Any) -> None:
         """Go on with an earlier search's `open_work`."""
 
-    def note_step(self, step: str) -> None:
+    def note_step(self, step: str, solver: str | None = None) -> None:
+        self.solver = self.solver or solver
         if step not in self.steps:
             self.steps.append(step)
 
     def trace_point(self) -> TracePoint:
         loss, bound = math.inf if self.best is None else self.best.loss, min(self.bound, self.objective)
-        return TracePoint(self.clock.elapsed, loss, self.objective, bound, self.gap_at(bound), self.searched)
+        work = self.searched, self.nodes, len(self.tangents) + len(self.feasibility.lazy_cuts)
+        return TracePoint(self.clock.elapsed, loss, self.objective, bound, self.gap_at(bound), *work)
 
     def report(self, always: bool = False) -> None:
         self.on_report()

@@ -163,7 +163,8 @@ class StandardForm(Program):
         """Return the data from which `settle` works."""
         raise NotImplementedError
 
-    def card(self, candidate: Any) -> Card:
+    def card(self, candidate: Any) -> Any:
+        """Return a candidate as a user sees it."""
         raise NotImplementedError
 
     def candidate_of(self, card: Any) -> Any:

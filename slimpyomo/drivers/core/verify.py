@@ -48,6 +48,7 @@ def certificate(search: Search, loss: float, notes: Iterable[str] = ()) -> dict[
         "gap": float(gap),
         "notes": (*notes, *([_FLOOR_NOTE] if status == "optimal" and gap > search.settings.gap else [])),
         "route": " > ".join([*search.steps, "verify"]),
+        "solver": search.solver,
         "seconds": seconds,
         "blocks": tuple(search.standard_form.blocks if search.standard_form else ()),
         "trace": (*search.trace[:-1], search.trace[-1]._replace(seconds=seconds)),
@@ -91,6 +92,8 @@ def _holds(constraint: Any) -> bool:
     low, body, high = constraint.to_bounded_expression(evaluate_bounds=True)
     if _is_within(value := _value_of(body), low, high):
         return True
+    if body.polynomial_degree() not in (0, 1):
+        return False
     form = linear_form(body, constraint)  # large terms that cancel leave their rounding behind
     rounding = 1e-13 * sum(
         abs(c * variable.value) for c, variable in zip(form.linear_coefs, form.linear_vars, strict=True)

@@ -5,10 +5,11 @@ from typing import Any
 
 import pyomo.environ as pyo
 
+from slimpyomo.drivers.core.control import Callback
 from slimpyomo.drivers.core.family import read_settings
 from slimpyomo.drivers.core.search import DEFAULT_GAP
 from slimpyomo.drivers.cuts.master import Master
-from slimpyomo.drivers.cuts.own_model import CutResult, oracle_family
+from slimpyomo.drivers.cuts.own_model import Call, CutResult
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.solvers.registry import find_solver
 
@@ -35,6 +36,9 @@ def cpa(
     seed: int = 0,
     verbose: bool | None = None,
     solver_options: Mapping[str, Any] | None = None,
+    improvements: Iterable[str] | None = None,
+    start: Any = None,
+    callback: Callback | None = None,
 ) -> CutResult:
     """Do what `lcpa` does, on any MIP solver: solve the model anew after each round of cuts.
 
@@ -42,7 +46,7 @@ def cpa(
 
     Parameters
     ----------
-    model, loss, variables, oracle, time_limit, gap, seed, verbose, solver_options
+    model, loss, variables, oracle, time_limit, gap, seed, verbose, solver_options, improvements, start, callback
         As in `lcpa`.
     solver : str or Pyomo solver
         Any that `solve` takes.
@@ -64,6 +68,7 @@ def cpa(
     >>> sp.cpa(model, loss=model.loss, variables=[model.w], oracle=distance, solver="highs").status, model.w.value
     ('optimal', 2)
     """
-    settings = read_settings(time_limit, 1, seed, gap)
-    family = oracle_family(run_cpa, loss, variables, oracle)
-    return family.solve(model, find_solver(solver, settings.seed, solver_options), "cpa", settings, time_limit, verbose)
+    settings = read_settings(time_limit, 1, seed, gap, improvements)
+    adapter = find_solver(solver, settings.seed, solver_options)
+    call = Call(model, loss, variables, oracle, start, callback)
+    return call.solve(run_cpa, adapter, "cpa", settings, time_limit, verbose)

@@ -9,10 +9,11 @@ from typing import Any
 
 import pyomo.environ as pyo
 
+from slimpyomo.drivers.core.control import Callback
 from slimpyomo.drivers.core.family import read_settings
 from slimpyomo.drivers.core.search import DEFAULT_GAP
 from slimpyomo.drivers.cuts.master import Master
-from slimpyomo.drivers.cuts.own_model import CutResult, oracle_family
+from slimpyomo.drivers.cuts.own_model import Call, CutResult
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.solvers.base import Row
@@ -32,7 +33,7 @@ class _Nodes:
         return self.master.cuts_against(values)  # steps 7 and 8: the tangent there, if the loss is understated
 
     def cuts_at_fraction(self, values: Floats) -> list[Row]:
-        """Step 15: it is not. A tangent here raises the bound of both parts before the split."""
+        """Step 15: it is not. Only the improvements do anything here before the split."""
         return self.master.restated(self.master.cuts.at_fraction(values))
 
     def proposal(self) -> Floats | None:
@@ -61,6 +62,9 @@ def lcpa(
     seed: int = 0,
     verbose: bool | None = None,
     solver_options: Mapping[str, Any] | None = None,
+    improvements: Iterable[str] | None = None,
+    start: Any = None,
+    callback: Callback | None = None,
 ) -> CutResult:
     """Minimize the objective of your own Pyomo model, in which `loss` stands for a convex function of `variables`.
 
@@ -81,6 +85,13 @@ def lcpa(
         One with lazy cuts: "scip" or "gurobi". For any other, use `cpa`.
     time_limit, gap, seed, verbose, solver_options
         As in `solve`.
+    improvements : list of str, optional
+        Any of "polishing", "rounding", "chained_updates" and "initialization". By default all. With none, this is
+        Algorithm 5 of Ustun (2017) as printed.
+    start : array-like or mapping, optional
+        Values for `variables` to begin from. By default those that they hold, if they all hold one.
+    callback : function, optional
+        As in `solve`. What it is given has the best `values` in place of a card.
 
     Returns
     -------
@@ -108,8 +119,9 @@ def lcpa(
     >>> result.status, [w.value for w in model.w.values()]
     ('optimal', [1, 4])
     """
-    settings = read_settings(time_limit, 1, seed, gap)
+    settings = read_settings(time_limit, 1, seed, gap, improvements)
     adapter = find_solver(solver, settings.seed, solver_options)
     if not adapter.lazy_cuts:
         raise InputError(f"lcpa needs lazy cuts, which {adapter.name} lacks. Call cpa instead, or use solver='scip'.")
-    return oracle_family(run_lcpa, loss, variables, oracle).solve(model, adapter, "lcpa", settings, time_limit, verbose)
+    call = Call(model, loss, variables, oracle, start, callback)
+    return call.solve(run_lcpa, adapter, "lcpa", settings, time_limit, verbose)

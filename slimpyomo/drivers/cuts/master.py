@@ -21,8 +21,14 @@ class Cuts:
 
     carries_the_objective = False  # whether the MIP says next to nothing without them
 
-    def initial(self, box: Floats) -> list[Row]:
+    is_lavish = False  # whether CPA cuts at all the solutions of a round, and around them
+
+    def initial(self, box: Floats, is_root: bool) -> list[Row]:
         return []
+
+    def narrowed(self, box: Floats) -> Floats | None:
+        """Return the part of a box that may hold the best point."""
+        return box
 
     def at_point(self, point: Floats, values: Floats) -> list[Row]:
         """Return cuts for a solution with integer values, and the point that it stands for."""
@@ -58,6 +64,7 @@ class Master:
         bound_source: str | None = None,
     ) -> None:
         self.search, self.point, self.cuts = search, point, cuts or Cuts()
+        self.solver, self._nodes_before = solver, search.nodes
         self.clock, self.bound_source = clock or search.clock, bound_source
         units, lazy = np.ones(len(program.cost)), search.standard_form.lazy
         units[list(loss_units or ())] = list((loss_units or {}).values())
@@ -80,6 +87,7 @@ class Master:
             self._take_bound(bound)
             return search.is_over or self.clock.expired
 
+        self._nodes_before, self.solver.nodes = search.nodes, 0
         start = None if search.best is None else self.lift(search.best)
         outcome = self.surrogate.run(
             Run(self.clock.remaining, min(0.5 * search.gap_to_close, 1e9), should_stop, start, separator)
@@ -88,6 +96,7 @@ class Master:
             if not (rank and search.best and self.clock.expired):
                 self.offer(values)
         self._take_bound(outcome.bound)
+        search.report(always=self.cuts.carries_the_objective)
         return outcome
 
     def offer(self, values: Floats) -> None:
@@ -113,7 +122,7 @@ class Master:
         """Add cuts against a finished run's solutions. False if the first is confirmed, or cannot be cut off."""
         solutions = [self.surrogate.with_digits(values) for values in solutions]
         if self.add(self.cuts_against(solutions[0])):
-            for values in solutions if self.cuts.carries_the_objective else ():
+            for values in solutions if self.cuts.is_lavish else ():
                 if not self.search.is_over and (cuts := self.cuts_against(values)):
                     self.add([*cuts, *self.restated(self.cuts.around_point(self.point_in(values), self.surrogate.box))])
         # No cut is violated. If the solution is still wrong, a tolerance or a boundary let it through.
@@ -173,6 +182,7 @@ class Master:
     def _take_bound(self, bound: float) -> None:
         if self.bound_source is not None:
             self.search.raise_bound(min(bound, self.most_bound()), self.bound_source)
+        self.search.nodes = self._nodes_before + self.solver.nodes
         self.search.report()
 
     def _add_digits(self) -> None:

@@ -109,7 +109,7 @@ class RegionSearch(Search):
             bound=sign * (-shared["lower_bound"] if shared["gap"] else value),
             scope=scope_of(region),
             route=" > ".join(self.steps),
-            **{name: shared[name] for name in ("gap", "status", "seconds", "blocks")},
+            **{name: shared[name] for name in ("gap", "status", "seconds", "blocks", "solver")},
         )
 
 
@@ -146,7 +146,7 @@ def _solve(search: RegionSearch, solver: Solver, method: str) -> None:
     if method == "auto" and not standard_form.blocks and np.array_equal(built, standard_form.box):
         search.search_compiled()
         return
-    search.note_step(f"IP ({solver.name})")
+    search.note_step(f"IP ({solver.name})", solver.name)
     program, selected = standard_form.in_full().with_integers_tightened(), np.arange(len(region.features))
     magnification = (1e3 if region.goal == "average" else 1) / search.unit
     run_cpa(_RegionMaster(search, solver, program, selected, magnification, bound_source=""))

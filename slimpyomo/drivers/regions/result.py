@@ -63,6 +63,7 @@ class HeavySet(Certified):
     route: str
     seconds: float
     blocks: tuple[str, ...] = field(default=(), kw_only=True)
+    solver: str | None = field(default="", kw_only=True)
     _checkpoint: Any = field(default=None, kw_only=True, compare=False)
 
     def contains(self, X: Any) -> NDArray[np.bool_]:

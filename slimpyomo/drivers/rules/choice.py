@@ -57,7 +57,7 @@ def choose(
     search: RuleSearch, rules: Sequence[Rule], solver: Solver, clock: Clock, bound_source: str | None = None
 ) -> None:
     """Let the solver pick among these rules. Give a `bound_source` if no other rule could help."""
-    search.note_step(f"master IP ({solver.name})")
+    search.note_step(f"master IP ({solver.name})", solver.name)
     if search.standard_form.master.generates_rules:
         rules = list(dict.fromkeys([*rules, *search.best_rules]))
         state_rules(search.standard_form.linearized.model, rules)

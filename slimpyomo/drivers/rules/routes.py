@@ -67,7 +67,7 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
 
 def _textbook(search: RuleSearch, solver: Solver) -> None:
     """Column generation with the pricing IP on the chosen solver, then the master IP."""
-    search.note_step(f"column generation (pricing IP on {solver.name})")
+    search.note_step(f"column generation (pricing IP on {solver.name})", solver.name)
     pricing = partial(by_ip, search.standard_form.master.conditions, solver)
     relaxation = Relaxation(search, for_bound=False)
     relaxation.generate(_share(search, 0.5), pricing, with_heuristic=False)

@@ -7,33 +7,32 @@ from typing import Any
 import numpy as np
 
 from slimpyomo.drivers.core.feasibility import Completion
+from slimpyomo.drivers.cuts.chained_updates import chained_updates, ends_of_the_objective
 from slimpyomo.drivers.cuts.cpa import run_cpa
 from slimpyomo.drivers.cuts.lcpa import run_lcpa
 from slimpyomo.drivers.cuts.master import Cuts, Master
 from slimpyomo.drivers.scores.restate import Mip, reduce_data, restate
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.tree.propagation import HIGH, propagate, restrict
+from slimpyomo.kernels.tree.propagation import HIGH, restrict
 from slimpyomo.solvers.base import Row, Solver
 
 # The loss and the objective are magnified, so that solver tolerances fall below the price of a feature.
 _MAGNIFICATION = 1e3
 
 
-def chained_updates(search: ScoreSearch, box: Floats, strictly: bool) -> Floats | None:
-    """Tighten the loss, the size and every priced variable by the bounds on the objective (Algorithm 8).
-
-    That is propagation on the objective's constraint. Unless `strictly` better cards are asked for, the best one
-    stays inside, so that a solver which loses it is caught. None means that the box holds no such card.
-    """
-    standard_form, box, loss = search.standard_form, box.copy(), search.standard_form.layout.loss
-    most = search.cutoff if strictly else search.objective + 1e-4 * abs(search.objective) + 1e-6
-    least = search.bound - 1e-4 * abs(search.bound) - 1e-6 if not (search.obstacle or strictly) else -math.inf
-    if not propagate(search.constraints.with_objective(most - search.offset, least - search.offset), box):
+def narrowed_box(search: ScoreSearch, box: Floats, strictly: bool) -> Floats | None:
+    """Apply the chained updates. None means that the box holds no card as good as the best, or `strictly` better."""
+    if "chained_updates" not in search.settings.improvements:
+        return box.copy()
+    standard_form, loss = search.standard_form, search.standard_form.layout.loss
+    least, most = ends_of_the_objective(search)
+    least, most = -math.inf if search.obstacle or strictly else least, search.cutoff if strictly else most
+    if (narrowed := chained_updates(search.relaxation, box, least, most)) is None:
         return None
     step = standard_form.formulation.loss_step(standard_form.data) * standard_form.loss_is_true
-    most_on_a_step = (np.floor(box[HIGH, loss] / step + 1e-7) + 1e-3) * step if step else math.inf
-    return box if restrict(search.constraints, box, loss, -math.inf, float(most_on_a_step)) else None
+    most_on_a_step = (np.floor(narrowed[HIGH, loss] / step + 1e-7) + 1e-3) * step if step else math.inf
+    return narrowed if restrict(search.constraints, narrowed, loss, -math.inf, float(most_on_a_step)) else None
 
 
 class _BoxMaster(Master):
@@ -63,7 +62,7 @@ class _BoxMaster(Master):
         return [merged(cut) if cut.columns.max(initial=0) >= self.scores.standard_form.width else cut for cut in cuts]
 
     def narrow(self) -> None:
-        box = chained_updates(self.scores, self.surrogate.box[:, : self.scores.standard_form.width], self.strictly)
+        box = narrowed_box(self.scores, self.surrogate.box[:, : self.scores.standard_form.width], self.strictly)
         if box is not None:
             self.surrogate.narrow(box)
 
@@ -79,11 +78,11 @@ def solve_box(
     Bounds count for the whole model only if the box is the search's root.
     """
     is_root, is_mip, standard_form = box is search.root, method == "mip", search.standard_form
-    search.note_step(f"{'polishing' if is_mip and not is_root else method} on {solver.name}")
-    first_cuts = [] if cuts is None else cuts.initial(box)
+    search.note_step(f"{'polishing' if is_mip and not is_root else method} on {solver.name}", solver.name)
+    first_cuts = [] if cuts is None else cuts.initial(box, is_root)
     if search.is_over:
         return not search.clock.expired
-    narrowed = chained_updates(search, box, strictly=is_mip)
+    narrowed = narrowed_box(search, box, strictly=is_mip)
     mip = None if narrowed is None else restate(search, narrowed)
     if mip is not None and is_mip and is_root:
         mip = reduce_data(search, mip)

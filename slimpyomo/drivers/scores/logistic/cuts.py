@@ -1,22 +1,23 @@
-"""Tangents of the logistic loss, with the thesis's rounding and polishing along the way."""
+"""Tangents of the logistic loss, which can also be fitted over a box."""
+
+from typing import cast
 
 import numpy as np
 
 from slimpyomo.drivers.cuts.master import Cuts
 from slimpyomo.drivers.cuts.tangents import Tangents
-from slimpyomo.drivers.scores.logistic.start import RiskHeuristics
+from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.solvers.base import Row
 
 _MOST_CUTS_A_CARD = 20
-_FRACTIONS_BETWEEN_ROUNDINGS = 100
 
 
 class LogisticCuts(Tangents):
-    def __init__(self, search: ScoreSearch, heuristics: RiskHeuristics) -> None:
-        self.scores, self.heuristics, self.logistic, self._fractions = search, heuristics, heuristics.loss, 0
+    def __init__(self, search: ScoreSearch) -> None:
+        self.scores, self.logistic = search, cast(LogisticLoss, search.loss)
         card = search.standard_form.card_columns
         super().__init__(search, self.logistic.touch, np.arange(card.stop), search.layout.loss, search.root[:, card])
         # Under a ridge the plain loss needs planes of its own, if a block or the objective speaks of it.
@@ -31,19 +32,7 @@ class LogisticCuts(Tangents):
             Tangents(search, self.logistic.touch_plain, self.point, plain, self.reach) if needs_planes else Cuts()
         )
 
-    def initial(self, box: Floats) -> list[Row]:
-        search = self.scores
-        cuts = [self.cut(self.touch(self.logistic.fit(box, np.zeros(len(self.point)))[0]))]
-        if (best := search.best) is not None:
-            cuts += [*self.at_point(best.candidate, best.values), *self.around_point(best.candidate, box)]
-        for values in self.on_relaxation(search.plain, box, cuts, box is search.root):
-            self.heuristics.round(values[self.point])
-        return cuts
-
     def at_point(self, point: Floats, values: Floats) -> list[Row]:
-        """Also polish the card, if it is within a tenth of the best."""
-        if self.search.best is None or self.logistic.parts(point)[0] < 1.1 * self.search.best.loss:
-            self.heuristics.polish(point)
         return [*super().at_point(point, values), *self._plain.at_point(point, values)]
 
     def around_point(self, point: Floats, box: Floats) -> list[Row]:
@@ -69,7 +58,4 @@ class LogisticCuts(Tangents):
         return cuts
 
     def at_fraction(self, values: Floats) -> list[Row]:
-        self._fractions += 1
-        if self._fractions % _FRACTIONS_BETWEEN_ROUNDINGS == 0:
-            self.heuristics.round(values[self.point])
         return [*super().at_fraction(values), *self._plain.at_fraction(values)]

@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 
+from slimpyomo.drivers.cuts.improvements import Improved
 from slimpyomo.drivers.scores.boxes import solve_box
 from slimpyomo.drivers.scores.branch_and_bound import Finish, Frontier, probe
 from slimpyomo.drivers.scores.family import score_family
@@ -35,17 +36,48 @@ _GAP_FOR_SPARSE_FIT = 0.3
 
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
-    formulation, uses_tree = search.standard_form.formulation, method == "auto" and not search.obstacle
+    formulation = search.standard_form.formulation
     if formulation.is_scale_free and search.obstacle:
         raise formulation.needs_fixed_scale(f"A model in which {search.obstacle}")
+    textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
+    has_tangents = not formulation.is_scale_free and method != "minlp"
+    cuts = Improved(LogisticCuts(search), lambda: search.plain) if has_tangents else None
+
+    def finish(box: Floats) -> bool:
+        return solve_box(search, solver, box, textbook, cuts)
+
+    if method in ("lcpa", "cpa"):  # with no start but that of the improvements
+        search.steps.remove("start")
+        if "chained_updates" in search.settings.improvements:
+            search.bound_loss()
+        finish(search.root)
+        return
+    uses_tree = method == "auto" and not search.obstacle
+    heuristics = _start(search, method, uses_tree)
+    if formulation.is_scale_free:
+        _branch_and_bound(search, heuristics, None)
+        _take_least_multiple(search)
+        return
+    if uses_tree:
+        _branch_and_bound(search, heuristics, finish)
+    search.bound_loss()
+    if not search.is_over:
+        if method == "auto" and not search.fallback_reason:
+            search.fallback_reason = search.obstacle
+        finish(search.root)
+        heuristics.swap()
+
+
+def _start(search: ScoreSearch, method: str, uses_tree: bool) -> RiskHeuristics:
     is_in_a_series = search.solution_pool is not None and search.solution_pool.wanted > 1
     tree_comes_first = uses_tree and not is_in_a_series
     if tree_comes_first:
         search.order_twins(earlier_twins(search))
     heuristics, by_column = RiskHeuristics(search), method == "auto" and is_full_size(search)
-    if by_column and not search.saved_trees and not search.is_proved and search.clock.time_limit:
+    is_needed = not search.saved_trees and not search.is_proved
+    if is_needed and by_column and search.clock.time_limit:
         start_by_column(search, heuristics)
-    if not search.saved_trees and not search.is_proved and not (by_column and search.best):
+    if is_needed and not (by_column and search.best):
         # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
         width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
         with search.overtime():
@@ -58,24 +90,7 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     if uses_tree and is_in_a_series and search.best is not None and not search.is_over:
         fill_solution_pool(search, _tree_of(search), search.solution_pool)
         search.order_twins(earlier_twins(search))
-    if formulation.is_scale_free:
-        _branch_and_bound(search, heuristics, None)
-        _take_least_multiple(search)
-        return
-    textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
-    tangents = None if method == "minlp" else LogisticCuts(search, heuristics)
-
-    def finish(box: Floats) -> bool:
-        return solve_box(search, solver, box, textbook, tangents)
-
-    if uses_tree:
-        _branch_and_bound(search, heuristics, finish)
-    search.bound_loss()
-    if not search.is_over:
-        if method == "auto" and not search.fallback_reason:
-            search.fallback_reason = search.obstacle
-        finish(search.root)
-        heuristics.swap()
+    return heuristics
 
 
 def _take_least_multiple(search: ScoreSearch) -> None:

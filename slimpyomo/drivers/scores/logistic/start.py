@@ -122,15 +122,6 @@ class RiskHeuristics:
         for subset in ranked[: max(_LEAST_ROUNDINGS, _ROUNDING_WORK // int(np.count_nonzero(guess) ** 2 + 1))]:
             self._round(subset)
 
-    def round(self, points: Floats) -> None:
-        """Round and polish real-valued points, on as many of their strongest features as the constraints allow."""
-        box, strength = self.search.root, np.abs(points[:-1]) * self.sample.spread
-        for j in np.argsort(-strength, kind="stable")[: np.count_nonzero(np.abs(points[:-1]) > 0.25)]:
-            trial = box.copy()
-            if restrict(self.search.constraints, trial, int(self._switch[j]), 1.0, 1.0):
-                box = trial
-        self._round(Subset(-np.inf, self._forced(box), box, np.append(points, self.scales.least)))
-
     def polish(self, points: Floats) -> None:
         """Run coordinate descent from an integer card, on all rows, and offer where it ends."""
         features = np.flatnonzero(points[:-1])

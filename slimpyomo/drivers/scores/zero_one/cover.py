@@ -33,7 +33,7 @@ class Polisher(Cuts):
                 self.covers[on.tobytes()] = [Row(self.selected, 1.0 - 2 * on, 1.0 - on.sum())]
         return bool(self.covers[on.tobytes()])
 
-    def initial(self, box: Floats) -> list[Row]:
+    def initial(self, box: Floats, is_root: bool) -> list[Row]:
         if self.search.best is not None:
             self.at_point(self.search.best.candidate, self.search.best.values)
         return [cut for cuts in self.covers.values() for cut in cuts]
