@@ -3,6 +3,7 @@
 from slimpyomo.models import multilinear as multilinear  # the manual gives its path
 from slimpyomo.models.any_of import any_of_ip
 from slimpyomo.models.checklist import checklist_ip
+from slimpyomo.models.convex_score import convex_score_mip
 from slimpyomo.models.decision_list import decision_list_ip
 from slimpyomo.models.likert import likert_minlp
 from slimpyomo.models.max_average import max_average_ip
@@ -21,6 +22,7 @@ __all__ = [
     "any_of_ip",
     "c0_range",
     "checklist_ip",
+    "convex_score_mip",
     "decision_list_ip",
     "likert_minlp",
     "max_average_ip",

@@ -11,7 +11,7 @@ import numpy as np
 
 from slimpyomo.data.checks import integer
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.dataset import Dataset
+from slimpyomo.data.dataset import Features
 from slimpyomo.errors import InputError
 
 Values = tuple[int, int] | Set[int] | range
@@ -45,7 +45,7 @@ def read_domain(values: Any, what: str, largest: float = np.inf) -> Domain:
     return Domain(numbers[0], numbers[-1], tuple((a, b) for a, b in pairwise(numbers) if b > a + 1))
 
 
-def read_points(data: Dataset, points: Points | None, default: tuple[int, int]) -> dict[str, Domain]:
+def read_points(data: Features, points: Points | None, default: tuple[int, int]) -> dict[str, Domain]:
     """Return every feature's domain. In a mapping, a feature's own entry overrides that of its column."""
     for feature, levels in data.scales.items():
         if any(isinstance(level, str) for level in levels):

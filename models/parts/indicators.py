@@ -163,6 +163,8 @@ def predictions(block: Any, threshold: float = 0.5) -> NDArray[Any]:
     formulation = formulation_of(model)
     if formulation.kind == "region":
         raise InputError(f"The block {block.name!r} counts predictions, but a heavy set has no labels. Use `inside`.")
+    if formulation.kind == "total":
+        raise InputError(f"The block {block.name!r} counts predictions, but this score makes none. Leave it out.")
     scale = fixed_scale(block)
     if not 0 < number(threshold, "threshold") < 1:
         raise InputError(f"threshold must lie strictly between 0 and 1, not {threshold!r}.")

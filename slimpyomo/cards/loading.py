@@ -15,6 +15,7 @@ from slimpyomo.cards.kinds import STAGED_CARDS
 from slimpyomo.cards.rule_set import Coverage, RuleSet
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.cards.staged_card import StagedCard
+from slimpyomo.cards.total_card import TotalCard
 from slimpyomo.data.checks import integer, number, positive_number
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import label_of
@@ -22,7 +23,7 @@ from slimpyomo.errors import InputError
 from slimpyomo.outcomes.base import Staged
 from slimpyomo.warning_classes import CardWarning
 
-AnyCard = Scorecard | RuleSet | StagedCard
+AnyCard = Scorecard | RuleSet | StagedCard | TotalCard
 
 _LARGEST_INTEGER = 2**53  # that a float holds exactly
 _LARGEST_REAL = 1e100  # so that no product on the way to a risk or a score overflows
@@ -40,7 +41,7 @@ def load(path: files.FilePath) -> AnyCard:
 
     Returns
     -------
-    Scorecard, RuleSet, SurvivalCard or GradeCard
+    Scorecard, RuleSet, SurvivalCard, GradeCard or TotalCard
         The kind of card that was saved.
 
     Examples
@@ -84,6 +85,8 @@ def _card_from(fields: Mapping[str, Any]) -> AnyCard:
         return replace(rules, bands=bands, coverage=coverage)
     common |= {name: fields[name] for name in ("points", "scale", "numeric")} | {"offsets": fields.get("offsets", {})}
     _check_magnitudes(fields)
+    if fields["kind"] in TotalCard.KINDS:
+        return TotalCard(intercept=fields["intercept"], **common)
     if Staged.of_kind(fields["kind"]):
         stages = {name: fields[name] for name in ("intercepts", "observed")}
         times = {name: fields[name] for name in fields.keys() & {"horizons", "time"}}

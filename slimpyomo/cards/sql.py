@@ -75,7 +75,7 @@ def as_sql(
     syntax = DIALECTS[dialect]
     terms = total_terms(reader := Reader(columns, syntax))
     query = _HEAD + syntax.query.format(
-        outputs=",\n  ".join(f"{_formula(formula)} AS {_output_name(name)}" for name, formula in outputs.items()),
+        outputs="".join(f"{_formula(formula)} AS {_output_name(name)},\n  " for name, formula in outputs.items()),
         total="\n      + ".join(terms) or "0",
         reading=_reading(reader) if columns else "",
         table=".".join(map(_name, parts)),

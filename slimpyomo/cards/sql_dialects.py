@@ -20,8 +20,7 @@ _DOTTED_I = "\u0130"  # the one letter that becomes two in lower case
 # The total comes before the table's columns: of two with one name, SQLite reads the first.
 _NESTED_QUERY = """\
 SELECT
-  {outputs},
-  scored.*
+  {outputs}scored.*
 FROM (
   SELECT (
     SELECT
@@ -33,8 +32,7 @@ FROM (
 # OFFSET keeps PostgreSQL from working the total out again wherever it is named.
 _LATERAL_QUERY = """\
 SELECT
-  {outputs},
-  scored.card_total,
+  {outputs}scored.card_total,
   source.*
 FROM {table} AS source
 CROSS JOIN LATERAL (

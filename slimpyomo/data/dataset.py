@@ -23,6 +23,7 @@ class Features:
     """The names of a model's features, and the column of each."""
 
     table: RawTable | None = None  # if an estimator has cut the features from one
+    scales: Mapping[str, tuple[Any, ...]] = MappingProxyType({})
 
     def __init__(self, names: Iterable[str], sources: Mapping[str, str] | None) -> None:
         self.features: tuple[str, ...] = tuple(names)

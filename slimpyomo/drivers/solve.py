@@ -1,6 +1,6 @@
 """`solve`: from a model to a verified card and its certificate."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pyomo.environ as pyo
@@ -10,6 +10,7 @@ from slimpyomo.data.checks import integer
 from slimpyomo.drivers.core.control import Callback, Control
 from slimpyomo.drivers.core.family import Family, read_settings
 from slimpyomo.drivers.core.search import DEFAULT_GAP
+from slimpyomo.drivers.cuts.convex_scores import CONVEX_SCORES
 from slimpyomo.drivers.regions.family import REGIONS
 from slimpyomo.drivers.regions.result import HeavySet
 from slimpyomo.drivers.result import Result
@@ -20,6 +21,7 @@ from slimpyomo.drivers.scores.slices import warm_up_workers
 from slimpyomo.drivers.scores.zero_one.routes import ZERO_ONE_SCORES
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.kernels.warm_up import warm_up
+from slimpyomo.models.parts.convex import ConvexLoss
 from slimpyomo.models.parts.formulation import Formulation, ScoreFormulation, formulation_of
 from slimpyomo.models.parts.logistic import Logistic
 from slimpyomo.models.parts.region import Region
@@ -28,7 +30,13 @@ from slimpyomo.models.parts.zero_one import ZeroOne
 from slimpyomo.solvers.base import Solver
 from slimpyomo.solvers.registry import find_solver
 
-_FAMILIES = {Logistic: RISK_SCORES, ZeroOne: ZERO_ONE_SCORES, RuleMaster: RULE_SETS, Region: REGIONS}
+_FAMILIES = {
+    Logistic: RISK_SCORES,
+    ZeroOne: ZERO_ONE_SCORES,
+    RuleMaster: RULE_SETS,
+    Region: REGIONS,
+    ConvexLoss: CONVEX_SCORES,
+}
 
 
 def solve(
@@ -46,6 +54,7 @@ def solve(
     start: Card | None = None,
     resume: Result | RuleResult | HeavySet | None = None,
     callback: Callback | None = None,
+    improvements: Iterable[str] | None = None,
 ) -> Result | RuleResult | HeavySet:
     """Find the best card that a model allows, and prove it.
 
@@ -81,7 +90,9 @@ def solve(
         An earlier result of the same model, whose search goes on. It may come from a pickle.
     callback : function, optional
         Called at each better card or bound, with an object that has `card`, `seconds`, `loss`, `objective`,
-        `lower_bound`, `gap` and `searched`. If it returns True, the solve ends as "interrupted".
+        `lower_bound`, `gap`, `searched`, `nodes` and `cuts`. If it returns True, the solve ends as "interrupted".
+    improvements : list of str, optional
+        For "lcpa" and "cpa", as in `lcpa`.
 
     Returns
     -------
@@ -108,10 +119,12 @@ def solve(
     {'bp': 1, 's5': 1}
     """
     formulation, family = formulation_of(model), family_of(model)
-    settings = read_settings(time_limit, n_jobs, seed, gap)
+    settings = read_settings(time_limit, n_jobs, seed, gap, improvements)
     (control := Control(start, resume, callback)).check()
     adapter = find_solver(solver, settings.seed, solver_options)
     _check_method(method, formulation, adapter)
+    if improvements is not None and method not in ("lcpa", "cpa") and family is not CONVEX_SCORES:
+        raise InputError(f"improvements are for method='lcpa' or 'cpa', not {method!r}. Name one, or leave them out.")
     if shards is not None:
         if method != "auto" or not isinstance(formulation, ScoreFormulation):
             raise InputError("Only a score's branch and bound, with method='auto', runs in shards. Leave shards out.")
