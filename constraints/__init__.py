@@ -4,6 +4,7 @@ from slimpyomo.constraints.bins import MaxBins, MinBinShare, Shape
 from slimpyomo.constraints.calibration import GroupCalibration
 from slimpyomo.constraints.decision import DecisionPoint
 from slimpyomo.constraints.fairness import DisparateImpact, EqualizedOdds, EqualOpportunity
+from slimpyomo.constraints.group_loss import GroupLoss
 from slimpyomo.constraints.logic import AtLeast, AtMost, EitherOr, Exactly, Forbid, Implies, KeepFeatures, Require
 from slimpyomo.constraints.prices import MissingDataPrice, Prices
 from slimpyomo.constraints.prototypes import FixedPrediction, RiskRange
@@ -32,6 +33,7 @@ __all__ = [
     "FixedPrediction",
     "Forbid",
     "GroupCalibration",
+    "GroupLoss",
     "Implies",
     "KeepFeatures",
     "MaxBins",

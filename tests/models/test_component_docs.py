@@ -23,6 +23,7 @@ def blocks_with_factories(groups):
         c.DecisionPoint(0.5, 0.5),
         c.FixedPrediction({"fever": 1}, True),
         c.GroupCalibration(groups, 0.1),
+        c.GroupLoss(groups, 0.6),
         c.RiskRange({"fever": 1}, 0.1, 0.9),
     ):
         yield block, fixed
@@ -42,6 +43,7 @@ def factories_with_arguments(X, y):
     return [
         (models.any_of_ip, [data], {}),
         (models.checklist_ip, [data], {}),
+        (models.convex_score_mip, [X], {"loss": lambda scores: (scores @ scores, 2 * scores)}),
         (models.decision_list_ip, [data], {}),
         (models.likert_minlp, [data], {"max_questions": 2}),
         (models.max_average_ip, [X, weights], {"min_size": 5}),
