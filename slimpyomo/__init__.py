@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from slimpyomo.cards.rule_set import RuleSet
     from slimpyomo.cards.scorecard import Scorecard
     from slimpyomo.cards.survival_card import SurvivalCard
+    from slimpyomo.cards.total_card import TotalCard
     from slimpyomo.data.binarizer import Binarizer
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from slimpyomo.drivers.cuts.lcpa import lcpa
     from slimpyomo.drivers.cuts.own_model import CutResult
     from slimpyomo.drivers.regions.result import HeavySet
+    from slimpyomo.drivers.relaxation import relaxation
     from slimpyomo.drivers.result import Result
     from slimpyomo.drivers.rules.result import RuleResult
     from slimpyomo.drivers.solve import solve
@@ -84,6 +86,7 @@ _HOMES = {
     "Scorecard": "cards.scorecard",
     "SurvivalCard": "cards.survival_card",
     "SurvivalScore": "estimators.survival",
+    "TotalCard": "cards.total_card",
     "UnprovedWarning": "drivers.unproved",
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
@@ -98,6 +101,7 @@ _HOMES = {
     "recalibrate": "revision.recalibration",
     "refit": "revision.refitting",
     "register_solver": "solvers.registry",
+    "relaxation": "drivers.relaxation",
     "solve": "drivers.solve",
     "where_different": "estimators.diagnose",
     "where_varied": "estimators.diagnose",
@@ -136,6 +140,7 @@ __all__ = [
     "SurvivalCard",
     "SurvivalScore",
     "TableWarning",
+    "TotalCard",
     "UnprovedWarning",
     "VerificationError",
     "alternatives",
@@ -151,6 +156,7 @@ __all__ = [
     "recalibrate",
     "refit",
     "register_solver",
+    "relaxation",
     "solve",
     "where_different",
     "where_varied",
