@@ -82,6 +82,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ridge", type=_number_or_word, metavar="R", help="shrinkage, or 0 for none (default: auto)")
     add("--constraints", type=Path, metavar="TOML", help="a file of blocks")
     add("--solver", default="scip", metavar="NAME", help="see `slimpyomo solvers` (default: scip)")
+    add("--method", default="auto", metavar="NAME", help="or lcpa, cpa, minlp, mip or cg, on the solver alone")
     add("--time-limit", type=float, default=60, metavar="S", help="seconds of search; inf lifts it (default: 60)")
     add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
     add = parser.add_argument_group("full-size cards").add_argument
@@ -214,7 +215,10 @@ def _estimator(options: argparse.Namespace) -> Any:
     if options.folds < 0 or options.folds == 1:
         raise sp.InputError(f"--folds must be 0, or at least 2, not {options.folds}.")
     estimator = getattr(sp, _ESTIMATORS[options.model])(
-        solver=options.solver, time_limit=options.time_limit - _seconds_held_back(options), n_jobs=options.jobs
+        solver=options.solver,
+        method=options.method,
+        time_limit=options.time_limit - _seconds_held_back(options),
+        n_jobs=options.jobs,
     )
     default = clone(estimator._default_binarizer)
     blocks, binarizer = read_blocks(options.constraints, default) if options.constraints else ([], default)

@@ -37,6 +37,7 @@ class CardEstimator(ABC):
     constraints: Iterable[BlockRule] | None = ()
     c0: float | None = None
     solver: str = "scip"
+    method: str = "auto"
     time_limit: float | None = 60
     n_jobs: int | None = None
     verbose: bool | None = None
@@ -70,7 +71,8 @@ class CardEstimator(ABC):
         """
         if self.time_limit is not None and self.time_limit != math.inf:
             number(self.time_limit, "time_limit", low=0)
-        clock, options = Clock(self.time_limit), {"solver": self.solver, "n_jobs": self.n_jobs, "verbose": self.verbose}
+        clock = Clock(self.time_limit)
+        options = {"solver": self.solver, "method": self.method, "n_jobs": self.n_jobs, "verbose": self.verbose}
         result, plan = solve_plan(
             self._plan(X, y, sample_weight, clock.time_limit), clock, self._setting.earlier_cards, **options
         )

@@ -94,7 +94,7 @@ def chosen_note(ridge: float | None, lines: list[str] | None, cuts: Mapping[str,
 
 
 def scale_note(fixed: float) -> list[str]:
-    return [f"A block needs a fixed scale, so a point is worth {fixed:g} in log-odds."] if fixed else []
+    return [f"The scale has to be fixed, so a point is worth {fixed:g} in log-odds."] if fixed else []
 
 
 def named_lines(proposal: Proposal, needs: Needs) -> set[str]:

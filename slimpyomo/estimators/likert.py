@@ -37,7 +37,7 @@ class LikertClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     skipped : {"error", "zero", "drop"}
         A skipped answer is an error; or earns no points, in fitting and prediction alike; or keeps its row out
         of the fit, and is an error in prediction.
-    ridge, constraints, positive, solver, time_limit, n_jobs, verbose
+    ridge, constraints, positive, solver, method, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`. Blocks may name questions, or steps such as ``sleep>=2``.
 
     Attributes
@@ -71,6 +71,7 @@ class LikertClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
         if self.skipped not in ("error", "zero", "drop"):
             raise InputError(f"skipped must be 'error', 'zero' or 'drop', not {self.skipped!r}.")
         terms = {"max_questions": self.max_questions, "points": self.points, "c0": self.c0}
+        terms |= {"loss": "exact"} if self.method == "minlp" else {}
         chooser = Chooser(self.max_questions, self.ridge, self.scale, guards_lines=False)
         return Recipe(Steps(self.levels, as_names(self.reverse), self.skipped), model_on_steps, terms, (), chooser)
 

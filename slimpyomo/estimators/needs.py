@@ -33,7 +33,7 @@ class Needs(NamedTuple):
         return [*self.absent, *sorted(self.singled_out - set(self.groups))]
 
 
-def needs_of(problem: Problem) -> Needs:
+def needs_of(problem: Problem, is_textbook: bool) -> Needs:
     """The terms must give the model a fixed scale, if it can have one, so that no block is refused for want of it."""
     model = problem.model(is_a_trial=True)
     table, columns = model.data.table, set(model.SOURCES)
@@ -47,7 +47,7 @@ def needs_of(problem: Problem) -> Needs:
         tuple(name for name in table.requests.by_row if isinstance(name, str)),
         frozenset().union(*apart),
         columns in spans,
-        _most_points(model) if _needs_a_fixed_scale(model) else 0,
+        _most_points(model) if is_textbook or _needs_a_fixed_scale(model) else 0,
         _limits_columns(model),
     )
 

@@ -32,7 +32,7 @@ class OrdinalScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
         Those on features and points apply.
     max_size, max_columns, max_bins, min_bin_share, shapes, missing, special
         As in `RiskScoreClassifier`.
-    ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
+    ridge, points, c0, binarizer, solver, method, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Attributes

@@ -43,6 +43,7 @@ class Recipe(NamedTuple):
     limits: Sequence[BlockRule] = ()  # the estimator's own blocks
     chooser: Chooser | Thinner | None = None
     starts_at_zero: bool = False
+    is_textbook: bool = False  # whether its method needs a fixed scale
     full_size: "Recipe | None" = None  # to follow instead, if a block limits the number of columns
 
     def plan(self, training: Training, blocks: Sequence[BlockRule], time_limit: float) -> Plan:
@@ -63,10 +64,12 @@ class Recipe(NamedTuple):
         return self.proposer.propose(training, needs.kept, needs.groups)
 
     def _needs(self, training: Training, blocks: Sequence[BlockRule]) -> Needs:
-        if not blocks and not isinstance(self.terms.get("points"), Mapping):
+        if not blocks and not self.is_textbook and not isinstance(self.terms.get("points"), Mapping):
             return Needs()
         with warnings.catch_warnings(action="ignore", category=SlimPyomoWarning):  # the real proposal gives them
-            return needs_of(self._problem(self.proposer.propose(training, (), None), blocks)._replace(blocks=blocks))
+            trial = self._problem(self.proposer.propose(training, (), None), blocks)._replace(blocks=blocks)
+            terms = {name: value for name, value in trial.terms.items() if (name, value) != ("loss", "exact")}
+            return needs_of(trial._replace(terms=terms), self.is_textbook)
 
     def _problem(self, proposal: Proposal, blocks: Sequence[BlockRule]) -> Problem:
         """Return the problem on all the proposed lines, under terms that refuse no block."""

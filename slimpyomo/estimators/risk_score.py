@@ -59,14 +59,14 @@ class RiskScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     c0 : float, optional
         The price of a line, in mean loss. By default it only breaks ties.
     scale : float, "free" or "auto"
-        The log-odds of a point. "auto" is free, unless a block needs a fixed scale, which is then chosen.
+        The log-odds of a point. "auto" is free, unless a block or the method needs a fixed scale, which is then chosen.
     binarizer : Binarizer, optional
         By default ``Binarizer(9, strategy="balanced", group_categories=True)``, with more on a large table.
         A learnt line needs 10 rows on each side, unless `min_rows` is set. If there are too many lines for a quick
         proof, the least promising are left out; those that you name never are.
     positive : optional
         The label that a high score predicts. By default 1, true or yes; or else the later in sort order.
-    solver, time_limit, n_jobs, verbose
+    solver, method, time_limit, n_jobs, verbose
         As in `solve`. Cutting the table and building the model may use up to three quarters of the time limit.
 
     Attributes
@@ -114,15 +114,16 @@ class RiskScoreClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
 
     def _recipe(self, outcome: Any) -> Recipe:
         chooser = Chooser(None, self.ridge, self.scale, self._guards_lines)
+        terms = {"loss": "exact"} if self.method == "minlp" else {}
         if self.credit is None:
-            return score_recipe(self, riskslim_mip, {}, chooser)
+            return score_recipe(self, riskslim_mip, terms, chooser)
         if np.shape(self.credit) != (3,):
             raise InputError(f"credit must be (base, odds, pdo), such as (600, 50, 20), not {self.credit!r}.")
         if self.scale != type(self).scale:
             raise InputError("credit makes a point a credit point, which sets the scale. Leave scale out.")
         scale = CreditScale(*self.credit).log_odds_of_a_point
         most_points = min(math.ceil(_MOST_LOG_ODDS / scale), MOST_POINTS)
-        return score_recipe(self, riskslim_mip, {}, chooser._replace(scale=scale), most_points)
+        return score_recipe(self, riskslim_mip, terms, chooser._replace(scale=scale), most_points)
 
     def _outcome(self, y: Any, weights: Floats) -> Outcome:
         if (

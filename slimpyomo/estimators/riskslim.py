@@ -18,7 +18,7 @@ class RiskSLIMClassifier(RiskScoreClassifier):
         By default ``Binarizer()``. No line is left out, and a column's points may turn or be negative.
     max_size, max_columns, max_bins, min_bin_share, shapes, missing, special, credit
         As in `RiskScoreClassifier`.
-    constraints, points, c0, scale, positive, solver, time_limit, n_jobs, verbose
+    constraints, points, c0, scale, positive, solver, method, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Examples

@@ -30,7 +30,7 @@ class RuleSetClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     binarizer : Binarizer, optional
         By default, numbers are cut near their deciles: ``Binarizer(9, strategy="quantile")``.
         Every condition is also offered as its opposite.
-    constraints, positive, solver, time_limit, n_jobs, verbose
+    constraints, positive, solver, method, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Attributes

@@ -41,6 +41,7 @@ def score_recipe(
         return {**terms, "c0": score.c0, "points": _points(score.points, most_points or most)}
 
     recipe = Recipe(lines, factory, terms_with(_MOST_POINTS), limits, chooser, starts_at_zero=chooser.guards_lines)
+    recipe = recipe._replace(is_textbook=chooser.scale == "auto" and score.method != "auto")
     if not chooser.guards_lines:
         return recipe
     full_size = recipe._replace(

@@ -21,7 +21,7 @@ class SLIMClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     ----------
     points, c0, positive_weight
         As in `slim_ip`.
-    max_size, constraints, binarizer, positive, solver, time_limit, n_jobs, verbose
+    max_size, constraints, binarizer, positive, solver, method, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Attributes
@@ -61,7 +61,7 @@ class ChecklistClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     ----------
     c0, positive_weight
         As in `slim_ip`.
-    max_size, constraints, binarizer, positive, solver, time_limit, n_jobs, verbose
+    max_size, constraints, binarizer, positive, solver, method, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Attributes

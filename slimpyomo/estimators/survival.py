@@ -41,7 +41,7 @@ class SurvivalScore(CardEstimator, BaseEstimator):
         The label of the event. It is needed unless the labels are 0 and 1, false and true, or no and yes.
     max_size, max_columns, max_bins, min_bin_share, shapes, missing, special
         As in `RiskScoreClassifier`.
-    ridge, points, c0, binarizer, solver, time_limit, n_jobs, verbose
+    ridge, points, c0, binarizer, solver, method, time_limit, n_jobs, verbose
         As in `RiskScoreClassifier`.
 
     Attributes

@@ -124,3 +124,21 @@ def test_fit_leaves_its_inputs_alone():
     sp.RiskSLIMClassifier(2, constraints=[Forbid("age")], binarizer=binarizer, n_jobs=1).fit(table, y)
     assert table.equals(X)
     assert vars(binarizer) == vars(sp.Binarizer())
+
+
+@pytest.mark.parametrize(
+    ("estimator", "method", "solver"),
+    [
+        (sp.RiskScoreClassifier, "lcpa", "scip"),
+        (sp.RiskScoreClassifier, "cpa", "highs"),
+        (sp.RiskSLIMClassifier, "minlp", "scip"),
+        (sp.SLIMClassifier, "mip", "highs"),
+    ],
+)
+def test_a_textbook_method_runs_on_the_named_solver(small, estimator, method, solver):
+    fitted = estimator(2, method=method, solver=solver).fit(*small)
+    by_default = sp.solve(fitted.build_model(*small))
+    assert (fitted.result_.status, fitted.result_.solver) == ("optimal", solver)
+    assert f"{method} on {solver}" in fitted.result_.route
+    assert fitted.result_.objective == pytest.approx(by_default.objective, rel=1e-5)
+    assert (by_default.solver, "none was needed" in str(by_default)) == (None, True)
