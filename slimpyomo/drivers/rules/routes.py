@@ -9,6 +9,7 @@ from slimpyomo.drivers.rules.certify import certify_rules
 from slimpyomo.drivers.rules.choice import choose, is_affordable, rules_that_may_help
 from slimpyomo.drivers.rules.close_pairs import bound_by_close_pairs
 from slimpyomo.drivers.rules.column_generation import ExactPricing, Relaxation
+from slimpyomo.drivers.rules.enumeration import is_small, try_every_rule_set
 from slimpyomo.drivers.rules.local_search import LocalSearch
 from slimpyomo.drivers.rules.pricing import Found, by_ip, exactly
 from slimpyomo.drivers.rules.search import RuleSearch
@@ -46,6 +47,9 @@ def _search_and_prove(search: RuleSearch, solver: Solver) -> None:
 
     walker = LocalSearch(search)
     walker.run(_share(search, 0.5), patience=1.0)
+    if not search.is_over and is_small(search):
+        search.note_step("enumeration")
+        try_every_rule_set(search, search.clock.share(0.9 * search.clock.remaining))
     if not search.is_over:
         search.note_step("close pairs")
         bound_by_close_pairs(search, _share(search, 0.2))

@@ -42,8 +42,11 @@ def problem(seed):
 
 @pytest.mark.parametrize("master", MASTERS)
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("step", ["enumeration", "column generation"])
 @pytest.mark.wide
-def test_generated_rules_reach_the_optimum(master, seed, without_local_search, bounds):
+def test_generated_rules_reach_the_optimum(master, seed, step, without_local_search, bounds, monkeypatch):
+    if step != "enumeration":
+        monkeypatch.setattr("slimpyomo.drivers.rules.routes.is_small", lambda search: False)
     X, y, weights, data = problem(seed)
     form, c0, most = ("dnf", "dnf", "cnf")[seed % 3], 0.01 * (seed % 4 == 3), 4 + seed % 4
     best = min(
@@ -55,6 +58,7 @@ def test_generated_rules_reach_the_optimum(master, seed, without_local_search, b
     assert result.status == "optimal"
     assert result.objective == pytest.approx(best) == pyo.value(model.objective)
     assert result.rule_set.complexity == model.complexity.value <= most
+    assert ("enumeration" in result.route) == (step == "enumeration")
     assert max(bound for bound, _ in bounds) <= best + 1e-9
     if master == "zero_one":
         assert result.loss == pytest.approx(weights @ (result.rule_set.predict(X) != y) / weights.sum())
@@ -83,8 +87,9 @@ def test_a_master_with_given_rules_is_a_whole_pyomo_model(master):
 
 @pytest.mark.parametrize("method", ["auto", "cg"])
 @pytest.mark.parametrize("master", MASTERS)
-def test_scip_gives_no_duals_yet_the_bound_is_valid(method, master, without_local_search, bounds):
+def test_scip_gives_no_duals_yet_the_bound_is_valid(method, master, without_local_search, bounds, monkeypatch):
     """PySCIPOpt #136."""
+    monkeypatch.setattr("slimpyomo.drivers.rules.routes.is_small", lambda search: False)
     X, y, weights, data = problem(4)
     best = min(loss(hits, y, weights, master == "hamming") for _, hits in all_rule_sets(X, 3, 5))
     result = sp.solve(MASTERS[master](data, max_complexity=5, max_conditions=3), "scip", method, n_jobs=1)
