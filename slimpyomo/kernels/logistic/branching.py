@@ -10,6 +10,7 @@ from slimpyomo.kernels.compile import inner, kernel, variable
 from slimpyomo.kernels.logistic.groups import best_group
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round, smallest_trees
 from slimpyomo.kernels.logistic.newton import PREDICTED, Fit, Scales
+from slimpyomo.kernels.logistic.point_rules import PointRules
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, hessian_work, scan_work
 from slimpyomo.kernels.logistic.survivors import branch_on_survivors, split_near
 from slimpyomo.kernels.tree.nodes import (
@@ -88,6 +89,7 @@ def sweep_by_plan(
     constraints: Constraints,
     layout: Layout,
     scales: Scales,
+    rules: PointRules,
     support: Support,
     plan: Plan,
     stack: Floats,
@@ -105,7 +107,7 @@ def sweep_by_plan(
         share = share if len(support.possible) > MOST_TO_FIT else -share
         return branch(constraints, stack, top, layout.selected + support.candidates[0], 0.0, share), 0.0
     if plan.sweeps:
-        return branch_on_survivors(table, cells, constraints, layout, scales, support, stack, top)
+        return branch_on_survivors(table, cells, constraints, layout, scales, rules, support, stack, top)
     return -1, 0.0
 
 

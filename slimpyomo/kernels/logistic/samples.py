@@ -3,6 +3,7 @@
 import numpy as np
 
 from slimpyomo.kernels.logistic.newton import Scales, fit_box
+from slimpyomo.kernels.logistic.point_rules import PointRules
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.logistic.strips import whole_table
 from slimpyomo.kernels.logistic.tree import explore
@@ -16,7 +17,8 @@ def call_first() -> None:
     """The tree reaches the sweep late, and by then the other process has usually compiled it."""
     samples.call_first()
     fit_box(whole_table(TABLE), _SCALES, BOX, np.zeros(3), 0.0, 0.0, TABLE.halt)
-    explore(TABLE, CELLS, whole_table(TABLE), _SCALES, np.zeros((0, 4), np.int64), LAYOUT, CONSTRAINTS, STACK, 0, 0.0)
+    groups, rules = np.zeros((0, 4), np.int64), PointRules.none()
+    explore(TABLE, CELLS, whole_table(TABLE), _SCALES, groups, rules, LAYOUT, CONSTRAINTS, STACK, 0, 0.0)
 
 
 def call_meanwhile() -> None:

@@ -19,8 +19,9 @@ from slimpyomo.kernels.logistic.newton import (
     note_target,
     refine,
 )
+from slimpyomo.kernels.logistic.point_rules import PointRules, allowed_end, prices_and_room
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
-from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, prices_of, room_for_loss, units_to_pack
+from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, units_to_pack
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints
 from slimpyomo.kernels.tree.sweep import sweep, view_of_survivor
 from slimpyomo.kernels.tree.table import Cells, Table, entries_of
@@ -43,16 +44,28 @@ def split_near(box: Floats, j: int, value: float) -> float:
 
 
 @inner
-def _set_range(box: Floats, j: int, low: float, high: float, skips_zero: bool) -> bool:
-    box[LOW, j], box[HIGH, j] = low + (skips_zero and low == 0), high - (skips_zero and high == 0)
+def _set_range(rules: PointRules, box: Floats, j: int, low: float, high: float, skips_zero: bool) -> bool:
+    """Keep of a range what lies between its least and its greatest allowed value."""
+    for _ in range(2):
+        low = allowed_end(rules, variable(LOW), j, low + (skips_zero and low == 0))
+        high = allowed_end(rules, variable(HIGH), j, high - (skips_zero and high == 0))
+    box[LOW, j], box[HIGH, j] = low, high
     return bool(box[LOW, j] <= box[HIGH, j])
 
 
 @inner
 def _may_hold_a_card(
-    fit: Fit, strips: Strips, scales: Scales, node: Floats, ceiling: float, corners: Floats, boxes: Floats, halt: Flags
+    fit: Fit,
+    strips: Strips,
+    scales: Scales,
+    rules: PointRules,
+    node: Floats,
+    ceiling: float,
+    corners: Floats,
+    boxes: Floats,
+    halt: Flags,
 ) -> bool:
-    """Search the cards that use all of a view's features, with no regard for the constraints.
+    """Search the cards that use all of a view's features, with no regard for the constraints beyond `rules`.
 
     False proves that none beats the ceiling.
     """
@@ -61,7 +74,7 @@ def _may_hold_a_card(
     copy(guess, node[NOTES])
     for j in features:
         nonzero[j] = 1.0
-        _set_range(boxes[0], j, node[LOW, j], node[HIGH, j], j != last)
+        top *= _set_range(rules, boxes[0], j, node[LOW, j], node[HIGH, j], j != last)
     is_modelled = variable(0) > 0
     for _ in range(_QUICK_NODES):
         if top == 0 or halt[0]:
@@ -84,7 +97,7 @@ def _may_hold_a_card(
                     boxes[top, LOW, other], boxes[top, HIGH, other] = box[LOW, other], box[HIGH, other]
                 is_upper = (guess[j] > split + 0.5) == (is_near > 0)
                 top += _set_range(
-                    boxes[top], j, split + 1.0 if is_upper else low, high if is_upper else split, j != last
+                    rules, boxes[top], j, split + 1.0 if is_upper else low, high if is_upper else split, j != last
                 )
     return top > 0
 
@@ -96,6 +109,7 @@ def branch_on_survivors(
     constraints: Constraints,
     layout: Layout,
     scales: Scales,
+    rules: PointRules,
     support: Support,
     stack: Floats,
     top: int,
@@ -105,7 +119,8 @@ def branch_on_survivors(
     Returns the new height, or -1 if there are too many, and the nanoseconds spent on them.
     """
     node, work = stack[top], 0.0
-    prices, room = prices_of(constraints, layout, support, node), room_for_loss(constraints, layout, node)
+    prices, room = prices_and_room(rules, constraints, layout, support, node)
+    scales = Scales(scales.least, scales.most, scales.ridge + rules.ridge)
     survivors = sweep(
         table,
         cells,
@@ -126,7 +141,9 @@ def branch_on_survivors(
     for k in range(len(survivors.sizes)):
         strips = strips_of(view_of_survivor(table, support.forced, survivors, k))
         fit = new_fit(strips)
-        if not _may_hold_a_card(fit, strips, scales, node, survivors.rooms[k], layout.corners, boxes, table.halt):
+        if not _may_hold_a_card(
+            fit, strips, scales, rules, node, survivors.rooms[k], layout.corners, boxes, table.halt
+        ):
             survivors.rooms[k] = -np.inf
         work += fit.figures[WORK]
     work += survivors.work

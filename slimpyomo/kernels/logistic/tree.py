@@ -24,6 +24,7 @@ from slimpyomo.kernels.logistic.newton import (
     note_target,
     refine,
 )
+from slimpyomo.kernels.logistic.point_rules import PointRules
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
 from slimpyomo.kernels.logistic.survivors import ACCURACY
 from slimpyomo.kernels.tree.nodes import (
@@ -161,6 +162,7 @@ def explore(
     whole: Strips,
     scales: Scales,
     groups: Ints,
+    rules: PointRules,
     layout: Layout,
     constraints: Constraints,
     stack: Floats,
@@ -211,7 +213,7 @@ def explore(
             if plan.column < 0 and len(support.candidates) <= support.slots:
                 return top, True
 
-        height, work = sweep_by_plan(table, merged.cells, constraints, layout, scales, support, plan, stack, top)
+        height, work = sweep_by_plan(table, merged.cells, constraints, layout, scales, rules, support, plan, stack, top)
         budget -= work
         if height < 0:
             height = branch_by_plan(table, constraints, layout, support, plan, stack, top)
