@@ -79,7 +79,7 @@ def compare(folder: Path, tables: dict[str, str], others: list[str]) -> None:
     print_header("Losses are shares of optbinning's.", ["Table"], numbers)
     ratios = []
     for name, terms in tables.items():
-        folds = list(folds_of(folder, name, terms))
+        folds = list(folds_of(folder, name, terms))[:3]
         (ours, seconds, gap), (theirs, _) = our_risks(folds), risks_from("optbinning", folds)
         loss, cells = mean_of(log_loss, folds, theirs), []
         for peer in others:

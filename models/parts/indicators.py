@@ -19,6 +19,7 @@ from slimpyomo.models.parts.domains import total_ranges
 from slimpyomo.models.parts.formulation import fixed_scale, formulation_of
 
 MOST_ROWS = 200_000  # each gets a variable and two constraints
+_MOST_ROWS_TO_LINK = 10_000
 
 
 class Indicators(ScalarBlock):
@@ -43,9 +44,13 @@ class Indicators(ScalarBlock):
         self.link(operator.setitem)
 
     def link(self, write: Callable[[Any, int, Any], None]) -> None:
-        """Write the big-M constraints for the ranges that the model was built with."""
+        """Write the big-M constraints for the ranges that the model was built with.
+
+        They take most of the time to build, and only other solvers need them: `solve` derives its own, and checks the
+        indicators against the data. So a trial model does without them, and so does a tall one within a fit.
+        """
         m = self.model()
-        if _is_a_trial(m):
+        if _purpose(m) == "trial" or (_purpose(m) == "fit" and len(self.rows) > _MOST_ROWS_TO_LINK):
             return
         variables = [*m.points.values(), m.intercept]
         is_built = hasattr(m, "formulation")
@@ -73,9 +78,8 @@ class Indicators(ScalarBlock):
             core[constraints[u]] = constraints[u].expr
 
 
-def _is_a_trial(model: pyo.ConcreteModel) -> bool:
-    """Such a model is never solved, so it can do without the links, which take most of the time to build."""
-    return model.data.table is not None and model.data.table.is_a_trial
+def _purpose(model: pyo.ConcreteModel) -> str:
+    return "user" if model.data.table is None else model.data.table.purpose
 
 
 def _term(coefficient: float, variable: Any) -> MonomialTermExpression:
@@ -98,7 +102,7 @@ def sides_of_threshold(X: Floats, threshold: float | Floats) -> tuple[Floats, Fl
 def add_indicators(
     model: pyo.ConcreteModel, name: str, rows: NDArray[np.int64], threshold: float, doc: str
 ) -> Indicators:
-    if len(rows) > MOST_ROWS and not _is_a_trial(model):
+    if len(rows) > MOST_ROWS and _purpose(model) != "trial":
         raise InputError(
             f"The data has {len(rows):,} distinct rows, and a model that counts predictions takes {MOST_ROWS:,}. "
             "Use a sample or fewer features, or a risk score without rate limits."

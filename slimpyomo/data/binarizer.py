@@ -199,7 +199,7 @@ class Binarizer(TransformerMixin, BaseEstimator):
             refuse_repeats(other for other in columns if other == name)
             taken.update(named := _named(lines, taken))
             cuts |= named
-            _check_size(len(cuts), len(frame))
+            check_size(len(cuts), len(frame))
 
         notes = "; ".join(f"{name!r} ({reason})" for name, reason in list(dropped.items())[:10])
         notes += f"; and {len(dropped) - 10} more" if len(dropped) > 10 else ""
@@ -340,7 +340,7 @@ def _named(lines: list[Cut], taken: set[str]) -> dict[str, Cut]:
     return {str(cut): cut for cut in lines}
 
 
-def _check_size(lines: int, rows: int) -> None:
+def check_size(lines: int, rows: int) -> None:
     most = min(MOST_LINES, MOST_CELLS // rows)
     if lines > most:
         raise InputError(

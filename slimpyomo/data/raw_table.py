@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from slimpyomo.data.cuts import Cut
 from slimpyomo.data.line_names import parse_line
 from slimpyomo.data.raw import RawColumn, as_number, category_key
 from slimpyomo.errors import InputError, suggest
+
+# Of a model: to be handed to the user, to be solved within a fit, or only to see what the blocks ask for.
+Purpose = Literal["user", "fit", "trial"]
 
 
 class Part(NamedTuple):
@@ -37,7 +40,7 @@ class RawTable:
     cuts: Mapping[str, Cut]  # of the lines on offer
     columns: tuple[str, ...]  # as a card names those of an array
     part: Part | None = None
-    is_a_trial: bool = False  # whether its model is built only to see what the blocks ask for
+    purpose: Purpose = "user"
     requests: Requests = field(default_factory=Requests)
 
     def column_of(self, name: str) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.cards.layout import counted
+from slimpyomo.data.binarizer import MOST_LINES
 from slimpyomo.data.checks import number
 from slimpyomo.data.column_options import as_names
 from slimpyomo.data.cuts import Cut
@@ -22,8 +23,10 @@ from slimpyomo.estimators.problem import Problem
 from slimpyomo.estimators.proposing import Proposal
 from slimpyomo.estimators.tuning import Tuner
 
-# Lines are thinned until there are about as many subsets as a proof gets through in seconds.
-_MOST_SUBSETS, _FEWEST_LINES = math.comb(80, 5), 50
+# Lines are thinned until there are about as many subsets as a proof gets through in seconds. But a card chooses among
+# at least four times as many as it holds, or among fifty if it is large.
+_MOST_SUBSETS, _OFFERED_A_LINE, _OFFERED_TO_A_LARGE_CARD = math.comb(80, 5), 4, 50
+MOST_CELLS_ON_OFFER = 25_000_000  # rows times lines. On a tall table their ranking is sure, so fewer will do.
 
 
 class Choice(NamedTuple):
@@ -67,7 +70,8 @@ class Chooser(NamedTuple):
         if self.guards_lines:
             tuner.allow_turns(ridge)
             named = _named_columns(proposal) | needs.singled_out | set(self.shaped)
-            lines = list(itertools.compress(cuts, _promising(tuner, ridge, named, needs.weighs_all_columns)))
+            most = _lines_to_offer(self.size, proposal.training.all_rows)
+            lines = list(itertools.compress(cuts, _promising(tuner, ridge, named, needs.weighs_all_columns, most)))
             ways = zip(cuts.values(), tuner.one_way, strict=True)
             shapes = {cut.column: "monotone" if way >= 0 else "any" for cut, way in ways if cut.rises}
         notes = chosen_note(
@@ -121,12 +125,16 @@ def _named_columns(proposal: Proposal) -> set[str]:
     return set(filter(None, map(table.column_of, [*as_names(binarizer.keep), *as_names(binarizer.cuts)])))
 
 
-def _promising(tuner: Tuner, ridge: float, named: Collection[str], spreads: bool) -> Flags:
+def _lines_to_offer(size: int | None, rows: int) -> int:
+    if size is None or _OFFERED_A_LINE * size >= _OFFERED_TO_A_LARGE_CARD:
+        return _OFFERED_TO_A_LARGE_CARD
+    fewest, most = _OFFERED_A_LINE * size, min(MOST_CELLS_ON_OFFER // rows, MOST_LINES)
+    return next(d for d in itertools.count(fewest) if d >= most or math.comb(d, size) >= _MOST_SUBSETS)
+
+
+def _promising(tuner: Tuner, ridge: float, named: Collection[str], spreads: bool, most: int) -> Flags:
     """Keep the lines of the named columns, and the best others. If it `spreads`, more columns keep their best line."""
     is_named = np.array([cut.column in named for cut in tuner.cuts])
-    most = next(
-        d for d in itertools.count(_FEWEST_LINES) if d >= len(is_named) or math.comb(d, tuner.size) >= _MOST_SUBSETS
-    )
     if most >= len(is_named):
         return np.ones(len(is_named), np.bool_)
     merits = tuner.merits(ridge, np.ones(len(is_named), np.bool_))

@@ -11,7 +11,8 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.raw_table import RawTable
 from slimpyomo.errors import InputError
-from slimpyomo.estimators.problem import Problem, length_of
+from slimpyomo.estimators.problem import Problem
+from slimpyomo.estimators.sampling import length_of
 from slimpyomo.linear.reach import reachable_from
 from slimpyomo.models.parts.expressions import nodes_of
 from slimpyomo.models.parts.formulation import ALL_BLOCKS
@@ -35,7 +36,7 @@ class Needs(NamedTuple):
 
 def needs_of(problem: Problem, is_textbook: bool) -> Needs:
     """The terms must give the model a fixed scale, if it can have one, so that no block is refused for want of it."""
-    model = problem.model(is_a_trial=True)
+    model = problem.model("trial")
     table, columns = model.data.table, set(model.SOURCES)
     _refuse_unread_data(problem, table)
     spans = list(filter(None, _columns_by_component(model)))

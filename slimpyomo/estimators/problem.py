@@ -9,10 +9,11 @@ import pyomo.environ as pyo
 
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
+from slimpyomo.data.raw_table import Purpose
 from slimpyomo.estimators.found_rules import FoundRules
+from slimpyomo.estimators.sampling import holds_rows
 from slimpyomo.estimators.training import Training
 from slimpyomo.kernels.process import paused_collector
-from slimpyomo.linear.reach import reachable_from
 from slimpyomo.models.parts.blocks import BlockRule, attach
 from slimpyomo.models.parts.intercept import limits_the_intercept
 
@@ -29,11 +30,11 @@ class Problem(NamedTuple):
     found: FoundRules = FoundRules()
     starts_at_zero: bool = False  # whether each column's safest bin scores 0
 
-    def model(self, is_a_trial: bool = False) -> pyo.ConcreteModel:
+    def model(self, purpose: Purpose = "user") -> pyo.ConcreteModel:
         """On a raw table, a block on rates chooses a risk score's decision total, and leaves its risks alone."""
         cuts = {line: self.cuts[line] for line in self.lines if line in self.cuts}
         with paused_collector:
-            model = self.factory(self.training.dataset(self.lines, cuts, is_a_trial), **self.terms)
+            model = self.factory(self.training.dataset(self.lines, cuts, purpose), **self.terms)
             model.formulation.chooses_its_decision = model.formulation.gives_one_risk
             model.formulation.starts_at_zero = self.starts_at_zero
             attach(model, self.blocks)
@@ -51,22 +52,13 @@ class Problem(NamedTuple):
         drawn = np.union1d(
             drawn, _some_of_each(target.is_positive if target.rank is None else target.rank, training.weights)
         )
-        y = training.y.iloc[drawn] if hasattr(training.y, "iloc") else np.asarray(training.y)[drawn]
-        sample = training._replace(frame=training.frame.iloc[drawn], y=y, weights=training.weights[drawn], part=None)
-        lengths = {count, training.part.of if training.part else count}
-        blocks = [block for block in self.blocks if not lengths & set(map(length_of, reachable_from(block)))]
+        sample, blocks = training.taking(drawn), [block for block in self.blocks if not holds_rows(block, training)]
         return self._replace(training=sample, lines=self.lines.iloc[drawn], blocks=blocks)
 
 
 def _some_of_each(labels: np.ndarray, weights: Floats) -> np.ndarray:
     counted = np.flatnonzero(weights > 0)
     return counted[np.unique(labels[counted], return_index=True)[1]]
-
-
-def length_of(thing: Any) -> int:
-    """Return the rows of a list, an array or a table, and 0 for anything else."""
-    is_array = isinstance(thing, np.ndarray | pd.Series | pd.DataFrame) and thing.ndim > 0
-    return len(thing) if is_array or isinstance(thing, list) else 0
 
 
 def listed_blocks(constraints: Any) -> list[Any]:

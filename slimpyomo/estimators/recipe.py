@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from slimpyomo.data.binarizer import check_size
 from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.hints import Hints
 from slimpyomo.drivers.core.search import DEFAULT_GAP
-from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.solve import solve
 from slimpyomo.errors import InfeasibleError
 from slimpyomo.estimators import found_rules
@@ -16,7 +17,8 @@ from slimpyomo.estimators.choosing import Choice, Chooser
 from slimpyomo.estimators.found_rules import FoundRules
 from slimpyomo.estimators.needs import Needs, needs_of
 from slimpyomo.estimators.problem import Factory, Problem
-from slimpyomo.estimators.proposing import Proposal, Proposer
+from slimpyomo.estimators.proposing import Lines, Proposal, Proposer
+from slimpyomo.estimators.sampling import holds_rows, sample_of
 from slimpyomo.estimators.thinning import Thinner
 from slimpyomo.estimators.training import Training
 from slimpyomo.models.parts.blocks import BlockRule
@@ -47,16 +49,24 @@ class Recipe(NamedTuple):
     full_size: "Recipe | None" = None  # to follow instead, if a block limits the number of columns
 
     def plan(self, training: Training, blocks: Sequence[BlockRule], time_limit: float) -> Plan:
-        needs = self._needs(training, blocks)
+        sample = sample_of(training) if isinstance(self.proposer, Lines) else training
+        portable = [block for block in blocks if sample is training or not holds_rows(block, training)]
+        needs = self._needs(sample if len(portable) == len(blocks) else training, blocks)
         if self.full_size is not None and needs.limits_columns:
             return self.full_size.plan(training, blocks, time_limit)
-        proposal = self.proposer.propose(training, needs.kept, needs.groups)
-        problem, choice = self._problem(proposal, blocks), Choice(list(proposal.lines), {}, FoundRules(), [])
+        proposal = self.proposer.propose(sample, needs.kept, needs.groups)
+        choice = Choice(list(proposal.lines), {}, FoundRules(), [])
         if self.chooser is not None:
-            choice = self.chooser.choose(proposal, needs, problem, _SHARE_FOR_PLANNING * time_limit)
-        binarizer, terms = proposal.binarizer._offering(choice.lines), {**self.terms, **choice.terms}
-        problem = problem._replace(lines=proposal.lines[choice.lines], terms=terms, found=choice.found)
-        return Plan(problem._replace(cuts=binarizer.cuts_), binarizer, choice.notes, isinstance(self.chooser, Thinner))
+            whole = self._problem(proposal, portable)
+            choice = self.chooser.choose(proposal, needs, whole, _SHARE_FOR_PLANNING * time_limit)
+        binarizer = proposal.binarizer._offering(choice.lines)
+        if sample is training:
+            offered = Proposal(proposal.training, binarizer, proposal.lines[choice.lines])
+        else:
+            check_size(len(choice.lines), len(training.frame))
+            offered = Proposal.of(training, binarizer)
+        problem = self._problem(offered, blocks)._replace(terms={**self.terms, **choice.terms}, found=choice.found)
+        return Plan(problem, binarizer, choice.notes, isinstance(self.chooser, Thinner))
 
     def proposed(self, training: Training, blocks: Sequence[BlockRule]) -> Proposal:
         """Return all the lines that a plan would choose from."""
@@ -80,10 +90,10 @@ class Recipe(NamedTuple):
 
 def solve_plan(plan: Plan, clock: Clock, earlier_cards: Sequence[Any], **options: Any) -> tuple[Any, Plan]:
     """Steps 5 and 6: return the result with its card, and the plan that gave it. The user's blocks come first."""
-    model = plan.problem.model()
+    model = plan.problem.model("fit")
     try:
         seconds = max(clock.remaining, clock.time_limit / 4)
-        result = solve_model(model, seconds, plan.is_full_size, start=SolutionPool(list(earlier_cards)), **options)
+        result = solve_model(model, seconds, plan.is_full_size, start=Hints(list(earlier_cards)), **options)
     except InfeasibleError as error:
         if not found_rules.NAMES.intersection(error.blocks):
             raise InfeasibleError(f"{error}{_why_absent(plan, model.data.table)}", error.blocks) from None

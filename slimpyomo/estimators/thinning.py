@@ -20,7 +20,7 @@ from slimpyomo.drivers.scores.logistic.by_column import ColumnSearch
 from slimpyomo.drivers.scores.logistic.integer_points import integer_cards
 from slimpyomo.drivers.scores.logistic.routes import RISK_SCORES
 from slimpyomo.drivers.scores.search import ScoreSearch
-from slimpyomo.estimators.choosing import Choice, Chooser, chosen_note, named_lines, scale_note
+from slimpyomo.estimators.choosing import MOST_CELLS_ON_OFFER, Choice, Chooser, chosen_note, named_lines, scale_note
 from slimpyomo.estimators.found_rules import FoundRules, rare_lines, shapes_in
 from slimpyomo.estimators.needs import Needs
 from slimpyomo.estimators.problem import Problem
@@ -31,7 +31,7 @@ from slimpyomo.kernels.process import one_blas_thread, paused_collector
 from slimpyomo.kernels.warm_up import warm_up
 from slimpyomo.linear.linearize import Linearized
 
-_MOST_CELLS = 2.5e7  # rows times lines: for the search among all lines, and for those on offer
+_MOST_CELLS = 2.5e7  # rows times lines, for the search among all lines
 _FEWEST_ROWS = 10_000  # in a sample
 _LEAST_GAIN = 1.0  # of a line that is worth offering, in log-likelihood
 _SPARE_LOOSENESS = 0.003  # what spare lines may take off the bound, as a share of the loss
@@ -59,7 +59,10 @@ class Thinner(NamedTuple):
         with one_blas_thread:
             found, terms["ridge"] = self._best_card(search, proposal.training)
             scale = settings.scale if isinstance(settings.scale, int | float) else None
-            lines = {*compress(usual, _worth_offering(found, scale, int(_MOST_CELLS / len(whole.lines)))), *named}
+            lines = {
+                *compress(usual, _worth_offering(found, scale, MOST_CELLS_ON_OFFER // whole.training.all_rows)),
+                *named,
+            }
         used = {cuts[usual[j]].column for j in found.fit.lines}
         lines |= {line for line in usual if cuts[line].column in used and not cuts[line].tests_values}
         binned = {cuts[line].column for line in lines if cuts[line].tests_values}

@@ -11,7 +11,7 @@ from slimpyomo.cards.card import Card
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
-from slimpyomo.data.raw_table import Part, RawTable
+from slimpyomo.data.raw_table import Part, Purpose, RawTable
 from slimpyomo.data.targets import is_follow_up, read_weights
 from slimpyomo.errors import InputError
 from slimpyomo.outcomes.base import Outcome
@@ -33,12 +33,23 @@ class Training(NamedTuple):
     part: Part | None = None
     strata: Any = None
     columns: tuple[str, ...] = ()  # as a card names those of an array, if they are not the frame's
+    sampled_from: int = 0  # rows
 
-    def dataset(self, lines: pd.DataFrame, cuts: Mapping[str, Cut], is_a_trial: bool = False) -> Dataset:
+    @property
+    def all_rows(self) -> int:
+        """The number of rows that the card will be fitted on."""
+        return self.sampled_from or len(self.frame)
+
+    def taking(self, rows: np.ndarray) -> "Training":
+        y = self.y.iloc[rows] if hasattr(self.y, "iloc") else np.asarray(self.y)[rows]
+        frame, weights = self.frame.iloc[rows], self.weights[rows]
+        return self._replace(frame=frame, y=y, weights=weights, part=None, sampled_from=self.all_rows)
+
+    def dataset(self, lines: pd.DataFrame, cuts: Mapping[str, Cut], purpose: Purpose = "user") -> Dataset:
         """A line without a `Cut` is a column as it stands."""
         columns, labels = {line: cut.column for line, cut in cuts.items()}, self.outcome.labels
         data = Dataset(lines, self.y, sample_weight=self.weights, sources=columns, strata=self.strata, **labels)
-        data.table = RawTable(self.frame, cuts, self.columns or tuple(self.frame.columns), self.part, is_a_trial)
+        data.table = RawTable(self.frame, cuts, self.columns or tuple(self.frame.columns), self.part, purpose)
         return data
 
     @property

@@ -191,7 +191,7 @@ class Linearized:
         """Of the expressions, only a block's cost counts without being in a constraint."""
         if part.ctype is pyo.Expression and part.local_name != "cost":
             return False
-        return not self.formulation.is_as_built(part) and has_products(part.expr)
+        return part.expr is not self.formulation.core.get(part) and has_products(part.expr)
 
     def _write_products(self, part: Any) -> None:
         """The new variables' constraints always hold, so they stay outside any disjunct."""

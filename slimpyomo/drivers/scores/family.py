@@ -42,6 +42,10 @@ def _certify(search: ScoreSearch) -> Result:
         np.allclose(stated, [loss, loss + penalty], rtol=1e-12, atol=1e-12) or not standard_form.loss_is_true,
         "the loss",
     )
+    scores, flagged = (totals + intercept)[standard_form.flagged.row], standard_form.flagged
+    is_on, distances = values[standard_form.width :] > 0.5, scores - flagged.threshold
+    is_clear = (np.abs(distances) > 1e-9) | bool((totals == np.round(totals)).all())  # of any rounding in the sums
+    require(bool(((distances > 0) == is_on)[is_clear].all()), "its predictions")
     # The algebraic loss can overflow, and has just been checked against the data.
     verify(
         search,
