@@ -1,6 +1,6 @@
 """What `solve` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -30,6 +30,23 @@ class TracePoint(NamedTuple):
     searched: float  # a rough share of the branch-and-bound tree, from 0 to 1
     nodes: int = 0  # that the solver has searched so far
     cuts: int = 0  # tangents and lazy cuts so far
+
+
+def share_searched(trace: Sequence[TracePoint]) -> str:
+    """Say how much of the tree is searched, and how long the rest would take at the same pace."""
+    last = trace[-1]
+    first = next(point for point in trace if point.searched > 0 or point is last)
+    share, gained = (
+        f"{100 * last.searched:.2g}%" if last.searched < 0.995 else "over 99%",
+        last.searched - first.searched,
+    )
+    if gained <= 0:
+        return share
+    seconds = (last.seconds - first.seconds) * (1 - last.searched) / gained
+    for unit, length, most in (("s", 1, 90), ("min", 60, 90), ("h", 3600, 48), ("days", 86400, 365)):
+        if seconds < most * length:
+            return f"{share}, with roughly {max(seconds / length, 1):.0f} {unit} to go"
+    return f"{share}, with years to go"
 
 
 class Progress(NamedTuple):
@@ -88,6 +105,10 @@ class LossResult(Certified):
     _is_a_refit: bool = False
     _open_tie: str = ""  # if the loss is proved least and only the tie-break is open, what a better card would have
 
+    @property
+    def _is_partly_searched(self) -> bool:
+        return self.status != "optimal" and bool(self.trace) and 0 < self.trace[-1].searched < 1
+
     def _summary(self, card: object) -> str:
         gap = "only the tie-break is open" if self._open_tie else f"gap {self.gap:.2%}"
         return f"<{type(self).__name__}: {self.status}, loss {self.loss:.6f}, {gap}, {card!r}>"
@@ -111,6 +132,7 @@ class LossResult(Certified):
             ["Objective", f"{self.objective:.6f}"],
             ["Lower bound", f"{self.lower_bound:.6f}"],
             ["Gap", "only the tie-break is open" if self._open_tie else f"{self.gap:.2%}"],
+            *([["Searched", share_searched(self.trace)]] if self._is_partly_searched else []),
             ["Constraints", ", ".join(self.blocks) or "none"],
             ["Route", self.route],
             *([] if self.solver == "" else [["Solver", self.solver or "none was needed"]]),
