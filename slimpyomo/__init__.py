@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from slimpyomo.data.binarizer import Binarizer
     from slimpyomo.data.cuts import Cut
     from slimpyomo.data.dataset import Dataset
+    from slimpyomo.drivers.column_roles import column_roles
     from slimpyomo.drivers.compare import alternatives, block_costs
     from slimpyomo.drivers.cuts.cpa import cpa
     from slimpyomo.drivers.cuts.lcpa import lcpa
@@ -91,6 +92,7 @@ _HOMES = {
     "alternatives": "drivers.compare",
     "block_costs": "drivers.compare",
     "column_bins": "models.parts.bins",
+    "column_roles": "drivers.column_roles",
     "cpa": "drivers.cuts.cpa",
     "fixed_scale": "models.parts.formulation",
     "heavy_set": "estimators.heavy",
@@ -146,6 +148,7 @@ __all__ = [
     "alternatives",
     "block_costs",
     "column_bins",
+    "column_roles",
     "cpa",
     "fixed_scale",
     "heavy_set",

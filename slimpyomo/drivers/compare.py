@@ -1,4 +1,4 @@
-"""Questions that take several solves of one model: what else is nearly as good, and what each block costs."""
+"""Questions about one model's other cards: what else is nearly as good, and what each block costs."""
 
 import math
 import warnings
@@ -11,7 +11,9 @@ import pyomo.environ as pyo
 
 from slimpyomo.cards.card import Card
 from slimpyomo.data.checks import integer, number
-from slimpyomo.drivers.core.solution_pool import SolutionPool
+from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.hints import Hints
+from slimpyomo.drivers.core.solution_pool import Wanted
 from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.solve import solve
@@ -26,8 +28,8 @@ def alternatives(
 ) -> list[Result | RuleResult]:
     """Return the best card on each of the best feature sets, in order.
 
-    Each result is proved best among the cards whose set is none of those before it. The list ends early if
-    the model allows no other set; or, with a warning, at a solve that ends without its proof.
+    A result is "optimal" if it is proved best among the cards whose set is none of those before it. At the time
+    limit you get the best cards found so far, with a warning. The list is shorter if the model allows no more sets.
 
     Parameters
     ----------
@@ -40,7 +42,7 @@ def alternatives(
     by : {"features", "sources"}
         What has to differ. For a questionnaire, "sources" means the questions.
     **options
-        As in `solve`. The time limit is for each solve.
+        As in `solve`. The time limit is for the whole list.
 
     Returns
     -------
@@ -65,31 +67,42 @@ def alternatives(
     tolerance = math.inf if within is None else number(within, "within", low=0)
     if by not in ("features", "sources"):
         raise InputError(f"by must be 'features' or 'sources', not {by!r}.")
-    results = [_solve_card(model, options)]
-    binaries, limit = model.selected if by == "features" else model.asked, results[0].objective + tolerance + 1e-12
-    solution_pool = SolutionPool(by=by, limit=limit)
-    with keeping_variables(model), _temporary_constraints(model, "other_than_earlier") as earlier:
-        is_proved = results[0].status == "optimal"
-        while is_proved and len(results) < most:
-            earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)
-            solution_pool.wanted = most - len(results)
-            solution_pool.ceiling = max(solution_pool.ceiling, results[-1].lower_bound)
-            try:
-                result = _solve_card(model, options | {"start": solution_pool, "resume": None})
-            except (InfeasibleError, NoSolutionError) as error:
-                is_proved = isinstance(error, InfeasibleError)
-                break
-            is_proved = result.status == "optimal" or result.lower_bound > limit
-            if result.objective > limit:
-                break
-            results.append(result)
-    if not is_proved:
+    given, clock = options.get("start"), Clock(options.get("time_limit", 60))
+    if not isinstance(given, Card | None):
+        raise InputError(f"start must be a card, such as result.scorecard, not {type(given).__name__}.")
+    hints = Hints([] if given is None else [given], wanted=Wanted(most, tolerance, by))
+    found: Any = _solve_card(model, options | {"start": hints})
+    is_from_a_pool = isinstance(found, tuple)
+    results, is_whole = found if is_from_a_pool else _one_at_a_time(model, found, hints.wanted, clock, options)
+    if (proved := sum(result.status == "optimal" for result in results)) < len(results) or not is_whole:
         warnings.warn(
-            f"The list stops after {len(results)}, at a solve without a proof. Raise time_limit, or shrink the model.",
+            f"The search ended without a proof that these are the best cards: {proved} of {len(results)} are proved. "
+            "Raise time_limit, or shrink the model.",
             UnprovedWarning,
             stacklevel=2,
         )
     return results
+
+
+def _one_at_a_time(
+    model: pyo.ConcreteModel, first: Any, wanted: Wanted, clock: Clock, options: dict[str, Any]
+) -> tuple[list[Any], bool]:
+    """Where no tree of ours does the search, forbid each set in turn. Also return whether no card is missing."""
+    results, limit = [first], first.objective + wanted.within + 1e-12
+    binaries = model.selected if wanted.by == "features" else model.asked
+    with keeping_variables(model), _temporary_constraints(model, "other_than_earlier") as earlier:
+        while len(results) < wanted.count:
+            if results[-1].status != "optimal" or clock.expired:
+                return results, False
+            earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)
+            try:
+                result = _solve_card(model, options | {"start": None, "resume": None, "time_limit": clock.remaining})
+            except (InfeasibleError, NoSolutionError) as error:
+                return results, isinstance(error, InfeasibleError)
+            if result.objective > limit:
+                return results, result.status == "optimal" or result.lower_bound > limit
+            results.append(result)
+    return results, True
 
 
 def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
@@ -130,7 +143,7 @@ def block_costs(model: pyo.ConcreteModel, **options: Any) -> pd.DataFrame:
     with keeping_variables(model):
         for name in dict.fromkeys([*full.blocks, *priced]):
             with _switched_off(model.component(name)):
-                without = _solve_card(model, options | {"start": SolutionPool([_card_of(full)]), "resume": None})
+                without = _solve_card(model, options | {"start": Hints([_card_of(full)]), "resume": None})
             proved = full.status == without.status == "optimal"
             rows[name] = full.loss - without.loss, without.loss, proved, _card_of(without)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "loss_without", "proved", "card"])

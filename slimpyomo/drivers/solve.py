@@ -9,6 +9,7 @@ from slimpyomo.cards.card import Card
 from slimpyomo.data.checks import integer
 from slimpyomo.drivers.core.control import Callback, Control
 from slimpyomo.drivers.core.family import Family, read_settings
+from slimpyomo.drivers.core.hints import Hints
 from slimpyomo.drivers.core.search import DEFAULT_GAP
 from slimpyomo.drivers.cuts.convex_scores import CONVEX_SCORES
 from slimpyomo.drivers.regions.family import REGIONS
@@ -120,6 +121,8 @@ def solve(
     """
     formulation, family = formulation_of(model), family_of(model)
     settings = read_settings(time_limit, n_jobs, seed, gap, improvements)
+    if isinstance(start, Hints):
+        settings = settings._replace(wanted=start.wanted)
     (control := Control(start, resume, callback)).check()
     adapter = find_solver(solver, settings.seed, solver_options)
     _check_method(method, formulation, adapter)

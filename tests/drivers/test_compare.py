@@ -49,9 +49,15 @@ def test_alternatives_within_a_tolerance_are_all_there(seed, within, by):
     assert found == pytest.approx(expected[expected <= expected[0] + within])
 
 
+def test_a_textbook_method_gives_the_same_list():
+    model = prepared(0)[3]
+    by_pool, one_by_one = (sp.alternatives(model, 3, method=method) for method in ("auto", "lcpa"))
+    assert [one.objective for one in one_by_one] == pytest.approx([one.objective for one in by_pool], rel=1e-6)
+
+
 def test_a_list_that_time_cuts_short_says_so(hard):
     with pytest.warns(UserWarning, match="without a proof"):
-        assert len(sp.alternatives(riskslim_mip(hard, constraints=[MaxSize(8)]), time_limit=0.3)) == 1
+        assert len(sp.alternatives(riskslim_mip(hard, constraints=[MaxSize(8)]), method="lcpa", time_limit=0.3)) == 1
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 import slimpyomo as sp
 from slimpyomo.constraints import AtLeast
-from slimpyomo.drivers.core.solution_pool import SolutionPool
+from slimpyomo.drivers.core.hints import Hints
 from slimpyomo.evaluation import bootstrap_optimism, cross_validate, size_path, threshold_table, weight_path
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
 
@@ -145,9 +145,9 @@ def test_the_size_path_matches_separate_fits():
 
 def test_a_path_starts_each_fit_from_the_cards_before_it():
     estimator = make_pipeline(FunctionTransformer(), small_estimator())
-    tried, hand_to = [], SolutionPool.hand_to
+    tried, hand_to = [], Hints.hand_to
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(SolutionPool, "hand_to", lambda self, search: (tried.append(self.cards), hand_to(self, search)))
+        patch.setattr(Hints, "hand_to", lambda self, search: (tried.append(self.cards), hand_to(self, search)))
         cards = size_path(estimator, X, y, [1, 2, 3])["card"].tolist()
     assert tried == [[], cards[:1], cards[:2]]
 

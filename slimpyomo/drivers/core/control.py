@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slimpyomo.cards.card import Card
+from slimpyomo.drivers.core.hints import Hints
 from slimpyomo.drivers.core.search import Search
-from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.result import Certified, Progress
 from slimpyomo.errors import InputError
 from slimpyomo.kernels.arrays import Floats
@@ -20,12 +20,12 @@ Callback = Callable[[Progress], bool | None]
 
 
 class Control(NamedTuple):
-    start: Card | SolutionPool | Floats | None = None
+    start: Card | Hints | Floats | None = None
     resume: Certified | None = None
     callback: Callback | None = None
 
     def check(self, takes_values: bool = False) -> None:
-        if not isinstance(self.start, Card | SolutionPool | None) and not takes_values:
+        if not isinstance(self.start, Card | Hints | None) and not takes_values:
             raise InputError(f"start must be a card, such as result.scorecard, not {type(self.start).__name__}.")
         if self.resume is not None and getattr(self.resume, "_checkpoint", None) is None:
             raise InputError(
@@ -40,7 +40,7 @@ class Control(NamedTuple):
         """Apply the start and the callback to a search. An error in the callback stops it, and is raised afterwards."""
         if self.resume is not None:
             self.resume._checkpoint.restore(search)
-        if isinstance(self.start, SolutionPool):
+        if isinstance(self.start, Hints):
             self.start.hand_to(search)
         elif self.start is not None and search.bound < math.inf:
             _start_from(self.start, search)

@@ -18,6 +18,7 @@ from slimpyomo.drivers.core.conflict import explain_conflict
 from slimpyomo.drivers.core.control import Control
 from slimpyomo.drivers.core.progress import progress_display
 from slimpyomo.drivers.core.search import IMPROVEMENTS, Search, Settings
+from slimpyomo.drivers.core.solution_pool import Wanted
 from slimpyomo.drivers.core.standard_form import StandardForm
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.kernels.process import one_blas_thread, paused_collector
@@ -52,7 +53,7 @@ class Family(NamedTuple):
         verbose: bool | None,
         control: Control | None = None,
     ) -> Any:
-        """Only a solve with a `control` can be resumed."""
+        """Only a solve with a `control` can be resumed. For a filled pool, see `_certify_pool`."""
 
         def run(search: Search) -> Search:
             if search.bound < math.inf:
@@ -61,7 +62,9 @@ class Family(NamedTuple):
 
         def is_infeasible(seconds: float, standard_form: StandardForm) -> bool | None:
             try:
-                search = run(self.search(standard_form, settings._replace(gap=math.inf), clock.share(seconds)))
+                search = run(
+                    self.search(standard_form, settings._replace(gap=math.inf, wanted=Wanted()), clock.share(seconds))
+                )
             except InputError:  # without a block, a variable or the objective may lose its bounds
                 return False
             return True if search.bound == math.inf else False if search.best is not None else None
@@ -73,11 +76,16 @@ class Family(NamedTuple):
                 standard_form = self.read(Linearized(model))
             # Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution.
             stack.enter_context(keeping_variables(model, only_on_error=True))
-            clock.time_limit -= min(self.verifying * clock.elapsed, clock.time_limit / 2)
+            clock.time_limit -= min(
+                self.verifying * clock.elapsed * min(settings.wanted.count, 10), clock.time_limit / 2
+            )
             with progress_display(verbose) as show:
                 search = self.search(standard_form, settings, clock, show)
                 with (control or Control()).over(search):
                     run(search)
+                if search.solution_pool.is_searched:
+                    with paused_collector:
+                        return self._certify_pool(search)
                 if search.best is not None:
                     with paused_collector:
                         checkpoint = Checkpoint.of(search) if control and self.can_resume else None
@@ -87,6 +95,18 @@ class Family(NamedTuple):
                 seconds = max(_LEAST_SECONDS_A_BLOCK, 3 * clock.elapsed)
                 raise explain_conflict(standard_form, partial(is_infeasible, seconds), self.noun, self.limits)
             raise clock.no_solution(f"a {self.noun} that the model allows")
+
+    def _certify_pool(self, search: Search) -> tuple[list[Any], bool]:
+        """Return the members' results, and whether none is missing. The best is left in the model.
+
+        A member's bound holds for all the solutions whose set is no earlier member's.
+        """
+        pool, trace, bound, results = search.solution_pool, search.trace, search.bound, []
+        for member in reversed(pool.members):
+            search.best, search.trace = member, list(trace)
+            search.bound = max(bound, min(pool.bound, search.just_below(member.objective)))
+            results.append(self.certify(search))
+        return results[::-1], pool.is_full or pool.bound >= pool.ceiling
 
 
 def read_settings(

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.core.feasibility import Completion, FeasibilityCheck
+from slimpyomo.drivers.core.solution_pool import SolutionPool, Wanted
 from slimpyomo.drivers.result import ABSOLUTE_GAP, TracePoint
 from slimpyomo.errors import VerificationError
 from slimpyomo.kernels.arrays import Floats
@@ -22,6 +25,7 @@ class Settings(NamedTuple):
     threads: int
     shards: int | None = None
     improvements: frozenset[str] = frozenset(IMPROVEMENTS)
+    wanted: Wanted = Wanted()
 
 
 class Search:
@@ -53,7 +57,7 @@ class Search:
         self.tangents: list[tuple[Floats, Row]] = []  # each with the point that it touches
         self.trace: list[TracePoint] = []
         self.on_report: Callable[[], None] = lambda: None
-        self.solution_pool: Any = None  # to fill for later solves
+        self.solution_pool = SolutionPool(settings.wanted, np.zeros(0, np.int64))  # a family may tell sets apart
         self._show, self._shown_at = show, -math.inf
 
     @property
@@ -69,7 +73,11 @@ class Search:
         """The objective below which a candidate is still worth finding."""
         if self.best is None or self.settings.gap == math.inf:
             return math.inf if self.best is None else -math.inf
-        return self.objective - max(self.resolution / 2, 0.999 * self.gap_to_close * abs(self.objective))
+        return self.just_below(self.objective)
+
+    def just_below(self, objective: float) -> float:
+        """Return the value that a candidate must beat, to count as better than one with this objective."""
+        return objective - max(self.resolution / 2, 0.999 * self.gap_to_close * abs(objective))
 
     @property
     def is_proved(self) -> bool:
@@ -105,6 +113,8 @@ class Search:
     def offer(self, candidate: Any) -> bool:
         """Check a candidate, and return whether it is the new incumbent."""
         completion = self.complete(candidate)
+        if completion is not None:
+            self.solution_pool.add(completion)
         if completion is None or not self.is_better(completion):
             return False
         self.best = completion

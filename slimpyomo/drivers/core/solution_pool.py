@@ -1,41 +1,53 @@
-"""The solution pool: what one solve of a series passes to the next, which is start cards and a lower bound."""
+"""The solution pool: the best solution on each of the best sets of features, or of columns."""
 
 import math
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
-from slimpyomo.cards.card import Card
-from slimpyomo.drivers.core.search import Search
-from slimpyomo.errors import InputError
+from slimpyomo.drivers.core.feasibility import Completion
+from slimpyomo.kernels.arrays import Floats, Ints
 
 
-@dataclass
-class SolutionPool:
-    """Known solutions of a model that is solved again and again, as by `alternatives`.
+class Wanted(NamedTuple):
+    """So many solutions that differ in their "features" or "sources", none more than `within` above the best."""
 
-    `candidates` holds every feasible solution with an objective below `ceiling`. Adding constraints only removes
-    solutions, so that stays true from solve to solve. The optimum is then in the pool, or is at least `ceiling`. After
-    any other change to the model, only `cards` may be used.
-    """
-
-    cards: list[Card] = field(default_factory=list)  # warm starts; one with a feature that the model lacks is skipped
-    candidates: list[Any] = field(default_factory=list)
-    ceiling: float = -math.inf
-    # The rest of the series wants this many solutions, which differ in `by`, with objectives up to `limit`.
-    wanted: float = 0
+    count: float = 1
+    within: float = math.inf
     by: str = "features"
-    limit: float = math.inf
 
-    def hand_to(self, search: Search) -> None:
-        """Offer the known solutions to a search, and give it the bound that `ceiling` proves."""
-        search.solution_pool = self
-        if search.bound == math.inf:
+
+class SolutionPool:
+    """Two solutions are on the same set if they agree on the binaries in `columns`."""
+
+    def __init__(self, wanted: Wanted, columns: Ints) -> None:
+        self.wanted, self.columns = wanted, columns
+        self.members: list[Completion] = []  # the best first
+        self.bound = -math.inf  # on every solution that is not on a member's set, or that beats that member
+        self.is_searched = False  # whether a search has taken it upon itself to fill the pool
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.members) >= self.wanted.count
+
+    @property
+    def ceiling(self) -> float:
+        """The objective from which on a solution cannot get in. It never rises."""
+        if not self.members:
+            return math.inf
+        last = self.members[-1].objective if self.is_full else math.inf
+        return min(last, self.members[0].objective + self.wanted.within + 1e-12)
+
+    def set_of(self, values: Floats) -> bytes:
+        return (values[self.columns] > 0.5).tobytes()
+
+    def member_on(self, key: bytes) -> Completion | None:
+        return next((member for member in self.members if self.set_of(member.values) == key), None)
+
+    def add(self, completion: Completion) -> None:
+        if completion.objective >= self.ceiling:
             return
-        for card in self.cards:
-            with suppress(InputError):
-                self.candidates.append(search.standard_form.candidate_of(card))
-        for candidate in self.candidates:
-            if candidate is not None:
-                search.offer(candidate)
-        search.raise_bound(min(self.ceiling, search.cutoff), "an earlier solve")
+        earlier = self.member_on(self.set_of(completion.values))
+        if earlier is None or completion.objective < earlier.objective:
+            others = [member for member in self.members if member is not earlier]
+            ranked = sorted([*others, completion], key=lambda member: member.objective)
+            most = ranked[0].objective + self.wanted.within + 1e-12
+            self.members = [one for k, one in enumerate(ranked) if k < self.wanted.count and one.objective <= most]

@@ -12,8 +12,8 @@ from pyomo.core.base.var import VarData
 from slimpyomo.cards.layout import Section
 from slimpyomo.drivers.core.control import Callback, Control
 from slimpyomo.drivers.core.family import Family
+from slimpyomo.drivers.core.hints import Hints
 from slimpyomo.drivers.core.search import Search, Settings
-from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.core.standard_form import StandardForm, refuse_rewarded_loss
 from slimpyomo.drivers.core.verify import added_cuts, certificate, verify
 from slimpyomo.drivers.cuts.by_oracle import Algorithm, OracleStandardForm, checked_best, search_by_cuts
@@ -114,11 +114,11 @@ class Call(NamedTuple):
         return standard_form
 
 
-def _start_of(given: Any, variables: list[Any]) -> Floats | SolutionPool | None:
-    """The values in the model are only a hint, so they go into a pool, which draws no warning if they are refused."""
+def _start_of(given: Any, variables: list[Any]) -> Floats | Hints | None:
+    """The values in the model are only a hint, which draws no warning if they are refused."""
     if given is None:
         values = [variable.value for variable in variables]
-        return None if None in values else SolutionPool(candidates=[np.array(values, np.float64) + 0.0])
+        return None if None in values else Hints(candidates=[np.array(values, np.float64) + 0.0])
     if isinstance(given, Mapping):
         by_name = {str(key): value for key, value in given.items()}
         given = [by_name.get(variable.name, variable.value) for variable in variables]

@@ -8,6 +8,7 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -102,12 +103,13 @@ class Frontier:
             self.tasks, self.bytes, self.effort, self.width = [], 0, saved.effort, _USUAL_WIDTH
             for nodes in saved.stacks(len(self.program.cost)):
                 self._queue(nodes)
-        self.search.tree_savers[name] = self._saved
+            self.search.searched = max(self.search.searched, 1 - sum(task.share for task in self.tasks))
+        self.search.tree_savers[name] = partial(self._saved, self.search.trial_cutoff)
         return self
 
-    def _saved(self) -> SavedTree:
-        oldest_first = sorted(self.tasks, key=lambda task: -task.age)
-        return SavedTree.of(self.search, self.tree, self.cutoff, [task.nodes for task in oldest_first], self.effort)
+    def _saved(self, trial_cutoff: float) -> SavedTree:
+        stacks = [task.nodes for task in sorted(self.tasks, key=lambda task: -task.age)]
+        return SavedTree.of(self.search, self.tree, min(self.cutoff, trial_cutoff), stacks, self.effort)
 
     @property
     def is_open(self) -> bool:
@@ -122,6 +124,12 @@ class Frontier:
             self.run_round()
             search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
             search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
+
+    def run_to_the_end(self) -> None:
+        """Also settle a search whose boxes were all refused at once."""
+        self.run()
+        if not self.tasks:
+            self.search.raise_bound(self.search.cutoff)
 
     def run_round(self) -> None:
         search, before = self.search, self.search.objective

@@ -1,5 +1,6 @@
 """The search for a score: its box, its constraints, and its threads."""
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,6 +11,7 @@ import numpy as np
 
 from slimpyomo.drivers.core.feasibility import FeasibilityCheck
 from slimpyomo.drivers.core.search import DEFAULT_GAP, Search
+from slimpyomo.drivers.core.solution_pool import SolutionPool
 from slimpyomo.drivers.scores.probing import implied_constraints
 from slimpyomo.drivers.scores.standard_form import ScoreStandardForm
 from slimpyomo.errors import SlimPyomoError
@@ -40,11 +42,17 @@ class ScoreSearch(Search):
         self.offset = standard_form.offset + float(np.minimum(standard_form.cost[standard_form.width :], 0).sum())
         self.resolution *= min(1.0, float(np.abs(standard_form.cost).max()) or 1.0)
         self.saved_trees: dict[str, Any] = {}  # an earlier search's, by name
+        self.finished_stages: set[str] = set()  # by this search, or by one that it resumes
         self.tree_savers: dict[str, Callable[[], Any]] = {}
         self.fallback_reason = ""  # why branch and bound has left the whole model to the solver
         self._derived: list[Row] = []
         self._relaxation: tuple[Program | None, Program] = None, standard_form
         self._plain: tuple[Program | None, Program] = None, standard_form
+        layout, wanted = self.layout, self.settings.wanted
+        asked = layout.asked + np.arange(layout.raw_columns)
+        self.solution_pool = SolutionPool(
+            wanted, asked if wanted.by == "sources" else np.arange(layout.selected, layout.size)
+        )
         self.note_step("start")
         feasible = propagate(self.constraints, self.root) and self._derive_constraints() and self._derive_limits()
         self.raise_bound(self.least_objective(self.root) if feasible else math.inf)
@@ -54,10 +62,26 @@ class ScoreSearch(Search):
         self.obstacle = standard_form.obstacle_to_branch_and_bound(self.root)
 
     def open_work(self) -> Any:
-        return self.saved_trees | {name: save() for name, save in self.tree_savers.items()}
+        return self.saved_trees | {name: save() for name, save in self.tree_savers.items()}, self.finished_stages
 
     def take_up(self, work: Any) -> None:
-        self.saved_trees = work
+        self.saved_trees, self.finished_stages = dict(work[0]), set(work[1])
+
+    def once(self, stage: str, work: Callable[[], Any]) -> None:
+        """Do a stage of the search, unless an earlier search has finished it. One that is cut short is done again."""
+        if stage not in self.finished_stages:
+            work()
+            if not self.is_over:
+                self.finished_stages.add(stage)
+
+    def within(self, box: Floats, cutoff: float) -> "ScoreSearch":
+        """Return a search of a part of the root, with an incumbent and a bound of its own. It fills the same pool."""
+        part = copy.copy(self)
+        part.root, part.trial_cutoff, part.best, part.searched = box, cutoff, None, 0.0
+        part.bound, part.settings = self.least_objective(box), self.settings._replace(shards=None)
+        part.saved_trees, part.tree_savers, part.finished_stages, part.trace = {}, {}, set(), []
+        part.tangents, part.on_report, part._show = [], self.report, lambda point: None
+        return part
 
     @property
     def loss_weight(self) -> float:
@@ -138,8 +162,9 @@ class ScoreSearch(Search):
     def offer(self, candidate: Floats) -> bool:
         """Skip the feasibility check for a card that was rejected before, or whose loss alone is too high."""
         weight = self.standard_form.cost[self.standard_form.layout.loss] * self.standard_form.loss_is_true
+        ceiling = max(self.objective, self.solution_pool.ceiling)
         if self.feasibility.has_rejected(candidate) or (
-            weight and weight * self.loss.value(candidate) + self.least_costs >= self.objective
+            weight and weight * self.loss.value(candidate) + self.least_costs >= ceiling
         ):
             return False
         return super().offer(candidate)

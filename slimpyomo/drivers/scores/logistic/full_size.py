@@ -47,5 +47,8 @@ def narrow_the_gap(search: ScoreSearch, tree: Tree, finish: Finish | None) -> No
     for gap in _GAPS:
         if not search.is_over and search.gap_at(search.bound) > gap:
             search.trial_cutoff = search.objective - gap * abs(search.objective)
-            Frontier(search, tree, [search.root], search.settings.shards, finish).run()
+            Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("narrowing").run()
+            if not search.clock.expired:
+                search.saved_trees.pop("narrowing", None)
+                del search.tree_savers["narrowing"]
             search.trial_cutoff, search.searched = math.inf, 0.0

@@ -1,10 +1,12 @@
 """The routes to a risk score."""
 
+from functools import cache
 from itertools import islice
 from typing import cast
 
 import numpy as np
 
+from slimpyomo.drivers.core.feasibility import Completion
 from slimpyomo.drivers.cuts.improvements import Improved
 from slimpyomo.drivers.scores.boxes import solve_box
 from slimpyomo.drivers.scores.branch_and_bound import Finish, Frontier, probe
@@ -15,13 +17,14 @@ from slimpyomo.drivers.scores.logistic.exchanges import Exchanges
 from slimpyomo.drivers.scores.logistic.full_size import is_full_size, narrow_the_gap, start_by_column
 from slimpyomo.drivers.scores.logistic.groups import NO_GROUPS, find_groups
 from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
+from slimpyomo.drivers.scores.logistic.point_rules import read_point_rules
 from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
 from slimpyomo.drivers.scores.logistic.start import NARROW_BEAM, WIDE_BEAM, RiskHeuristics
 from slimpyomo.drivers.scores.logistic.twins import earlier_twins
 from slimpyomo.drivers.scores.populate import fill_solution_pool
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
-from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.logistic.point_rules import PointRules
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 from slimpyomo.kernels.tree.table import all_rows
@@ -32,95 +35,125 @@ _FIRST_EFFORT, _NEARBY_EFFORT = 3, 40
 _EFFORT_BEFORE_WIDENING, _PROBING_EFFORT, _PROBED_SUBSETS = 200, 300, 60
 _REJECTIONS_BEFORE_LEVELS = 1000
 _MOST_SPARSE_STEPS, _SPARSE_WORK = 100, 1e9  # the second is steps times numbers in the table
-_GAP_FOR_SPARSE_FIT = 0.3
+_FIRST_SPARSE_STEPS, _GAP_FOR_SPARSE_FIT = 5, 0.3
 
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     formulation = search.standard_form.formulation
     if formulation.is_scale_free and search.obstacle:
         raise formulation.needs_fixed_scale(f"A model in which {search.obstacle}")
-    textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
-    has_tangents = not formulation.is_scale_free and method != "minlp"
-    cuts = Improved(LogisticCuts(search), lambda: search.plain) if has_tangents else None
-
-    def finish(box: Floats) -> bool:
-        return solve_box(search, solver, box, textbook, cuts)
-
     if method in ("lcpa", "cpa"):  # with no start but that of the improvements
         search.steps.remove("start")
         if "chained_updates" in search.settings.improvements:
             search.bound_loss()
-        finish(search.root)
-        return
-    uses_tree = method == "auto" and not search.obstacle
-    heuristics = _start(search, method, uses_tree)
-    if formulation.is_scale_free:
-        _branch_and_bound(search, heuristics, None)
-        _take_least_multiple(search)
-        return
-    if uses_tree:
-        _branch_and_bound(search, heuristics, finish)
-    search.bound_loss()
-    if not search.is_over:
-        if method == "auto" and not search.fallback_reason:
-            search.fallback_reason = search.obstacle
-        finish(search.root)
+        _finisher(search, solver, method)(search.root)
+    elif method != "auto" or search.obstacle:
+        heuristics = _start_thoroughly(search, by_column=method == "auto")
+        search.fallback_reason = search.obstacle if method == "auto" else ""
+        _leave_to_the_solver(search, _finisher(search, solver, method))
+        heuristics.swap()
+    elif search.settings.wanted.count > 1:
+        _fill_pool(search, solver)
+    else:
+        _prove_best(search, solver)
+
+
+def _prove_best(search: ScoreSearch, solver: Solver) -> None:
+    search.order_twins(earlier_twins(search))
+    heuristics, finish = RiskHeuristics(search), _finisher(search, solver, "auto")
+    if heuristics.scales.ridge and search.layout.intercept > MOST_TO_FIT:  # the start is slow, and no fit follows it
+        search.once("first bound", lambda: _bound_by_sparse_fit(search, heuristics, _FIRST_SPARSE_STEPS))
+    # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
+    search.once("start", lambda: _start(search, heuristics, WIDE_BEAM if heuristics.is_free else NARROW_BEAM, True))
+    _branch_and_bound(search, heuristics, None if heuristics.is_free else finish)
+    if heuristics.is_free:
+        search.best = search.best and _least_multiple(search, search.best)
+    elif _leave_to_the_solver(search, finish):
         heuristics.swap()
 
 
-def _start(search: ScoreSearch, method: str, uses_tree: bool) -> RiskHeuristics:
-    is_in_a_series = search.solution_pool is not None and search.solution_pool.wanted > 1
-    tree_comes_first = uses_tree and not is_in_a_series
-    if tree_comes_first:
-        search.order_twins(earlier_twins(search))
-    heuristics, by_column = RiskHeuristics(search), method == "auto" and is_full_size(search)
-    is_needed = not search.saved_trees and not search.is_proved
-    if is_needed and by_column and search.clock.time_limit:
+def _fill_pool(search: ScoreSearch, solver: Solver) -> None:
+    is_free = _start_thoroughly(search).is_free
+    tree = _tree_of(search)
+
+    def prove(part: ScoreSearch) -> None:
+        finish = None if is_free else _finisher(part, solver, "auto")
+        Frontier(part, tree, [part.root], None, finish).run_to_the_end()
+        if finish is not None:
+            _leave_to_the_solver(part, finish)
+
+    if search.best is None:
+        prove(search)
+    if search.best is not None:
+        fill_solution_pool(search, tree, _start_thoroughly, prove)
+        if is_free:
+            search.solution_pool.members = [_least_multiple(search, one) for one in search.solution_pool.members]
+
+
+def _finisher(search: ScoreSearch, solver: Solver, method: str) -> Finish:
+    textbook = method if method != "auto" else "lcpa" if solver.lazy_cuts else "cpa"
+    cuts = cache(lambda: None if method == "minlp" else Improved(LogisticCuts(search), lambda: search.plain))
+    return lambda box: solve_box(search, solver, box, textbook, cuts())
+
+
+def _leave_to_the_solver(search: ScoreSearch, finish: Finish) -> bool:
+    """Return whether there was anything left for it."""
+    search.bound_loss()
+    if search.is_over:
+        return False
+    finish(search.root)
+    return True
+
+
+def _start(search: ScoreSearch, heuristics: RiskHeuristics, width: int, by_column: bool) -> bool:
+    """Find a first card. Return whether the beam was begun."""
+    if search.is_proved:
+        return False
+    if by_column and is_full_size(search) and search.clock.time_limit:
         start_by_column(search, heuristics)
-    if is_needed and not (by_column and search.best):
-        # The tree soon betters a rough card. Under a free scale it would first spend long on directions.
-        width = NARROW_BEAM if method == "auto" and not heuristics.is_free else WIDE_BEAM
-        with search.overtime():
-            heuristics.start(width, _FIRST_LEVELS)
-        if not tree_comes_first:
-            heuristics.grow()
-        search.find_any_card()
-        if not tree_comes_first:
-            heuristics.swap()
-    if uses_tree and is_in_a_series and search.best is not None and not search.is_over:
-        fill_solution_pool(search, _tree_of(search), search.solution_pool)
-        search.order_twins(earlier_twins(search))
+        if search.best is not None:
+            return False
+    with search.overtime():
+        heuristics.start(width, _FIRST_LEVELS)
+    search.find_any_card()
+    return True
+
+
+def _start_thoroughly(search: ScoreSearch, by_column: bool = True) -> RiskHeuristics:
+    if _start(search, heuristics := RiskHeuristics(search), NARROW_BEAM, by_column):
+        heuristics.grow()
+        heuristics.swap()
     return heuristics
 
 
-def _take_least_multiple(search: ScoreSearch) -> None:
-    """Under a free scale the multiples of a card tie. Keep the smallest that the model accepts."""
-    if search.best is None:
-        return
-    points = search.best.candidate
-    divisor = int(np.gcd.reduce(points.astype(np.int64)))
+def _least_multiple(search: ScoreSearch, card: Completion) -> Completion:
+    """Under a free scale the multiples of a card tie. Return the smallest that the model accepts."""
+    divisor = int(np.gcd.reduce(card.candidate.astype(np.int64)))
     for multiple in range(1, divisor):
-        smaller = search.feasibility.complete(points / divisor * multiple)
-        if smaller is not None and smaller.objective <= search.objective + 1e-13:
-            search.best = smaller
-            return
+        smaller = search.feasibility.complete(card.candidate / divisor * multiple)
+        if smaller is not None and smaller.objective <= card.objective + 1e-13:
+            return smaller
+    return card
 
 
 def _tree_of(search: ScoreSearch, with_groups: bool = True) -> Tree:
     table, layout, loss = search.table, search.layout, cast(LogisticLoss, search.loss)
+    # The anchored tree, which has no groups, drops the constraints, and so what they say of the points.
+    points = read_point_rules(search) if with_groups and not is_full_size(search) else PointRules.none()
     groups, count_constraints = find_groups(table, layout, search.root.shape[1]) if with_groups else (NO_GROUPS, None)
-    return Tree("logistic", table, (all_rows(table), loss.strips, loss.scales, groups, layout), count_constraints)
+    return Tree(
+        "logistic", table, (all_rows(table), loss.strips, loss.scales, groups, points, layout), count_constraints
+    )
 
 
 def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: Finish | None) -> None:
     if search.is_over:
         return
     tree = _tree_of(search)
-    if search.best is not None and is_full_size(search) and not search.saved_trees:
+    if search.best is not None and is_full_size(search):
         narrow_the_gap(search, tree, finish)
     frontier = Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("main")
-    if frontier.effort <= _EFFORT_BEFORE_WIDENING:
-        _alternate_with_heuristics(frontier, heuristics)
+    _alternate_with_heuristics(frontier, heuristics)
     if frontier.is_open and _is_held_by_integrality_alone(search):
         _alternate_with_anchored_tree(frontier)
     frontier.run(rejections=_REJECTIONS_BEFORE_LEVELS)
@@ -137,30 +170,40 @@ def _alternate_with_heuristics(frontier: Frontier, heuristics: RiskHeuristics) -
     """The root's bound comes first, if it can be fitted. The longer the tree lasts, the more a better card is worth."""
     search, tree = frontier.search, frontier.tree
     is_wide = search.layout.intercept > MOST_TO_FIT
-    if is_wide:
-        _bound_by_sparse_fit(search, heuristics)
-    else:
-        frontier.run(_FIRST_EFFORT, _REJECTIONS_BEFORE_LEVELS)
-    if frontier.is_open:
+
+    def bound() -> None:
+        _bound_by_sparse_fit(search, heuristics, _MOST_SPARSE_STEPS)
+
+    def look_nearby() -> None:
         heuristics.grow()
         heuristics.swap()
         _search_nearby(search, heuristics, tree)
-    if not is_wide:
-        frontier.run(_EFFORT_BEFORE_WIDENING, _REJECTIONS_BEFORE_LEVELS)
-    if frontier.is_open and len(search.feasibility.rejected) < _REJECTIONS_BEFORE_LEVELS:
+
+    def look_widely() -> None:
         if search.searched < 0.5:
-            if search.best is not None and not heuristics.is_free:
-                Exchanges(search, heuristics.scales.least).run()
-            if not is_wide:
-                _bound_by_sparse_fit(search, heuristics)
             heuristics.start(WIDE_BEAM)
         if search.layout.most_raw_columns < search.layout.raw_columns:
             heuristics.widen()
         probe(search, tree, heuristics.promising_boxes(_PROBED_SUBSETS), _PROBING_EFFORT)
         heuristics.swap()
 
+    if is_wide:
+        search.once("sparse fit", bound)
+    else:
+        frontier.run(_FIRST_EFFORT - frontier.effort, _REJECTIONS_BEFORE_LEVELS)
+    if frontier.is_open:
+        search.once("nearby", look_nearby)
+    if not is_wide:
+        frontier.run(_FIRST_EFFORT + _EFFORT_BEFORE_WIDENING - frontier.effort, _REJECTIONS_BEFORE_LEVELS)
+    if frontier.is_open and len(search.feasibility.rejected) < _REJECTIONS_BEFORE_LEVELS:
+        if search.searched < 0.5:
+            search.once("sparse fit", bound)
+            if search.best is not None and not heuristics.is_free:
+                search.once("exchanges", Exchanges(search, heuristics.scales.least).run)
+        search.once("wide beam", look_widely)
 
-def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> None:
+
+def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics, steps: int) -> None:
     """Under a free scale, only a ridge makes the size limit bite. The bound is for a single intercept."""
     scales, table = heuristics.scales, search.table
     if (
@@ -172,7 +215,7 @@ def _bound_by_sparse_fit(search: ScoreSearch, heuristics: RiskHeuristics) -> Non
     points = search.root[:, : search.layout.intercept]
     box = scales.most * np.array([np.minimum(points[LOW], 0), np.maximum(points[HIGH], 0)])
     bounds = sparse_bounds(table, Sparse(box, search.most_features(search.root), scales.ridge))
-    for bound in islice(bounds, min(_MOST_SPARSE_STEPS, int(_SPARSE_WORK / table.columns.size))):
+    for bound in islice(bounds, min(steps, int(_SPARSE_WORK / table.columns.size))):
         search.raise_bound(min(search.least_costs + search.loss_weight * bound, search.cutoff))
         if search.is_over:
             return

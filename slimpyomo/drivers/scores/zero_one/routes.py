@@ -1,14 +1,17 @@
 """The routes to a card with the fewest mistakes."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from slimpyomo.drivers.core.clock import Clock
+from slimpyomo.drivers.core.solution_pool import Wanted
 from slimpyomo.drivers.scores.boxes import solve_box
 from slimpyomo.drivers.scores.branch_and_bound import Frontier
 from slimpyomo.drivers.scores.family import score_family
 from slimpyomo.drivers.scores.loss import Loss
+from slimpyomo.drivers.scores.populate import fill_solution_pool
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.drivers.scores.slices import Tree
 from slimpyomo.drivers.scores.zero_one.cover import MOST_CELLS, Polisher
@@ -33,9 +36,44 @@ class ZeroOneLoss(Loss):
 
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     """Minimize the objective; then, among equally good cards, any second loss, the size, and the points."""
-    _minimize(search, solver, method)
-    if search.best is None or search.settings.gap == math.inf:
+    has_one_loss = search.standard_form.formulation.second_loss is None
+    if search.settings.wanted.count > 1 and method == "auto" and has_one_loss and not search.obstacle:
+        _fill_pool(search, solver)
         return
+    _minimize(search, solver, method)
+    if search.best is not None and search.settings.gap < math.inf:
+        _break_ties(search, solver, method)
+
+
+def _fill_pool(search: ScoreSearch, solver: Solver) -> None:
+    pool, tracks = search.solution_pool, read_tracks(search)
+    start = partial(_start, tracks=tracks)
+    start(search)
+    if search.best is None:
+        _minimize(search, solver, "auto")
+    if search.best is None:
+        return
+    tree = _tree_of(search, ready_to_sweep(tracks, search))
+    fill_solution_pool(search, tree, start, lambda part: _minimize(part, solver, "auto", anneal=False))
+    for place, member in enumerate(pool.members):
+        box = search.root.copy()
+        box[:, pool.columns] = member.values[pool.columns]
+        part = search.within(box, math.inf)
+        part.best, part.bound = member, member.objective
+        _break_ties(part, solver, "auto")
+        pool.members[place] = part.best
+
+
+def _start(search: ScoreSearch, tracks: Tracks) -> ZeroOneHeuristics:
+    heuristics = ZeroOneHeuristics(search, tracks)
+    with search.overtime():
+        heuristics.start()
+    search.find_any_card()
+    heuristics.anneal(_FIRST_WALK_SECONDS)
+    return heuristics
+
+
+def _break_ties(search: ScoreSearch, solver: Solver, method: str) -> None:
     standard_form, model, stage = search.standard_form, search.standard_form.linearized.model, search
     if standard_form.formulation.second_loss is not None:
         cost = np.zeros(len(standard_form.cost))
@@ -66,9 +104,11 @@ def _choose_among_ties(
     """Start a search by another cost among the cards that do as well as the best of the one before."""
     assert before.best is not None
     standard_form = before.standard_form.then_minimizing(cost, before.objective + TIE_BREAK / 20)
-    stage = ScoreSearch(
-        standard_form, search.settings._replace(gap=min(search.settings.gap, 1e-9)), clock, lambda _: search.report()
-    )
+    if (pool := search.solution_pool).is_searched:  # the card must stay on its set
+        standard_form.box = standard_form.box.copy()
+        standard_form.box[:, pool.columns] = search.root[:, pool.columns]
+    settings = search.settings._replace(gap=min(search.settings.gap, 1e-9), wanted=Wanted())
+    stage = ScoreSearch(standard_form, settings, clock, lambda _: search.report())
     stage.layout, stage.steps = stage.layout._replace(loss=loss_column), search.steps
     stage.obstacle = search.obstacle
     stage.offer(before.best.candidate)
@@ -88,12 +128,7 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
     if search.is_proved or (search.best is not None and search.is_over):
         return
     tracks = read_tracks(search)
-    heuristics = ZeroOneHeuristics(search, tracks)
-    if anneal and not search.saved_trees:
-        with search.overtime():
-            heuristics.start()
-        search.find_any_card()
-        heuristics.anneal(_FIRST_WALK_SECONDS)
+    heuristics = _start(search, tracks) if anneal and not search.saved_trees else ZeroOneHeuristics(search, tracks)
     polisher = Polisher(search, heuristics)
     if method == "auto" and not search.obstacle:
         tracks = ready_to_sweep(tracks, search)
@@ -107,13 +142,17 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
         solve_box(search, solver, search.root, "mip", None if search.obstacle else polisher)
 
 
-def _frontier(search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Polisher) -> Frontier:
+def _tree_of(search: ScoreSearch, tracks: Tracks) -> Tree:
     table, every_row = search.table, np.arange(len(search.table.positive), dtype=np.int64)
     contrast = table.positive * table.negative.sum() - table.negative * table.positive.sum()
     merit = np.abs(table.columns @ contrast) / (table.spread + 1e-12)
+    return Tree("zero_one", table, (every_row, tracks, merit, search.layout))
+
+
+def _frontier(search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Polisher) -> Frontier:
     return Frontier(
         search,
-        Tree("zero_one", table, (every_row, tracks, merit, search.layout)),
+        _tree_of(search, tracks),
         [search.root],
         search.settings.shards,
         finish=lambda box: solve_box(search, solver, box, "mip", None),
