@@ -17,7 +17,9 @@ from slimpyomo.cards.bands import Band, Bands
 from slimpyomo.cards.bins import ColumnCounts
 from slimpyomo.cards.columns import Column
 from slimpyomo.cards.frozen import Frozen
-from slimpyomo.data.checks import number
+from slimpyomo.cards.reasons import Reason
+from slimpyomo.cards.sql_reasons import MOST_REASONS, Ranking
+from slimpyomo.data.checks import integer, number
 from slimpyomo.data.columns import Floats, as_frame, as_rows, numeric_column, plain
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.dataset import Dataset
@@ -138,7 +140,7 @@ class Card(ABC):
             return pd.DataFrame(columns=["column", "bin", "kind", "points", "rows", "events", "rate", "woe", "iv"])
         return pd.concat(tables, names=["column"]).reset_index("column").reset_index(drop=True)
 
-    def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite") -> str:
+    def to_sql(self, table: str | tuple[str, ...] = "data", *, dialect: str = "sqlite", reasons: int = 0) -> str:
         """Export the card as a query, which returns a table's rows with `card_total` and what the card makes of it.
 
         That is `card_prediction`; for a risk score also `card_risk`, `card_flag` if it has a decision total, and
@@ -151,13 +153,20 @@ class Card(ABC):
         table : str or tuple
             A name, or (schema, name). It is quoted.
         dialect : {"sqlite", "postgresql"}
+        reasons : int
+            Up to six of each row's reasons by column, as `card_reason_1`, and with any codes `card_code_1`, and so on.
 
         Returns
         -------
         str
             One SELECT statement.
         """
-        return sql.as_sql(self._columns, table, dialect, self._sql_terms, self._formulas)
+        top = integer(reasons, "reasons", 0, MOST_REASONS)
+        ranking = Ranking(self._reasons_to_export(), top) if top and self.inputs else None
+        return sql.as_sql(self._columns, table, dialect, self._sql_terms, self._formulas, ranking)
+
+    def _reasons_to_export(self) -> dict[str, list[Reason]]:
+        raise InputError("Only a card whose points add up has reasons to export. Leave reasons out.")
 
     def to_markdown(self) -> str:
         """Export the printed card as Markdown.
@@ -216,7 +225,8 @@ class Card(ABC):
             own["bands"] = Bands.of(self.bands, self._fingerprint) if self.bands else ()
         elif self.bands.counted_for != self._fingerprint:
             own.update(dict.fromkeys(own.keys() & {"bands", "observed", "coverage"}, ()), counts={})
-        own.update({name: Frozen(own[name]) for name in own.keys() & {"points", "offsets", "cuts", "counts", "strata"}})
+        mappings = own.keys() & {"points", "offsets", "reason_codes", "cuts", "counts", "strata"}
+        own.update({name: Frozen(own[name]) for name in mappings})
 
     @cached_property
     def _fingerprint(self) -> str:

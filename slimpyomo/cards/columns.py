@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from slimpyomo.cards.bins import Bin, ColumnCounts, bins_of
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.cuts import Cut
-from slimpyomo.data.raw import Flags, RawColumn, spelling
+from slimpyomo.data.raw import Flags, RawColumn
 from slimpyomo.data.trials import Places
 
 
@@ -102,29 +101,11 @@ class Column:
 
     def place(self, values: RawColumn) -> Places:
         """Return each row's place in `all_bins`, or -1 if it is in none."""
-        place = np.full(len(values.series), -1)
-        codes = tuple(one.tests[0].value for one in self.all_bins if one.kind == "special")
-        for k, one in enumerate(self.all_bins):
-            if one.kind == "value":
-                tests = (replace(test, if_missing="zero").holds(values.without(codes)) for test in one.tests)
-                place[np.all(list(tests), axis=0)] = k
-            else:
-                place[values.is_among([one.tests[0].value]) if one.kind == "special" else values.missing] = k
-        return place
+        return _places(self.all_bins, values)
 
-    def in_words(self, values: RawColumn) -> NDArray[np.object_]:
-        """Say what each row holds: its bin if the column has thresholds, and else its own value."""
-        cuts = self.lines.values()
-        if self.is_number:
-            labels, place = ["high" if self.per_unit > 0 else "low"], np.zeros(len(values.series), np.intp)
-        elif self.is_yes_or_no or {value for cut in cuts for value in cut.known} == {0, 1}:
-            labels, place = ["no", "yes", "missing"], np.where(values.missing, 2, values.readable_numbers != 0)
-        elif any(cut.is_threshold for cut in cuts) or not any(cut.compares for cut in cuts):
-            labels, place = [one.label.replace("any value", "given") for one in self.all_bins], self.place(values)
-        else:
-            labels = [*map(spelling, values.levels[1]), "missing"]
-            place = np.where(values.missing, -1, values.levels[0])
-        return np.array([f"{self.name} is {label}" for label in labels], dtype=object)[place]
+    def place_in_turn(self, values: RawColumn) -> Places:
+        """Return the place in `tests_in_turn` of each row that has a total."""
+        return _places(self.tests_in_turn, values) if self.lines else np.zeros(len(values.series), np.int64)
 
     def count(self, values: RawColumn, is_event: Flags, weights: Floats) -> ColumnCounts:
         """Count training rows by bin. A number is binned at its deciles."""
@@ -190,3 +171,14 @@ class Column:
     @property
     def _has_neutral_gaps(self) -> bool:
         return {cut.if_missing for cut in self.lines.values()} == {"neutral"}
+
+
+def _places(bins: list[Bin], values: RawColumn) -> Places:
+    place = np.full(len(values.series), -1)
+    uncoded = values.without(tuple(one.tests[0].value for one in bins if one.kind == "special"))
+    for k, one in enumerate(bins):
+        if one.kind == "value":
+            place[np.all([replace(test, if_missing="zero").holds(uncoded) for test in one.tests], axis=0)] = k
+        else:
+            place[values.is_among([one.tests[0].value]) if one.kind == "special" else values.missing] = k
+    return place

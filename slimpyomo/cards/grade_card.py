@@ -19,9 +19,9 @@ class GradeCard(StagedCard):
         One for each grade but the highest. One is infinite if all training rows went the same way there.
     observed : tuple
         For each of the `bands`, the share of each grade.
-    horizons, time
+    horizons, time, competing
         Empty.
-    points, offsets, scale, kind, outcome, columns, numeric, cuts, bands, counts
+    points, offsets, reason_codes, scale, kind, outcome, columns, numeric, cuts, bands, counts
         As in `Scorecard`.
 
     Examples

@@ -13,4 +13,4 @@ STAGED_CARDS: dict[str, type[StagedCard]] = {card.kind: card for card in (Surviv
 
 def staged_card(outcome: Staged, /, **fields: Any) -> StagedCard:
     card = STAGED_CARDS.get(outcome.kind, StagedCard)
-    return card(kind=outcome.kind, horizons=outcome.horizons, time=outcome.time, **fields)
+    return card(kind=outcome.kind, horizons=outcome.horizons, time=outcome.time, competing=outcome.competing, **fields)

@@ -83,13 +83,14 @@ def _card_from(fields: Mapping[str, Any]) -> AnyCard:
         if "counted_for" in fields and len(coverage) != len(rules.rules):  # a rule was added or taken out
             coverage = (Coverage(0, 0.0, 0.0),) * len(rules.rules) if bands else ()
         return replace(rules, bands=bands, coverage=coverage)
-    common |= {name: fields[name] for name in ("points", "scale", "numeric")} | {"offsets": fields.get("offsets", {})}
+    common |= {name: fields[name] for name in ("points", "scale", "numeric")}
+    common |= {name: fields.get(name, {}) for name in ("offsets", "reason_codes")}
     _check_magnitudes(fields)
     if fields["kind"] in TotalCard.KINDS:
         return TotalCard(intercept=fields["intercept"], **common)
     if Staged.of_kind(fields["kind"]):
         stages = {name: fields[name] for name in ("intercepts", "observed")}
-        times = {name: fields[name] for name in fields.keys() & {"horizons", "time"}}
+        times = {name: fields[name] for name in fields.keys() & {"horizons", "time", "competing"}}
         return STAGED_CARDS.get(fields["kind"], StagedCard)(**stages, **times, **common)
     card = Scorecard(
         intercept=fields["intercept"],

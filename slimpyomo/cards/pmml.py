@@ -3,15 +3,15 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 from xml.etree.ElementTree import Element, indent, tostring
 from xml.sax.saxutils import unescape
 
-from slimpyomo.cards.bins import Bin
 from slimpyomo.cards.columns import Column
 from slimpyomo.cards.protocols import Points
+from slimpyomo.cards.reasons import Reason, reasons_of
 from slimpyomo.cards.spaces import SPACES
 from slimpyomo.data.cuts import Cut, written
 from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
@@ -23,12 +23,13 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _A_MISSING_WORD = f"^({'|'.join(map(re.escape, MISSING_WORDS))})$"
 _A_SPACE = "[" + "".join(f"\\x{{{ord(space):x}}}" for space in SPACES) + "]"
 _WITHIN_SPACES = f"(?s)^{_A_SPACE}*(.*?){_A_SPACE}*$"
-_ESCAPED_CONSTANT = re.compile(r"(?<=>)[^<>]*[&\]][^<>]*(?=</Constant>)")
+_ESCAPED_CONSTANT = re.compile(r"(?<=>)[^<>]*[&\]][^<>]*(?=</(Constant|key|text)>)")
+_NO_REASON, _TIE_BREAK = "none", 1e-9  # the second in points
 _NUMBER = {"optype": "continuous", "dataType": "double"}
 _TEXT = {"optype": "categorical", "dataType": "string"}
 
 
-def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
+def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula], top: int) -> str:
     """The model's own result is the credit score if the outputs have one, and otherwise the total."""
     prefix = "card_"
     while any(column.startswith(prefix) for column in card.inputs):
@@ -36,6 +37,12 @@ def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
     columns = [_Input(column, f"{prefix}input_{k}") for k, column in enumerate(card._columns.values(), 1)]
     credit = outputs.get("score")
     unit = credit if isinstance(credit, formulas.Linear) else formulas.Linear(0, 1)
+    reasons = [reasons_of(column.column, card.reason_codes) for column in columns]
+    characteristics = [
+        column.characteristic(unit.per_point, own, later=len(columns) - k)
+        for k, (column, own) in enumerate(zip(columns, reasons, strict=True), 1)
+    ]
+    ranked = _reason_fields([reason for own in reasons for reason in own], min(top, len(columns)), prefix)
     model = _node(
         "Scorecard",
         _node(
@@ -43,8 +50,8 @@ def as_pmml(card: Points, outputs: Mapping[str, formulas.Formula]) -> str:
             *(_node("MiningField", name=column.name) for column in columns),
             _node("MiningField", name=f"{prefix}result", usageType="target"),
         ),
-        _node("Output", *_output_fields(outputs, unit, prefix)),
-        _node("Characteristics", *[column.characteristic(unit.per_point) for column in columns] or [_no_items()]),
+        _node("Output", *_output_fields(outputs, unit, prefix), *ranked),
+        _node("Characteristics", *characteristics or [_no_items()]),
         functionName="regression",
         initialScore=unit.at_zero,
         useReasonCodes=bool(columns),
@@ -104,23 +111,34 @@ class _Input:
         words = {category_key(value) for value in (*self.tested, *known) if isinstance(value, str)}
         return sorted(word for word in words if re.fullmatch("0|-?[1-9][0-9]*", word) and f"{word}.0" not in words)
 
-    def characteristic(self, unit: float) -> Element:
-        """A row gets the first attribute that it meets. One that meets none has no score, as in `predict`."""
-        column, attributes = self.column, []
-        for one in column.tests_in_turn if column.lines else column.bins if column.is_yes_or_no else ():
-            attributes.append(self._attribute(one, unit, counts_units=bool(column.lines and self.per_unit)))
-        if not column.lines:
-            attributes.append(self._attribute(Bin("high" if self.per_unit > 0 else "low", (), ()), unit, True))
-        baseline = unit * column.least_points + 0.0
+    def characteristic(self, unit: float, reasons: Sequence[Reason], later: int) -> Element:
+        """A row gets the first attribute that it meets. One that meets none has no score, as in `predict`.
+
+        Engines break ties between reasons in their own ways, so the baseline is a hair lower for each `later` column.
+        """
+        column = self.column
+        if column.lines:
+            pairs = zip(column.tests_in_turn, reasons, strict=True)
+            bins = [(list(map(self._predicate, one.tests)), one.points, reason) for one, reason in pairs]
+        else:
+            bins = [([], 0, reasons[0])]
+        attributes = [one for tests, points, reason in bins for one in self._attributes(tests, points, reason, unit)]
+        baseline = unit * (column.least_points - _TIE_BREAK * later) + 0.0
         return _node("Characteristic", *attributes, name=self.name, baselineScore=baseline)
 
-    def _attribute(self, one: Bin, unit: float, counts_units: bool) -> Element:
-        reason, tests, points = f"{self.name} is {one.label}", map(self._predicate, one.tests), one.points
-        if not counts_units:
-            return _node("Attribute", _joined("and", tests), partialScore=unit * points + 0.0, reasonCode=reason)
-        test = _joined("and", [*tests, _simple(self.number, "isNotMissing")])
+    def _attributes(self, tests: list[Element], points: int, reason: Reason, unit: float) -> Iterator[Element]:
+        """A value that is as good as the column's best is no reason."""
+        if not self.per_unit:
+            code = reason.key if reason.points > 0 else _NO_REASON
+            yield _node("Attribute", _joined("and", tests), partialScore=unit * points + 0.0, reasonCode=code)
+            return
+        best = (self.column.least_points - points) / self.per_unit + 0.0
+        is_worse = _simple(self.number, "greaterThan" if self.per_unit > 0 else "lessThan", value=best)
         score = _apply("+", unit * points + 0.0, _apply("*", unit * self.per_unit, _field(self.number)))
-        return _node("Attribute", test, _node("ComplexPartialScore", score), reasonCode=reason)
+        for test, code in ((is_worse, reason.key), (_simple(self.number, "isNotMissing"), _NO_REASON)):
+            yield _node(
+                "Attribute", _joined("and", [*tests, test]), _node("ComplexPartialScore", score), reasonCode=code
+            )
 
     def _predicate(self, cut: Cut) -> Element:
         if not cut.compares:
@@ -163,6 +181,29 @@ def _output_fields(outputs: Mapping[str, formulas.Formula], unit: formulas.Linea
         elif name != own:
             fields.append(computed(name, _formula(formula, prefix)))
     return fields
+
+
+def _reason_fields(reasons: Sequence[Reason], top: int, prefix: str) -> Iterator[Element]:
+    """The engine ranks its own reason codes, which are unique. Tables then give the lender's wording and code."""
+    tables = {"reason": {one.key: one.text for one in reasons}}
+    if codes := {one.key: one.code for one in reasons if one.code is not None}:
+        tables["code"] = codes
+    for rank in range(1, top + 1):
+        yield _node("OutputField", name=(ranked := f"{prefix}ranked_{rank}"), feature="reasonCode", rank=rank, **_TEXT)
+        for kind, table in tables.items():
+            rows = (_node("row", _cell("key", key), _cell("text", text)) for key, text in table.items())
+            source = _node("FieldColumnPair", field=ranked, column="key")
+            lookup = _node("MapValues", source, _node("InlineTable", *rows), outputColumn="text", dataType="string")
+            if rank > 1:  # some engines repeat the last reason when they run out
+                is_new = _apply("notEqual", _field(ranked), _field(f"{prefix}ranked_{rank - 1}"))
+                lookup = _where(ranked, is_new, lookup)
+            yield _node("OutputField", lookup, name=f"{prefix}{kind}_{rank}", feature="transformedValue", **_TEXT)
+
+
+def _cell(tag: str, text: str) -> Element:
+    element = _node(tag)
+    element.text = text
+    return element
 
 
 def _formula(formula: formulas.Formula, prefix: str) -> Element:

@@ -7,14 +7,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from slimpyomo.cards import pmml, reasons, sql
+from slimpyomo.cards import pmml, sql
 from slimpyomo.cards.bands import count_totals
 from slimpyomo.cards.card import Card, checked_names
+from slimpyomo.cards.reasons import Reason, by_column, by_line, checked_codes, rank_reasons, reasons_of
 from slimpyomo.data.checks import integer, positive_number
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.dataset import Dataset
 from slimpyomo.data.raw import RawColumn
-from slimpyomo.errors import InputError
+from slimpyomo.errors import InputError, list_some, suggest
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,9 +26,10 @@ class PointsCard(Card):
     scale: float = field(default=1.0, kw_only=True)
     numeric: tuple[str, ...] = field(default=(), kw_only=True)
     offsets: Mapping[str, int] = field(default_factory=dict, kw_only=True)
+    reason_codes: Mapping[str, tuple[str, str]] = field(default_factory=dict, kw_only=True)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"offsets": {}} | state)
+        super().__setstate__({"offsets": {}, "reason_codes": {}} | state)
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -66,48 +68,80 @@ class PointsCard(Card):
             The points that each column on the card gives to each row. They add up to `total`.
         """
         frame = self._frame(X)
-        by_column = {name: np.zeros(len(frame)) for name in self.inputs}
+        added = {name: np.zeros(len(frame)) for name in self.inputs}
         for column, points in self._terms(frame):
-            by_column[column] += points
-        return pd.DataFrame(by_column, frame.index)
+            added[column] += points
+        return pd.DataFrame(added, frame.index)
 
-    def reasons(self, X: Any, top: int = 3, *, by: str = "line") -> pd.DataFrame:
+    def reasons(self, X: Any, top: int = 3, *, by: str = "column") -> pd.DataFrame:
         """List what adds the most to each row's total.
 
         Parameters
         ----------
         X : DataFrame or array
         top : int
-        by : {"line", "column"}
-            By line, one with negative points counts against the rows that do not meet it, as "not (line)". By column,
-            a reason reads like "income is under 90", has the points above that column's best bin, and comes with
-            `column_1` and so on. In a decision list, the only reason is the entry that decides for the positive label.
+        by : {"column", "line"}
+            By column, a reason reads like "income is under 90", and has the points above that column's best bin. By
+            line, one with negative points counts against the rows that do not meet it, as "not (line)". In a decision
+            list, the only reason is the entry that decides for the positive label.
 
         Returns
         -------
         DataFrame
-            `reason_1`, `points_1`, `reason_2` and so on. A row with fewer than `top` reasons has gaps for the rest.
+            `reason_1`, `points_1`, `reason_2` and so on. By column there is also `column_1`, and after `with_reasons`,
+            `code_1`. A row with fewer than `top` reasons has gaps for the rest.
         """
         if by not in ("line", "column"):
             raise InputError(f"by must be 'line' or 'column', not {by!r}.")
         frame = self._frame(X)
         if by == "line" or self.kind == "list":
             lines = {name: self._line(frame, name) for name in self.points}
-            return reasons.rank_reasons(reasons.by_line(self, lines), frame.index, top)
-        added, columns = self.contributions(frame), self._columns
-        lost = {name: added[name].to_numpy() - column.least_points for name, column in columns.items()}
-        words = {name: column.in_words(RawColumn(name, frame[name])) for name, column in columns.items()}
-        return reasons.rank_reasons(lost, frame.index, top, words)
+            return rank_reasons(by_line(self, lines), frame.index, top)
+        return by_column(self, frame, self.contributions(frame), top)
 
-    def to_pmml(self) -> str:
+    def with_reasons(self, codes: Mapping[str, Any]) -> Self:
+        """Give the card your own codes and wording for its reasons, which it saves and exports.
+
+        Parameters
+        ----------
+        codes : mapping
+            From a column, or from one bin's reason such as "income is missing", to a code, or to a code and its
+            wording. Every column on the card needs one. Training columns that are not on it may be listed too.
+
+        Returns
+        -------
+        card
+            A new one. This one is left as it is.
+        """
+        checked = checked_codes(codes)
+        keys = [reason.key for column in self._columns.values() for reason in reasons_of(column, {})]
+        unused = set(self.columns) - set(self.inputs)
+        for name in checked.keys() - {*self.inputs, *keys, *unused}:
+            if not any(name.startswith(f"{column} is ") for column in unused):
+                raise InputError(f"No column or bin has the reason {name!r}. {suggest(name, [*self.inputs, *keys])}")
+        if uncoded := [name for name in self.inputs if name not in checked]:
+            raise InputError(f"There is no reason code for {list_some(uncoded, 30)}. Give one for each column.")
+        return replace(self, reason_codes=checked)
+
+    def to_pmml(self, *, reasons: int = 3) -> str:
         """Export the card for a decision engine.
+
+        Parameters
+        ----------
+        reasons : int
+            How many of each row's reasons to declare as outputs. A decision list has none.
 
         Returns
         -------
         str
-            A PMML 4.4 Scorecard model, with the outputs of `to_sql` and with reason codes.
+            A PMML 4.4 Scorecard model, with the outputs of `to_sql`.
         """
-        return pmml.as_pmml(self, self._formulas)
+        return pmml.as_pmml(self, self._formulas, integer(reasons, "reasons", 0, 1000) if self.kind != "list" else 0)
+
+    def _reasons_to_export(self) -> dict[str, list[Reason]]:
+        if self.kind == "list":
+            return super()._reasons_to_export()
+        return {name: reasons_of(column, self.reason_codes) for name, column in self._columns.items()}
 
     @property
     def _offset(self) -> int:
@@ -129,6 +163,7 @@ class PointsCard(Card):
         super()._settle(
             points={name: value for name, value in points.items() if value},
             offsets={name: offset for name, offset in offsets.items() if offset and name in binned},
+            reason_codes=checked_codes(self.reason_codes),
             scale=positive_number(self.scale, "scale"),
             numeric=tuple(name for name in checked_names(self.numeric, "numeric") if points.get(name)),
             **own,

@@ -24,6 +24,7 @@ class Points(Protocol):
     points: Mapping[str, int]
     scale: float
     numeric: tuple[str, ...]
+    reason_codes: Mapping[str, tuple[str, str]]
 
     @property
     def features(self) -> tuple[str, ...]: ...
@@ -58,5 +59,8 @@ class Score(Points, Protocol):
 
     @property
     def boundary(self) -> float: ...
+
+    @property
+    def cutoff(self) -> float | None: ...
 
     def risk(self, total: Any) -> Floats: ...

@@ -233,6 +233,9 @@ def _decision(card: Score) -> list[Section]:
     if card.decision_total is None or not card._gives_risks:
         return []
     rule = f"Decision: flag a row if its total is {card.decision_total + 0:.10g} or more."
+    if card.cutoff is not None:
+        rule = f"Decision: approve at a score of {card.cutoff:.6g} or more."
+        rule += f" So flag, and refuse, a total of {card.decision_total + 0:.10g} or more."
     weights = np.array([(band.positive_weight, band.weight - band.positive_weight) for band in card.bands])
     is_straddled = any(band.low < card._edges[-1] < band.high for band in card.bands)
     if not card.bands or is_straddled or not weights.sum(axis=0).all():

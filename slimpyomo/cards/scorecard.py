@@ -38,6 +38,8 @@ class Scorecard(PointsCard, YesNoCard):
     offsets : dict
         By column, the points that all its bins have beside those of their lines. An estimator sets them so that each
         column's safest bin scores 0.
+    reason_codes : dict
+        The codes and wording that `with_reasons` has set.
     intercept, scale : float
     kind : str
         The family of models that the card belongs to, which decides how it prints.
@@ -208,6 +210,39 @@ class Scorecard(PointsCard, YesNoCard):
         if self.credit is None:
             raise InputError("This card has no credit scale. Call credit_scale() first, or use total.")
         return evaluate(self._formulas["score"], self.total(X))
+
+    def with_cutoff(self, score: float) -> "Scorecard":
+        """Approve the rows with at least some credit score. The card then flags the others, and predicts them positive.
+
+        Parameters
+        ----------
+        score : float
+            On the card's credit scale.
+
+        Returns
+        -------
+        Scorecard
+            A new card, whose `decision_total` is the least total that is refused.
+        """
+        if self.credit is None:
+            raise InputError("A cutoff is a credit score, and this card has no credit scale. Give it one first.")
+        at_zero, per_point = self.credit.of_total(self.scale, self.intercept)
+        last = round((number(score, "The cutoff") - at_zero) / per_point, 9)  # total to be approved
+        low, high = self._total_range
+        if not self.numeric and not low <= last < high:
+            raise InputError(
+                f"A cutoff of {score:g} would approve {'no' if last < low else 'every'} row: this card's scores run "
+                f"from {at_zero + per_point * high:.6g} to {at_zero + per_point * low:.6g}. Choose one between them."
+            )
+        return replace(self, decision_total=math.nextafter(last, math.inf) if self.numeric else math.floor(last) + 1)
+
+    @property
+    def cutoff(self) -> float | None:
+        """The least credit score that is approved, if the card has a credit scale and a decision total."""
+        if self.credit is None or self.decision_total is None:
+            return None
+        at_zero, per_point = self.credit.of_total(self.scale, self.intercept)
+        return float(at_zero + per_point * (self.boundary if self.numeric else math.ceil(self.decision_total) - 1))
 
     def in_stratum(self, stratum: Any) -> "Scorecard":
         """Take the plain card for one stratum, to print, export or evaluate.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from slimpyomo.cards.columns import Column
 from slimpyomo.cards.sql_dialects import DIALECTS, Dialect, literal
+from slimpyomo.cards.sql_reasons import Ranking
 from slimpyomo.data.cuts import Cut
 from slimpyomo.data.raw import MISSING_WORDS, NUMBER, category_key
 from slimpyomo.errors import InputError, list_some
@@ -66,6 +67,7 @@ def as_sql(
     dialect: str,
     total_terms: Callable[[Reader], list[str]],
     outputs: Mapping[str, formulas.Formula],
+    ranking: Ranking | None,
 ) -> str:
     if dialect not in DIALECTS:
         raise InputError(f"There is no SQL dialect {dialect!r}. Choose from {list_some(DIALECTS)}.")
@@ -74,10 +76,16 @@ def as_sql(
         raise InputError(f"table must be a name, or a (schema, name) tuple, not {table!r}.")
     syntax = DIALECTS[dialect]
     terms = total_terms(reader := Reader(columns, syntax))
+    written, reading = (
+        {name: _formula(formula) for name, formula in outputs.items()},
+        _reading(reader) if columns else "",
+    )
+    written |= ranking.outputs() if ranking else {}
     query = _HEAD + syntax.query.format(
-        outputs="".join(f"{_formula(formula)} AS {_output_name(name)},\n  " for name, formula in outputs.items()),
+        outputs="".join(f"{text} AS {_output_name(name)},\n  " for name, text in written.items()),
+        ranking=syntax.ranking.format(packed=ranking.packed(reader), reading=reading) if ranking else "",
         total="\n      + ".join(terms) or "0",
-        reading=_reading(reader) if columns else "",
+        reading=reading,
         table=".".join(map(_name, parts)),
     )
     if "\0" in query:

@@ -25,7 +25,7 @@ FROM (
   SELECT (
     SELECT
       {total}{reading}
-  ) AS card_total, source.*
+  ) AS card_total{ranking}, source.*
   FROM {table} AS source
 ) AS scored
 """
@@ -37,7 +37,7 @@ SELECT
 FROM {table} AS source
 CROSS JOIN LATERAL (
     SELECT
-      {total} AS card_total{reading}
+      {total} AS card_total{ranking}{reading}
     OFFSET 0
 ) AS scored
 """
@@ -52,6 +52,7 @@ LOWER(REGEXP_REPLACE(ENCODE(CONVERT_TO({text},
 
 class Dialect(NamedTuple):
     query: str
+    ranking: str  # what adds the {packed} reasons to it
     spaces: str  # the value of the constant that `cleaned` may name
     cleaned: str  # {text} without its outer spaces, and with its ASCII letters in lower case
     spelling: str  # of {raw}, such that 3.0 is "3"
@@ -157,6 +158,7 @@ def _capitals() -> dict[str, str]:
 DIALECTS = {
     "sqlite": Dialect(
         query=_NESTED_QUERY,
+        ranking=", (\n    SELECT {packed}{reading}\n  ) AS card_ranking",
         spaces=f"CHAR({', '.join(str(ord(space)) for space in SPACES)})",
         cleaned="LOWER(TRIM({text}, spaces))",
         spelling="CASE WHEN TYPEOF({raw}) = 'real' AND {raw} = ROUND({raw}) THEN CAST({raw} AS INTEGER) ELSE {raw} END",
@@ -166,6 +168,7 @@ DIALECTS = {
     ),
     "postgresql": Dialect(
         query=_LATERAL_QUERY,
+        ranking=",\n      {packed} AS card_ranking",
         spaces=literal(f"^{_any_of(SPACES)}+|{_any_of(SPACES)}+$"),
         cleaned=_CLEANED_IN_POSTGRESQL,
         spelling="CASE WHEN PG_TYPEOF({raw}) = CAST('numeric' AS REGTYPE)\n"

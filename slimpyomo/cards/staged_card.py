@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from slimpyomo.cards import score_forms
 from slimpyomo.cards.bands import Band, count_totals
-from slimpyomo.cards.card import checked_intercept
+from slimpyomo.cards.card import are_plain, checked_intercept
 from slimpyomo.cards.layout import Grid, Section, percent_risk, percent_seen
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.data.checks import number
@@ -33,6 +33,7 @@ class StagedCard(PointsCard):
     intercepts: tuple[float, ...]
     horizons: tuple[float, ...] = field(default=(), kw_only=True)
     time: str = field(default="", kw_only=True)
+    competing: tuple[Any, ...] = field(default=(), kw_only=True)
     observed: tuple[tuple[float | None, ...], ...] = field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
@@ -41,6 +42,9 @@ class StagedCard(PointsCard):
             for shares in self.observed
         )
         intercepts, horizons = tuple(map(checked_intercept, self.intercepts)), tuple(self.horizons)
+        if isinstance(self.competing, str) or not are_plain(self.competing) or set(self.competing) & set(self.classes):
+            raise InputError(f"competing must list labels other than the classes, not {self.competing!r}.")
+        vars(self)["competing"] = tuple(self.competing)
         self._settle(intercepts=intercepts, observed=observed, horizons=horizons and checked_horizons(horizons))
         if horizons != self.horizons:
             raise InputError(f"A card's horizons must rise, unlike {horizons!r}.")
@@ -122,7 +126,7 @@ class StagedCard(PointsCard):
     def _outcome(self) -> Staged:
         if (outcome := Staged.of_kind(self.kind)) is None:
             raise InputError(f"A card cannot be of the kind {self.kind!r}.")
-        return outcome(self.classes, self.outcome, self.horizons, self.time)
+        return outcome(self.classes, self.outcome, self.horizons, self.time, competing=self.competing)
 
     @cached_property
     def _formulas(self) -> dict[str, Formula]:

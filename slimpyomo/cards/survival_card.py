@@ -22,9 +22,11 @@ class SurvivalCard(StagedCard):
     horizons : tuple of float
     time : str
         The name of the column that held the times, if it had one.
+    competing : tuple
+        The labels of competing events. With any, a risk is the cumulative incidence.
     observed : tuple
-        For each of the `bands`, the Kaplan-Meier risk by each horizon, or None if no row was followed that long.
-    points, offsets, scale, kind, classes, outcome, columns, numeric, cuts, bands, counts
+        For each of the `bands`, the observed risk by each horizon, or None if no row was followed that long.
+    points, offsets, reason_codes, scale, kind, classes, outcome, columns, numeric, cuts, bands, counts
         As in `Scorecard`.
 
     Examples

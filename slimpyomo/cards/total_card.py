@@ -24,6 +24,8 @@ class TotalCard(PointsCard):
         The non-zero points, by feature.
     intercept : int
     scale : float
+    offsets, reason_codes, kind, classes, outcome, columns, numeric, cuts, bands, counts
+        As in `Scorecard`. The labels mean nothing.
 
     Examples
     --------

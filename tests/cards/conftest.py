@@ -46,12 +46,12 @@ def psql():
 def score_in_sql(request):
     """Return a function that loads rows into a database, and runs a card's query on them."""
 
-    def in_sqlite(card, rows, table="data"):
+    def in_sqlite(card, rows, table="data", **options):
         with closing(sqlite3.connect(":memory:")) as database:
             rows.to_sql(table, database, index=False)
-            return pd.read_sql(card.to_sql(table), database)
+            return pd.read_sql(card.to_sql(table, **options), database)
 
-    def in_postgresql(card, rows, table="data"):
+    def in_postgresql(card, rows, table="data", **options):
         types = {"f": "double precision", "i": "bigint", "b": "boolean"}
         name, *names = ('"' + name.replace('"', '""') + '"' for name in (table, *rows))
         columns = [f"{name} {types.get(kind.kind, 'text')}" for name, kind in zip(names, rows.dtypes, strict=True)]
@@ -60,7 +60,7 @@ def score_in_sql(request):
         output = request.getfixturevalue("psql")(
             f"CREATE TEMPORARY TABLE {name} ({', '.join(columns)}, place serial);\n"
             f"COPY {name} ({listed}) FROM STDIN (FORMAT csv, NULL '(null)', FORCE_NULL ({listed}));\n{content}\\.\n"
-            + card.to_sql(table, dialect="postgresql")
+            + card.to_sql(table, dialect="postgresql", **options)
         )
         return pd.read_csv(io.StringIO(output)).sort_values("place", ignore_index=True).drop(columns="place")
 

@@ -116,3 +116,21 @@ def rows_for_new_cuts(count):
 def of_cuts(*cuts):
     """Return a card whose total shows which of these lines a row meets."""
     return sp.Scorecard({str(cut): 2**k for k, cut in enumerate(cuts)}, 0, cuts={str(cut): cut for cut in cuts})
+
+
+def cards_with_reasons():
+    """Cards with ties between columns, numbers, codes, new categories, and awkward wording. Each comes with rows."""
+    coded = NEW_CUTS.with_reasons(
+        {name: (f"R{k % 2}", f"<{name}> 'is' & low") for k, name in enumerate(NEW_CUTS.inputs)}
+    )
+    return {
+        "every cut": (EVERY_CUT, rows_for_every_cut(300)),
+        "codes": (coded.credit_scale(), rows_for_new_cuts(300)[0]),
+    }
+
+
+def assert_same_reasons(scored, card, rows):
+    expected = card.reasons(rows).filter(regex="^(reason|code)_")
+    found = scored[[f"card_{name}" for name in expected]].astype(object)
+    assert found.where(found.notna(), "").map(str).to_numpy().tolist() == expected.fillna("").to_numpy().tolist()
+    assert expected["reason_2"].nunique() > 2

@@ -60,16 +60,32 @@ def test_a_column_is_one_reason_with_its_points_above_its_best_band():
     )
     reasons = card.reasons(rows, by="column")
     assert reasons.filter(like="reason").fillna("").to_numpy().tolist() == [
-        ["debt is 20 or more", "home is Rent", "income is under 90"],
+        ["debt is 20 or more", "home is other, rent", "income is under 90"],
         ["debt is 10 to under 20", "income is missing", "insured is no"],
         ["", "", ""],
     ]
     assert reasons.filter(like="points")[:2].to_numpy().tolist() == [[9, 6, 2], [5, 3, 1]]
     assert reasons["column_1"][0] == "debt"
-    assert card.reasons(rows)["points_1"][0] == 6
+    assert card.reasons(rows, by="line")["points_1"][0] == 6
 
 
 def test_a_band_that_nobody_was_in_is_not_the_best():
     card = published_card({"age < 60": 1, "age >= 60": 3}, intercept=-2, classes=("no", "yes"), missing="zero")
     reasons = sp.recalibrate(card, X, y).reasons(X, top=1, by="column")
     assert reasons["points_1"].fillna(0).tolist() == (2 * (X.age >= 60)).tolist()
+
+
+def test_reasons_take_the_lenders_codes_and_wording(tmp_path):
+    lines = [sp.Cut("income", "<", 50, if_missing="zero"), sp.Cut("income", "missing"), sp.Cut("late", ">=", 2)]
+    card = sp.Scorecard(dict(zip(map(str, lines), (3, 5, 4), strict=True)), 0, cuts={str(cut): cut for cut in lines})
+    codes = {"income": ("I1", "Income is too low"), "income is missing": ("I2", "Income is not proved"), "late": 7}
+    card.with_reasons(codes).save(tmp_path / "card.json")
+    reasons = sp.load(tmp_path / "card.json").reasons(pd.DataFrame({"income": [20, None], "late": [3, 0]}), 2)
+    assert reasons.filter(regex="^(code|reason)").fillna("").to_numpy().tolist() == [
+        ["late is 2 or more", "7", "Income is too low", "I1"],
+        ["Income is not proved", "I2", "", ""],
+    ]
+    with pytest.raises(sp.InputError, match="no reason code for 'late'"):
+        card.with_reasons({"income": "I1"})
+    with pytest.raises(sp.InputError, match="Did you mean 'income is missing'"):
+        card.with_reasons(codes | {"income is misssing": "I3"})

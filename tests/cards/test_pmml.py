@@ -15,7 +15,9 @@ from tests.cards.examples import (
     AWKWARD_NAMES,
     EVERY_CUT,
     NEW_CUTS,
+    assert_same_reasons,
     card_of_kind,
+    cards_with_reasons,
     of_cuts,
     rows_for_every_cut,
     rows_for_new_cuts,
@@ -147,3 +149,9 @@ def test_a_full_size_card_scores_alike_with_its_offsets_gaps_and_credit_points(s
     scored = score_in_pmml(card, rows)
     assert_agrees(scored, card, rows)
     assert scored["card_score"].tolist() == card.score(rows).astype(int).tolist()
+
+
+@pytest.mark.parametrize("case", cards_with_reasons())
+def test_the_reasons_are_those_of_python(score_in_pmml, case):
+    card, rows = cards_with_reasons()[case]
+    assert_same_reasons(score_in_pmml(card, rows), card, rows)

@@ -111,14 +111,21 @@ def test_reasons_are_the_largest_additions():
         "reason_2": ["not (age < 40)", None, None],
         "points_2": [3.0, None, None],
     }
-    pd.testing.assert_frame_equal(card.reasons(rows, top=2), pd.DataFrame(expected, index=rows.index))
-    assert card.reasons(rows, top=6).iloc[0].dropna().tolist() == ["visits", 4, "not (age < 40)", 3, "smokes", 1]
+    pd.testing.assert_frame_equal(card.reasons(rows, top=2, by="line"), pd.DataFrame(expected, index=rows.index))
+    assert card.reasons(rows, top=6, by="line").iloc[0].dropna().tolist() == [
+        "visits",
+        4,
+        "not (age < 40)",
+        3,
+        "smokes",
+        1,
+    ]
 
 
 def test_the_reason_of_a_decision_list_is_the_entry_that_decides():
     card = sp.Scorecard({"last": 1, "first": 4, "second": -2}, 0, kind="list")
     rows = pd.DataFrame({"first": [1, 0, 0], "second": [1, 1, 0], "last": 1})
-    reasons = card.reasons(rows, top=2)[["reason_1", "reason_2"]].fillna("")
+    reasons = card.reasons(rows, top=2, by="line")[["reason_1", "reason_2"]].fillna("")
     assert reasons.to_numpy().tolist() == [["first", ""], ["", ""], ["last", ""]]
 
 
@@ -127,7 +134,7 @@ def test_a_card_can_be_stated_as_rules():
 
 
 def test_an_empty_card_has_no_reasons():
-    assert sp.Scorecard({}, 1).reasons(ROWS).isna().to_numpy().tolist() == [[True] * 6] * 4
+    assert sp.Scorecard({}, 1).reasons(ROWS, by="line").isna().to_numpy().tolist() == [[True] * 6] * 4
 
 
 @pytest.mark.parametrize(

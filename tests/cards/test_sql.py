@@ -10,7 +10,15 @@ import pytest
 import slimpyomo as sp
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.cuts import Cut
-from tests.cards.examples import AWKWARD_NAMES, EVERY_CUT, card_of_kind, of_cuts, rows_for_every_cut
+from tests.cards.examples import (
+    AWKWARD_NAMES,
+    EVERY_CUT,
+    assert_same_reasons,
+    card_of_kind,
+    cards_with_reasons,
+    of_cuts,
+    rows_for_every_cut,
+)
 
 
 def assert_agrees(scored, card, rows):
@@ -189,3 +197,9 @@ def test_a_learnt_threshold_never_splits_a_float32_from_its_decimal(score_in_sql
     rows = pd.DataFrame({"x": np.repeat(np.float32([0.2, 0.7, 0.75]), 20).astype(float)})
     card = of_cuts(*sp.Binarizer().fit(rows, rows.x > 0.72).cuts_.values())
     assert_agrees(score_in_sql(card, rows), card, rows)
+
+
+@pytest.mark.parametrize("case", cards_with_reasons())
+def test_the_reasons_are_those_of_python(score_in_sql, case):
+    card, rows = cards_with_reasons()[case]
+    assert_same_reasons(score_in_sql(card, rows, reasons=3), card, rows)

@@ -87,7 +87,7 @@ def test_a_shared_code_that_a_column_never_had_is_no_number():
 def test_a_reason_says_that_a_gap_meets_its_line():
     X, y = labs(150, 5.0)
     card = sp.RiskScoreClassifier(1).fit(X, ~y).scorecard_
-    assert card.reasons(X.head(1))["reason_1"][0].endswith("(or missing)")
+    assert card.reasons(X.head(1), by="line")["reason_1"][0].endswith("(or missing)")
     assert np.array_equal(card.rules().predict(X), card.predict(X))
     assert "(or missing)" in str(card.rules())
 
