@@ -80,6 +80,8 @@ class Dataset(Features):
         Each row's stratum, such as its hospital. Under a free scale, each gets an intercept of its own.
     grades : list, optional
         The labels of an ordinal outcome, from low to high.
+    censored : optional
+        With times, the label of no event. Any label but this and `positive` is a competing event.
 
     Attributes
     ----------
@@ -124,12 +126,13 @@ class Dataset(Features):
         sources: Mapping[str, str] | None = None,
         strata: Any = None,
         grades: Iterable[Any] | None = None,
+        censored: Any = None,
     ) -> None:
         frame = as_frame(X)
         if 0 in frame.shape:
             raise InputError(f"X has {len(frame)} rows and {frame.shape[1]} columns. It needs some of each.")
         super().__init__(frame.columns, sources)
-        outcome = read_target(y, len(frame), positive, sample_weight, grades)
+        outcome = read_target(y, len(frame), positive, sample_weight, grades, censored)
         self.classes, self.y, self.sample_weight, self.outcome, self.time, self.time_name, self.rank = outcome[:7]
         if strata is not None:
             if self.time is not None or self.rank is not None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,16 +61,35 @@ def place_of_horizon(horizon: Any, horizons: Sequence[float]) -> int:
     return int(matches.argmax())
 
 
-def of_periods(row: Places, time: Floats, event: Flags, horizons: Sequence[float], weights: Floats) -> Trials:
+class FollowUp(NamedTuple):
+    """By row: when it left, whether by the event or by a competing one, and its weight."""
+
+    time: Floats
+    event: Flags
+    competing: Flags
+    weights: Floats
+
+    def of(self, rows: Flags) -> "FollowUp":
+        return FollowUp(*(part[rows] for part in self))
+
+
+def of_periods(row: Places, follow_up: FollowUp, horizons: Sequence[float]) -> Trials:
     """In a period's stratum, a row is positive if its event falls there, and negative if it came through.
 
     A row that was lost inside a period came through it if it was followed for at least half, and else left before it.
+    After a competing event a row comes through every period, weighted by its chance of still being followed. The
+    hazard is then that of the cumulative incidence (Berger, Schmid and others, 2020).
     """
+    time, event, competing, weights = follow_up
+    times, _, followed = kaplan_meier(time, event | competing, weights)
+    own = np.maximum(followed[np.searchsorted(times, time)], 1e-300)
+
+    def came_through(start: float, end: float) -> Floats:
+        staying = np.minimum(followed[np.searchsorted(times[:-1], (start + end) / 2)] / own, 1)
+        return np.where(event, time > end, np.where(competing, staying, 2 * time >= start + end))
+
     stages = (
-        (
-            event & (time <= end) & (time > start if start else True),
-            np.where(event, time > end, 2 * time >= start + end),
-        )
+        (event & (time <= end) & (time > start if start else True), came_through(start, end))
         for start, end in pairwise([0, *horizons])
     )
     return Trials.in_stages(row, stages, weights)
@@ -88,8 +107,17 @@ def kaplan_meier(time: Floats, event: Flags, weights: Floats) -> tuple[Floats, F
     return times, np.cumprod(1 - events / at_risk).clip(0), np.cumprod(np.append(1, kept[:-1].clip(max=1)))
 
 
-def risks_by(horizons: Sequence[float], time: Floats, event: Flags, weights: Floats) -> Floats:
-    """Return the Kaplan-Meier risk by each horizon; NaN past the last follow-up, unless all had the event."""
-    times, survival, _ = kaplan_meier(time, event, weights)
-    surviving = np.append(1, survival)[np.searchsorted(times, horizons, side="right")]
-    return np.where((np.array(horizons) > times[-1]) & (surviving > 1e-12), np.nan, 1 - surviving)
+def incidence(follow_up: FollowUp) -> tuple[Floats, Floats]:
+    """Return the distinct times, and Aalen and Johansen's risk by each: with one kind of event, Kaplan-Meier's."""
+    time, event, competing, weights = follow_up
+    times, _, followed = kaplan_meier(time, event | competing, weights)
+    events = np.bincount(np.searchsorted(times, time), weights * event)
+    return times, (events / np.maximum(followed, 1e-300)).cumsum().clip(max=weights.sum()) / weights.sum()
+
+
+def risks_by(horizons: Sequence[float], follow_up: FollowUp) -> Floats:
+    """Return the observed risk by each horizon; NaN past the last follow-up, unless that ended in some event."""
+    times, risks = incidence(follow_up)
+    is_open = not (follow_up.event | follow_up.competing)[follow_up.time == times[-1]].all()
+    by_then = np.append(0, risks)[np.searchsorted(times, horizons, side="right")]
+    return np.where((np.array(horizons) > times[-1]) & is_open, np.nan, by_then)

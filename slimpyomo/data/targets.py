@@ -18,6 +18,10 @@ _IF_CENSORED = (
     "If follow-up ended before the outcome was known, dropping such rows would overstate the risk: "
     "fit the event and its time, with SurvivalScore."
 )
+COMPETING_REMEDY = (
+    "When you fit, name the event to predict as positive= or --positive, and the label of those who were lost or are "
+    "still followed as censored= or --censored. Any other status is then a competing event."
+)
 
 
 class Target(NamedTuple):
@@ -32,15 +36,21 @@ class Target(NamedTuple):
     rank: NDArray[np.int64] | None = None  # of each row's grade
     positive_is_a_guess: bool = False  # whether it is merely the later label in sort order
     stratum: NDArray[np.int64] | None = None  # the place of each row's
+    competing: tuple[Any, ...] = ()  # the labels of the events that rule out the positive one
+    is_competing: Flags | None = None
 
 
-def read_target(y: Any, rows: int, positive: Any, sample_weight: Any, grades: Any = None) -> Target:
+def read_target(
+    y: Any, rows: int, positive: Any, sample_weight: Any, grades: Any = None, censored: Any = None
+) -> Target:
     """Read an event and a time if `y` has two columns, grades if they are listed, and else two labels."""
     weights = read_weights(sample_weight, rows)
     if is_follow_up(y):
         if grades is not None:
             raise InputError("y has two columns, as an event and its time do, but grades need one. Pass one column.")
-        return _read_follow_up(y, rows, positive, weights)
+        return _read_follow_up(y, rows, positive, weights, censored)
+    if censored is not None:
+        raise InputError("censored is for a y of two columns, the event and its time. Add the times, or leave it out.")
     labels = fill_unweighted(one_per_row(y, rows, "y"), weights)
     refuse_missing_labels(labels)
     if grades is not None:
@@ -147,6 +157,18 @@ def positives_among(labels: pd.Series, classes: tuple[Any, ...]) -> Flags:
     return np.array([label == classes[1] for label in found], dtype=bool)[codes]
 
 
+def statuses_among(labels: pd.Series, classes: tuple[Any, ...], competing: tuple[Any, ...]) -> tuple[Flags, Flags]:
+    """Say which rows had the event, and which a competing one."""
+    for label in map(plain, labels.unique()):
+        if label not in (*classes, *competing):
+            raise InputError(
+                f"y has the label {label!r}, but the card knows {list_some((*classes, *competing), 30)}. "
+                "If it is one of those, spell it so. If it is another event, the card must allow for it. "
+                f"{COMPETING_REMEDY}"
+            )
+    return labels.isin([classes[1]]).to_numpy(bool), labels.isin(competing).to_numpy(bool)
+
+
 def ranks_among(labels: pd.Series, grades: tuple[Any, ...]) -> NDArray[np.int64]:
     """Return the place of each label among the grades. Text is matched as categories are."""
     codes, found = pd.factorize(labels)
@@ -174,15 +196,12 @@ def _read_grades(labels: pd.Series, listed: Any, weights: Floats) -> Target:
     return Target(grades, rank > split, weights, _name_of(labels), rank=rank)
 
 
-def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats) -> Target:
+def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats, censored: Any) -> Target:
     event, time = split_follow_up(y, rows, weights)
     found = [plain(label) for label in event.unique()]
-    if len(found) > 2:
-        raise InputError(
-            f"The event has {len(found):,} values: {list_some(found)}. "
-            "Make it 1 for the event to predict, and 0 where follow-up ended without it."
-        )
-    if len(found) == 2:
+    if len(found) > 2 or censored is not None:
+        classes = _censored_and_positive(found, censored, positive)
+    elif len(found) == 2:
         classes = _two_classes(event, positive)
         if positive is None and _yes_among(classes) is None:
             raise unchosen_positive(classes, "A survival score needs to know which label is the event")
@@ -193,7 +212,26 @@ def _read_follow_up(y: Any, rows: int, positive: Any, weights: Floats) -> Target
     happened = np.array(event == classes[1], dtype=bool)
     if not weights[happened].any():
         raise InputError(f"There are no events: no row with weight has {classes[1]!r}. A score needs some.")
-    return Target(classes, happened, weights, _name_of(event), time.to_numpy(copy=True), _name_of(time))
+    target = Target(classes, happened, weights, _name_of(event), time.to_numpy(copy=True), _name_of(time))
+    competing = tuple(sorted((label for label in found if label not in classes), key=str))
+    return target._replace(
+        competing=competing, is_competing=event.isin(competing).to_numpy(bool) if competing else None
+    )
+
+
+def _censored_and_positive(found: list[Any], censored: Any, positive: Any) -> tuple[Any, Any]:
+    if len(found) > MOST_GRADES:
+        raise InputError(f"The event has {len(found):,} values. Put the column of statuses first, and then the times.")
+    if censored is None or positive is None:
+        raise InputError(f"The event has {len(found):,} values: {list_some(found)}. {COMPETING_REMEDY}")
+    if positive not in found or positive == censored:
+        raise InputError(
+            f"positive={positive!r} must be a label in y, and not censored. Choose from {list_some(found)}."
+        )
+    for label in (label for label in found if label not in (censored, positive)):
+        if category_key(label) in (category_key(censored), category_key(positive)):
+            raise InputError(f"The status {label!r} is spelt in two ways. Use one, or it would count as competing.")
+    return found[found.index(censored)] if censored in found else censored, found[found.index(positive)]
 
 
 def _two_classes(labels: pd.Series, positive: Any) -> tuple[Any, Any]:

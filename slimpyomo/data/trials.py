@@ -36,8 +36,8 @@ class Trials(NamedTuple):
         return cls(keys % rows, keys // rows, sums[0], sums[1], groups)
 
     @classmethod
-    def in_stages(cls, row: Places, stages: Iterable[tuple[Flags, Flags]], weights: Floats) -> "Trials":
-        """Count a stratum for each stage, given which original rows are positive in it, and which negative."""
+    def in_stages(cls, row: Places, stages: Iterable[tuple[Flags, Flags | Floats]], weights: Floats) -> "Trials":
+        """Count a stratum for each stage, given which rows are positive in it, and how far each is negative."""
         parts = []
         for stratum, sides in enumerate(stages):
             positive, negative = (np.bincount(row, weights * side).astype(float) for side in sides)

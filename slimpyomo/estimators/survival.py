@@ -5,12 +5,13 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from slimpyomo.data.binarizer import Binarizer
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.concordance import pairs_of
-from slimpyomo.data.targets import positives_among, read_weights, split_follow_up
+from slimpyomo.data.targets import read_weights, split_follow_up
 from slimpyomo.estimators.base import CardEstimator
 from slimpyomo.estimators.choosing import Chooser
 from slimpyomo.estimators.proposing import FOR_NEW_ROWS
@@ -39,6 +40,9 @@ class SurvivalScore(CardEstimator, BaseEstimator):
         Those on features and points apply.
     positive : optional
         The label of the event. It is needed unless the labels are 0 and 1, false and true, or no and yes.
+    censored : optional
+        The label of those who were lost, or are still followed. Any further label is a competing event, and the risks
+        are then cumulative incidences.
     max_size, max_columns, max_bins, min_bin_share, shapes, missing, special
         As in `RiskScoreClassifier`.
     ridge, points, c0, binarizer, solver, method, time_limit, n_jobs, verbose
@@ -78,6 +82,7 @@ class SurvivalScore(CardEstimator, BaseEstimator):
     points: Points | None = None
     binarizer: Binarizer | None = None
     positive: Any = None
+    censored: Any = None
 
     def predict(self, X: Any) -> Floats:
         """Rank rows by their risk.
@@ -128,11 +133,12 @@ class SurvivalScore(CardEstimator, BaseEstimator):
         totals = self.predict(X)
         weights = read_weights(sample_weight, len(totals))
         event, time = split_follow_up(y, len(totals), weights)
-        pairs = pairs_of(totals, time.to_numpy(), positives_among(event, self.scorecard_.classes), weights)
+        outcome = self.scorecard_._outcome
+        pairs = pairs_of(totals, *outcome.order_of(pd.DataFrame(outcome.happened(event, time))), weights)
         return float(weights @ pairs.concordant / (weights @ pairs.comparable or np.nan))
 
     def _outcome(self, y: Any, weights: Floats) -> Survival:
-        return Survival.learn(y, weights, self.positive, self.horizons)
+        return Survival.learn(y, weights, self.positive, self.horizons, self.censored)
 
     def _recipe(self, outcome: Any) -> Recipe:
         return score_recipe(self, staged_score, {"outcome": outcome}, Chooser(None, self.ridge, shrinkage=_SHRINKAGE))

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from slimpyomo.data.columns import Floats
-from slimpyomo.data.follow_up import kaplan_meier
+from slimpyomo.data.follow_up import FollowUp, kaplan_meier
+from slimpyomo.data.raw import Flags
 from slimpyomo.evaluation.intervals import Statistic
 
 
@@ -18,10 +19,10 @@ def standing_in(rows: pd.DataFrame) -> pd.DataFrame:
     if "horizon" not in rows or rows.empty:
         return rows
     time, weight, horizon = rows["time"].to_numpy(), rows["weight"].to_numpy(), rows["horizon"].iloc[0]
-    if horizon > time.max() and not rows["event"][time == time.max()].all():
+    if horizon > time.max() and not _has_ended(rows)[time == time.max()].all():
         return rows.assign(weight=0.0)
-    times, _, followed = kaplan_meier(time, rows["event"].to_numpy(), weight)
-    is_known = rows["positive"].to_numpy() | (time >= horizon)
+    times, _, followed = kaplan_meier(time, _has_ended(rows), weight)
+    is_known = _has_ended(rows) | (time >= horizon)
     return rows.assign(weight=is_known * weight / followed[np.searchsorted(times, np.minimum(time, horizon))])
 
 
@@ -39,10 +40,7 @@ def allowing_for_losses(rows: pd.DataFrame) -> Callable[[Statistic], Statistic]:
     if "horizon" not in rows or rows.empty:
         return lambda statistic: statistic
     time, weight, horizon = rows["time"].to_numpy(), rows["weight"].to_numpy(), rows["horizon"].iloc[0]
-    place, is_lost = (
-        np.unique(np.minimum(time, horizon), return_inverse=True)[1],
-        ~rows["event"].to_numpy() & (time < horizon),
-    )
+    place, is_lost = np.unique(np.minimum(time, horizon), return_inverse=True)[1], ~_has_ended(rows) & (time < horizon)
 
     def beyond(values: Floats) -> Floats:
         return np.append(np.bincount(place, values)[::-1].cumsum()[::-1][1:], 0)
@@ -58,3 +56,13 @@ def allowing_for_losses(rows: pd.DataFrame) -> Callable[[Statistic], Statistic]:
         return statistic._replace(influence=statistic.influence + weight * (is_lost * effect[place] - expected))
 
     return allowed
+
+
+def follow_up_of(rows: pd.DataFrame) -> FollowUp:
+    competing = rows["competing"].to_numpy() if "competing" in rows else np.zeros(len(rows), np.bool_)
+    return FollowUp(rows["time"].to_numpy(), rows["event"].to_numpy(), competing, rows["weight"].to_numpy())
+
+
+def _has_ended(rows: pd.DataFrame) -> Flags:
+    """Say whether each row's follow-up ended in an event of any kind."""
+    return (rows["event"] | rows.get("competing", False)).to_numpy()

@@ -3,7 +3,7 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from typing import Any, ClassVar
@@ -35,6 +35,7 @@ class Outcome(ABC):
     name: str = ""  # of the column of labels
     horizons: tuple[float, ...] = ()
     time: str = ""  # the name of the column of times
+    competing: tuple[Any, ...] = field(default=(), kw_only=True)  # the labels of events that rule out the positive one
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not isinstance(self.time, str):
@@ -48,7 +49,7 @@ class Outcome(ABC):
         return {"positive": self.classes[1]}
 
     def read(self, y: Any, weights: Floats) -> Target:
-        return read_target(y, len(weights), self.labels.get("positive"), weights, self.labels.get("grades"))
+        return read_target(y, len(weights), sample_weight=weights, **({"positive": None} | self.labels))
 
     def two_classes(self, target: Target) -> Flags:
         """Return the two classes that a column's thresholds should tell apart."""
@@ -125,7 +126,6 @@ class Staged(Outcome):
     stratum_noun: ClassVar[str]  # what has an intercept of its own
     chance: ClassVar[str]  # the words for what the formula gives
     table_note: ClassVar[str]
-    observed_note: ClassVar[str]
     prefixes: ClassVar[tuple[str, str]]  # of the names of the predicted figures, and of the observed ones
 
     _by_kind: ClassVar[dict[str, type["Staged"]]] = {}
@@ -151,6 +151,10 @@ class Staged(Outcome):
     @property
     @abstractmethod
     def title(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def observed_note(self) -> str: ...
 
     @abstractmethod
     def formulas(self, scale: float, intercepts: Sequence[float]) -> dict[str, Formula]:

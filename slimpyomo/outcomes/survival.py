@@ -10,6 +10,7 @@ import pandas as pd
 
 from slimpyomo.data.columns import Floats
 from slimpyomo.data.follow_up import (
+    FollowUp,
     checked_horizons,
     of_periods,
     place_of_horizon,
@@ -18,7 +19,7 @@ from slimpyomo.data.follow_up import (
     risks_by,
 )
 from slimpyomo.data.raw import Flags
-from slimpyomo.data.targets import Target, is_follow_up, positives_among, read_target
+from slimpyomo.data.targets import Target, is_follow_up, read_target, statuses_among
 from slimpyomo.data.trials import Places, Trials
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.outcomes.base import CALIBRATION, Staged, require_two_labels
@@ -33,7 +34,7 @@ class Survival(Staged):
     has_times = True
     measures = ("concordance", "auc", *CALIBRATION, "ks", "gini")
     chance = "For a row that begins a period without the event, the chance of it within that period"
-    table_note, observed_note = "The table gives the risk by each time.", "In brackets is the Kaplan-Meier figure."
+    table_note = "The table gives the risk by each time."
     usual_stage_note = "Those that need a horizon are at the last."
     prefixes = ("risk_by_", "observed_by_")
 
@@ -43,18 +44,47 @@ class Survival(Staged):
         checked_horizons(self.horizons)
 
     @classmethod
-    def learn(cls, y: Any, weights: Floats, positive: Any, horizons: Any) -> Self:
+    def learn(cls, y: Any, weights: Floats, positive: Any, horizons: Any, censored: Any = None) -> Self:
         if not is_follow_up(y):
             raise InputError(
                 "y needs two columns: the event, and then its time. Pass a frame such as table[['died', 'days']]."
             )
-        return cls.of(read_target(y, len(weights), positive, weights), horizons)
+        return cls.of(read_target(y, len(weights), positive, weights, censored=censored), horizons)
 
     @classmethod
     def of(cls, target: Target, horizons: Any) -> Self:
         """Check the horizons against the follow-up, or choose some."""
         ends = read_horizons(horizons, _times(target), target.is_positive, target.weights)
-        return cls(target.classes, target.name, ends, target.time_name)
+        if target.is_competing is not None and (target.is_competing | target.is_positive).all():
+            found = list_some([target.classes[1], *target.competing], 30)
+            raise InputError(f"censored={target.classes[0]!r} is not a label in y. Choose from {found}.")
+        return cls(target.classes, target.name, ends, target.time_name, competing=target.competing)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return super().labels | ({"censored": self.classes[0]} if self.competing else {})
+
+    @property
+    def curve(self) -> str:
+        """The name of the estimate of the observed risk."""
+        return "Aalen-Johansen" if self.competing else "Kaplan-Meier"
+
+    @property
+    def observed_note(self) -> str:
+        note = f"In brackets is the {self.curve} figure."
+        return (
+            f"{note}\nThe risks allow for {list_some(self.competing, 30)}, after which the event cannot happen."
+            if self.competing
+            else note
+        )
+
+    @property
+    def contrast(self) -> str:
+        return (
+            f"{super().contrast}, with {list_some(self.competing, 30)} competing"
+            if self.competing
+            else super().contrast
+        )
 
     def two_classes(self, target: Target) -> Flags:
         """Thresholds follow the events by the last horizon, or the earlier ones if most rows have one by then."""
@@ -64,7 +94,7 @@ class Survival(Staged):
         return early if target.weights @ ~early else times < median
 
     def trials(self, row: Places, target: Target) -> Trials:
-        return of_periods(row, _times(target), target.is_positive, self.horizons, target.weights)
+        return of_periods(row, _follow_up(target), self.horizons)
 
     @property
     def strata(self) -> list[str]:
@@ -78,10 +108,11 @@ class Survival(Staged):
         return outputs[f"risk_by_{self.horizons[-1]}"]
 
     def observed(self, target: Target, rows: Flags) -> Floats:
-        return risks_by(self.horizons, _times(target)[rows], target.is_positive[rows], target.weights[rows])
+        return risks_by(self.horizons, _follow_up(target).of(rows))
 
     def happened(self, labels: pd.Series, time: pd.Series | None) -> dict[str, Any]:
-        return {"event": positives_among(labels, self.classes), "time": np.asarray(time)}
+        event, competing = statuses_among(labels, self.classes, self.competing)
+        return {"event": event, "time": np.asarray(time)} | ({"competing": competing} if self.competing else {})
 
     def stages_in(self, rows: pd.DataFrame) -> list[Any]:
         return [horizon for horizon in self.horizons if horizon <= _followed(rows).max()]
@@ -102,7 +133,8 @@ class Survival(Staged):
         return f"by {self.stage_of(rows):g}"
 
     def order_of(self, rows: pd.DataFrame) -> tuple[Floats, Flags]:
-        return rows["time"].to_numpy(), rows["event"].to_numpy()
+        """A row with a competing event never has this one, so it outlasts every row that does (Wolbers, 2009)."""
+        return np.where(rows.get("competing", False), np.inf, rows["time"]), rows["event"].to_numpy()
 
     @property
     def headings(self) -> dict[Any, str]:
@@ -114,10 +146,12 @@ class Survival(Staged):
         return f"{title}, with time in {self.time!r}" if self.time else title
 
     def count_in_words(self, rows: pd.DataFrame) -> str:
-        return f"{rows['event'].sum():,} of them with the event"
+        others = f", and {rows['competing'].sum():,} with a competing one" if self.competing else ""
+        return f"{rows['event'].sum():,} of them with the event{others}"
 
     def notes_on(self, rows: pd.DataFrame) -> list[str]:
         note = "At a horizon, rows are weighted to make up for those that were lost to follow-up before it."
+        note += " A competing event is a known outcome: it counts as no event, at any time." if self.competing else ""
         late = [horizon for horizon in self.horizons if horizon not in self.stages_in(rows)]
         return [f"{note} None was followed to {list_some(late)}." if late else note]
 
@@ -125,6 +159,11 @@ class Survival(Staged):
 def _times(target: Target) -> Floats:
     assert target.time is not None
     return target.time
+
+
+def _follow_up(target: Target) -> FollowUp:
+    competing = np.zeros(len(target.weights), np.bool_) if target.is_competing is None else target.is_competing
+    return FollowUp(_times(target), target.is_positive, competing, target.weights)
 
 
 def _followed(rows: pd.DataFrame) -> Floats:

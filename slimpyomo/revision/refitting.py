@@ -113,7 +113,8 @@ def refit(
 
 
 def _like(old: Scorecard, result: Result) -> Result:
-    new = replace(result.scorecard, credit=old.credit, positive_is_a_guess=old.positive_is_a_guess)
+    kept = {name: getattr(old, name) for name in ("credit", "positive_is_a_guess", "reason_codes")}
+    new = replace(result.scorecard, **kept)
     if not old._decides or new._decides:
         return replace(result, scorecard=new)
     note = "The old decision total was that of other points. Choose one again, or pass DecisionPoint."

@@ -20,7 +20,8 @@ def training_for(model: Any, X: Any, y: Any, sample_weight: Any, horizons: Any =
     card, sample = card_of(model), Sample.read(X, y, sample_weight)
     outcome, weights = card._outcome, read_weights(sample.weight, len(sample))
     place = np.asarray(next(iter(happened(card, sample).values())), np.intp)
-    y = pd.Series(as_labels(card.classes)[place], name=card.outcome or sample.y.name)
+    labels = sample.y.to_numpy() if outcome.competing else as_labels(card.classes)[place]
+    y = pd.Series(labels, name=card.outcome or sample.y.name)
     if sample.time is not None:
         times = sample.time.to_numpy()
         y = pd.concat([y, pd.Series(times, name=outcome.time or sample.time.name)], axis=1)
