@@ -28,6 +28,20 @@ class TableWarning(SlimPyomoWarning):
     """
 
 
+class LeakWarning(SlimPyomoWarning):
+    """One column predicts the outcome almost perfectly, as one that was recorded after the outcome would.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import slimpyomo as sp
+    >>> with warnings.catch_warnings(record=True, action="always", category=sp.LeakWarning) as caught:
+    ...     _ = sp.RiskScoreClassifier().fit([[0], [1]] * 50, [0, 1] * 50)
+    >>> len(caught)
+    1
+    """
+
+
 class CategoryWarning(SlimPyomoWarning):
     """The rows hold a category that the card does not know, or lack one that it tests.
 

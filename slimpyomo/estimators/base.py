@@ -4,7 +4,7 @@ import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from slimpyomo.data.columns import Floats
 from slimpyomo.data.estimator_input import named_frame, training_frame
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.unproved import UnprovedWarning
+from slimpyomo.estimators.leaks import likely_leaks
 from slimpyomo.estimators.problem import listed_blocks
 from slimpyomo.estimators.recipe import Plan, Recipe, is_near_enough, solve_plan
 from slimpyomo.estimators.training import Setting, read_training
@@ -28,6 +29,7 @@ from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.outcomes.base import Outcome
 from slimpyomo.outcomes.formulas import as_labels
 from slimpyomo.outcomes.yes_no import YesNo
+from slimpyomo.warning_classes import LeakWarning
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -76,7 +78,10 @@ class CardEstimator(ABC):
         result, plan = solve_plan(
             self._plan(X, y, sample_weight, clock.time_limit), clock, self._setting.earlier_cards, **options
         )
-        self._keep(result, plan)
+        leaks = likely_leaks(result.rule_set if hasattr(result, "rule_set") else result.scorecard)
+        self._keep(replace(result, notes=(*leaks, *result.notes)), plan)
+        for leak in leaks:
+            warnings.warn(leak, LeakWarning, stacklevel=2)
         if not is_near_enough(result, plan):
             warnings.warn(_what_is_open(result), UnprovedWarning, stacklevel=2)
         return self

@@ -25,7 +25,7 @@ from slimpyomo.models.parts.blocks import BlockRule
 from slimpyomo.warning_classes import SlimPyomoWarning
 
 # A full-size card is seldom proved. Once its gap is this narrow, the proof gets only this share of the time limit.
-_NARROW_GAP, _SHARE_FOR_THE_PROOF = 0.0025, 0.1
+NARROW_GAP, _SHARE_FOR_THE_PROOF = 0.0025, 0.1
 _SHARE_FOR_PLANNING = 0.25  # at most, for the column search among all the lines
 
 
@@ -105,18 +105,19 @@ def solve_plan(plan: Plan, clock: Clock, earlier_cards: Sequence[Any], **options
 def solve_model(model: Any, seconds: float | None, is_full_size: bool, start: Any = None, **options: Any) -> Any:
     if not is_full_size or seconds is None or seconds == math.inf:
         return solve(model, time_limit=seconds, start=start, **options)
-    first: Any = solve(model, time_limit=seconds, start=start, gap=_NARROW_GAP, **options)
+    first: Any = solve(model, time_limit=seconds, start=start, gap=NARROW_GAP, **options)
     if first.status != "optimal" or first.gap <= DEFAULT_GAP:
         return first
     left = max(min(seconds - first.seconds, _SHARE_FOR_THE_PROOF * seconds), 0.0)
     last: Any = solve(model, time_limit=left, resume=first, **options)
-    trace = (*first.trace, *(point._replace(seconds=first.seconds + point.seconds) for point in last.trace))
+    later = [point for point in last.trace if point.lower_bound >= first.lower_bound]
+    trace = (*first.trace, *(point._replace(seconds=first.seconds + point.seconds) for point in later))
     status = "feasible" if last.status == "time_limit" else last.status
     return replace(last, status=status, seconds=first.seconds + last.seconds, route=first.route, trace=trace)
 
 
 def is_near_enough(result: Any, plan: Plan) -> bool:
-    return result.status == "optimal" or (plan.is_full_size and result.gap <= _NARROW_GAP)
+    return result.status == "optimal" or (plan.is_full_size and result.gap <= NARROW_GAP)
 
 
 def _why_absent(plan: Plan, table: Any) -> str:
