@@ -3,6 +3,7 @@
 from slimpyomo.evaluation import bounds
 from slimpyomo.evaluation.baselines import rounding_baselines
 from slimpyomo.evaluation.comparison import compare
+from slimpyomo.evaluation.lending import approvals, cutoff_table
 from slimpyomo.evaluation.monitoring import drift
 from slimpyomo.evaluation.paths import complexity_path, size_path, weight_path
 from slimpyomo.evaluation.plots import (
@@ -28,11 +29,13 @@ from slimpyomo.evaluation.thresholds import threshold_table
 __all__ = [
     "Evaluation",
     "Stability",
+    "approvals",
     "bootstrap_optimism",
     "bounds",
     "compare",
     "complexity_path",
     "cross_validate",
+    "cutoff_table",
     "drift",
     "evaluate",
     "plot_bins",

@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 from slimpyomo.data.columns import Floats
 from slimpyomo.evaluation.censoring import standing_in
 from slimpyomo.evaluation.intervals import Statistic, normal
-from slimpyomo.evaluation.pooling import pooled_places, weights_by
+from slimpyomo.evaluation.pooling import design_effect, pooled_places, weights_by
 
 _MOST_EXACT_RISKS, _POOLED_RISKS = 100, 10
 
@@ -29,7 +29,7 @@ def calibration_groups(rows: pd.DataFrame, most: int = _MOST_EXACT_RISKS, by: st
     if "risk" in rows:
         groups["risk"] = np.bincount(place, weight * rows["risk"].to_numpy()) / total
     followed, events, squares = (pd.Series(np.bincount(place, by)) for by in (known, known * positive, known**2))
-    return groups.assign(observed=events / followed, effective_rows=followed**2 / squares)
+    return groups.assign(observed=events / followed, effective_rows=followed**2 / squares / design_effect(rows))
 
 
 def calibration_error(rows: pd.DataFrame) -> Statistic:
@@ -39,7 +39,7 @@ def calibration_error(rows: pd.DataFrame) -> Statistic:
     """
     if not rows["weight"].any():
         return Statistic()
-    groups = calibration_groups(rows[["risk", "positive", "weight"]])
+    groups = calibration_groups(rows.filter(["risk", "positive", "weight", "together"]))
     share, risk, observed, effective_rows = groups.loc[:, "share":].to_numpy().T
     error = math.sqrt(share @ (risk - observed) ** 2)
     noise = share * np.maximum(risk * (1 - risk), observed * (1 - observed)) / effective_rows

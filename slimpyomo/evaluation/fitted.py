@@ -20,13 +20,20 @@ def unwrap(model: Any, X: Any = None) -> tuple[Any, Any]:
 
 
 def card_of(model: Any) -> Card:
+    if (card := _card_in(model)) is None:
+        name = type(unwrap(model)[0]).__name__
+        raise InputError(f"This {name} holds no card. Pass a card, a result, or a fitted slimpyomo estimator.")
+    return card
+
+
+def holds_a_card(model: Any) -> bool:
+    return _card_in(model) is not None
+
+
+def _card_in(model: Any) -> Card | None:
     model = unwrap(model)[0]
-    for card in (model, *(getattr(model, name, None) for name in ("scorecard", "scorecard_", "rule_set", "rule_set_"))):
-        if isinstance(card, Card):
-            return card
-    raise InputError(
-        f"This {type(model).__name__} holds no card. Pass a card, a result, or a fitted slimpyomo estimator."
-    )
+    held = (getattr(model, name, None) for name in ("scorecard", "scorecard_", "rule_set", "rule_set_"))
+    return next((card for card in (model, *held) if isinstance(card, Card)), None)
 
 
 def result_of(model: Any) -> Result | RuleResult | None:

@@ -12,6 +12,7 @@ from scipy.special import logit
 
 from slimpyomo.cards.card import Card
 from slimpyomo.cards.scorecard import Scorecard
+from slimpyomo.evaluation.lending import scores_of
 from slimpyomo.evaluation.scoring import Evaluation
 
 
@@ -42,6 +43,20 @@ def flagging(evaluation: Evaluation, total: float | None) -> Evaluation:
         cards=cards,
         predictions=rows.assign(flagged=rows["total"].round(10) > ends[rows["fold"]]),
     )
+
+
+def on_the_scale_of(card: Card, evaluation: Evaluation) -> Evaluation:
+    """Give the evaluated cards a lender's scale, and any cutoff: each fold then approves from the same score."""
+    if not isinstance(card, Scorecard) or card.credit is None or not evaluation.cards[0]._gives_risks:
+        return evaluation
+    folds: Any = evaluation.cards
+    cards = tuple(replace(one, credit=card.credit) for one in folds)
+    evaluation = replace(evaluation, cards=cards)
+    if card.cutoff is None or (evaluation.gaps and "flagged" in evaluation.predictions):  # a block has set each fold's
+        return evaluation
+    is_refused = scores_of(evaluation) < card.cutoff - 1e-8
+    cards = cards if evaluation.gaps else (cards[0].with_cutoff(card.cutoff),)
+    return replace(evaluation, cards=cards, predictions=evaluation.predictions.assign(flagged=is_refused))
 
 
 def with_headline(evaluation: Evaluation) -> Evaluation:

@@ -1,6 +1,7 @@
 """Measures of scored rows, each with an interval that needs no resampling.
 
-The rows are a frame as in `Evaluation.predictions`. A row is the unit of sampling, whatever its weight.
+The rows are a frame as in `Evaluation.predictions`. The unit of sampling is a row, whatever its weight, or else
+all the rows that belong `together`.
 """
 
 from collections.abc import Callable, Mapping
@@ -14,7 +15,7 @@ from slimpyomo.data.concordance import pairs_of
 from slimpyomo.evaluation.calibration import calibration_error, calibration_line
 from slimpyomo.evaluation.censoring import allowing_for_losses, standing_in
 from slimpyomo.evaluation.intervals import Statistic, effective_rows, share
-from slimpyomo.evaluation.pooling import ranking_column, weights_by
+from slimpyomo.evaluation.pooling import ranking_column, summed_by_group, weights_by
 from slimpyomo.outcomes.base import CALIBRATION, Outcome
 
 TITLES = {
@@ -44,7 +45,7 @@ def as_table(found: Mapping[str, Statistic], level: float) -> pd.DataFrame:
 
 
 def statistics(rows: pd.DataFrame, outcome: Any) -> dict[str, Statistic]:
-    """Work out the measures that the outcome names. The influences are by row, among those that have weight."""
+    """Work out the measures that the outcome names. The influences are by unit, among those with weight."""
     rows = rows[rows["weight"] > 0]
     known, allowed = standing_in(rows), allowing_for_losses(rows)
     positive, weight, own_weight = known["positive"].to_numpy(), known["weight"].to_numpy(), rows["weight"].to_numpy()
@@ -65,7 +66,11 @@ def statistics(rows: pd.DataFrame, outcome: Any) -> dict[str, Statistic]:
         "sensitivity": lambda: _mean(outcome.flags_in(rows), weight * positive),
         "specificity": lambda: _mean(~outcome.flags_in(rows), weight * ~positive),
     }
-    return {name: ways[name]() for name in outcome.measures if "risk" in rows or name not in CALIBRATION}
+    found = {name: ways[name]() for name in outcome.measures if "risk" in rows or name not in CALIBRATION}
+    return {
+        name: one if one.influence is None else one._replace(influence=summed_by_group(rows, one.influence))
+        for name, one in found.items()
+    }
 
 
 def auc(rows: pd.DataFrame) -> Statistic:

@@ -12,17 +12,19 @@ from slimpyomo.cards.card import Card
 from slimpyomo.cards.columns import Column
 from slimpyomo.cards.score_forms import span
 from slimpyomo.cards.staged_card import StagedCard
-from slimpyomo.data.columns import Floats
+from slimpyomo.data.columns import Floats, as_frame
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.data.targets import read_weights
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.intervals import effective_rows
+from slimpyomo.evaluation.sample import group_column
 from slimpyomo.warning_classes import CardWarning
 
 NOTICEABLE_PSI, LARGE_PSI = 0.1, 0.25  # by the custom of credit scoring
 _CHANCE_OF_A_FALSE_ALARM = 0.01
-_MOST_TOTALS = 30
+_LEVELS = ["stable", "moderate", "large"]
+_MOST_TOTALS, _MOST_PERIODS = 30, 400
 _ROWS_IN_AN_EMPTY_BIN = 0.5
 
 
@@ -32,7 +34,7 @@ class _Shift(NamedTuple):
     risk: float = np.nan
 
 
-def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
+def drift(model: Any, X: Any, *, sample_weight: Any = None, by: Any = None) -> pd.DataFrame:
     """Compare new rows with the training rows, by their total and by each column on the card. No labels are needed.
 
     Parameters
@@ -42,6 +44,8 @@ def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
         A row with a gap that the card would refuse counts under "no total", and under "missing" in that column.
     sample_weight : array-like, optional
         The weights of the new rows. The training rows count with the weights that they were fitted with.
+    by : str or array-like, optional
+        Each row's period, or the column that holds it. The table is then indexed by period first.
 
     Returns
     -------
@@ -49,6 +53,7 @@ def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
         A line for "total" and for each column: the population stability index `psi` over the printed bins; the
         `p_value` of so large an index by chance; `alarm`, if the index is 0.25 or more and the p-value under 0.01;
         `points_shift`, the change in mean points; and for the total, `risk_shift`, the change in mean risk.
+        `level` is "stable" under 0.1, "moderate" under 0.25, and else "large".
         ``attrs["counts"]`` has the weight of the training and of the new rows in each bin.
 
     Examples
@@ -69,11 +74,41 @@ def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
         )
     if not len(frame := card._frame(unwrap(model, X)[1])):
         raise InputError("X has no rows. Pass some.")
-    columns = {name: RawColumn(name, frame[name]) for name in card.inputs}
     weights = read_weights(sample_weight, len(frame))
     if uncounted := [name for name, column in card._columns.items() if not _has_its_weights(card, column)]:
         message = f"The card was saved without counts for {list_some(uncounted)}. slimpyomo.recalibrate adds them."
         warnings.warn(message, CardWarning, stacklevel=2)
+    if by is None:
+        return _compared(card, frame, weights)
+    periods = _periods(group_column(by, as_frame(X, needed=())))
+    tables = {
+        period: _compared(card, frame[rows], weights[rows]) for period, rows in periods.items() if weights[rows].any()
+    }
+    counts = {period: table.attrs.pop("counts") for period, table in tables.items()}
+    table = pd.concat(tables, names=[by if isinstance(by, str) else "period", None])
+    table.attrs["counts"] = counts
+    return table
+
+
+def _periods(column: RawColumn) -> dict[Any, np.ndarray]:
+    """Return each period's rows, in order. Text such as "Jan" has none of its own, so it keeps that of the table."""
+    if column.missing.any():
+        raise InputError(
+            f"The period is missing in row {column.first_row(column.missing)}. Fill it in, or drop the row."
+        )
+    values = column.series
+    is_text = not isinstance(values.dtype, pd.CategoricalDtype) and pd.api.types.infer_dtype(values).startswith(
+        ("string", "mixed")
+    )
+    is_year_first = is_text and values.astype(str).str.fullmatch(r"\d{4}(\D?(\d\d|[QH]\d))*").all()
+    codes, periods = pd.factorize(values.astype(str) if is_text else values, sort=not is_text or is_year_first)
+    if len(periods) > _MOST_PERIODS:
+        raise InputError(f"There are {len(periods):,} periods, and the limit is {_MOST_PERIODS}. Pool them by month.")
+    return {period: codes == k for k, period in enumerate(periods)}
+
+
+def _compared(card: Card, frame: pd.DataFrame, weights: Floats) -> pd.DataFrame:
+    columns = {name: RawColumn(name, frame[name]) for name in card.inputs}
     shifts = {"total": _of_total(card, frame, columns, weights)}
     for name, column in columns.items():
         shifts["total (column)" if name == "total" else name] = _of_column(card, card._columns[name], column, weights)
@@ -84,6 +119,7 @@ def drift(model: Any, X: Any, *, sample_weight: Any = None) -> pd.DataFrame:
     table = pd.DataFrame([_index(shift.counts, sizes) for shift in shifts.values()], list(shifts), ["psi", "p_value"])
     table["alarm"] = (table["psi"] >= LARGE_PSI) & (table["p_value"] < _CHANCE_OF_A_FALSE_ALARM)
     table[["points_shift", "risk_shift"]] = [shift[1:] for shift in shifts.values()]
+    table["level"] = pd.cut(table["psi"], [-np.inf, NOTICEABLE_PSI, LARGE_PSI, np.inf], right=False, labels=_LEVELS)
     table.attrs["counts"] = {name: shift.counts.to_dict("index") for name, shift in shifts.items()}
     return table
 

@@ -17,6 +17,7 @@ from slimpyomo.data.targets import read_weights
 from slimpyomo.drivers.unproved import UnprovedWarning
 from slimpyomo.errors import InputError, SlimPyomoError
 from slimpyomo.estimators.base import CardEstimator
+from slimpyomo.estimators.recipe import NARROW_GAP
 from slimpyomo.estimators.training import Setting
 from slimpyomo.evaluation.fitted import card_of, result_of, unwrap
 from slimpyomo.evaluation.sample import Positions, Sample
@@ -48,7 +49,7 @@ def fit_all(fits: Sequence[Fit], sample: Sample, n_jobs: int | None) -> list[Any
         names = [fit.name for fit, (_, caught) in zip(fits, done, strict=True) if (category, message) in caught]
         warnings.warn(message if len(names) == len(fits) else f"In {names[0]}: {message}", category, stacklevel=3)
     fitted = [estimator for estimator, _ in done]
-    if gaps := list(filter(None, map(unproved_gap, fitted))):
+    if (gaps := list(filter(None, map(unproved_gap, fitted)))) and max(gaps) > NARROW_GAP:
         warnings.warn(
             f"{len(gaps)} of {len(fits)} fits ended unproved, with gaps up to {max(gaps):.1%}. "
             "Raise time_limit, or ask for a smaller card.",

@@ -19,8 +19,9 @@ def score(model: Any, sample: Sample, card: Card | None = None) -> pd.DataFrame:
     card = card or card_of(model)
     total = card.total(unwrap(model, sample.X)[1])
     weight = 1.0 if sample.weight is None else sample.weight
-    columns = happened(card, sample) | {"weight": weight, "fold": 0, "total": total} | _forecasts(card, total)
+    columns = happened(card, sample) | {"weight": weight, "fold": 0, "total": total} | forecasts(card, total)
     columns |= {} if sample.group is None else {"group": sample.group}
+    columns |= {} if sample.together is None else {"together": sample.together}
     return card._outcome.at(pd.DataFrame(columns, index=sample.index))
 
 
@@ -45,7 +46,7 @@ def happened(card: Card, sample: Sample) -> dict[str, Any]:
     return card._outcome.happened(sample.y, sample.time)
 
 
-def _forecasts(card: Card, total: Floats) -> dict[str, Any]:
+def forecasts(card: Card, total: Floats) -> dict[str, Any]:
     if not isinstance(card, YesNoCard):
         return card._outcome.forecasts(card._outputs(total))
     if not isinstance(card, Scorecard) or not card._gives_risks:

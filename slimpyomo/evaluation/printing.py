@@ -10,11 +10,14 @@ from slimpyomo.cards.card import Card
 from slimpyomo.cards.layout import Grid
 from slimpyomo.cards.scorecard import Scorecard
 from slimpyomo.data.raw import spelling
+from slimpyomo.estimators.recipe import NARROW_GAP
+from slimpyomo.evaluation.intervals import Statistic
 from slimpyomo.evaluation.measures import TITLES, measure
 from slimpyomo.outcomes.base import Outcome
 
 _AT_EVERY_STAGE = ("concordance", "error")
 _NOT_BY_SUBGROUP = ("gini", "ks", "calibration_intercept")
+_AGAINST_A_CHALLENGER = ("concordance", "auc", "gini", "ks", "brier", "observed_expected", "slope")
 _MOST_SIDE_BY_SIDE = 3
 
 
@@ -49,6 +52,20 @@ def side_by_side(tables: Mapping[str, pd.DataFrame]) -> list[Grid]:
     ]
 
 
+def challenger_grid(name: str, ours: Mapping[str, Statistic], theirs: Mapping[str, Statistic], stage: str) -> Grid:
+    """Rates of flagging are left out, since the two need not flag at the same risk."""
+    lines = [
+        [
+            f"{title}, {stage}" if stage and key not in _AT_EVERY_STAGE else title,
+            *(_figures(one[key].value, 0, 0)[0] for one in (ours, theirs)),
+            *_figures(*ours[key].less(theirs[key]).estimate(0.95)),
+        ]
+        for key, title in TITLES.items()
+        if key in ours and key in _AGAINST_A_CHALLENGER
+    ]
+    return Grid(["Measure", "Card", name, "Difference", "95% interval"], lines, labels=1)
+
+
 def subgroup_grid(groups: Mapping[object, pd.DataFrame], outcome: Outcome, name: str | None) -> Grid:
     lines = []
     for group, rows in groups.items():
@@ -65,8 +82,12 @@ def notes(rows: pd.DataFrame, cards: Sequence[Card], gaps: Sequence[float]) -> l
         if "flagged" in rows:
             is_one = len(cards) == 1
             flagged = f"a total of {card.decision_total:.10g} or more" if is_one else "at each fold's own total"
+            if card.cutoff is not None and is_one:
+                flagged = f"a score under {card.cutoff:.6g}"
         found.append(f"Error rate, sensitivity and specificity are for flagging {flagged}.")
-    if any(gaps):
+    if "together" in rows:
+        found.append(f"The intervals allow for rows that belong together, in {rows['together'].nunique():,} groups.")
+    if max(gaps, default=0) > NARROW_GAP:
         found.append(
             f"{np.count_nonzero(gaps)} of the {len(gaps)} fits ended unproved, with gaps up to {max(gaps):.1%}. "
             "Their cards may differ from proved ones, which biases these figures. Give the folds more time."

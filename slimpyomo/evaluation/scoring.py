@@ -14,6 +14,7 @@ from slimpyomo.data.raw import RawColumn, categories, category_key, spelling
 from slimpyomo.errors import InputError, suggest
 from slimpyomo.evaluation import printing
 from slimpyomo.evaluation.calibration import calibration_groups
+from slimpyomo.evaluation.challengers import Challenger, named, read_challenger
 from slimpyomo.evaluation.fitted import card_of, unwrap
 from slimpyomo.evaluation.intervals import checked_level, wilson
 from slimpyomo.evaluation.measures import measure
@@ -34,7 +35,7 @@ class Evaluation(layout.Printable):
     ----------
     predictions : DataFrame
         A line for each row of X: `positive`, `weight`, `fold`, `total` and `margin`, which is
-        ``scale * (total + intercept)``. Risk scores add `risk`, and subgroups add `group`.
+        ``scale * (total + intercept)``. Risk scores add `risk`, subgroups add `group`, and groups `together`.
         For a rule set, `total` counts the rules that hold, and `margin` is above 0 where it predicts positive.
         A decision total adds `flagged`. For survival and grades, `positive`, `risk` and `margin` are those of the
         horizon or grade chosen with `at`, and there is a column for each of the card's probabilities.
@@ -65,6 +66,7 @@ class Evaluation(layout.Printable):
     _table: Any = None  # the scored rows of X, which a report describes
     _refits: pd.DataFrame | None = None  # each fold's forecast for every row
     _prints_groups: bool = True
+    _challengers: tuple[tuple[str, Challenger], ...] = ()  # with their names
 
     def metrics(self, level: float = 0.95) -> pd.DataFrame:
         """Measure the card on these rows.
@@ -121,14 +123,37 @@ class Evaluation(layout.Printable):
         """
         if isinstance(by, float):
             raise InputError(f"subgroups takes the subgroups first. For the coverage, write level={by}.")
+        groups, level = _by_group(self._grouped(by)), checked_level(level)
+        return pd.concat(
+            {group: measure(rows, self._outcome, level) for group, rows in groups.items()}, names=["group"]
+        )
+
+    def against(self, challengers: Any) -> "Evaluation":
+        """Set other models beside the card, in the printout, the plots and the report.
+
+        Parameters
+        ----------
+        challengers : challenger or mapping
+            One, or several by name, each as in `compare`. A cross-validation takes no fitted model, which may have
+            seen its rows: give that model's held-out risks.
+
+        Returns
+        -------
+        Evaluation
+            A new one, of the same rows.
+        """
+        table = self.predictions[[]] if self._table is None else self._table
+        added = {
+            name: read_challenger(given, table, self.predictions, self.cards[0], may_be_fitted=not self.gaps)
+            for name, given in named(challengers).items()
+        }
+        return replace(self, _challengers=tuple((dict(self._challengers) | added).items()))
+
+    def _grouped(self, by: Any) -> pd.DataFrame:
         if by is None and "group" not in self.predictions:
             raise InputError("This evaluation has no subgroups. Name a column, as in subgroups('sex').")
         table = self.predictions[[]] if self._table is None else as_frame(self._table)
-        rows = self.predictions if by is None else self.predictions.assign(group=categories(group_column(by, table)))
-        by_group = {
-            group: measure(members, self._outcome, checked_level(level)) for group, members in _by_group(rows).items()
-        }
-        return pd.concat(by_group, names=["group"])
+        return self.predictions if by is None else self.predictions.assign(group=categories(group_column(by, table)))
 
     def calibration_table(self, level: float = 0.95) -> pd.DataFrame:
         """Set the observed rate beside the predicted risk at each total.
@@ -185,6 +210,11 @@ class Evaluation(layout.Printable):
             *printing.measure_grids(rows, outcome),
             *printing.notes(rows, self.cards, self.gaps),
         ]
+        for name, challenger in self._challengers:
+            parts += [
+                printing.challenger_grid(name, *challenger.measured(rows, outcome), self._stage),
+                *challenger.notes(name),
+            ]
         if "group" in rows and self._prints_groups:
             parts.append(printing.subgroup_grid(_by_group(rows), outcome, self.grouped_by))
         return parts
@@ -202,7 +232,9 @@ def _check_subgroups(rows: pd.DataFrame) -> None:
         )
 
 
-def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None) -> Evaluation:
+def evaluate(
+    model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: Any = None, together: Any = None
+) -> Evaluation:
     """Score rows with a fitted card, for measures, the threshold table and plots.
 
     Parameters
@@ -214,6 +246,8 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     sample_weight : array-like, optional
     groups : array-like or str, optional
         Each row's subgroup, or the name of the column of X that holds it.
+    together : array-like or str, optional
+        Likewise what rows belong together, such as one patient's visits. The intervals then allow for that.
 
     Returns
     -------
@@ -230,7 +264,7 @@ def evaluate(model: Any, X: Any, y: Any, *, sample_weight: Any = None, groups: A
     >>> ev.evaluate(score, X[300:], y[300:] > 140).metrics().loc["auc"].round(2).to_dict()
     {'estimate': 0.79, 'low': 0.71, 'high': 0.85}
     """
-    sample = Sample.read(X, y, sample_weight, groups)
+    sample = Sample.read(X, y, sample_weight, groups, together)
     card, predictions = card_of(model), score(model, sample)
     _check_subgroups(predictions)
     for horizon in card._outcome.horizons[:1]:

@@ -13,7 +13,7 @@ from slimpyomo.errors import InputError
 from slimpyomo.evaluation.censoring import with_known_outcome
 from slimpyomo.evaluation.fitted import card_of
 from slimpyomo.evaluation.intervals import checked_level, wilson
-from slimpyomo.evaluation.pooling import weights_by
+from slimpyomo.evaluation.pooling import design_effect, weights_by
 from slimpyomo.evaluation.scoring import Evaluation
 
 
@@ -35,7 +35,8 @@ def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
 
     Notes
     -----
-    Risk scores also have the `risk` at each total. Totals from different folds cannot be compared, so for
+    Risk scores also have the `risk` at each total, and any credit `score`.
+    Totals from different folds cannot be compared, so for
     cross-validation the first column is `margin`, which is ``scale * (total + intercept)``.
 
     Examples
@@ -58,7 +59,9 @@ def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
         table = pd.DataFrame({key: cutoffs})
         if "risk" in rows:
             table["risk"] = rows["risk"].groupby(place).first()
-        squares = weights_by(rows.assign(weight=rows["weight"] ** 2), rows[key].to_numpy())[1:3]
+        if key == "total" and "score" in source.cards[0]._formulas:
+            table["score"] = source.cards[0]._outputs(cutoffs)["score"]
+        squares = weights_by(rows.assign(weight=rows["weight"] ** 2 * design_effect(rows)), rows[key].to_numpy())[1:3]
         return table.join(rates(positives, negatives)).join(_intervals((positives, negatives), squares, level))
     card = card_of(source)
     if not card.bands or not isinstance(card, YesNoCard):
@@ -67,6 +70,8 @@ def threshold_table(source: Any, *, level: float = 0.95) -> pd.DataFrame:
     table = pd.DataFrame({"total": cutoffs})
     if isinstance(card, Scorecard) and card._gives_risks:
         table["risk"] = card.risk(cutoffs)
+    if "score" in card._formulas:
+        table["score"] = card._outputs(cutoffs)["score"]
     sides = positives, weights - positives
     intervals = _intervals(sides, sides, level)
     return table.join(rates(*sides)).join(intervals if (count == weights).all() else intervals * np.nan)

@@ -1,6 +1,7 @@
 """Plots of scored rows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,17 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from slimpyomo.cards.score_forms import span
 from slimpyomo.data.checks import integer
-from slimpyomo.data.follow_up import kaplan_meier
+from slimpyomo.data.follow_up import incidence
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation.calibration import calibration_groups
-from slimpyomo.evaluation.censoring import with_known_outcome
+from slimpyomo.evaluation.censoring import follow_up_of, with_known_outcome
+from slimpyomo.evaluation.challengers import Challenger
 from slimpyomo.evaluation.intervals import wilson
 from slimpyomo.evaluation.measures import auc
 from slimpyomo.evaluation.plots.axes import GUIDE, axes_for, unit_square, with_legend
@@ -51,7 +56,11 @@ def plot_reliability(evaluation: Evaluations, ax: Axes | None = None) -> Axes:
     >>> held_out = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3)
     >>> ev.plot_reliability(held_out).figure.savefig("calibration.png")
     """
-    named = {name: _risks(one, "A reliability plot") for name, one in _named(evaluation).items()}
+    named = {name: one.predictions for name, one in _named(evaluation).items() if "risk" in _rows(one)}
+    if not named or len(named) < (len(evaluation) if isinstance(evaluation, Mapping) else 0):
+        raise InputError(
+            "A reliability plot needs a risk score, but this card only says yes or no. Use plot_roc instead."
+        )
     ax = unit_square(ax, "Predicted risk", "Observed risk")
     for name, rows in named.items():
         risk, observed, count = (
@@ -61,7 +70,7 @@ def plot_reliability(evaluation: Evaluations, ax: Axes | None = None) -> Axes:
         ax.errorbar(
             risk, observed, np.abs([observed - low, high - observed]), fmt="o-", ms=4, elinewidth=0.8, label=name
         )
-    return with_legend(ax, "upper left") if isinstance(evaluation, Mapping) else ax
+    return with_legend(ax, "upper left") if list(named) != [""] else ax
 
 
 def plot_roc(source: Evaluations | pd.DataFrame, ax: Axes | None = None) -> Axes:
@@ -89,6 +98,8 @@ def plot_roc(source: Evaluations | pd.DataFrame, ax: Axes | None = None) -> Axes
     >>> held_out = ev.cross_validate(sp.RiskScoreClassifier(2), X, y > 140, cv=3)
     >>> ev.plot_roc(held_out).figure.savefig("roc.png")
     """
+    if isinstance(source, Evaluation) and source._challengers:
+        source = _named(source)
     if isinstance(source, Mapping):
         curves = [
             _mean_curve(f"{name}: {auc(_rows(one)).value:.3f}", _rows(one)) for name, one in _named(source).items()
@@ -139,13 +150,14 @@ def plot_decision_curve(evaluation: Evaluations, ax: Axes | None = None) -> Axes
     thresholds, named = np.arange(1, 100) / 100, _named(evaluation)
     odds, ax, rates_of_events = thresholds / (1 - thresholds), axes_for(ax), dict[float, Any]()
     for name, rows in ((name, _rows(one)) for name, one in named.items()):
-        risk = rows["risk"] if "risk" in rows else 1.0 * (rows["margin"] > 0)
+        risk = rows.get("risk", rows.get("fitted_risk", 1.0 * (rows["margin"] > 0)))
+        name = f"{name}, calibrated here" if "fitted_risk" in rows else name
         risks, *sides, _ = weights_by(rows, risk.to_numpy())
         caught, alarms = (np.append(side[::-1].cumsum()[::-1], 0) / rows["weight"].sum() for side in sides)
         first = np.searchsorted(risks, thresholds)
         (line,) = ax.plot(thresholds, caught[first] - odds * alarms[first], label=name or "Card", zorder=3)
-        rates_of_events.setdefault(round(caught[0], 12), line.get_color())
-    for k, (rate, colour) in enumerate(rates_of_events.items()):
+        rates_of_events.setdefault(round(caught[0], 3), (caught[0], line.get_color()))
+    for k, (rate, colour) in enumerate(rates_of_events.values()):
         style = GUIDE | ({"color": colour} if len(rates_of_events) > 1 else {})
         ax.plot(thresholds, rate - odds * (1 - rate), label=None if k else "Flag all", **style)
     ax.axhline(0, color="0.2", linewidth=1, label="Flag none")
@@ -157,6 +169,8 @@ def plot_decision_curve(evaluation: Evaluations, ax: Axes | None = None) -> Axes
 
 def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups: int = 5) -> Axes:
     """Draw the Kaplan-Meier risk over time by total, and as rings, the card's mean risk at each horizon.
+
+    Under competing events, the curves are Aalen and Johansen's.
 
     Parameters
     ----------
@@ -190,11 +204,11 @@ def plot_kaplan_meier(evaluation: Evaluation, ax: Axes | None = None, *, groups:
     place = pooled_places(rows, rows[key].to_numpy(), integer(groups, "groups", 1, 20))
     horizons, ax = card._outcome.stages_in(rows), axes_for(ax)
     for k, group in reversed(list(rows.groupby(place))):
-        times, survival, _ = kaplan_meier(*(group[name].to_numpy() for name in ("time", "event", "weight")))
+        times, risks = incidence(follow_up_of(group))
         shown = np.unique(np.linspace(0, len(times) - 1, _MOST_STEPS).astype(int))
         label = f"{span(form.format(group[key].min() + 0), form.format(group[key].max() + 0))} ({len(group):,})"
         colour = colormaps["plasma"](0.85 * k / max(place.max(), 1))
-        ax.step([0, *times[shown]], [0, *1 - survival[shown]], where="post", color=colour, label=label)
+        ax.step([0, *times[shown]], [0, *risks[shown]], where="post", color=colour, label=label)
         predicted = [np.average(group[f"risk_by_{horizon}"], weights=group["weight"]) for horizon in horizons]
         ax.plot(horizons, predicted, "o", color=colour, fillstyle="none", clip_on=False)
     ax.set(ylabel="Risk of the event", xlim=(0, 1.05 * horizons[-1]), ylim=(0, 1))
@@ -246,6 +260,10 @@ def _path_curves(path: pd.DataFrame) -> list[_Curve]:
 
 
 def _named(evaluations: Evaluations) -> dict[str, Evaluation]:
+    """An evaluation that is drawn alone brings its challengers."""
+    if isinstance(evaluations, Evaluation) and evaluations._challengers:
+        others = {name: _as_evaluation(one, evaluations) for name, one in evaluations._challengers}
+        evaluations = {"Card": replace(evaluations, _challengers=())} | others
     if not isinstance(evaluations, Mapping):
         return {"": evaluations}
     if not evaluations:
@@ -259,7 +277,15 @@ def _rows(evaluation: Evaluation) -> pd.DataFrame:
     return with_known_outcome(evaluation.predictions)
 
 
-def _risks(evaluation: Evaluation, what: str) -> pd.DataFrame:
-    if "risk" not in _rows(evaluation):
-        raise InputError(f"{what} needs a risk score, but this card only says yes or no. Use plot_roc instead.")
-    return evaluation.predictions
+def _as_evaluation(challenger: Challenger, beside: Evaluation) -> Evaluation:
+    """A mere score gets the risks of a logistic curve on these rows, in `fitted_risk`, for the decision curve."""
+    rows = challenger.beside(beside.predictions, beside._outcome)[1]
+    if challenger.is_a_score and (known := with_known_outcome(rows))["positive"].nunique() == 2:
+        curve = make_pipeline(StandardScaler(), LogisticRegression(C=1e4))
+        curve.fit(
+            known[["total"]],
+            known["positive"],
+            logisticregression__sample_weight=known["weight"] / known["weight"].mean(),
+        )
+        rows = rows.assign(fitted_risk=curve.predict_proba(rows[["total"]])[:, 1])
+    return replace(beside, predictions=rows, _challengers=())
