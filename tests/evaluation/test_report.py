@@ -21,47 +21,16 @@ from tests.data.cohorts import DECIDING, TRUE_GRADES, TRUE_SURVIVAL, cohort, gra
 from tests.evaluation.examples import TRUE_CARD, clinic, small_estimator
 
 X, y = clinic(300)
-_OFFLINE = ("gpu", "quic", "background-networking", "component-update", "sync")
 
 # Does to each labelled input what a person would, and reads the answer.
 _FILL_IN = """cases => cases.map(values => {
   for (const label of document.querySelectorAll("#calculator label")) {
-    const input = label.querySelector("input, select");
-    input.value = values[label.querySelector(".name").textContent][input.type === "number" ? "number" : "bin"];
+    const input = label.control;
+    input.value = values[label.textContent][input.tagName === "INPUT" ? "typed" : "bin"];
     input.dispatchEvent(new Event("input", {bubbles: true}));
   }
   return ["#total", "#risk", "#prediction, #decision"].map(ids => document.querySelector(ids)?.textContent);
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    with api.sync_playwright() as playwright:
-        flags = ["--no-first-run", *(f"--disable-{feature}" for feature in _OFFLINE)]
-        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def open_report(browser, tmp_path):
-    """Write a report and open it. It may raise no error, and ask for no other file."""
-    page, path, faults = browser.new_page(), tmp_path / "report.html", []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith((path.as_uri(), "data:")) or faults.append(request.url))
-
-    def open_report(*arguments, **options):
-        write_report(path, *arguments, **options)
-        page.goto(path.as_uri())
-        return page
-
-    yield open_report
-    page.close()
-    assert faults == []
 
 
 def table_in(page, selector):
@@ -72,13 +41,14 @@ def table_in(page, selector):
 
 
 def answers_of(card, rows):
-    """For each row and column: the place of its bin in the calculator's list, and its value as a number."""
+    """For each row and column: the place of its bin in the calculator's list, and its value or that bin's label."""
     columns = {}
     for name, column in card._columns.items():
         values = RawColumn(name, rows[name])
-        numbers = values.numbers.tolist() if column.is_number else [0] * len(rows)
         places = [column.bins.index(column.all_bins[k]) for k in column.place(values)]
-        columns[name] = [{"bin": k, "number": x} for k, x in zip(places, numbers, strict=True)]
+        numbers = np.where(np.arange(len(rows)) % 4 < 3 + column.is_number, values.readable_numbers, np.nan).tolist()
+        typed = [column.bins[k].label if np.isnan(x) else repr(x) for k, x in zip(places, numbers, strict=True)]
+        columns[name] = [{"bin": k, "typed": text} for k, text in zip(places, typed, strict=True)]
     return pd.DataFrame(columns).to_dict("records")
 
 
@@ -134,10 +104,11 @@ def test_the_calculator_agrees_on_orders_codes_and_groups(open_report):
 def test_a_column_is_one_question_and_none_is_answered_beforehand(open_report):
     cuts = {str(cut): cut for cut in (sp.Cut("age", ">=", 40), sp.Cut("age", "<", 60))}
     page = open_report(sp.RuleSet([list(cuts)], cuts=cuts))
-    assert page.locator("option").all_text_contents() == ["", "under 40", "40 to under 60", "60 or more"]
+    assert page.locator("option").all_text_contents() == ["under 40", "40 to under 60", "60 or more"]
     assert page.inner_text("#prediction") == ""
-    page.get_by_label("age").select_option(label="40 to under 60")
-    assert page.inner_text("#prediction") == "1"
+    for typed, shown in (("40 to under 60", "1"), ("60", "0"), ("59.9", "1"), ("59,9", ""), ("missing", "")):
+        page.get_by_label("age").fill(typed)
+        assert page.inner_text("#prediction") == shown
 
 
 def test_an_empty_number_gives_no_answer(open_report):
@@ -157,7 +128,7 @@ def test_a_fitted_estimator_is_reported_in_full(open_report, tmp_path):
     page = open_report(estimator.fit(rows, y), rows, y, held_out=held_out)
     assert_calculator_agrees(page, estimator.scorecard_, rows)
     assert table_in(page, "#certificate")["Lower bound"] == [f"{estimator.result_.lower_bound:.6f}"]
-    assert "AtMost(n=1, features=('age', 'site'))" in page.inner_text("#certificate")
+    assert "At most 1 of these features are on the card. The features: age, site." in page.inner_text("#certificate")
     assert table_in(page, "#held-out")["AUC"][0] == f"{held_out.metrics().loc['auc', 'estimate']:.3f}"
     data, gaps = table_in(page, "#data"), rows["age"].isna()
     assert data["age"][3].startswith(f"{rows['age'][y == 'yes'].median():g} (")
@@ -180,7 +151,7 @@ def test_a_result_on_numbers_gets_fields_for_them(open_report):
     rows = pd.DataFrame({"decades": X["age"] // 10, "smokes": X["smoking"] == "current"})
     result = sp.solve(riskslim_mip(sp.Dataset(rows, y), scale=0.5), n_jobs=1, verbose=False)
     page = open_report(result)
-    assert [page.get_by_label(name).evaluate("input => input.type") for name in rows] == ["number", "select-one"]
+    assert [page.get_by_label(name).evaluate("input => input.type") for name in rows] == ["text", "select-one"]
     assert_calculator_agrees(page, result.scorecard, rows)
 
 
@@ -266,8 +237,8 @@ def test_one_report_holds_folds_the_bootstrap_and_named_cohorts(open_report):
     )
     assert f"{new['age'][labels == 'yes'].median():g} (" in text
     assert f"{held_out['Bootstrap']['corrected']['auc']:.3f}" in text
-    second = sp.alternatives(estimator.build_model(X, y), 2)[1]
-    assert table_in(page, "#certificate")["2"][1:] == [f"{second.objective - estimator.result_.objective:+.6f}", "yes"]
+    second = sp.alternatives(estimator.build_model(X, y), 2, by="sources")[1]
+    assert table_in(page, "#near-equal")["Cost"][1] == f"{second.objective / estimator.result_.objective - 1:+.2%}"
 
 
 def test_a_rare_outcome_is_flagged_from_its_mean_risk(open_report):

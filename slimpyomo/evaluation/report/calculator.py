@@ -5,6 +5,7 @@ from typing import Any
 
 from slimpyomo.cards.bands import Band, coarsen
 from slimpyomo.cards.card import Card, YesNoCard
+from slimpyomo.cards.columns import Column
 from slimpyomo.cards.layout import counted, percent_seen
 from slimpyomo.cards.points_card import PointsCard
 from slimpyomo.cards.rule_set import RuleSet
@@ -20,10 +21,7 @@ def describe_calculator(card: Card) -> dict[str, Any]:
     columns = columns_in_order(card) if isinstance(card, PointsCard) else list(card._columns.values())
     outputs = _outputs(card)
     model: dict[str, Any] = {
-        "columns": [
-            {"lines": list(column.lines) or [column.name], "bins": [[one.points, one.met] for one in column.bins]}
-            for column in columns
-        ],
+        "columns": list(map(_as_input, columns)),
         "outputs": {name: _as_json(formula) for name, (_, formula) in outputs.items()},
         "bands": [_band(band, card) for band in coarsen(card.bands, _MOST_BANDS, card._edges) if shows_totals(card)],
     }
@@ -32,6 +30,24 @@ def describe_calculator(card: Card) -> dict[str, Any]:
         model |= {"rules": list(zip(texts, card.rules, strict=True)), "isDnf": card.kind == "dnf"}
     titles = {name: title for name, (title, _) in outputs.items()}
     return {"columns": columns, "totals": shows_totals(card), "outputs": titles, "model": model}
+
+
+def _as_input(column: Column) -> dict[str, Any]:
+    """A column of numbers takes a value, which gets the first bin whose tests it passes. Any other takes a bin."""
+    compared = [cut for cut in column.lines.values() if cut.compares]
+    takes_values = column.is_number or bool(column.lines and column.per_unit)
+    takes_values |= any(cut.is_threshold and not cut.levels for cut in compared)
+    bins = column.bins if column.lines or column.is_yes_or_no else []
+    return {
+        "lines": list(column.lines) or [column.name],
+        "takesValues": takes_values,
+        "perUnit": 0 if column.is_yes_or_no else column.per_unit,
+        "bins": [
+            {"label": one.label, "kind": one.kind, "points": one.points, "met": one.met}
+            | {"tests": [[cut.test, [str(value).lower() for value in cut.values]] for cut in one.tests]}
+            for one in bins
+        ],
+    }
 
 
 def shows_totals(card: Card) -> bool:

@@ -13,12 +13,14 @@ from slimpyomo.cards.score_forms import span
 from slimpyomo.errors import InputError
 from slimpyomo.evaluation import plots, printing
 from slimpyomo.evaluation.measures import TITLES
+from slimpyomo.evaluation.report import lending
 from slimpyomo.evaluation.report.calculator import shows_totals
 from slimpyomo.evaluation.report.parts import Gallery, Heading, Part, picture
 from slimpyomo.evaluation.report.provenance import has_same_risks, raw_names
 from slimpyomo.evaluation.report.summary import describe_data
 from slimpyomo.evaluation.scoring import Evaluation
 from slimpyomo.evaluation.thresholds import threshold_table
+from slimpyomo.outcomes.survival import Survival
 
 Evidence: TypeAlias = Evaluation | pd.DataFrame  # the second from bootstrap_optimism
 
@@ -61,7 +63,9 @@ def describe_held_out(named: Mapping[str, Evidence], model: Any, card: Card, tra
             parts += _bootstrap(one, card)
             continue
         parts += [*_scored_by(one, card), *one._sections(), *([] if len(cohorts) > 1 else [_gallery(one, one)])]
-        parts += [*kaplan_meier(one), *_by_total(one), *_thresholds(one), *_stability(one)]
+        parts += [*([_gallery(one, one)] if len(cohorts) > 1 and one._challengers else []), *kaplan_meier(one)]
+        parts += [*(_for_a_lender(one, model, card) if is_a_lenders(card) else [*_by_total(one), *_thresholds(one)])]
+        parts += _stability(one)
         if same := next((other for other, rows in described.items() if _has_same_rows(one, rows, [])), None):
             parts.append(f"These are the rows that are described under {same}.")
         elif one._table is not None:
@@ -70,9 +74,21 @@ def describe_held_out(named: Mapping[str, Evidence], model: Any, card: Card, tra
     return parts
 
 
+def is_a_lenders(card: Card) -> bool:
+    return getattr(card, "credit", None) is not None
+
+
+def _for_a_lender(one: Evaluation, model: Any, card: Any) -> list[Part]:
+    is_a_cohort = not one.gaps and one._table is not None and card.bands and card.counts
+    stability = lending.population_stability(model, one) if is_a_cohort else []
+    return [*lending.gains(one), *lending.decision(one, card.cutoff), *stability]
+
+
 def kaplan_meier(evaluation: Evaluation) -> list[Part]:
-    caption = "Kaplan-Meier curves. The rings are the risks that the card gives."
-    return [picture(plots.plot_kaplan_meier, evaluation, caption, 6)] if evaluation._outcome.has_times else []
+    if not isinstance(outcome := evaluation._outcome, Survival):
+        return []
+    caption = f"{outcome.curve} curves. The rings are the risks that the card gives."
+    return [picture(plots.plot_kaplan_meier, evaluation, caption, 6)]
 
 
 def threshold_grid(source: Card | Evaluation) -> Grid:
@@ -81,10 +97,13 @@ def threshold_grid(source: Card | Evaluation) -> Grid:
     if len(table) > _MOST_THRESHOLDS:
         steps = np.linspace(0, 1, _MOST_THRESHOLDS)
         table = table.iloc[np.unique(np.searchsorted(1 - table["flagged"], steps).clip(max=len(table) - 1))]
-    keys, rows = [name for name in ("total", "risk") if name in table], []
+    keys, rows = [name for name in ("total", "score", "risk") if name in table], []
 
     def labels(line: Mapping[str, float]) -> list[str]:
-        return [percent_risk(line[name]) if name == "risk" else f"{line[name] + 0:.10g}" for name in keys]
+        return [
+            percent_risk(line[name]) if name == "risk" else f"{line[name] + 0:.{6 if name == 'score' else 10}g}"
+            for name in keys
+        ]
 
     for _, (line, *_) in groupby(table.to_dict("records"), key=lambda line: labels(line)[0]):  # tiny risks print alike
         rows.append([*labels(line), *("" if np.isnan(line[name]) else f"{line[name]:.1%}" for name in _RATES)])
@@ -126,7 +145,8 @@ def _gallery(source: plots.Evaluations, first: Evaluation) -> Gallery:
     if with_risks or "risk" in first.predictions:
         drawings.append((plots.plot_reliability, with_risks or source, "Reliability, with 95% intervals"))
     drawings.append((plots.plot_decision_curve, source, "Decision curve"))
-    key_lines = len(source) + 2 if isinstance(source, Mapping) else 0
+    curves = len(source) if isinstance(source, Mapping) else 1 + len(first._challengers)
+    key_lines = curves + 2 if curves > 1 else 0
     return Gallery([picture(plot, drawn, caption + _stage(first), 3.1, key_lines) for plot, drawn, caption in drawings])
 
 

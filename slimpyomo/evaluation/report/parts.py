@@ -22,6 +22,7 @@ class Picture(NamedTuple):
 
 class Gallery(NamedTuple):
     pictures: Sequence[Picture]
+    is_wide: bool = False  # two in a row, and not three
 
 
 Part = Section | Heading | Picture | Gallery

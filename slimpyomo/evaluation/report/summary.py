@@ -46,7 +46,9 @@ def describe_data(evaluation: Evaluation, raw_names: Mapping[str, str]) -> list[
     if (weight != 1).any():
         share = f"; weighted, {np.average(place, weights=weight):.1%} have the outcome" if outcome.has_events else ""
         facts.append(["Weights", f"{weight.min():g} to {weight.max():g}{share}"])
-    sides = {f"Outcome {label!r}": place == k for k, label in enumerate(card.classes)}
+    competes = rows["competing"].to_numpy() if "competing" in rows else np.zeros(len(rows), np.bool_)
+    sides = {f"Outcome {label!r}": (place == k) & ~competes for k, label in enumerate(card.classes)}
+    sides |= {"Competing event": competes} if competes.any() else {}
     return [
         Grid([], facts, 2),
         *_describe_columns(frame, sides if len(sides) <= _MOST_SIDES else {"All rows": place >= 0}, used, coded),

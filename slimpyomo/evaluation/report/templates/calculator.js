@@ -19,24 +19,40 @@ function write(id, text) {
   document.getElementById(id).textContent = text;
 }
 
-function chosenBins() {
-  return [...form.querySelectorAll("select")].map((select) => {
-    const { lines, bins } = model.columns[select.dataset.column];
-    const [points, met] = bins[select.value];
-    return { lines, points, met };
-  });
+const passes = {
+  ">=": (x, [edge]) => x >= Number(edge),
+  ">": (x, [edge]) => x > Number(edge),
+  "<=": (x, [edge]) => x <= Number(edge),
+  "<": (x, [edge]) => x < Number(edge),
+  "=": (x, values) => values.some((value) => x === Number(value)),
+  in: (x, values) => passes["="](x, values),
+  "not in": (x, values) => !passes["="](x, values),
+  present: () => true,
+  missing: () => false,
+};
+
+// Returns the points and the bin of one input, or nothing if it has no answer that the card can take.
+function answerOf(input) {
+  const { lines, bins, takesValues, perUnit } = model.columns[input.dataset.column];
+  const text = input.value.trim().toLowerCase();
+  const number = takesValues && /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/.test(text) ? Number(text) : NaN;
+  const fits = (kind) => bins.find((bin) => bin.kind === kind && bin.tests.every(([test, values]) => passes[test](number, values)));
+  let bin;
+  if (!takesValues) bin = bins[input.value];
+  else if (Number.isFinite(number)) bin = fits("special") ?? fits("value") ?? (bins.length ? undefined : { points: 0 });
+  else if (!perUnit) bin = bins.find(({ label }) => [text, `code ${text}`].includes(label.trim().toLowerCase()));
+  return bin && { ...bin, lines, points: bin.points + (perUnit ? perUnit * number : 0) };
 }
 
-function addPoints() {
-  const ofNumbers = [...form.querySelectorAll("input")].map((input) => input.dataset.points * input.valueAsNumber);
-  const total = [...chosenBins().map(({ points }) => points), ...ofNumbers].reduce((sum, points) => sum + points, 0);
+function addPoints(answers) {
+  const total = answers.reduce((sum, { points }) => sum + points, 0);
   const band = model.bands.find(({ low, high }) => low - 1e-9 <= total && total <= high + 1e-9);
   return [total, band ? band.remark : model.bands.length ? "No training row had this total." : ""];
 }
 
 // The total of a rule set is the number of its rules that hold.
-function applyRules() {
-  const isMet = new Map(chosenBins().flatMap(({ lines, met }) => lines.map((line, k) => [line, met[k]])));
+function applyRules(answers) {
+  const isMet = new Map(answers.flatMap(({ lines, met }) => lines.map((line, k) => [line, met[k]])));
   const deciding = model.rules.filter(([, conditions]) =>
     conditions.every(([line, holds]) => (isMet.get(line) === holds) === model.isDnf));
   const remark = deciding.map(([text]) => `${model.isDnf ? "Holds" : "Fails"}: ${text}.`).join(" ");
@@ -45,12 +61,19 @@ function applyRules() {
 }
 
 function update() {
-  if (!form.checkValidity()) {
+  const inputs = [...form.querySelectorAll("[data-column]")];
+  const answers = inputs.map(answerOf);
+  inputs.forEach((input, k) => {
+    input.setAttribute("aria-invalid", String(!answers[k] && input.value.trim() !== ""));
+    write(`points-${k}`, answers[k] && !model.rules ? String(Number(answers[k].points.toFixed(10))) : "");
+  });
+  if (answers.includes(undefined)) {
     form.querySelectorAll("dd output").forEach(({ id }) => write(id, ""));
-    write("remark", "Answer every item.");
+    const isUnread = form.querySelector("[aria-invalid=true]");
+    write("remark", isUnread ? "Type a number, with a point for its decimals, or choose a bin." : "Answer every item.");
     return;
   }
-  const [total, remark] = model.rules ? applyRules() : addPoints();
+  const [total, remark] = model.rules ? applyRules(answers) : addPoints(answers);
   write("total", String(Number(total.toFixed(10))));
   write("remark", remark);
   for (const [id, formula] of Object.entries(model.outputs)) {
