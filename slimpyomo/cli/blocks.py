@@ -15,14 +15,18 @@ from slimpyomo.errors import InputError, suggest
 ENTRY_POINT_GROUP = "slimpyomo.blocks"
 
 
-def read_blocks(path: Path, default: Binarizer) -> tuple[list[Any], Binarizer]:
-    """Return the file's blocks, and the default binarizer as its optional [Binarizer] table changes it."""
+def read_toml(path: Path, hint: str) -> dict[str, Any]:
     try:
-        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. To repeat a block, write [[Name]] each time.") from error
+        raise InputError(f"{path} is not valid TOML: {error}. {hint}") from error
+
+
+def read_blocks(path: Path, default: Binarizer) -> tuple[list[Any], Binarizer]:
+    """Return the file's blocks, and the default binarizer as its optional [Binarizer] table changes it."""
+    tables = read_toml(path, "To repeat a block, write [[Name]] each time.")
     binarizer = _build(
         partial(Binarizer, **default.get_params()), tables.pop("Binarizer", {}), f"[Binarizer] in {path}"
     )

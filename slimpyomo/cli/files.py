@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 from slimpyomo.errors import InputError
 
@@ -21,6 +22,16 @@ _NEUTRAL_ENDINGS = ("", ".txt", ".out", ".tmp")
 
 def add_card_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("card", type=Path, metavar="CARD", help="a card that `fit --out` saved")
+
+
+def load_card(options: argparse.Namespace) -> Any:
+    """Load the card, and give it any --cutoff."""
+    from slimpyomo.cards.loading import load
+
+    card: Any = load(options.card)
+    if options.cutoff is not None and not hasattr(card, "with_cutoff"):
+        raise InputError("--cutoff is a credit score, which only a risk score can have. Leave it out.")
+    return card if options.cutoff is None else card.with_cutoff(options.cutoff)
 
 
 def add_outcome_arguments(parser: argparse.ArgumentParser) -> None:

@@ -97,6 +97,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("time to an event (--model survival), and grades (--model ordinal)").add_argument
     add("--time", metavar="COL", help="the time to the event in --target, or to the end of follow-up")
+    add("--censored", metavar="LABEL", help="the status of no event; any but this and --positive then competes")
     add("--horizons", nargs="+", type=float, metavar="T", help="the times to give a risk for (default: up to three)")
     add("--grades", nargs="+", metavar="LABEL", help="the target's labels from low to high; numbers need none")
     add = parser.add_argument_group("questionnaires (--model likert)").add_argument
@@ -116,14 +117,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--test", **names, help="other cohorts, with the same columns, to measure the card on")
     add("--recalibrate", type=Path, metavar="JSON", help="save the card recalibrated to --test, and report on both")
     add("--credit", nargs=3, type=float, metavar=("BASE", "ODDS", "PDO"), help="a lender's scale, such as 600 50 20")
+    add("--cutoff", type=float, metavar="SCORE", help="on that scale, the least score that is approved")
+    add("--wording", type=Path, metavar="TOML", help="your labels, units and reason codes for the columns")
+    add = parser.add_argument_group("validation; these columns stay off the card").add_argument
+    add("--groups", dest="together", metavar="COL", help="what rows belong together, such as a patient's visits")
+    add("--subgroups", metavar="COL", help="the groups to measure the card in, and to compare approval rates of")
+    add(
+        "--against",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="COL",
+        help="risks or scores to set beside the card",
+    )
+    add("--hold-out", nargs="+", metavar="COL VALUE", help="a column, then the values whose rows are only for testing")
 
 
 def run(options: argparse.Namespace) -> None:
-    from slimpyomo.cli.training import positive_label, shapes_of, training_data
+    from slimpyomo.cli.training import label_named, shapes_of, training_data
+    from slimpyomo.cli.wording import read_wording
     from slimpyomo.data.targets import read_target, unchosen_positive
 
     check_outputs(
-        [options.out, options.report, options.recalibrate], [options.file, options.constraints, *options.test]
+        [options.out, options.report, options.recalibrate],
+        [options.file, options.constraints, options.wording, *options.test],
     )
     check_endings("JSON", options.out, options.recalibrate)
     check_endings("HTML", options.report)
@@ -134,7 +151,8 @@ def run(options: argparse.Namespace) -> None:
         raise sp.InputError("Grades have no positive label: a high score predicts a high grade. Leave --positive out.")
     _check_what_follows(options)
     estimator = _estimator(options)
-    X, y, weights = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
+    training, held_out = training_data(options, estimator.get_params().get("binarizer", sp.Binarizer()))
+    (X, y, weights), wording = training[:3], read_wording(options.wording)
     if (
         options.model in ("auto", "survival", "ordinal")
         and estimator.binarizer.get_params() == estimator._default_binarizer.get_params()
@@ -143,39 +161,57 @@ def run(options: argparse.Namespace) -> None:
         estimator.set_params(binarizer=None)  # so that it chooses the number of cuts
     deadline = time.perf_counter() + options.time_limit
     if options.positive is not None:
-        estimator.set_params(positive=positive_label(options.positive, y.iloc[:, 0] if options.time else y))
+        estimator.set_params(positive=label_named(options.positive, "--positive", y.iloc[:, 0] if options.time else y))
     elif options.credit and (outcome := read_target(y, len(y), None, weights)).positive_is_a_guess:
         raise unchosen_positive(outcome.classes, "A credit scale needs to know which label is the bad one")
+    if options.censored is not None:
+        estimator.set_params(censored=label_named(options.censored, "--censored", y.iloc[:, 0]))
     if options.shapes:
         estimator.set_params(shapes=shapes_of(options.shapes, X.columns))
     if options.credit and options.model != "likert" and options.scale is None and options.points is None:
         estimator.set_params(credit=tuple(options.credit))
     estimator.fit(X, y, sample_weight=weights)
-    result = estimator.result_
-    if options.credit and estimator.scorecard_.credit is None:  # its points are on a scale of their own
-        estimator.scorecard_ = estimator.scorecard_.credit_scale(*options.credit)
-        result = replace(result, scorecard=estimator.scorecard_)
     try:
-        if options.out:
-            estimator._card.save(options.out)
-    finally:
-        print(result, flush=True)
+        _finish_the_card(estimator, options, wording.codes)
+    finally:  # whatever fails, the card is not lost
+        result = estimator.result_
+        result = replace(result, scorecard=estimator.scorecard_) if hasattr(result, "scorecard") else result
+        try:
+            if options.out:
+                estimator._card.save(options.out)
+        finally:
+            print(result, flush=True)
     lines = len(estimator.binarizer_.cuts_)
     print(f"Searched {lines:,} lines on {len(X):,} rows in {result.seconds:.1f} s.", file=sys.stderr)
     if result.status == "interrupted":
         raise KeyboardInterrupt
-    if options.report or options.test:
+    if options.report or options.test or held_out:
         from slimpyomo.cli import validation
 
         left = max(deadline - time.perf_counter(), _seconds_held_back(options), _LEAST_SECONDS_A_FOLD * options.folds)
-        tests = validation.on_test_files(options, estimator._card)
+        tests = validation.on_other_rows(options, estimator._card, held_out)
         if options.report:
-            validation.report(options, estimator, (X, y, weights), tests, left)
+            validation.report(options, estimator, training, tests, left, wording)
+
+
+def _finish_the_card(estimator: Any, options: argparse.Namespace, codes: dict[str, Any]) -> None:
+    if options.credit and estimator.scorecard_.credit is None:  # its points are on a scale of their own
+        estimator.scorecard_ = estimator.scorecard_.credit_scale(*options.credit)
+    if options.cutoff is not None:
+        if estimator.scorecard_.decision_total is not None:
+            raise sp.InputError("A block has set the card's decision, which --cutoff would break. Leave one out.")
+        estimator.scorecard_ = estimator.scorecard_.with_cutoff(options.cutoff)
+    if codes:
+        known = tuple(f"{name} is " for name in estimator.scorecard_.columns)  # an ignored column may have one too
+        estimator.scorecard_ = estimator.scorecard_.with_reasons(
+            {k: v for k, v in codes.items() if f"{k} is ".startswith(known)}
+        )
 
 
 def _check_what_follows(options: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail after the search."""
     from slimpyomo.cards.credit import CreditScale
+    from slimpyomo.cli.wording import read_wording
 
     for path in (path for path in options.test if not path.is_file()):
         raise sp.InputError(f"--test names {path}, which is not a file. Check the path.")
@@ -183,6 +219,20 @@ def _check_what_follows(options: argparse.Namespace) -> None:
         raise sp.InputError("--recalibrate needs a card with points, and one file in --test to recalibrate it to.")
     if options.bootstrap < 0 or (options.bootstrap and not options.report):
         raise sp.InputError("--bootstrap counts the refits for a report. Give 1 or more, with --report.")
+    if options.cutoff is not None and not options.credit:
+        raise sp.InputError("--cutoff is a score on a lender's scale. Give that scale with --credit.")
+    if options.censored is not None and not options.time:
+        raise sp.InputError("--censored is for a time to an event. Name the column of times with --time.")
+    if (options.against or options.subgroups) and not (options.report or options.test or options.hold_out):
+        raise sp.InputError(
+            "--against and --subgroups are measured on held-out rows. Add --report, --test or --hold-out."
+        )
+    for name in (name for name in options.against if name.lower().endswith(".json")):
+        raise sp.InputError(
+            f"Here --against names a column. To compare with the card {name}, use `slimpyomo evaluate`."
+        )
+    if options.model == "rules" and read_wording(options.wording).codes:
+        raise sp.InputError("A rule set's reasons are its rules, so it takes no codes. Take them out of --wording.")
     if options.credit and CreditScale(*options.credit) and options.model not in ("auto", "risk", "likert"):
         raise sp.InputError("--credit restates the odds of a risk score. Use --model auto, risk or likert.")
 

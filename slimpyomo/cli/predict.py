@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import slimpyomo as sp
-from slimpyomo.cli.files import add_card_argument, add_table_arguments, check_endings, check_outputs, emit
+from slimpyomo.cli.files import add_card_argument, add_table_arguments, check_endings, check_outputs, emit, load_card
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,9 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=0,
         metavar="N",
-        help="add the N lines that add the most points, or N rules that decide",
+        help="add the N columns that add the most points, or N rules that decide",
     )
-    parser.add_argument("--by", choices=["line", "column"], default="line", help="what a reason is (default: line)")
+    parser.add_argument("--by", choices=["line", "column"], help="what a reason is (default: column)")
+    parser.add_argument("--cutoff", type=float, metavar="SCORE", help="the least credit score that is approved")
 
 
 def run(options: argparse.Namespace) -> None:
@@ -36,12 +36,12 @@ def run(options: argparse.Namespace) -> None:
 
     check_outputs([options.out], [options.card, options.file])
     check_endings("CSV", options.out)
-    card = sp.load(options.card)
+    card = load_card(options)
     sheet, X = read_rows(card, options.file, options)
     total = card.total(X)
     results = pd.DataFrame({"total": total} | card._outputs(total), index=X.index)
     if options.reasons:
-        results = results.join(card.reasons(X, options.reasons, by=options.by))
+        results = results.join(card.reasons(X, options.reasons, **({"by": options.by} if options.by else {})))
     integers = [name for name in results.filter(regex="^total|^points|^score") if _holds_integers(results[name])]
     results = results.astype(dict.fromkeys(integers, "Int64")).add_prefix("card_")
     while not results.columns.intersection(sheet.cells.columns).empty:

@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
     check_endings("JSON", options.out)
     check_endings("HTML", options.report)
     old = sp.load(options.card)
-    X, y, weights, _ = read_cohort(old, options.file, options)
+    X, y, weights, *_ = read_cohort(old, options.file, options)
     card = sp.recalibrate(
         old, X, y, intercept_only=options.intercept_only, sample_weight=weights, horizons=options.horizons
     )

@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import pandas as pd
 
 from slimpyomo.cards.card import Card
+from slimpyomo.cli.cohort import Cohort, measuring_columns
 from slimpyomo.cli.number_formats import text_of, values_of
 from slimpyomo.cli.tables import Sheet, find_column, read_table
 from slimpyomo.cli.training import find_label, read_outcome_columns
@@ -15,13 +15,6 @@ from slimpyomo.data.kinds import refuse_lookalikes
 from slimpyomo.data.raw import RawColumn
 from slimpyomo.errors import InputError
 from slimpyomo.outcomes.formulas import as_labels
-
-
-class Cohort(NamedTuple):
-    X: pd.DataFrame
-    y: Any
-    weights: Any
-    groups: pd.Series | None
 
 
 def read_rows(card: Card, path: Path, options: Namespace, also: tuple[str, ...] = ()) -> tuple[Sheet, pd.DataFrame]:
@@ -50,7 +43,6 @@ def read_cohort(card: Card, path: Path, options: Namespace) -> Cohort:
         "target": options.target or card.outcome,
         "time": options.time or (card._outcome.time if card._outcome.has_times else None),
         "weight": options.weight,
-        "groups": getattr(options, "groups", None),
     }
     if options.time and not card._outcome.has_times:
         raise InputError("--time is for a survival card, and this is none. Leave it out.")
@@ -63,13 +55,14 @@ def read_cohort(card: Card, path: Path, options: Namespace) -> Cohort:
             X[name] = values_of(sheet, name)[0]
     labels, weights, time = read_outcome_columns(sheet, roles)
     y = _in_the_cards_labels(labels, card)
-    groups = values_of(sheet, roles["groups"])[0] if "groups" in roles else None
-    return Cohort(X, y if time is None else pd.concat([y, time], axis=1), weights, groups)
+    return Cohort(
+        X, y if time is None else pd.concat([y, time], axis=1), weights, **measuring_columns(sheet, options)[0]
+    )
 
 
 def _in_the_cards_labels(series: pd.Series, card: Card) -> pd.Series:
-    places = {}
+    places, labels = {}, (*card.classes, *card._outcome.competing)
     for row, value in series.drop_duplicates().items():
         fault = f"The target {series.name!r} has {value!r} in row {row}, but the card knows"
-        places[value] = card.classes.index(find_label(value, card.classes, fault))
-    return pd.Series(as_labels(card.classes)[series.map(places).to_numpy(int)], series.index, name=series.name)
+        places[value] = labels.index(find_label(value, labels, fault))
+    return pd.Series(as_labels(labels)[series.map(places).to_numpy(int)], series.index, name=series.name)

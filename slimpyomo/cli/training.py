@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from slimpyomo.cli.cohort import Cohort, measuring_columns
 from slimpyomo.cli.number_formats import text_of, values_of
 from slimpyomo.cli.tables import Sheet, find_column, read_table
 from slimpyomo.data.binarizer import Binarizer
@@ -17,8 +18,8 @@ from slimpyomo.data.targets import fill_unweighted
 from slimpyomo.errors import InputError, list_some
 
 
-def training_data(options: Namespace, binarizer: Binarizer) -> tuple[pd.DataFrame, Any, pd.Series | None]:
-    """Return the features, labels and weights, and tell the binarizer what the options say of columns."""
+def training_data(options: Namespace, binarizer: Binarizer) -> tuple[Cohort, dict[str, Cohort]]:
+    """Return the training rows, and any held out by name. Tell the binarizer what the options say of columns."""
     sheet = read_table(options.file, [options.target], options)
     roles = {
         role: find_column(name, sheet.cells.columns, f"--{role} names")
@@ -29,10 +30,34 @@ def training_data(options: Namespace, binarizer: Binarizer) -> tuple[pd.DataFram
         raise InputError(f"The {' and the '.join(roles)} need a column each. Name different ones.")
     ignored = [find_column(name, sheet.cells.columns.unique(), "--ignore names") for name in options.ignore]
     _declare_columns(sheet, options, binarizer)
-    X = _features(sheet._replace(cells=sheet.cells.drop(columns=[*ignored, *roles.values()])), binarizer)
+    measuring, apart = measuring_columns(sheet, options)
+    held_out = _held_out(sheet, options.hold_out)
+    apart += [rows.name for rows in held_out.values()]
+    if options.constraints and options.model != "likert":  # a block may read such a column for its groups
+        binarizer.set_params(exclude=[*as_names(binarizer.exclude), *(set(apart) - {*ignored, *roles.values()})] or ())
+        apart = []
+    X = _features(sheet._replace(cells=sheet.cells.drop(columns=[*ignored, *roles.values(), *apart])), binarizer)
     labels, weights, time = read_outcome_columns(sheet, roles)
     y = _labels(labels, options)
-    return X, y if time is None else pd.concat([y, time], axis=1), weights
+    whole = Cohort(X, y if time is None else pd.concat([y, time], axis=1), weights, **measuring)
+    if not held_out:
+        return whole, {}
+    ((name, rows),) = held_out.items()
+    return whole.of(~rows), {name: whole.of(rows)}
+
+
+def _held_out(sheet: Sheet, words: list[str] | None) -> dict[str, pd.Series]:
+    if not words:
+        return {}
+    name = find_column(words[0], sheet.cells.columns, "--hold-out names")
+    values = categories(RawColumn(name, values_of(sheet, name)[0]))
+    known = pd.unique(values).tolist()
+    chosen = [
+        find_label(word, known, f"--hold-out {word!r} is not a value of {name!r}. Choose from") for word in words[1:]
+    ]
+    if not 0 < len(set(chosen)) < len(known):
+        raise InputError("--hold-out takes a column, and then some of its values, but not all.")
+    return {f"{name} = {', '.join(words[1:])}": pd.Series(values, sheet.cells.index, name=name).isin(chosen)}
 
 
 def read_outcome_columns(sheet: Sheet, roles: dict[str, str]) -> tuple[pd.Series, pd.Series | None, pd.Series | None]:
@@ -119,9 +144,9 @@ def shapes_of(given: list[list[str]], columns: pd.Index) -> dict[str, str] | str
     return {find_column(name, columns, "--shapes names"): shape.lower() for *names, shape in given for name in names}
 
 
-def positive_label(text: str, y: pd.Series) -> Any:
+def label_named(text: str, option: str, y: pd.Series) -> Any:
     return find_label(
-        text, y.drop_duplicates().tolist(), f"--positive {text!r} is not a label in {y.name!r}. Choose from"
+        text, y.drop_duplicates().tolist(), f"{option} {text!r} is not a label in {y.name!r}. Choose from"
     )
 
 

@@ -74,7 +74,9 @@ def test_predict_keeps_the_rows_their_order_and_their_text(run):
     run(*FIT)
     new = patients(40, seed=1)[0].assign(code=[f"{k:03}" for k in range(40, 0, -1)], card_total="mine").iloc[:, ::-1]
     new.rename(columns={"age": "AGE "}).to_csv("new.csv", index=False)
-    table = pd.read_csv(io.StringIO(run("predict", "card.json", "new.csv", "--reasons", "1").out), dtype={"code": str})
+    table = pd.read_csv(
+        io.StringIO(run("predict", "card.json", "new.csv", "--reasons", "1", "--by", "line").out), dtype={"code": str}
+    )
     card = sp.load("card.json")
     assert table.code.tolist() == new.code.tolist()
     assert set(table.card_total) == {"mine"}

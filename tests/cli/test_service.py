@@ -29,7 +29,14 @@ def test_fit_tests_recalibrates_and_reports(run):
     card, report = sp.load("card.json"), Path("r.html").read_text()
     assert str(with_headline(ev.evaluate(card, NEW, LABELS))) in printed
     assert sp.load("new.json") == sp.recalibrate(card, NEW, LABELS)
-    for text in ("Cross-validation", "Bootstrap", "new.csv, recalibrated", "Runners-up", "optimal", "Credit score"):
+    for text in (
+        "Cross-validation",
+        "Bootstrap",
+        "new.csv, recalibrated",
+        "Near-equal cards",
+        "optimal",
+        "Credit score",
+    ):
         assert text in report
     scored = pd.read_csv(io.StringIO(run("predict", "card.json", "new.csv", "--reasons", "1", "--by", "column").out))
     assert scored["card_score"].to_numpy() == pytest.approx(card.score(NEW))
