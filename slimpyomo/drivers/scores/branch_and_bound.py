@@ -103,7 +103,7 @@ class Frontier:
             self.tasks, self.bytes, self.effort, self.width = [], 0, saved.effort, _USUAL_WIDTH
             for nodes in saved.stacks(len(self.program.cost)):
                 self._queue(nodes)
-            self.search.searched = max(self.search.searched, 1 - sum(task.share for task in self.tasks))
+            self._note_share()
         self.search.tree_savers[name] = partial(self._saved, self.search.trial_cutoff)
         return self
 
@@ -122,8 +122,12 @@ class Frontier:
         search.note_step("branch and bound")
         while self.is_open and self.effort < end and len(search.feasibility.rejected) < rejections:
             self.run_round()
-            search.searched = max(search.searched, 1 - sum(task.share for task in self.tasks))
+            self._note_share()
             search.raise_bound(min(self.tasks[0].bound if self.tasks else np.inf, search.cutoff))
+
+    def _note_share(self) -> None:
+        if self.search.trial_cutoff == np.inf:  # a tree under a trial ceiling says nothing of the whole proof
+            self.search.searched = max(self.search.searched, 1 - sum(task.share for task in self.tasks))
 
     def run_to_the_end(self) -> None:
         """Also settle a search whose boxes were all refused at once."""

@@ -11,6 +11,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo.constraints import Forbid, MaxSize
+from slimpyomo.drivers.scores.logistic.start import RiskHeuristics
 from slimpyomo.models import riskslim_mip, rule_set_ip, slim_binary_ip
 from tests.oracles.rules import all_rule_sets, conditions, loss, noisy_labels
 from tests.oracles.scores import feature_rules, random_problem, with_rules
@@ -40,6 +41,21 @@ def test_a_search_in_stages_ends_at_the_optimum(factory, seed, without_starts):
     assert bounds == sorted(bounds)
     assert bounds[-1] <= best + 1e-12
     assert results[-1].objective == pytest.approx(best, rel=1e-6, abs=1e-9)
+
+
+def test_a_resumed_search_repeats_only_a_start_that_was_cut_short(hard, monkeypatch):
+    starts, start = [], RiskHeuristics.start
+    monkeypatch.setattr(RiskHeuristics, "start", lambda *arguments: starts.append(1) or start(*arguments))
+
+    def solved(**options):
+        starts.clear()
+        return sp.solve(riskslim_mip(hard, constraints=[MaxSize(4)]), n_jobs=1, **options), len(starts)
+
+    cut_short, _ = solved(callback=lambda progress: progress.card is not None)
+    in_the_tree, again = solved(resume=cut_short, callback=lambda progress: progress.searched > 0)
+    assert (cut_short.status, in_the_tree.status, again) == ("interrupted", "interrupted", 1)
+    whole, again = solved(resume=in_the_tree)
+    assert (whole.status, again) == ("optimal", 0)
 
 
 def test_a_rule_set_is_resumed():

@@ -51,4 +51,4 @@ def narrow_the_gap(search: ScoreSearch, tree: Tree, finish: Finish | None) -> No
             if not search.clock.expired:
                 search.saved_trees.pop("narrowing", None)
                 del search.tree_savers["narrowing"]
-            search.trial_cutoff, search.searched = math.inf, 0.0
+            search.trial_cutoff = math.inf

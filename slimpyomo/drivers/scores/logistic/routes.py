@@ -52,7 +52,7 @@ def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
         search.fallback_reason = search.obstacle if method == "auto" else ""
         _leave_to_the_solver(search, _finisher(search, solver, method))
         heuristics.swap()
-    elif search.settings.wanted.count > 1:
+    elif search.settings.wanted.most > 1:
         _fill_pool(search, solver)
     else:
         _prove_best(search, solver)
@@ -162,7 +162,7 @@ def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: F
     while frontier.is_open and floor + step < search.cutoff and step < 1e3:
         search.trial_cutoff, step = floor + step, 1.5 * step
         Frontier(search, tree, [search.root], search.settings.shards, finish).run()
-        search.trial_cutoff, search.searched = np.inf, 0.0
+        search.trial_cutoff = np.inf
     frontier.run()
 
 
