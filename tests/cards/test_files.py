@@ -182,3 +182,16 @@ def test_a_file_of_version_3_opens_with_its_offsets_gaps_and_credit_points():
     rows = {"income": [10, 90, None, -9], "debt": [0, 50, None, 0]}
     assert card.contributions(rows).to_dict("list") == {"income": [30, 0, 9, 0], "debt": [0, 12, 12, 0]}
     assert card.score(rows).tolist() == [507, 525, 516, 537]
+
+
+def test_a_file_of_version_3_opens_with_its_reason_codes_and_cutoff():
+    card = sp.load(Path(__file__).parent / "formats" / "version-3-reasons.json")
+    reasons = card.reasons({"income": [10, None, 90], "debt": [0, 0, 50]}, top=1)
+    assert reasons["reason_1"].tolist() == ["Income is low", "Income is not stated", "debt is 40 or more"]
+    assert (reasons["code_1"].tolist(), card.cutoff) == (["R1", "R2", "R3"], 520)
+
+
+def test_a_file_of_version_3_opens_with_its_competing_events():
+    card = sp.load(Path(__file__).parent / "formats" / "version-3-competing.json")
+    assert card.risk_by({"old": [0, 1]}, 5) == pytest.approx([0.27088, 0.56374], abs=1e-5)
+    assert "The risks allow for 'died'" in str(card)
