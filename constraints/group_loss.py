@@ -62,7 +62,8 @@ class GroupLoss:
             by_label = [
                 [np.bincount(data.merged.index, share * rows) for share in shares] for rows in (data.y, ~data.y)
             ]
-            block.limit = LazyConstraint(GroupTangents(m, *np.array(by_label), self.limit), doc=doc)
+            positive, negative = np.array(by_label)
+            block.limit = LazyConstraint(GroupTangents(m, positive, negative, self.limit), doc=doc)
             return
         alone = np.eye(len(shares)).tolist()
         limits = [

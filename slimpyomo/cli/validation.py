@@ -70,5 +70,14 @@ def report(
             runners_up = find_runners_up(estimator, (X, y, weights), _RUNNERS_UP, left)
     except sp.SlimPyomoError as error:
         warnings.warn(f"The report lacks some of its figures, as a refit failed. {error}", SearchWarning, stacklevel=1)
-    shown = {"held_out": held_out | tests, "runners_up": runners_up, "labels": wording.labels, "units": wording.units}
-    write_report(options.report, estimator, X, y, sample_weight=weights, **shown)
+    write_report(
+        options.report,
+        estimator,
+        X,
+        y,
+        sample_weight=weights,
+        held_out=held_out | tests,
+        runners_up=runners_up,
+        labels=wording.labels,
+        units=wording.units,
+    )

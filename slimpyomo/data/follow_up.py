@@ -70,7 +70,7 @@ class FollowUp(NamedTuple):
     weights: Floats
 
     def of(self, rows: Flags) -> "FollowUp":
-        return FollowUp(*(part[rows] for part in self))
+        return FollowUp._make(part[rows] for part in self)
 
 
 def of_periods(row: Places, follow_up: FollowUp, horizons: Sequence[float]) -> Trials:

@@ -43,7 +43,7 @@ def joined(cuts: Sequence[Cut], column: RawColumn, weights: Floats, is_event: Fl
         cut: replace(
             cut,
             if_missing=("one" if by_gaps[k] else "zero") if column.missing.any() else cut.if_missing,
-            codes_met=[code for code in codes if by_code[code][k]],
+            codes_met=tuple(code for code in codes if by_code[code][k]),
         )
         for k, cut in enumerate(of_values)
     }

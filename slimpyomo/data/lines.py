@@ -178,8 +178,8 @@ class Cutter:
         if not (lines and self.min_rows):
             return lines
         events = self.weights * (False if self.outcome is None else self.outcome)
-        by_group = (np.bincount(group, amounts[rows], met.shape[1]) for amounts in (self.weights, events))
-        return list(compress(lines, keeping_bins_large(met, next(by_group), next(by_group), self.min_rows)))
+        weights, events = np.array([np.bincount(group, one[rows], met.shape[1]) for one in (self.weights, events)])
+        return list(compress(lines, keeping_bins_large(met, weights, events, self.min_rows)))
 
     def _shares(self, column: RawColumn, numeric: bool) -> dict[Any, float]:
         """Return each category's share of the weight, in sort order and under its commonest spelling."""

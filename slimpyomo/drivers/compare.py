@@ -91,7 +91,7 @@ def _one_at_a_time(
     results, limit = [first], first.objective + wanted.within + 1e-12
     binaries = model.selected if wanted.by == "features" else model.asked
     with keeping_variables(model), _temporary_constraints(model, "other_than_earlier") as earlier:
-        while len(results) < wanted.count:
+        while len(results) < wanted.most:
             if results[-1].status != "optimal" or clock.expired:
                 return results, False
             earlier.add(sum(1 - binary if binary.value else binary for binary in binaries.values()) >= 1)

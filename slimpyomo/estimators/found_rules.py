@@ -25,8 +25,9 @@ class FoundRules(NamedTuple):
         rising = {line: cut.column for line, cut in cuts.items() if cut.rises and cut.column not in shaped}
         one_way = [line for line, column in rising.items() if self.shapes.get(column) == "monotone"]
         turns = {name: self.shapes[name] for name in rising.values() if self.shapes.get(name) in ("valley", "peak")}
-        rules = ((monotone, one_way), (one_turn, turns), (rare_at_average, [j for j in self.rare if j in cuts]))
-        return [partial(rule, named) for rule, named in rules if named]
+        rare = [line for line in self.rare if line in cuts]
+        rules = (partial(monotone, one_way), partial(one_turn, turns), partial(rare_at_average, rare))
+        return [rule for rule in rules if rule.args[0]]
 
 
 def monotone(lines: Sequence[str], block: Any) -> None:

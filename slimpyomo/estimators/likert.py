@@ -70,7 +70,7 @@ class LikertClassifier(CardEstimator, ClassifierMixin, BaseEstimator):
     def _recipe(self, outcome: Any) -> Recipe:
         if self.skipped not in ("error", "zero", "drop"):
             raise InputError(f"skipped must be 'error', 'zero' or 'drop', not {self.skipped!r}.")
-        terms = {"max_questions": self.max_questions, "points": self.points, "c0": self.c0}
+        terms: dict[str, Any] = {"max_questions": self.max_questions, "points": self.points, "c0": self.c0}
         terms |= {"loss": "exact"} if self.method == "minlp" else {}
         chooser = Chooser(self.max_questions, self.ridge, self.scale, guards_lines=False)
         return Recipe(Steps(self.levels, as_names(self.reverse), self.skipped), model_on_steps, terms, (), chooser)

@@ -31,7 +31,7 @@ def score_recipe(
         size = USUAL_LINES if score.max_columns is None else None
     if score.missing not in ("error", "neutral", "zero"):
         raise InputError(f"missing must be 'error', 'neutral' or 'zero', not {score.missing!r}.")
-    limits = [*([] if size is None else [MaxSize(size)]), *_rules_on_bins(score)]
+    limits: list[BlockRule] = [*([] if size is None else [MaxSize(size)]), *_rules_on_bins(score)]
     chooser = chooser._replace(size=size, shaped=list(score.shapes) if isinstance(score.shapes, Mapping) else [])
     options = {"special": score.special, "missing": None if score.missing == "error" else score.missing}
     options = {name: value for name, value in options.items() if value is not None}

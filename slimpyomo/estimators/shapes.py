@@ -11,12 +11,12 @@ from slimpyomo.data.columns import Floats
 LEVEL = 0.001  # of the tests for a turn
 
 
-def clearly_turns(events: Floats, weights: Floats) -> bool:
+def clearly_turns(events: np.ndarray, weights: np.ndarray) -> bool:
     """Test the event rates of a column's bins against the best rising or falling ones."""
     return _beats(_likelihood(events, weights, events / weights), _monotone(events, weights), len(weights) - 2)
 
 
-def shape_of(events: Floats, weights: Floats) -> str:
+def shape_of(events: np.ndarray, weights: np.ndarray) -> str:
     """Return the simplest shape that the event rates of a column's bins do not clearly refute."""
     single_turns = {
         shape: max(

@@ -134,7 +134,8 @@ class SurvivalScore(CardEstimator, BaseEstimator):
         weights = read_weights(sample_weight, len(totals))
         event, time = split_follow_up(y, len(totals), weights)
         outcome = self.scorecard_._outcome
-        pairs = pairs_of(totals, *outcome.order_of(pd.DataFrame(outcome.happened(event, time))), weights)
+        order, has_event = outcome.order_of(pd.DataFrame(outcome.happened(event, time)))
+        pairs = pairs_of(totals, order, has_event, weights)
         return float(weights @ pairs.concordant / (weights @ pairs.comparable or np.nan))
 
     def _outcome(self, y: Any, weights: Floats) -> Survival:

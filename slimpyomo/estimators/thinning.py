@@ -115,7 +115,7 @@ def _worth_offering(found: ColumnSearch, scale: float | None, most: int) -> Flag
     offered = found.fit.effects != 0
     for card in integer_cards(found, scale)[:1]:
         offered |= card[:-1] != 0
-    further = {}
+    further: dict[int, float] = {}
     for gains in found.best_lines_of_others():
         offered[max(gains, key=lambda line: gains[line])] = True
         further |= gains

@@ -1,7 +1,8 @@
 """An expert's edits by bin, as blocks: the points that a bin must print, and bins that become one."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
@@ -30,7 +31,8 @@ def _points_of(m: Any, cuts: Mapping[str, Cut], met: Sequence[Any]) -> Any:
     return pyo.quicksum(m.points[line] for line, is_met in zip(cuts, met, strict=True) if is_met)
 
 
-class BinPoints(NamedTuple):
+@dataclass(frozen=True)
+class BinPoints:
     """A bin prints these points. Where the safest bin scores 0, that is how far it lies above the safest."""
 
     cuts: Mapping[str, Cut]  # the lines of its column
@@ -63,7 +65,8 @@ class BinPoints(NamedTuple):
                 block.as_given.add(short >= 0)
 
 
-class MergedBins(NamedTuple):
+@dataclass(frozen=True)
+class MergedBins:
     cuts: Mapping[str, Cut]
     bins: Sequence[Bin]
 

@@ -77,7 +77,7 @@ class Family(NamedTuple):
             # Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution.
             stack.enter_context(keeping_variables(model, only_on_error=True))
             clock.time_limit -= min(
-                self.verifying * clock.elapsed * min(settings.wanted.count, 10), clock.time_limit / 2
+                self.verifying * clock.elapsed * min(settings.wanted.most, 10), clock.time_limit / 2
             )
             with progress_display(verbose) as show:
                 search = self.search(standard_form, settings, clock, show)

@@ -10,7 +10,7 @@ from slimpyomo.kernels.arrays import Floats, Ints
 class Wanted(NamedTuple):
     """So many solutions that differ in their "features" or "sources", none more than `within` above the best."""
 
-    count: float = 1
+    most: float = 1
     within: float = math.inf
     by: str = "features"
 
@@ -26,7 +26,7 @@ class SolutionPool:
 
     @property
     def is_full(self) -> bool:
-        return len(self.members) >= self.wanted.count
+        return len(self.members) >= self.wanted.most
 
     @property
     def ceiling(self) -> float:
@@ -50,4 +50,4 @@ class SolutionPool:
             others = [member for member in self.members if member is not earlier]
             ranked = sorted([*others, completion], key=lambda member: member.objective)
             most = ranked[0].objective + self.wanted.within + 1e-12
-            self.members = [one for k, one in enumerate(ranked) if k < self.wanted.count and one.objective <= most]
+            self.members = [one for k, one in enumerate(ranked) if k < self.wanted.most and one.objective <= most]

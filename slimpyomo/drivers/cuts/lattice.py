@@ -52,7 +52,7 @@ class Lattice:
     def curvature(self, at: Touch) -> Floats:
         """Estimate the Hessian from differences of gradients. The steps are long enough to smooth over kinks."""
         hessian, (low, high) = np.zeros((len(at.point),) * 2), self.reach
-        for j in np.flatnonzero(low < high):
+        for j in np.flatnonzero(low < high).tolist():
             room = high[j] - at.point[j], low[j] - at.point[j]
             step = np.clip(max(room, key=abs), -0.5, 0.5)
             for _ in range(_SHORTENINGS):

@@ -82,7 +82,7 @@ class _Enumeration:
         self.once, self.each = once[0], each[0]
         self.of_a_condition = float(form.cost[COMPLEXITY])
         self.of_a_rule = self.of_a_condition + float(form.cost[RULE_COUNT])
-        box = form.root.copy()
+        box = np.array(form.root)
         box[:, [COMPLEXITY, RULE_COUNT]] = 0.0
         self.empty = float(least_activity(rest, box)[0] - cap[0])
         self.least = min(search.objective, self.empty)

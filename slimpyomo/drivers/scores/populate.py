@@ -33,7 +33,7 @@ def fill_solution_pool(search: ScoreSearch, tree: Tree, start: Step, prove: Step
     solved: set[bytes] = set()
     if search.most_features(search.root) <= 10:  # first the neighbours of the best, which bring the ceiling down
         nearby = _PoolFrontier(search, tree, _boxes_around_best(search), prove, solved)
-        nearby.run(_NEARBY_EFFORT * min(pool.wanted.count, 100))
+        nearby.run(_NEARBY_EFFORT * min(pool.wanted.most, 100))
     whole = _PoolFrontier(search, tree, [search.root], prove, solved)
     while whole.is_open:
         whole.run(1)

@@ -27,13 +27,14 @@ _SHARE_OF_A_FULL_SIZE_FIT = 0.5  # of its time limit. Good cards come early, and
 
 def find_runners_up(estimator: Any, rows: tuple[Any, Any, Any], count: int, seconds: float | None) -> list[Any]:
     """Return the best cards on their own sets of columns, and then the best without each column that all those have."""
-    options = {name: getattr(estimator, name) for name in ("solver", "method", "n_jobs")} | {"verbose": False}
+    options = {name: getattr(estimator, name) for name in ("solver", "method", "n_jobs")}
+    options["verbose"] = False
     if getattr(estimator, "_is_full_size", False):
         most = _SHARE_OF_A_FULL_SIZE_FIT * (estimator.time_limit or 60)
         options["gap"], seconds = NARROW_GAP, min(seconds or most, most)
     model, clock = estimator.build_model(*rows), Clock(seconds)
     with warnings.catch_warnings(action="ignore", category=UnprovedWarning):  # the grid gives each card's gap
-        found = alternatives(
+        found: list[Any] = alternatives(
             model, count + 1, by="sources", start=estimator._card, time_limit=clock.remaining / 2, **options
         )
     needed = [name for name in estimator._card.inputs if all(name in card_of(one).inputs for one in found)]

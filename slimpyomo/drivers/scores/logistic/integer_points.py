@@ -44,7 +44,7 @@ def _cards_at(
 def _shortfall(block: Block, points: Floats, scale: float | None) -> float:
     own = points[block.lines]
     pull, curvature = block.pull @ own, own @ block.hessian @ own + 1e-300
-    scale = max(pull, 0) / curvature if scale is None else scale
+    scale = max(float(pull), 0.0) / float(curvature) if scale is None else scale
     return float(scale**2 * curvature / 2 - scale * pull)
 
 

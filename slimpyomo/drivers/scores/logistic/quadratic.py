@@ -37,7 +37,7 @@ class Block(NamedTuple):
     pull: Floats
 
     def effects(self, chosen: list[int]) -> Floats:
-        return np.linalg.solve(self.hessian[np.ix_(chosen, chosen)], self.pull[chosen])
+        return np.asarray(np.linalg.solve(self.hessian[np.ix_(chosen, chosen)], self.pull[chosen]))
 
     def gain(self, chosen: list[int]) -> float:
         return float(self.pull[chosen] @ self.effects(chosen)) / 2
@@ -87,8 +87,8 @@ class Quadratic:
     def given(self, kept: Ints) -> "Given":
         """Let these lines adapt, which must be among those of the fit, and drop its others."""
         rows = self._rows_of(kept)
-        explained = np.linalg.solve(rows[:, kept] + self._ridge_on(len(kept)), rows)
         own = Block(kept, rows[:, kept] + self._ridge_on(len(kept)), self._pull[kept])
+        explained = np.asarray(np.linalg.solve(own.hessian, rows))
         return Given(self, own, rows, explained, self._pull - self._pull[kept] @ explained)
 
     def within(self, column: int) -> Floats:

@@ -37,7 +37,7 @@ class ZeroOneLoss(Loss):
 def _solve(search: ScoreSearch, solver: Solver, method: str) -> None:
     """Minimize the objective; then, among equally good cards, any second loss, the size, and the points."""
     has_one_loss = search.standard_form.formulation.second_loss is None
-    if search.settings.wanted.count > 1 and method == "auto" and has_one_loss and not search.obstacle:
+    if search.settings.wanted.most > 1 and method == "auto" and has_one_loss and not search.obstacle:
         _fill_pool(search, solver)
         return
     _minimize(search, solver, method)
