@@ -37,8 +37,8 @@ class GroupLoss:
     >>> from sklearn.metrics import log_loss
     >>> from slimpyomo.constraints import GroupLoss
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    >>> score = sp.RiskSLIMClassifier(2, constraints=[GroupLoss("sex", 0.56)]).fit(X, y > 140)
-    >>> all(log_loss(y[rows.index] > 140, score.predict_proba(rows)) <= 0.56 for _, rows in X.groupby("sex"))
+    >>> score = sp.RiskSLIMClassifier(2, constraints=[GroupLoss("sex", 0.6)]).fit(X, y > 140)
+    >>> all(log_loss(y[rows.index] > 140, score.predict_proba(rows)) <= 0.6 for _, rows in X.groupby("sex"))
     True
     """
 

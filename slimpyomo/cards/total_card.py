@@ -50,6 +50,11 @@ class TotalCard(PointsCard):
         ----------
         X : DataFrame or 2-D array
             For these rows, use `total`.
+
+        Returns
+        -------
+        NoReturn
+            It raises an `InputError`.
         """
         self._outcome.refuse()
 

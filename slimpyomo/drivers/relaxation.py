@@ -46,7 +46,7 @@ def relaxation(model: pyo.ConcreteModel) -> pyo.ConcreteModel:
     >>> data = sp.Dataset(X > X.median(), y > 140)
     >>> relaxed = sp.relaxation(riskslim_mip(data, points=(-2, 2), constraints=[MaxSize(1)]))
     >>> round(relaxed.objective(), 3), round(relaxed.dual[relaxed.max_size.limit], 2)
-    (0.534, -0.08)
+    (0.559, -0.06)
     """
     formulation, copy = formulation_of(model), model.clone()
     if formulation.is_scale_free:

@@ -36,11 +36,10 @@ def cutoff_table(evaluation: Evaluation) -> pd.DataFrame:
     >>> from slimpyomo import evaluation as ev
     >>> card = sp.Scorecard({"late": 1}, intercept=-1).credit_scale(600, 1, 20)
     >>> tested = ev.evaluate(card, [[0], [0], [0], [1]], [0, 0, 1, 1])
-    >>> print(ev.cutoff_table(tested).round(2))
-            approval_rate  bad_rate  bads_refused
-    score
-    600.00           1.00      0.50           0.0
-    628.85           0.75      0.33           0.5
+    >>> print(ev.cutoff_table(tested).reset_index().round(2))
+        score  approval_rate  bad_rate  bads_refused
+    0  600.00           1.00      0.50           0.0
+    1  628.85           0.75      0.33           0.5
     """
     rows = _scored(evaluation)
     scores, bad, good, _ = weights_by(rows, rows["score"].to_numpy())

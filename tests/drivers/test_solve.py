@@ -51,7 +51,7 @@ def test_bad_options_are_named(model, options, error, message):
         (lambda m: m.points["fever"].fix(1.5, skip_validation=True), "at an integer"),
         (lambda m: m.loss.setlb(0.5), "above only"),
         (lambda m: m.add_component("floor", pyo.Constraint(expr=m.loss >= 0.5)), "floor bounds the loss from below"),
-        (lambda m: m.add_component("bent", pyo.Constraint(expr=m.size * m.intercept <= 3)), "bent is not linear"),
+        (lambda m: m.add_component("bent", pyo.Constraint(expr=m.size * m.intercept <= 3)), "bent .* not linear"),
         (lambda m: m.max_size.add_component("cost", pyo.Expression(expr=m.points["rash"])), "could be negative"),
         (lambda m: m.add_component("second", pyo.Objective(expr=m.size)), "2 active objectives"),
         (lambda m: m.add_component("alone", Disjunct()), "alone is in no Disjunction"),
@@ -219,9 +219,10 @@ def test_ctrl_c_keeps_the_best_card(hard, factory, solver, method, monkeypatch):
     report, calls = Search.report, []
 
     def press_while_searching(search, always=False):
-        calls.extend(search.steps[1:2])
-        if len(calls) == 4 and search.steps[1:]:
-            os.kill(os.getpid(), signal.SIGINT)
+        if set(search.steps) - {"start"} and search.best is not None and search.best.candidate[:-1].any():
+            calls.append(search.steps[-1])
+            if len(calls) == 4:
+                os.kill(os.getpid(), signal.SIGINT)
         report(search, always)
 
     monkeypatch.setattr(Search, "report", press_while_searching)

@@ -39,7 +39,8 @@ def test_a_pickle_opens_whole(release, name, then):
         then["decision_function"] = [opened(release, name).scorecard_.decision_total - 0.5 - t for t in then["total"]]
     for fitted in (opened(release, name), pickle.loads(pickle.dumps(opened(release, name)))):
         now = record.behaviour(fitted, record.table_for(name))
-        now["result"]["trace"] = now["result"]["trace"].replace(", nodes=0, cuts=0", "")  # which it did not count
+        if trace := now["result"].get("trace"):
+            now["result"]["trace"] = trace.replace(", nodes=0, cuts=0", "")  # which it did not count
         assert now.pop("result").items() >= then["result"].items()
         for call in then.keys() - {"result"}:
             is_real = call in ("predict_proba", "risk_by", "score")

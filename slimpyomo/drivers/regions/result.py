@@ -34,7 +34,7 @@ class HeavySet(Certified):
         The regions that the proof covers, in words.
     bound : float
         No region within the limits has a better objective than this.
-    status, gap, route, seconds, blocks
+    status, gap, route, solver, seconds, blocks
         As in `Result`.
 
     Examples

@@ -19,7 +19,7 @@ class RuleResult(LossResult):
         The model's own: 0-1 or Hamming.
     notes : tuple of str
         They say which loss that is, and which rules `lower_bound` covers.
-    status, objective, lower_bound, gap, route, seconds, blocks, trace, edit_cost
+    status, objective, lower_bound, gap, route, solver, seconds, blocks, trace, edit_cost
         As in `Result`.
 
     Examples

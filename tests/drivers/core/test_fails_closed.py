@@ -104,6 +104,7 @@ def test_a_plugin_that_raises_mid_solve_gives_no_result(small, solver, method, w
         seen.append(card)
         if len(seen) == 2:
             raise ZeroDivisionError("in the plugin")
+        return False
 
     model = riskslim_mip(sp.Dataset(*small))
     model.fragile = sp.LazyConstraint(fragile)

@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
-from slimpyomo.drivers.scores.boxes import chained_updates
+from slimpyomo.drivers.cuts.improvements import Improved
+from slimpyomo.drivers.scores.boxes import narrowed_box
 from slimpyomo.drivers.scores.logistic import start as risk_start
 from slimpyomo.drivers.scores.logistic.cuts import LogisticCuts
 from slimpyomo.drivers.scores.logistic.start import RiskHeuristics, subsample
@@ -70,7 +71,7 @@ def test_chained_updates_bound_the_size_and_the_loss(small):
     search.offer(np.array([0.0, 2, 0, 0, 0, -1]))
     search.root[0, search.layout.loss] = least_loss = 0.38
     search.raise_bound(0.62)
-    box = chained_updates(search, search.root, strictly=False)
+    box = narrowed_box(search, search.root, strictly=False)
     most = np.floor((search.objective - least_loss) / 0.1)
     assert box[1, search.layout.size] == most < 5
     assert box[:, search.layout.loss] == pytest.approx([max(least_loss, 0.62 - 0.1 * most), search.objective], abs=1e-3)
@@ -80,7 +81,7 @@ def test_chained_updates_bound_the_size_and_the_loss(small):
 def test_initialization_gives_valid_cuts_a_card_and_the_relaxations_bound(seed):
     problem = plain(seed, most=3)
     search, cards = search_on(problem.build(riskslim_mip)), problem.cards()
-    cuts = LogisticCuts(search, RiskHeuristics(search)).initial(search.root)
+    cuts = Improved(LogisticCuts(search), lambda: search.plain).initial(search.root, is_root=True)
     losses = problem.logistic_loss(cards)
     values = np.zeros((len(losses), search.root.shape[1]))
     values[:, :5], values[:, search.layout.loss] = np.column_stack([cards.points, cards.intercept]), losses

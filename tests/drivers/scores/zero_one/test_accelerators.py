@@ -5,7 +5,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo.constraints import MaxFPR
-from slimpyomo.drivers.scores.boxes import chained_updates
+from slimpyomo.drivers.scores.boxes import narrowed_box
 from slimpyomo.drivers.scores.restate import reduce_data, restate
 from slimpyomo.drivers.scores.zero_one.cover import Polisher
 from slimpyomo.drivers.scores.zero_one.start import ZeroOneHeuristics
@@ -49,7 +49,7 @@ def test_data_reduction_fixes_rows_only_as_every_better_card_predicts_them():
         search, cards = search_on(problem.build(slim_binary_ip)), problem.cards()
         objectives = problem.objectives(cards, problem.error_loss(cards))
         search.offer(card_at(cards, np.where(objectives > objectives.min() + 1e-4, objectives, np.inf).argmin()))
-        mip = restate(search, chained_updates(search, search.root, strictly=True))
+        mip = restate(search, narrowed_box(search, search.root, strictly=True))
         box = reduce_data(search, mip).box
         columns = mip.column_of[search.standard_form.width + search.standard_form.data.merged.index]
         flags = (cards.scores[objectives < search.cutoff] > 0)[:, columns >= 0]
