@@ -7,6 +7,7 @@ import math
 import pickle
 import threading
 import warnings
+import zlib
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from importlib import import_module
@@ -68,9 +69,9 @@ def warm_up_workers(kernels: str, shards: int) -> None:
 
 def run_in_shards(search: ScoreSearch, work: Round, batch: Sequence[Floats], shards: int) -> list[Slice]:
     """Deal the slices out to the workers. If they fail, this machine does the round."""
-    payload, count = pickle.dumps(work), min(shards, len(batch))
+    payload, count = _packed(work), min(shards, len(batch))
     done = _start_on_workers(
-        [joblib.delayed(_run_shard)(payload, batch[k::count], search.clock.remaining) for k in range(count)]
+        [joblib.delayed(_run_shard)(payload, _packed(batch[k::count]), search.clock.remaining) for k in range(count)]
     )
     while wait([done], timeout=0.1).not_done and not search.clock.expired:
         search.report()
@@ -81,7 +82,17 @@ def run_in_shards(search: ScoreSearch, work: Round, batch: Sequence[Floats], sha
             f"A shard failed ({type(error).__name__}), so its round was searched here.", SearchWarning, stacklevel=2
         )
         return search.in_parallel(work.run, batch)
-    return [done.result()[k % count][k // count] for k in range(len(batch))]
+    by_shard = [_unpacked(slices) for slices in done.result()]
+    return [by_shard[k % count][k // count] for k in range(len(batch))]
+
+
+def _packed(thing: Any) -> bytes:
+    """The nodes of a stack are nearly alike, so they shrink manyfold."""
+    return zlib.compress(pickle.dumps(thing), level=1)
+
+
+def _unpacked(packed: bytes) -> Any:
+    return pickle.loads(zlib.decompress(packed))
 
 
 def _start_on_workers(calls: list[Any]) -> Future[list[Any]]:
@@ -98,11 +109,11 @@ def _start_on_workers(calls: list[Any]) -> Future[list[Any]]:
     return done
 
 
-def _run_shard(payload: bytes, batch: Sequence[Floats], seconds: float) -> list[Slice]:
-    work: Round = pickle.loads(payload)
+def _run_shard(payload: bytes, batch: bytes, seconds: float) -> bytes:
+    work: Round = _unpacked(payload)
     timer = threading.Timer(min(seconds, 1e6), work.tree.table.halt.fill, [seconds < math.inf])
     timer.start()
     try:
-        return [work.run(nodes) for nodes in batch]
+        return _packed([work.run(nodes) for nodes in _unpacked(batch)])
     finally:
         timer.cancel()
