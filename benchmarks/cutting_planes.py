@@ -122,7 +122,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rows", type=int, default=10_000)
-    parser.add_argument("--time-limit", type=float, default=30)
+    parser.add_argument("--time-limit", type=float, default=20)
     parser.add_argument("--pictures", type=Path, default=Path(__file__).parents[1] / "docs" / "images")
     options = parser.parse_args()
     figures(options.folder, options.rows, options.time_limit, options.pictures)
