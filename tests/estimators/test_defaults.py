@@ -75,9 +75,9 @@ def test_a_tool_that_recodes_y_gets_one_clear_error():
 
 
 def test_a_rule_set_that_ends_unproved_by_itself_warns():
-    table = np.random.default_rng(1).integers(0, 2, (300, 13))
+    table = np.random.default_rng(1).integers(0, 2, (120, 13))
     with pytest.warns(sp.UnprovedWarning, match=r"ended \(feasible\)"):
-        sp.RuleSetClassifier(12, time_limit=None).fit(table[:, 1:], table[:, 0])
+        sp.RuleSetClassifier(10, time_limit=None).fit(table[:, 1:], table[:, 0])
 
 
 @pytest.mark.parametrize("code", [9, 7, -9])
