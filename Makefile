@@ -11,12 +11,12 @@ demo: $(VENV)/.with-
 
 test: $(VENV)/.with-test
 	$(BIN)/slimpyomo compile
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # Also runs the rest of the largest grids of cases. Use it after a change to a driver or a kernel.
 test-wide: $(VENV)/.with-test
 	$(BIN)/slimpyomo compile
-	$(BIN)/pytest -q -n auto --wide
+	$(BIN)/pytest -q -n auto --dist worksteal --wide
 
 # Runs the kernels' tests, and small solves of every family, with every array index checked.
 bounds: $(VENV)/.with-test

@@ -74,6 +74,7 @@ def best_by_trying_all(X, y, weights, binarizer, allows, scale):
     return values[next(allowed)], values.min()
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("scale", [1.0, "free"])
 @pytest.mark.parametrize(("kind", "rule"), CASES)
 def test_a_block_on_bins_equals_brute_force(kind, rule, scale):

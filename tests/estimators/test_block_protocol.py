@@ -49,6 +49,7 @@ def thinned(monkeypatch):
     monkeypatch.setattr("slimpyomo.estimators.choosing._MOST_SUBSETS", math.comb(50, 2))
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("block", ON_COLUMNS, ids=lambda block: type(block).__name__)
 def test_a_plain_function_gets_the_card_of_the_class_that_it_wraps(block):
     of_class, of_function = estimator(block).fit(X, y), estimator(lambda b: block(b)).fit(X, y)

@@ -59,6 +59,7 @@ def test_on_new_rows_it_beats_five_lines_and_comes_near_boosting(score):
     assert loss < 1.03 * log_loss(truth, boosted.predict_proba(new.astype({"job": "category"})))
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("settings", [{"max_size": 3}, RULES])
 @pytest.mark.parametrize("kind", ["risk", "survival", "ordinal"])
 def test_each_column_starts_at_zero_and_keeps_the_rules(kind, settings):

@@ -41,6 +41,7 @@ def test_a_small_solve_works_without_the_compiler():
     )
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize(
     ("change", "is_plain"),
     [

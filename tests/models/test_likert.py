@@ -52,6 +52,7 @@ def least_objective(answers, y, weights, reverse, most, cap, price):
     return best
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(12))
 @pytest.mark.parametrize("method", ["auto", "lcpa", "minlp"])
 def test_equals_brute_force(method, seed, request):

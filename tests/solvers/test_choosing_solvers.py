@@ -171,6 +171,7 @@ assert child.exitcode == 0
     subprocess.run([sys.executable, "-c", script], check=True, timeout=200)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(("solver", "method"), [("scip", "auto"), ("scip", "cpa"), ("scip", "lcpa"), ("highs", "cpa")])
 def test_blocks_with_integer_and_real_variables_print_nothing(cancer_at_medians, solver, method, seed, capfd):

@@ -21,6 +21,7 @@ from tests.solvers.examples import loaded, market_split, terms
 every_solver = pytest.mark.parametrize("solver", ["cbc", "glpk", "cplex", "xpress"])
 
 
+@pytest.mark.wide
 @every_solver
 @pytest.mark.parametrize("gap", [1e-6, 1e-3, 0.05])
 def test_cpa_closes_the_gap_that_was_asked_for(cancer_at_medians, solver, gap):

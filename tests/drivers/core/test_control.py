@@ -27,6 +27,7 @@ def in_stages(build, **options):
     return results
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(22))
 @pytest.mark.parametrize("factory", [riskslim_mip, slim_binary_ip])
 def test_a_search_in_stages_ends_at_the_optimum(factory, seed, without_starts):

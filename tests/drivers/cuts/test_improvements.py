@@ -38,6 +38,7 @@ def test_every_choice_equals_brute_force_on_an_own_loss(method, solver, switches
     assert_proved(result, least(oracle, price))
 
 
+@pytest.mark.wide
 @three_routes
 @every_choice
 def test_every_choice_equals_brute_force_on_a_risk_score(method, solver, switches):

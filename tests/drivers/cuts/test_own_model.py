@@ -15,6 +15,7 @@ from slimpyomo.models import riskslim_mip
 from tests.drivers.cuts.examples import COUNT, all_points, assert_proved, every_route, least, problem, run, sparse_model
 
 
+@pytest.mark.wide
 @every_route
 @pytest.mark.parametrize("name", ["poisson", "hinge", "huber"])
 @pytest.mark.parametrize("seed", range(3))

@@ -31,6 +31,7 @@ def weights_of(seed, rows):
 CASES = [("auto", seed, 90, 10) for seed in range(12)] + [("mip", seed, 14, 4) for seed in range(4)]
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize(("method", "seed", "rows", "columns"), CASES)
 def test_pricing(method, seed, rows, columns, without_the_beam):
     X, costs, longest = conditions(seed, rows, columns), weights_of(seed, rows), 1 + seed % 5

@@ -74,6 +74,7 @@ def prepared(seed, factory, rules=()):
     return problem, cards, problem.logistic_loss(cards) if factory is riskslim_mip else problem.error_loss(cards)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("name", BLOCKS)
 def test_blocks_with_their_own_variables(name, seed, without_starts):

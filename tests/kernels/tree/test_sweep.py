@@ -62,6 +62,7 @@ def test_it_keeps_exactly_the_sets_whose_cells_make_few_enough_mistakes(seed):
     assert set(swept(table, prices, ceiling, False)) == {added for added in SETS if bounds[added] < ceiling}
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize(("seed", "ridge"), list(enumerate([0.0, 0.0, 1e-4, 0.02, 0.0, 0.0, 0.02, 1e-3])))
 def test_it_keeps_every_set_whose_logistic_fit_just_beats_the_ceiling(seed, ridge):
     (X, table), prices = awkward_table(seed), np.random.default_rng(seed).uniform(0, 0.002, 9)

@@ -19,6 +19,7 @@ from tests.oracles.scores import Rule, feature_rules, random_problem, with_rules
 ON_THE_INTERCEPT = ("predicts_yes", "predicts_no", "rejects")
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(57))
 def test_every_block_on_features_and_points(seed, request):
     """The problems have weights, twin columns and value sets, and many are separable."""

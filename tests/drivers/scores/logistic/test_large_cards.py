@@ -31,6 +31,7 @@ def best_fit(X, table, features, box, ridge):
     return optimize.minimize(objective, np.zeros(len(ranges)), bounds=ranges, tol=1e-13).fun
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize(("seed", "ridge"), list(enumerate([0, 0, 0.1, 0.01, 0, 1.0, 1e-4, 0.1])))
 def test_the_sparse_fit_bounds_every_subset_and_gains_from_the_size(seed, ridge):
     X, table = random_table(seed, 6, binary=seed % 4 < 3)

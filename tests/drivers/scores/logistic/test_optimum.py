@@ -23,11 +23,13 @@ def solve_and_check(problem, loss="cuts", **options):
     return check(model, cards, problem.objectives(cards, problem.logistic_loss(cards)), **options)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(66))
 def test_auto(seed):
     solve_and_check(ruled(seed), solver=["scip", "highs"][seed % 2])
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(100, 166))
 def test_the_tree_alone(seed, without_starts):
     solve_and_check(ruled(seed))
@@ -54,6 +56,7 @@ def test_textbook_routes(solver, method, seed, request):
     solve_and_check(ruled(seed + 22 * ROUTES.index((solver, method))), solver=solver, method=method)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(8))
 def test_the_exact_loss_as_a_minlp(seed):
     solve_and_check(ruled(3 * seed, rows=14), loss="exact", method="minlp")
@@ -92,6 +95,7 @@ def test_an_edited_model_solves_like_a_fresh_one(solver, method, seed):
     check(model, cards, problem.objectives(cards, loss), **options)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize(("solver", "method"), [("scip", "auto"), *ROUTES[:3]])
 def test_no_bound_exceeds_the_optimum_wherever_time_runs_out(solver, method, seed, monkeypatch, without_starts):

@@ -65,6 +65,7 @@ def blocks_on_features(problem, seed):
     return {name: rule for name, rule in feature_rules(problem, seed).items() if name not in on_the_intercept}
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(18))
 @pytest.mark.parametrize("kind", ["strata", "survival", "grades"])
 def test_the_optimum_is_that_of_every_card(kind, seed, request):

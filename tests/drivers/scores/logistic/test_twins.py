@@ -47,6 +47,7 @@ def test_twins_are_found_from_the_columns_and_the_constraints(block, expected):
     assert earlier_twins(search_on(problem.build(riskslim_mip))).tolist() == [-1, -1, -1, *expected]
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(44))
 def test_no_block_loses_its_best_card_to_the_order_of_twins(seed, without_starts):
     problem = with_twins(seed)

@@ -72,6 +72,7 @@ def test_sweeps_and_knapsacks_over_many_binary_features(seed, without_starts):
     solve_and_check(problem, margin=0.1 if seed % 3 == 0 else None)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize(("solver", "method"), ROUTES[:2])
 def test_max_sensitivity_orders_the_two_kinds_of_mistake(solver, method, seed):
@@ -130,6 +131,7 @@ def test_checklists_ors_and_decision_lists(method, seed):
         assert any((p == result.scorecard.predict(X)).all() for p in candidates)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize("method", ["auto", "mip"])
 def test_no_bound_exceeds_the_optimum_wherever_time_runs_out(method, seed, monkeypatch, without_starts):
