@@ -211,6 +211,7 @@ def _finish_the_card(estimator: Any, options: argparse.Namespace, codes: dict[st
 def _check_what_follows(options: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail after the search."""
     from slimpyomo.cards.credit import CreditScale
+    from slimpyomo.cli.cohort import is_a_card
     from slimpyomo.cli.wording import read_wording
 
     for path in (path for path in options.test if not path.is_file()):
@@ -227,9 +228,9 @@ def _check_what_follows(options: argparse.Namespace) -> None:
         raise sp.InputError(
             "--against and --subgroups are measured on held-out rows. Add --report, --test or --hold-out."
         )
-    for name in (name for name in options.against if name.lower().endswith(".json")):
+    if cards := [name for name in options.against if is_a_card(name)]:
         raise sp.InputError(
-            f"Here --against names a column. To compare with the card {name}, use `slimpyomo evaluate`."
+            f"Here --against names a column. To compare with the card {cards[0]}, use `slimpyomo evaluate`."
         )
     if options.model == "rules" and read_wording(options.wording).codes:
         raise sp.InputError("A rule set's reasons are its rules, so it takes no codes. Take them out of --wording.")
