@@ -61,6 +61,12 @@ def accumulate(out: Floats, factor: float, column: Floats) -> None:
 
 
 @simd
+def multiply(out: Floats, a: Floats, b: Floats) -> None:
+    for i in range(len(a)):
+        out[i] = a[i] * b[i]
+
+
+@simd
 def fill(out: Floats, value: float) -> None:
     for i in range(len(out)):
         out[i] = value

@@ -19,6 +19,8 @@ except Exception:  # whatever has changed inside Numba, its public API still hol
 
 # Numba compiles a callee once more for an argument that starts as a constant, unless it is wrapped in this.
 variable: Callable[[int], int] = cast(Any, np.int64)
+# An index of this type is not checked for being negative, which is worth it in the hottest loops.
+unsigned: Callable[[int], int] = cast(Any, np.uint64)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

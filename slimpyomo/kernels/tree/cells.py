@@ -30,8 +30,8 @@ _FINE, _ROUGH = (tuple(starmap(_chord, pairwise(_RISKS[::step]))) for step in (1
 def _least_of_three(chords: tuple[tuple[float, float], ...], positive: Lanes, negative: Lanes) -> Lanes:
     """Each chord lies below the entropy between its ends, as that is concave, and there it is the least of them."""
     (a, b, c), lighter, total = chords, lesser(positive, negative), positive + negative
-    first = lighter * spread(a[0]) + total * spread(a[1]) if a[1] else lighter * spread(a[0])
-    second, third = lighter * spread(b[0]) + total * spread(b[1]), lighter * spread(c[0]) + total * spread(c[1])
+    first = lighter * a[0] + total * a[1] if a[1] else lighter * a[0]
+    second, third = lighter * b[0] + total * b[1], lighter * c[0] + total * c[1]
     return lesser(first, lesser(second, third))
 
 

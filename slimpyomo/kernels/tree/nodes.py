@@ -212,13 +212,13 @@ def sweep_work(table: Table, support: Support, rows: int, unit: float) -> float:
     subsets = subsets_left(support)
     splits = subsets * (slots / (width - slots + 1) if 2 * slots <= width else 2.0)
     blocks = subsets / LANES + splits
-    work = 12.0 * rows * density * splits + 100.0 * splits + 2.0 * blocks * cells * (1 << slots)
+    work = rows * (20.0 + 12.0 * density * splits) + 100.0 * splits + 2.0 * blocks * cells * (1 << slots)
     if unit > 0 and slots > 1:
         words = table.weight / (64 * unit)
-        packed = 2.0 * width * (words + 0.2 * rows) + blocks * (1 << (slots - 2)) * (0.6 * words + 5.0 * cells)
+        packed = words * (200.0 + 4.0 * width) + blocks * (1 << (slots - 2)) * (0.35 * words + 2.5 * cells)
         work = packed if packed < work and words * (width + (1 << slots)) < 1e7 else work
     fitting = (splits * 12.0 + blocks * 5.0) * cells * (1 << (slots - 1)) if table.strata > 1 else 0.0
-    return rows * 50.0 + work + fitting
+    return rows * 30.0 + work + fitting
 
 
 @inner

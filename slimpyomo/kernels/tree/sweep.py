@@ -15,9 +15,11 @@ from slimpyomo.kernels.compile import entry, inner, kernel, simd, variable
 from slimpyomo.kernels.lanes import LANES, load, spread, store
 from slimpyomo.kernels.tree.additive import additive_on, raise_to_additive
 from slimpyomo.kernels.tree.cells import EMPTY, block_of, bound_branches, bound_splits, entropy, split_weights
+from slimpyomo.kernels.tree.clusters import FIRST_CREDIT, bound_cluster, end_of_cluster
 from slimpyomo.kernels.tree.hull import hull_reaches_all
 from slimpyomo.kernels.tree.incidence import Incidence, incidence_of, list_candidates
-from slimpyomo.kernels.tree.packed import Units, next_promising, pack, tally_packed
+from slimpyomo.kernels.tree.packed import Units, pack, split_packed, tally_packed
+from slimpyomo.kernels.tree.pairs import bound_pairs, pairs_for
 from slimpyomo.kernels.tree.strata import add_onward, to_tally, trials_of
 from slimpyomo.kernels.tree.table import Cells, Table, View, group_rows
 
@@ -90,16 +92,14 @@ def _raise_to_entropy(
     return terms
 
 
-@kernel
-def _first_tallies(cells: Cells, listed: NDArray[np.int32], cell_of: Ints, count: int, slots: int, last: int) -> Floats:
-    """Make room for the cells of every depth, and tally the first `count`."""
-    tallies, k = np.empty((count * ((1 << slots) - 1), 2, last + 1)), variable(0)
-    for cell in range(count):
+@inner
+def _tally_first(cells: Cells, listed: NDArray[np.int32], cell_of: Ints, tallies: Floats) -> None:
+    k = variable(0)
+    for cell in range(len(tallies)):
         for label in range(2):
             fill(tallies[cell, label], 0.0)
     for i in range(len(cell_of)):
         k = _tally_row(tallies[cell_of[i]], listed, k, cells.positive[i], cells.negative[i])
-    return tallies
 
 
 @inner
@@ -131,18 +131,22 @@ def sweep(
 ) -> Survivors:
     """List the sets of 1 to `slots` candidates whose bound with `forced`, plus prices, is below the ceiling.
 
-    The candidates come commonest first. A set is left out if it has a feature, but lacks an earlier candidate
-    that this feature `needs`, or if its ROC hull misses one of the `corners`. A logistic set must also pass the
-    additive bound, under the ridge.
-    With `units` above 0, rows are tallied as bits.
+    The candidates come in the order of `commonest_first`. A set is left out if it has a feature, but lacks an earlier
+    candidate that this feature `needs`, or if its ROC hull misses one of the `corners`. A logistic set must also pass
+    the additive bound, under the ridge. With `units` above 0, rows are tallied as bits.
     """
     width, pattern_of = len(candidates), np.empty(len(cells.row), np.int64)
     members, last = group_rows(table, cells.row, forced, pattern_of), width | (LANES - 1)
     cells, cell_of = to_tally(table, cells, pattern_of)
-    count, listed = len(members) * table.strata, list_candidates(table, cells.row, candidates, last)
-    has = incidence_of(listed, last, slots > 1 and units[0] == 0)
-    packed = pack(cells, listed, cell_of, count, last, slots, units)
-    tallies = _first_tallies(cells, listed, cell_of, count, slots, last)
+    count, is_packed = len(members) * table.strata, units[0] > 0
+    listed = list_candidates(table, cells.row[:0] if is_packed else cells.row, candidates, last)
+    has = incidence_of(listed, last, slots > 1)
+    packed = pack(table, cells, cell_of, count, candidates, last, slots, units)
+    tallies = np.empty((count * ((1 << slots) - 1), 2, last + 1))  # depth after depth
+    if is_packed:
+        tally_packed(packed, variable(0), variable(0), tallies[:count])
+    else:
+        _tally_first(cells, listed, cell_of, tallies[:count])
     add_onward(table, tallies[:count], variable(0))
     capacity = _SURVIVOR_CELLS // (count << slots) + 1
     sets, sizes = np.empty((capacity, slots), np.int64), np.empty(capacity, np.int64)
@@ -151,13 +155,15 @@ def sweep(
     fill(padded_prices, np.inf)
     copy(padded_prices[:width], prices)
     additive = additive_on(table, members[: count * logistic], forced, candidates, slots, last, ridge)
+    pairs, bounds_pairs = pairs_for(prices, last, len(tallies)), is_packed and table.strata == 1
+    of_cluster, cluster_end, credit = np.empty(last + 1), variable(0), FIRST_CREDIT
+    fill(of_cluster, 0.0)
     following, room = np.empty(slots, np.int64), np.empty(slots)
     found, depth, entering, work = variable(0), variable(0), True, 2000.0 + 15.0 * len(cell_of) + 4.0 * len(listed)
     following[0], room[0] = 0, ceiling
     while depth >= 0 and found < capacity and not table.halt[0]:
         c, additions, first_cell = following[depth], slots - depth - 1, count * ((1 << depth) - 1)
         level, alone, onward = tallies[first_cell : first_cell + (count << depth)], bounds[depth, 0], bounds[depth, 1]
-        skims = additions == 1 and units[0] > 0 and table.strata == 1
         if entering:
             if table.strata > 1:  # so many cells fit far too well to rule anything out
                 copy(alone, padded_prices)
@@ -167,15 +173,16 @@ def sweep(
                 work += 3.0 * raise_to_additive(additive, level, depth, c, padded_prices, room[depth], alone)
             if logistic and table.strata == 1:
                 work += 3.0 * _raise_to_entropy(level, c, padded_prices, room[depth], alone, weights[found])
-            if additions > 0 and not skims:
+            if additions == 1 and bounds_pairs:
+                for later in range(c, width):
+                    onward[later] = of_cluster[later] if alone[later] >= room[depth] else np.inf
+                work += 0.8 * bound_pairs(packed, pairs, first_cell, level, c, room[depth], onward, logistic)
+            elif additions > 0:
                 copy(onward, padded_prices)
                 bound_branches(level, c, additions, onward, lost, logistic)
                 work += 2.0 * len(level) * (last - c)
-            entering = False
-        if skims:
-            c, terms = next_promising(packed, depth, c, level, padded_prices, alone, room[depth], logistic)
-            work += 0.8 * terms
-        while not skims and c < width and (onward[c] if additions > 0 else alone[c]) >= room[depth]:
+            entering, cluster_end = False, 0 if additions == 2 else cluster_end
+        while c < width and alone[c] >= room[depth] and (additions == 0 or onward[c] >= room[depth]):
             c += 1
         if c >= width:
             depth -= 1
@@ -194,8 +201,24 @@ def sweep(
             found += hull_reaches_all(weights[found], 2 * len(level), corners)
         if additions > 0 and c + 1 < width:
             children = tallies[first_cell + len(level) : first_cell + 3 * len(level)]
-            if units[0] > 0:
-                work += 0.8 * tally_packed(packed, depth, c, children[len(level) :])
+            if additions == 2 and bounds_pairs and c >= cluster_end:
+                cluster_end = end_of_cluster(table.cluster_of, candidates, c)
+                credit, terms = bound_cluster(
+                    packed,
+                    pairs,
+                    first_cell,
+                    children,
+                    c,
+                    prices[c:cluster_end],
+                    room[depth],
+                    of_cluster,
+                    logistic,
+                    credit,
+                )
+                work += 0.8 * terms
+            if is_packed:
+                split_packed(packed, first_cell, len(level), c, c + 1)
+                work += 0.8 * tally_packed(packed, first_cell + 2 * len(level), c + 1, children[len(level) :])
             else:
                 work += 1.5 * _tally_listed(cells, has, cell_of, c, children[len(level) :])
             add_onward(table, children[len(level) :], c + 1)

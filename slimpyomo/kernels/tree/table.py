@@ -6,9 +6,13 @@ import numpy as np
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
 from slimpyomo.kernels.compile import entry, inner, kernel, trailing_zeros
+from slimpyomo.kernels.tree.codebook import Codebook, codebook_of
 from slimpyomo.kernels.tree.trials import NO_TRIALS, Trials, merge_trials, onward_label
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_MOST_DISAGREEMENT = (
+    1 / 3
+)  # within a cluster. Most subsets have a loss of over 1.5 times the best, or no cluster helps.
 
 
 class Table(NamedTuple):
@@ -25,13 +29,15 @@ class Table(NamedTuple):
     strata: int
     onward: int  # see `onward_label`
     keys: Words  # rows by words
+    codebook: Codebook
     word: Ints  # by feature: the word that holds its field
     field: Words  # by feature: the bits of its field
     two_valued: Flags
     levels: Floats  # by two-valued feature: its common value, then its rare one
     spread: Floats  # standard deviations
     density: Floats  # by feature: the share of rows with its rare value, or 1 if it has more than two
-    commonest_first: Ints  # features, by density
+    commonest_first: Ints  # features, by the mean density of their cluster
+    cluster_of: Ints  # by feature
     unit: float  # of which every weight is a multiple, or 0
     weight: float  # that a sweep tallies
     halt: Flags  # set by another thread to end a long kernel early
@@ -45,7 +51,9 @@ class Table(NamedTuple):
         levels = np.zeros((count, 2))
         rare = [_rare_rows(column, weight) for column in columns]
         density = np.array([1.0 if rows is None else np.count_nonzero(rows) / len(rows) for rows in rare])
-        words, used_bits, order = [np.zeros(len(weight), np.uint64)], 0, np.argsort(-density, kind="stable")
+        cluster_of = _clusters(columns, np.array([rows is not None for rows in rare]), weight)
+        words, used_bits = [np.zeros(len(weight), np.uint64)], 0
+        order = np.argsort(-(np.bincount(cluster_of, density) / np.bincount(cluster_of))[cluster_of], kind="stable")
         for j in order:
             column, rows = columns[j], rare[j]
             codes, distinct = _level_codes(column, weight) if rows is None else (rows.astype(np.uint64), 2)
@@ -67,6 +75,7 @@ class Table(NamedTuple):
             1 + int(trials["stratum"].max(initial=0)),
             onward := onward_label(trials),
             np.stack(words, axis=1),
+            codebook_of(columns, two_valued),
             word,
             field,
             two_valued,
@@ -74,6 +83,7 @@ class Table(NamedTuple):
             spread,
             density,
             order.astype(np.int64),
+            cluster_of,
             unit_of(np.concatenate([trials["positive"], trials["negative"]] if len(trials) else [positive, negative])),
             float(weight.sum() if onward < 0 else (trials["positive"] + trials["negative"]) @ (trials["stratum"] == 0)),
             np.zeros(1, np.bool_),
@@ -95,6 +105,19 @@ def _rare_rows(column: Floats, weight: Floats) -> Flags | None:
     if not (high | (column == column.min())).all():
         return None
     return high != (2 * (weight @ high) > weight.sum())
+
+
+def _clusters(columns: Floats, two_valued: Flags, weight: Floats) -> Ints:
+    """Number the runs of two-valued features that agree, on most rows, on whether the value is their higher."""
+    is_new, leader, differs = np.ones(len(columns), np.bool_), None, np.zeros(len(weight), np.bool_)
+    for j, column in enumerate(columns):
+        high = column == column.max() if two_valued[j] else None
+        if high is not None and leader is not None:
+            differs |= high != leader
+            is_new[j] = weight @ differs > _MOST_DISAGREEMENT * weight.sum()
+        if is_new[j]:
+            leader, differs[:] = high, False
+    return np.cumsum(is_new, dtype=np.int64) - 1
 
 
 def _level_codes(column: Floats, weight: Floats) -> tuple[Words, int]:
