@@ -29,7 +29,9 @@ def test_the_bound_under_a_rate_limit_is_the_fractional_knapsack():
         X, table = random_table(seed, 4)
         p, n, cap = table.positive, table.negative, 0.1 * table.negative.sum()
         costs, no_functions = np.array([[p, 0 * p], [0 * n, n]]), np.zeros(0, np.int64)
-        tracks = zones.Tracks(np.zeros(1), 1, costs, 0.0, np.array([0.0, cap]), np.array([1.0, 0.0]), no_functions)
+        tracks = zones.Tracks(
+            np.zeros(1), 1, costs, 0.0, np.array([0.0, cap]), np.array([1.0, 0.0]), no_functions, np.ones((2, 2))
+        )
         cells = pd.DataFrame({"p": p, "n": n}).groupby(X @ 2.0 ** np.arange(4)).sum()
         knapsack = p.sum() + optimize.linprog(-cells.p, [cells.n], [cap], bounds=(0, 1)).fun
         assert knapsack - 1e-4 <= bound_of(table, tracks, np.arange(80), np.arange(4)) <= knapsack

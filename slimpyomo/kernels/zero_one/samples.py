@@ -8,7 +8,9 @@ from slimpyomo.kernels.zero_one.annealing import Landscape, improve
 from slimpyomo.kernels.zero_one.tree import explore
 from slimpyomo.kernels.zero_one.zones import Tracks
 
-_TRACKS = Tracks(np.zeros(1), 1, np.zeros((1, 2, 2)), 0.0, np.zeros(1), np.ones(1), np.zeros(0, np.int64))
+_TRACKS = Tracks(
+    np.zeros(1), 1, np.zeros((1, 2, 2)), 0.0, np.zeros(1), np.ones(1), np.zeros(0, np.int64), np.ones((1, 2))
+)
 
 
 call_first = samples.call_sweep

@@ -24,7 +24,7 @@ from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, restrict
 from slimpyomo.kernels.tree.sweep import sweep
 from slimpyomo.kernels.tree.table import Table, View, view_of
 from slimpyomo.kernels.zero_one.functions import MOST_FEATURES, least_over_functions
-from slimpyomo.kernels.zero_one.zones import Merged, Tracks, merge_tracks, scan_intercepts, total_ranges
+from slimpyomo.kernels.zero_one.zones import Merged, Tracks, corner_of, merge_tracks, scan_intercepts, total_ranges
 
 _WIDEST_SCAN = 4096
 
@@ -108,7 +108,8 @@ def _branch_on_subsets(
     merged: Merged,
     stack: Floats,
     top: int,
-) -> int:
+) -> tuple[int, float]:
+    """Replace the node by the subsets that a sweep keeps. Return the new height, or -1 if it cannot, and the work."""
     prices, room = prices_of(constraints, layout, support, stack[top]), room_for_loss(constraints, layout, stack[top])
     ceiling = room - tracks.floor + dot(tracks.prices, tracks.caps)
     survivors = sweep(
@@ -118,14 +119,15 @@ def _branch_on_subsets(
         support.candidates,
         support.slots,
         layout.earlier_twin,
-        layout.corners,
+        corner_of(tracks, min(room - tracks.floor, 1e100)),
         prices,
         ceiling,
         variable(0) > 0,
         0.0,
         units_to_pack(table, support, len(merged.cells.row), tracks.units),
     )
-    return branch_on_sets(constraints, layout, support, survivors, stack, top) if survivors.complete else -1
+    height = branch_on_sets(constraints, layout, support, survivors, stack, top) if survivors.complete else -1
+    return height, survivors.work
 
 
 @entry
@@ -158,8 +160,8 @@ def explore(
         if len(support.candidates) > 0:
             work, height = sweep_work(table, support, len(merged.cells.row), table.unit * (tracks.units[0] > 0)), -1
             if work < longest_sweep(len(merged.cells.row), support):
+                height, work = _branch_on_subsets(table, constraints, layout, support, tracks, merged, stack, top)
                 budget -= work
-                height = _branch_on_subsets(table, constraints, layout, support, tracks, merged, stack, top)
             top = height if height >= 0 else branch_on_choice(constraints, layout, support, merit, True, stack, top)
             continue
         if not is_viewed:

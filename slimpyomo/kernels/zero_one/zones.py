@@ -28,6 +28,7 @@ class Tracks(NamedTuple):
     caps: Floats  # by track; that of track 0 is 0
     prices: Floats  # by track: the multipliers under which subsets are swept; that of track 0 is 1
     functions: Ints  # `threshold_functions()`, if there is one threshold and all totals are exact; or else none
+    charges: Floats  # by track and side of zero, below first: 1 if it has a cost there, else 0
     units: Units = (0.0, 0.0)  # of the priced costs below zero, and above it
 
 
@@ -113,6 +114,21 @@ def merge_tracks(table: Table, tracks: Tracks, rows: Ints, features: Ints) -> Me
     return Merged(
         Cells(members, sides[0], sides[1], table.trials), costs, multiplier * tracks.caps[limit], bound - 1e-13
     )
+
+
+@kernel
+def corner_of(tracks: Tracks, most_loss: float) -> Floats:
+    """Return the most that a card's priced costs can be below zero, and above it, as the one corner of an ROC hull.
+
+    Each is at most the priced caps of the tracks that charge for that side. A sweep's own bound knows only their sum,
+    and so lets a card buy fewer misses with more false alarms than its limit allows.
+    """
+    corner = np.empty((1, 2))
+    for side in range(2):
+        corner[0, side] = tracks.charges[0, side] * most_loss + 1e-12
+        for track in range(1, len(tracks.caps)):
+            corner[0, side] += tracks.charges[track, side] * tracks.prices[track] * tracks.caps[track]
+    return corner
 
 
 @inner

@@ -19,6 +19,7 @@ from slimpyomo.drivers.scores.zero_one.start import ZeroOneHeuristics
 from slimpyomo.drivers.scores.zero_one.tracks import read_tracks, ready_to_sweep
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.propagation import HIGH
+from slimpyomo.kernels.tree.runs import rows_in_runs
 from slimpyomo.kernels.zero_one.zones import Tracks
 from slimpyomo.models.parts.formulation import TIE_BREAK
 from slimpyomo.solvers.base import Solver
@@ -143,10 +144,10 @@ def _minimize(search: ScoreSearch, solver: Solver, method: str, anneal: bool = T
 
 
 def _tree_of(search: ScoreSearch, tracks: Tracks) -> Tree:
-    table, every_row = search.table, np.arange(len(search.table.positive), dtype=np.int64)
+    table, rows = search.table, rows_in_runs(search.table)
     contrast = table.positive * table.negative.sum() - table.negative * table.positive.sum()
     merit = np.abs(table.columns @ contrast) / (table.spread + 1e-12)
-    return Tree("zero_one", table, (every_row, tracks, merit, search.layout))
+    return Tree("zero_one", table, (rows, tracks._replace(costs=tracks.costs.take(rows, axis=2)), merit, search.layout))
 
 
 def _frontier(search: ScoreSearch, solver: Solver, tracks: Tracks, polisher: Polisher) -> Frontier:
@@ -181,9 +182,13 @@ def _branch_and_bound(
         within_reach = search.searched - before > (1 - search.searched) * slices / 30_000
         if not within_reach and search.clock.remaining <= reserve:
             return
+        objective = search.objective
         if heuristics is not None:
             heuristics.anneal(seconds)
-        seconds = min(2 * seconds, _LONGEST_WALK_SECONDS / (4 if within_reach else 1))
+        if search.objective < objective or not within_reach:
+            seconds = min(2 * seconds, _LONGEST_WALK_SECONDS)
+        else:
+            seconds = max(seconds / 2, _FIRST_WALK_SECONDS)
         slices = min(2 * slices, 1000) if within_reach else 100
 
 

@@ -15,6 +15,7 @@ from slimpyomo.kernels.zero_one.zones import Tracks
 _MOST_LIMITS = 48  # leaving a constraint out only weakens the bound
 _PRICES = np.r_[0.0, np.geomspace(1e-3, 1e3, 146)]  # a tenth apart
 _SAMPLED_SUBSETS = 40
+_NO_FUNCTIONS = np.zeros(0, np.int64)
 
 
 def read_tracks(search: ScoreSearch) -> Tracks:
@@ -48,8 +49,10 @@ def read_tracks(search: ScoreSearch) -> Tracks:
                 limits.append((costs / swing, cap / swing + 1e-13))
     by_track, caps = zip((loss, 0.0), *limits, strict=True)
     first_above, prices = min(len(thresholds), 1 + int((thresholds < 0).sum())), np.eye(len(caps))[0]
+    costs = np.array(by_track)
+    charges = np.column_stack([side.any(axis=(1, 2)) for side in np.split(costs > 0, [first_above], axis=1)])
     return Tracks(
-        thresholds, first_above, np.array(by_track), float(floor), np.array(caps), prices, np.zeros(0, np.int64)
+        thresholds, first_above, costs, float(floor), np.array(caps), prices, _NO_FUNCTIONS, charges.astype(np.float64)
     )
 
 
