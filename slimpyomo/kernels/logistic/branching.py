@@ -7,9 +7,9 @@ import numpy as np
 from slimpyomo.kernels.arithmetic import clip
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.compile import inner, kernel, variable
+from slimpyomo.kernels.logistic.fit import PREDICTED, Fit, Scales, is_free
 from slimpyomo.kernels.logistic.groups import best_group
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round, smallest_trees
-from slimpyomo.kernels.logistic.newton import PREDICTED, Fit, Scales
 from slimpyomo.kernels.logistic.point_rules import PointRules
 from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, hessian_work, scan_work
 from slimpyomo.kernels.logistic.survivors import branch_on_survivors, split_near
@@ -29,9 +29,9 @@ from slimpyomo.kernels.tree.table import Cells, Table, entries_of
 
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
 # is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
-_SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 8.0, 3000.0
+_SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 4.5, 3000.0
 _LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
-_LEAST_GROUP_SLACK, _MOST_GROUP_SLACK = 0.06, 0.5
+_LEAST_GROUP_SLACK, _MOST_GROUP_SLACK = 0.03, 0.5  # the first is doubled under a fixed scale, where points prune too
 _SWEEP_BEFORE_GROUPS = 1e4  # Newton steps. A sweep gains nothing from a slot that is spent on a group.
 
 
@@ -46,9 +46,9 @@ class Plan(NamedTuple):
 
 
 @inner
-def plan_without_fit(table: Table, support: Support, cells: Cells, varying: float, node: Floats) -> Plan:
+def plan_without_fit(table: Table, support: Support, cells: Cells, effort: float, node: Floats) -> Plan:
     """Sweep at once if that costs about as much as a Newton step, or if the node is a piece of a long sweep."""
-    rows, trials, columns = len(cells.row), len(cells.trials), len(support.possible) * varying
+    rows, trials, columns = len(cells.row), len(cells.trials), len(support.possible) * effort
     is_open = len(support.candidates) > support.slots
     work = sweep_work(table, support, entries_of(table, cells), table.unit) if is_open else np.inf
     steps = work / (scan_work(rows, trials, columns) + hessian_work(rows, trials, columns))
@@ -58,9 +58,9 @@ def plan_without_fit(table: Table, support: Support, cells: Cells, varying: floa
 
 
 @inner
-def _wants_groups(plan: Plan, slack: float, is_owed: bool) -> bool:
+def _wants_groups(plan: Plan, scales: Scales, slack: float, is_owed: bool) -> bool:
     """With little slack, dropping single features prunes. With much, only a sweep does, where there can be one."""
-    is_worth_a_slot = plan.sweep_steps > _SWEEP_BEFORE_GROUPS and slack > _LEAST_GROUP_SLACK
+    is_worth_a_slot = plan.sweep_steps > _SWEEP_BEFORE_GROUPS and slack > _LEAST_GROUP_SLACK * (2 - is_free(scales))
     return (is_owed or is_worth_a_slot) and (slack < _MOST_GROUP_SLACK or plan.sweep_steps == np.inf)
 
 
@@ -74,7 +74,8 @@ def plan_after_fit(
     slack, column, share = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0), variable(-1), 0.0
     sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack**4
     looks_ahead = raw_columns_left(layout, node) < 0 and not sweeps
-    if looks_ahead and len(groups) > 0 and _wants_groups(plan, slack, node[LOW, layout.size] > len(support.forced)):
+    is_owed = node[LOW, layout.size] > len(support.forced)
+    if looks_ahead and len(groups) > 0 and _wants_groups(plan, scales, slack, is_owed):
         column, share = best_group(fit, features, groups, layout, node, len(support.possible))
     if looks_ahead and column < 0 and slack < _LOOKAHEAD_SLACK:
         column = smallest_trees(fit, features, scales, layout, node)

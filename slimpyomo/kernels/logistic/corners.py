@@ -5,9 +5,10 @@ A corner is the most weight of positives that may be missed, and the most of neg
 
 import numpy as np
 
+from slimpyomo.kernels.arithmetic import fill
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.compile import kernel, simd
-from slimpyomo.kernels.logistic.strips import Strips
+from slimpyomo.kernels.logistic.strips import Strips, fill_totals
 from slimpyomo.kernels.tree.hull import hull_reaches
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 
@@ -16,17 +17,28 @@ _OPEN_POSITIVE, _OPEN_NEGATIVE = 2, 3  # rows of the work, after each cell's lea
 
 
 @simd
+def _add_ranges(column: Floats, low: float, high: float, work: Floats) -> None:
+    """A total with a fraction is widened, as a card may round it otherwise."""
+    for i in range(len(column)):
+        value = column[i]
+        rounding = 0.0 if value == np.floor(value) else 1e-11 * (1.0 + abs(value)) * (abs(low) + abs(high))
+        work[LOW, i] += (low if value > 0 else high) * value - rounding
+        work[HIGH, i] += (high if value > 0 else low) * value + rounding
+
+
+@kernel
 def _fill_ranges(strips: Strips, box: Floats, work: Floats) -> None:
-    """Write each cell's least and greatest total. One with a fraction is widened, as a card may round it otherwise."""
-    for i in range(work.shape[1]):
-        work[LOW, i] = work[HIGH, i] = 0.0
-    for a in range(len(strips.features) - 1):
+    """Write each cell's least and greatest total."""
+    only, column = np.empty(len(strips.features)), np.empty(work.shape[1])
+    for row in (only, work[LOW], work[HIGH]):
+        fill(row, 0.0)
+    for a in range(len(only) - 1):
         low, high = box[LOW, strips.features[a]], box[HIGH, strips.features[a]]
-        for i in range(work.shape[1] if low != 0 or high != 0 else 0):
-            value = strips.columns[a, i]
-            rounding = 0.0 if value == np.floor(value) else 1e-11 * (1.0 + abs(value)) * (abs(low) + abs(high))
-            work[LOW, i] += (low if value > 0 else high) * value - rounding
-            work[HIGH, i] += (high if value > 0 else low) * value + rounding
+        if low != 0 or high != 0:
+            only[a] = 1.0
+            fill_totals(strips, only, column)
+            _add_ranges(column, low, high, work)
+            only[a] = 0.0
 
 
 @simd

@@ -14,8 +14,8 @@ from slimpyomo.kernels.arithmetic import dot
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.cholesky import factorize, solve_lower
 from slimpyomo.kernels.compile import inner, kernel, variable
+from slimpyomo.kernels.logistic.fit import WORK, Fit
 from slimpyomo.kernels.logistic.lookahead import margin_of, shrunken_model, subtree
-from slimpyomo.kernels.logistic.newton import WORK, Fit
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 

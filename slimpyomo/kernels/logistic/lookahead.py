@@ -9,7 +9,7 @@ from slimpyomo.kernels.arithmetic import clip, dot, fill
 from slimpyomo.kernels.arrays import Floats, Ints
 from slimpyomo.kernels.cholesky import factorize, solve_factored, solve_lower
 from slimpyomo.kernels.compile import inner, kernel, variable
-from slimpyomo.kernels.logistic.newton import PREDICTED, SLOPE, TARGET, WORK, Fit, Scales, is_free
+from slimpyomo.kernels.logistic.fit import PREDICTED, SLOPE, TARGET, WORK, Fit, Scales, is_free
 from slimpyomo.kernels.tree.nodes import Layout
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 

@@ -7,9 +7,9 @@ class, which stays accurate where the risk is near 1, and its sign is that of th
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import clip, decay, fill, log
-from slimpyomo.kernels.arrays import Flags, Floats
+from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.compile import kernel, simd
-from slimpyomo.kernels.logistic.strips import STRIP, Strips, add_strip_products, add_strip_sums, strip_totals
+from slimpyomo.kernels.logistic.strips import STRIP, Strips, add_strip_sums, add_strip_totals, finish_sums, start_totals
 
 
 @simd
@@ -59,37 +59,17 @@ def scan_rows(
     If they are a step from where `residuals` was filled, return instead the height at zero of a plane below the
     loss, and fill its slopes. After a Newton step, that plane is nearly the tangent at the minimum.
     """
-    work, value = np.empty((2, len(strips.ones))), 0.0
+    work, value = np.empty((2, len(strips.positive))), 0.0
+    start_totals(strips, coefficients, work[0])
     fill(slopes, 0.0)
-    for strip in range(len(strips.steady)):
-        start = strip * STRIP
-        positive, negative = strips.positive[start : start + STRIP], strips.negative[start:]
-        totals, by_row = work[0, : len(positive)], work[1, : len(positive)]
-        strip_totals(strips, strip, coefficients, totals)
+    for start in range(0, len(strips.positive), STRIP):
+        positive, negative = strips.positive[start:], strips.negative[start:]
+        totals, by_row = work[0, start : start + STRIP], work[1, start : start + STRIP]
+        add_strip_totals(strips, start, coefficients, totals)
         if is_step:
             value += entropy_and_slopes(positive, negative, totals, by_row, residuals[start:])
         else:
             value += loss_and_slopes(positive, negative, 1.0, totals, by_row, residuals[start:])
-        add_strip_sums(strips, strip, wanted, by_row, slopes)
+        add_strip_sums(strips, start, wanted, by_row, slopes)
+    finish_sums(strips, wanted, work[1], slopes)
     return value
-
-
-@kernel
-def fill_hessian(strips: Strips, wanted: Floats, curvature: Floats, hessian: Floats, halt: Flags) -> None:
-    """Fill the rows and columns where `wanted` is not zero, and clear the rest."""
-    size = len(hessian)
-    members, work, products = (
-        np.empty(size + 3, np.int64),
-        np.empty((3, len(strips.ones))),
-        np.empty((size + 3, size + 3)),
-    )
-    for a in range(size):
-        fill(hessian[a], 0.0)
-    for strip in range(len(strips.steady)):
-        if not halt[0]:
-            weights = curvature[strip * STRIP : (strip + 1) * STRIP]
-            add_strip_products(strips, strip, wanted, weights, members, work, products, hessian)
-    for a in range(size):
-        if wanted[a] != 0:
-            for b in range(a):
-                hessian[a, b] = hessian[b, a] = hessian[a, b] + hessian[b, a]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.logistic.newton import Scales
+from slimpyomo.kernels.logistic.fit import Scales
 from slimpyomo.kernels.tree.table import Table
 
 _TAIL = 1.5  # usual distances from the median

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from slimpyomo.kernels.logistic.newton import Scales, fit_box
+from slimpyomo.kernels.logistic.fit import Scales
+from slimpyomo.kernels.logistic.newton import fit_box
 from slimpyomo.kernels.logistic.point_rules import PointRules
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
-from slimpyomo.kernels.logistic.strips import whole_table
+from slimpyomo.kernels.logistic.strips import strips_of, whole_table
 from slimpyomo.kernels.logistic.tree import explore
 from slimpyomo.kernels.tree import samples
 from slimpyomo.kernels.tree.samples import BOX, CELLS, CONSTRAINTS, LAYOUT, POINTS, STACK, TABLE
@@ -24,5 +25,6 @@ def call_first() -> None:
 def call_meanwhile() -> None:
     view = samples.call_table_kernels()
     samples.call_sweep()
+    strips_of(view)
     round_sequentially(view, 1.0, CONSTRAINTS, BOX, POINTS)
     descend(view, Link.build(1.0, True), CONSTRAINTS, BOX, POINTS, LAYOUT.loss)

@@ -10,12 +10,12 @@ from slimpyomo.kernels.arithmetic import accumulate, clip, dot, fill, log
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.compile import inner, kernel, simd
 from slimpyomo.kernels.logistic.loss import entropy_and_slopes, fill_curvature, loss_and_slopes
-from slimpyomo.kernels.logistic.strips import STRIP, Strips, add_strip_sums, strip_totals
+from slimpyomo.kernels.logistic.strips import Strips, add_row, fill_sums, fill_totals
 from slimpyomo.kernels.tree.trials import Trials, end_of_stratum
 
 _POSITIVE, _NEGATIVE, _LOG_ODDS, _SLOPE, _CURVATURE, _WORK_ROWS = range(6)
 _MOST_STEPS, _CLOSE_ENOUGH = 100, 0.01
-_SPARSE_SHARE = 0.25  # of the rows. A stratum with fewer is summed trial by trial.
+_SPARSE_SHARE = 0.15  # of the rows. A stratum with fewer is summed trial by trial.
 
 
 @simd
@@ -119,8 +119,7 @@ def scan_strata(
     rows, trials, height, begin = len(strips.positive), strips.trials, 0.0, 0
     work = np.empty((_WORK_ROWS + 2, rows))
     totals, by_row = work[_WORK_ROWS], work[_WORK_ROWS + 1]
-    for strip in range(len(strips.steady)):
-        strip_totals(strips, strip, coefficients, totals[strip * STRIP : (strip + 1) * STRIP])
+    fill_totals(strips, coefficients, totals)
     fill(by_row, 0.0)
     while begin < len(trials):
         end = end_of_stratum(trials, begin)
@@ -132,9 +131,7 @@ def scan_strata(
         else:
             fill(own_residuals, 0.0)
         begin = end
-    fill(slopes, 0.0)
-    for strip in range(len(strips.steady)):
-        add_strip_sums(strips, strip, wanted, by_row[strip * STRIP : (strip + 1) * STRIP], slopes)
+    fill_sums(strips, wanted, by_row, slopes)
     slopes[-1] = 0.0
     return height
 
@@ -157,18 +154,15 @@ def _curved_sums(
     strips: Strips, trials: Trials, residuals: Floats, damping: float, wanted: Floats, work: Floats, sums: Floats
 ) -> None:
     """Sum each wanted column over one stratum, weighted by the curvature."""
-    fill(sums, 0.0)
     if len(trials) >= _SPARSE_SHARE * len(work):
         fill_row_curvature(trials, residuals, damping, work)
-        for strip in range(len(strips.steady)):
-            add_strip_sums(strips, strip, wanted, work[strip * STRIP : (strip + 1) * STRIP], sums)
+        fill_sums(strips, wanted, work, sums)
         return
+    fill(sums, 0.0)
     for i in range(len(trials)):
-        work[i] = _curvature_of(trials, residuals, i, damping)
-    for a in range(len(sums) - 1):
-        for i in range(len(trials) if wanted[a] != 0 else 0):
-            sums[a] += work[i] * strips.columns[a, trials[i]["row"]]
-    sums[-1] = _sum(work[: len(trials)])
+        add_row(strips, trials[i]["row"], _curvature_of(trials, residuals, i, damping), sums)
+    for a in range(len(sums)):
+        sums[a] = sums[a] if wanted[a] != 0 else 0.0
 
 
 @kernel

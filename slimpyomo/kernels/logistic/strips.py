@@ -1,6 +1,6 @@
-"""Products with a view's columns, a strip of rows at a time.
+"""Products with the columns of a fit. On many rows the two-valued ones are coded.
 
-A strip stays in the cache, and a column that is constant within it costs no loop over its rows.
+The others are dense, and are read a strip of rows at a time, which stays in the cache.
 """
 
 from typing import NamedTuple
@@ -9,184 +9,150 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, dot, fill
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.compile import entry, inner, simd
-from slimpyomo.kernels.tree.table import Table, View
-from slimpyomo.kernels.tree.trials import Trials, on_rows
+from slimpyomo.kernels.compile import entry, inner, kernel
+from slimpyomo.kernels.logistic.coded import (
+    add_coded_sums,
+    add_coded_totals,
+    codebook_on,
+    no_codebook,
+)
+from slimpyomo.kernels.tree.codebook import Codebook
+from slimpyomo.kernels.tree.table import Cells, Table, View, all_rows, view_of
+from slimpyomo.kernels.tree.trials import Trials
 
 STRIP = 256
 MOST_TO_FIT = 1000  # features. Beyond, a Newton step takes seconds.
-_ROWS_TO_CORRELATE, _MOST_NUMBERS_TO_SORT = 2000, 1e7
+_COLUMNS_A_BLOCK = 2.5  # that take as long, if dense
 
 
 class Strips(NamedTuple):
-    """A view, which need not store the intercept's column, and what is known of its strips."""
+    """Cells with their values on `features`. The last feature is the intercept, whose column is not stored."""
 
     features: Ints
+    dense: Ints  # the places in `features` that `columns` holds
     columns: Floats
+    codebook: Codebook  # of the other places
     positive: Floats
     negative: Floats
     trials: Trials
     ones: Floats
-    steady: Floats  # by strip and column: the value that all its rows share, or NaN
     class_sums: Floats  # of each column, weighted as positives and as negatives
-    varying: float  # the share of NaN in `steady`
+    effort: float  # that a column takes, as a share of a dense one's
+
+
+@inner
+def scan_work(rows: int, trials: int, columns: float) -> float:
+    """Estimate the nanoseconds of a scan of so many dense columns."""
+    return 500.0 + rows * (6.0 + 0.4 * columns) + 12.0 * trials
+
+
+@inner
+def hessian_work(rows: int, trials: int, columns: float) -> float:
+    return 500.0 + rows * (1.0 + 0.04 * (columns + 4.0) * (columns + 4.0)) + trials * (4.0 + 0.2 * columns)
 
 
 def whole_table(table: Table) -> Strips:
-    return strips_of(View(np.arange(len(table.columns) + 1, dtype=np.int64), *table[:4]))
+    features = np.arange(len(table.columns) + 1, dtype=np.int64)
+    if table.two_valued.any():
+        return strips_on(table, all_rows(table), features[:-1])
+    return strips_of(View(features, *table[:4]))  # without a copy of the columns
 
 
-def correlations(columns: Floats) -> Floats:
-    """Correlate the columns on a sample of the rows. A constant one is like no other."""
-    sample = columns[:, :: max(1, columns.shape[1] // _ROWS_TO_CORRELATE)].astype(np.float64)
-    sample -= sample.mean(axis=1, keepdims=True)
-    sample /= np.linalg.norm(sample, axis=1, keepdims=True) + 1e-9
-    return sample @ sample.T
-
-
-def sorted_into_runs(table: Table) -> Table:
-    """Sort the rows by their two-valued features, the most correlated first, which keeps many columns steady."""
-    features, rows = np.flatnonzero(table.two_valued & (table.spread > 0)), len(table.positive)
-    if not 0 < len(features) <= MOST_TO_FIT or rows <= STRIP or table.columns.size >= _MOST_NUMBERS_TO_SORT:
-        return table
-    rare = np.array([table.columns[j] != table.levels[j, 0] for j in features])
-    closeness = (correlations(rare) ** 2).sum(axis=1).round(6)
-    order = np.lexsort(np.packbits(rare[np.argsort(-closeness, kind="stable")], axis=0)[::-1])
-    return table._replace(
-        columns=table.columns.take(order, axis=1),
-        positive=table.positive[order],
-        negative=table.negative[order],
-        trials=on_rows(table.trials, order, rows),
-        keys=table.keys[order],
+@kernel
+def _strips(features: Ints, dense: Ints, view: View, codebook: Codebook) -> Strips:
+    size, rows = len(features), len(view.positive)
+    ones, class_sums, every = np.empty(STRIP if rows > STRIP else rows), np.empty((2, size)), np.empty(size)
+    effort = (len(dense) + _COLUMNS_A_BLOCK * len(codebook.counts) + 1) / size
+    strips = Strips(
+        features, dense, view.columns, codebook, view.positive, view.negative, view.trials, ones, class_sums, effort
     )
-
-
-@inner
-def scan_work(rows: int, trials: int, varying: float) -> float:
-    """Estimate the nanoseconds of a scan, with so many columns that vary within a strip."""
-    return 500.0 + rows * (6.0 + 0.4 * varying) + 12.0 * trials
-
-
-@inner
-def hessian_work(rows: int, trials: int, varying: float) -> float:
-    return 500.0 + rows * (1.0 + 0.04 * (varying + 4.0) * (varying + 4.0)) + trials * (4.0 + 0.2 * varying)
+    fill(ones, 1.0)
+    fill(every, 1.0)
+    fill_sums(strips, every, view.positive, class_sums[0])
+    fill_sums(strips, every, view.negative, class_sums[1])
+    return strips
 
 
 @entry
 def strips_of(view: View) -> Strips:
-    size, rows = len(view.features), len(view.positive)
-    steady, class_sums, varying = np.empty(((rows + STRIP - 1) // STRIP, size)), np.empty((2, size)), 0
-    ones = np.empty(STRIP if rows > STRIP else rows)
-    fill(ones, 1.0)
-    class_sums[0, -1] = class_sums[1, -1] = 0.0
-    for strip in range(len(steady)):
-        steady[strip, -1] = 1.0
-        class_sums[0, -1] += dot(view.positive[strip * STRIP : (strip + 1) * STRIP], ones)
-        class_sums[1, -1] += dot(view.negative[strip * STRIP : (strip + 1) * STRIP], ones)
-    for a in range(size - 1):
-        column = view.columns[a]
-        class_sums[0, a], class_sums[1, a] = dot(column, view.positive), dot(column, view.negative)
-        for strip in range(len(steady)):
-            values, i = column[strip * STRIP : (strip + 1) * STRIP], 1
-            while i < len(values) and values[i] == values[0]:
-                i += 1
-            steady[strip, a] = values[0] if i == len(values) else np.nan
-            varying += i < len(values)
-    share = varying / steady.size
-    return Strips(
-        view.features, view.columns, view.positive, view.negative, view.trials, ones, steady, class_sums, share
-    )
+    """Keep all of a view's columns dense."""
+    dense = np.empty(len(view.features) - 1, np.int64)
+    for a in range(len(dense)):
+        dense[a] = a
+    return _strips(view.features, dense, view, no_codebook())
+
+
+@entry
+def strips_on(table: Table, cells: Cells, features: Ints) -> Strips:
+    """Take the cells' values on `features` from the table, and add the intercept."""
+    count, size = 0, len(features)
+    listed, place_of = np.empty((3, size + 1), np.int64), np.empty(len(table.word), np.int64)
+    every, dense, dense_features = listed[0], listed[1], listed[2]
+    for j in range(len(place_of)):
+        place_of[j] = -1
+    for a, j in enumerate(features):
+        every[a], dense[count], dense_features[count] = j, a, j
+        if table.two_valued[j] and len(cells.row) > STRIP:
+            place_of[j] = a
+        else:
+            count += 1
+    every[size] = len(table.word)
+    codebook = codebook_on(table.codebook, cells.row, place_of) if count < size else no_codebook()
+    return _strips(every, dense[:count], view_of(table, cells, dense_features[:count]), codebook)
 
 
 @inner
-def strip_totals(strips: Strips, strip: int, coefficients: Floats, totals: Floats) -> None:
-    steady, shared = strips.steady[strip], 0.0
-    for a in range(len(steady)):
-        if steady[a] == steady[a]:
-            shared += coefficients[a] * steady[a]
-    fill(totals, shared)
-    for a in range(len(steady)):
-        if steady[a] != steady[a] and coefficients[a] != 0:
-            accumulate(totals, coefficients[a], strips.columns[a, strip * STRIP :])
+def start_totals(strips: Strips, coefficients: Floats, totals: Floats) -> None:
+    """Fill in the part of the totals that the dense columns leave out."""
+    fill(totals, coefficients[len(strips.features) - 1])
+    if len(strips.codebook.counts):
+        add_coded_totals(strips.codebook, coefficients, totals)
 
 
 @inner
-def add_strip_sums(strips: Strips, strip: int, wanted: Floats, weights: Floats, sums: Floats) -> None:
-    """Add the weighted sum of each wanted column."""
-    steady, columns = strips.steady[strip], strips.columns
-    total_weight = dot(weights, strips.ones)
-    for a in range(len(wanted)):
+def add_strip_totals(strips: Strips, start: int, coefficients: Floats, totals: Floats) -> None:
+    for k, a in enumerate(strips.dense):
+        if coefficients[a] != 0:
+            accumulate(totals, coefficients[a], strips.columns[k, start:])
+
+
+@inner
+def fill_totals(strips: Strips, coefficients: Floats, totals: Floats) -> None:
+    start_totals(strips, coefficients, totals)
+    for start in range(0, len(totals), STRIP):
+        add_strip_totals(strips, start, coefficients, totals[start : start + STRIP])
+
+
+@inner
+def add_strip_sums(strips: Strips, start: int, wanted: Floats, weights: Floats, sums: Floats) -> None:
+    """Add a strip's weighted sum of each wanted dense column, and of the intercept's."""
+    for k, a in enumerate(strips.dense):
         if wanted[a] != 0:
-            sums[a] += total_weight * steady[a] if steady[a] == steady[a] else dot(weights, columns[a, strip * STRIP :])
-
-
-@simd
-def _multiply(out: Floats, a: Floats, b: Floats) -> None:
-    for i in range(len(a)):
-        out[i] = a[i] * b[i]
-
-
-@simd
-def _twelve_dots(out: Floats, at: int, left: Floats, rows: int, a: Floats, b: Floats, c: Floats, d: Floats) -> None:
-    """Multiply the three rows of `left` by four columns. The twelve sums fit in the vector registers."""
-    xs, ys, zs = left[0], left[1], left[2]
-    xa = xb = xc = xd = ya = yb = yc = yd = za = zb = zc = zd = 0.0
-    for i in range(rows):
-        x, y, z = xs[i], ys[i], zs[i]
-        xa, ya, za = xa + x * a[i], ya + y * a[i], za + z * a[i]
-        xb, yb, zb = xb + x * b[i], yb + y * b[i], zb + z * b[i]
-        xc, yc, zc = xc + x * c[i], yc + y * c[i], zc + z * c[i]
-        xd, yd, zd = xd + x * d[i], yd + y * d[i], zd + z * d[i]
-    out[0, at], out[0, at + 1], out[0, at + 2], out[0, at + 3] = xa, xb, xc, xd
-    out[1, at], out[1, at + 1], out[1, at + 2], out[1, at + 3] = ya, yb, yc, yd
-    out[2, at], out[2, at + 1], out[2, at + 2], out[2, at + 3] = za, zb, zc, zd
+            sums[a] += dot(weights, strips.columns[k, start:])
+    if wanted[-1] != 0:
+        sums[-1] += dot(weights, strips.ones)
 
 
 @inner
-def _products(strips: Strips, strip: int, members: Ints, weights: Floats, left: Floats, products: Floats) -> None:
-    """Fill the lower triangle of the members' weighted products, and below it their weighted sums.
-
-    The last three members only pad the tiles.
-    """
-    columns, start, count = strips.columns, strip * STRIP, len(members) - 3
-    for a in range(0, count + 1, 3):
-        for k in range(3):
-            _multiply(left[k], weights, columns[members[a + k], start:] if a + k < count else strips.ones)
-        for b in range(0, a + 3 if a + 3 < count else count, 4):
-            first, second = columns[members[b], start:], columns[members[b + 1], start:]
-            third, fourth = columns[members[b + 2], start:], columns[members[b + 3], start:]
-            _twelve_dots(products[a:], b, left, len(weights), first, second, third, fourth)
-    products[count, count] = dot(weights, strips.ones)
+def finish_sums(strips: Strips, wanted: Floats, weights: Floats, sums: Floats) -> None:
+    if len(strips.codebook.counts):
+        add_coded_sums(strips.codebook, wanted, weights, sums)
 
 
 @inner
-def add_strip_products(
-    strips: Strips,
-    strip: int,
-    wanted: Floats,
-    weights: Floats,
-    members: Ints,
-    left: Floats,
-    products: Floats,
-    sums: Floats,
-) -> None:
-    """Add the weighted product of every two wanted columns to one of its two places in `sums`.
+def fill_sums(strips: Strips, wanted: Floats, weights: Floats, sums: Floats) -> None:
+    fill(sums, 0.0)
+    for start in range(0, len(weights), STRIP):
+        add_strip_sums(strips, start, wanted, weights[start : start + STRIP], sums)
+    finish_sums(strips, wanted, weights, sums)
 
-    A steady column is a multiple of the intercept's, so it needs only the others' weighted sums.
-    """
-    steady, count = strips.steady[strip], 0
-    for a in range(len(wanted)):
-        members[count] = a
-        count += wanted[a] != 0 and steady[a] != steady[a]
-    members[count] = members[count + 1] = members[count + 2] = 0
-    _products(strips, strip, members[: count + 3], weights, left, products)
-    for k in range(count):
-        for other in range(k + 1):
-            sums[members[k], members[other]] += products[k, other]
-    for a in range(len(wanted)):
-        if wanted[a] != 0 and steady[a] == steady[a] and steady[a] != 0:
-            for k in range(count):
-                sums[a, members[k]] += steady[a] * products[count, k]
-            for b in range(a + 1):
-                if wanted[b] != 0 and steady[b] == steady[b]:
-                    sums[a, b] += steady[a] * steady[b] * products[count, count]
+
+@inner
+def add_row(strips: Strips, row: int, weight: float, sums: Floats) -> None:
+    book = strips.codebook
+    for k, a in enumerate(strips.dense):
+        sums[a] += weight * strips.columns[k, row]
+    for block in range(len(book.counts)):
+        for k in range(book.starts[block], book.starts[block + 1]):
+            sums[book.members[k]] += weight * book.values[k, book.codes[block, row]]
+    sums[-1] += weight

@@ -6,19 +6,9 @@ from slimpyomo.kernels.arithmetic import clip, copy
 from slimpyomo.kernels.arrays import Flags, Floats
 from slimpyomo.kernels.compile import inner, kernel, variable
 from slimpyomo.kernels.logistic.corners import box_reaches
+from slimpyomo.kernels.logistic.fit import BOUND, WORK, Fit, Goal, Scales, enter_box, new_fit, note_target
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round
-from slimpyomo.kernels.logistic.newton import (
-    BOUND,
-    MOST_STEPS,
-    WORK,
-    Fit,
-    Goal,
-    Scales,
-    enter_box,
-    new_fit,
-    note_target,
-    refine,
-)
+from slimpyomo.kernels.logistic.newton import MOST_STEPS, refine
 from slimpyomo.kernels.logistic.point_rules import PointRules, allowed_end, prices_and_room
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
 from slimpyomo.kernels.tree.nodes import NOTES, Layout, Support, branch_on_sets, units_to_pack

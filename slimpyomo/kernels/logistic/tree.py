@@ -8,9 +8,8 @@ from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.compile import entry, inner, kernel
 from slimpyomo.kernels.logistic.branching import branch_by_plan, plan_after_fit, plan_without_fit, sweep_by_plan
 from slimpyomo.kernels.logistic.corners import box_reaches
-from slimpyomo.kernels.logistic.newton import (
+from slimpyomo.kernels.logistic.fit import (
     BOUND,
-    MOST_STEPS,
     PLANE,
     STEPS,
     TARGET,
@@ -22,10 +21,11 @@ from slimpyomo.kernels.logistic.newton import (
     is_free,
     new_fit,
     note_target,
-    refine,
 )
+from slimpyomo.kernels.logistic.newton import MOST_STEPS, refine
+from slimpyomo.kernels.logistic.perspective import enter_slots, settle_candidates
 from slimpyomo.kernels.logistic.point_rules import PointRules
-from slimpyomo.kernels.logistic.strips import Strips, strips_of
+from slimpyomo.kernels.logistic.strips import Strips, strips_on
 from slimpyomo.kernels.logistic.survivors import ACCURACY
 from slimpyomo.kernels.tree.nodes import (
     NOTES,
@@ -38,7 +38,7 @@ from slimpyomo.kernels.tree.nodes import (
     sweep_work,
 )
 from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, propagate, restrict
-from slimpyomo.kernels.tree.table import Cells, Table, entries_of, merge, view_of
+from slimpyomo.kernels.tree.table import Cells, Table, entries_of, merge
 
 _LARGE_SHARE = 0.01
 _NARROWER, _FEWER_ROWS = 0.85, 0.4
@@ -91,11 +91,14 @@ def _bound_node(
     """
     ceiling, features = node[HIGH, layout.loss], strips.features
     enter_box(fit, features, scales, node, node[NOTES])
+    if scales.ridge > 0:
+        enter_slots(fit, features, layout, node)
     refine(fit, strips, scales, _goal_for(layout, node, steps), is_modelled, halt)
     if fit.figures[BOUND] >= ceiling:
         return False
     note_target(fit, features, node[NOTES])
-    room, narrowed = ceiling - fit.figures[BOUND] + 1e-11, False
+    room = ceiling - fit.figures[BOUND] + 1e-11
+    narrowed = settle_candidates(fit, features, layout, node, room)
     for a in range(len(features)):
         j, slope = features[a], scales.least * fit.vectors[PLANE, a]
         reach = np.floor(room / (abs(slope) + 1e-300))
@@ -149,9 +152,9 @@ def _fit_for(
     cells, width = len(merged.cells.row), len(merged.features)
     if cells >= _FEWER_ROWS * len(strips.positive) and len(fit.hessian) <= 2 * width + 20:
         return strips, fit, not covers
-    strips = strips_of(view_of(table, merged.cells, merged.features))
+    strips = strips_on(table, merged.cells, merged.features)
     fit = new_fit(strips)
-    fit.figures[WORK] += 2.5 * cells * width
+    fit.figures[WORK] += 2.5 * cells * width * strips.effort
     return strips, fit, True
 
 
@@ -191,7 +194,7 @@ def explore(
             budget -= 12.0 * len(merged.cells.row) + 4.0 * len(merged.cells.trials)
             merged = _merged_for(table, merged, len(root.row), support)
 
-        plan = plan_without_fit(table, support, merged.cells, whole.varying, node)
+        plan = plan_without_fit(table, support, merged.cells, whole.effort, node)
         is_fitted = not plan.sweeps
         if is_fitted:
             strips, fit, is_new = _fit_for(

@@ -5,9 +5,12 @@ import pytest
 from scipy import optimize, special
 
 from slimpyomo.kernels.compile import entry
-from slimpyomo.kernels.logistic.loss import fill_hessian, scan_rows
-from slimpyomo.kernels.logistic.newton import BASE, BOUND, LOSS, Scales, fit_box
-from slimpyomo.kernels.logistic.strips import sorted_into_runs, whole_table
+from slimpyomo.kernels.logistic.fit import BASE, BOUND, LOSS, Scales
+from slimpyomo.kernels.logistic.hessian import fill_hessian
+from slimpyomo.kernels.logistic.loss import scan_rows
+from slimpyomo.kernels.logistic.newton import fit_box
+from slimpyomo.kernels.logistic.strips import whole_table
+from slimpyomo.kernels.tree.runs import sorted_into_runs
 from slimpyomo.kernels.tree.table import Table
 from tests.kernels.tables import random_table
 
@@ -20,14 +23,14 @@ def loss_of(X, table, coefficients):
 
 
 def long_table(seed):
-    """Several strips, with columns that are constant in some: rare, twin, complementary and constant ones."""
+    """Several strips of a real column beside coded ones: rare, twin, complementary and constant."""
     random = np.random.default_rng(seed)
     X = (random.random((700, 11)) < np.geomspace(0.003, 0.9, 11)) * 1.0
     X[:, 5], X[:, 6], X[:, 7], X[:, 8] = X[:, 9], 1 - X[:, 9], 2.5, random.normal(size=700)
     weights = random.dirichlet(np.ones(1400)).reshape(2, -1)
     table = sorted_into_runs(Table.build(X.T, *weights))
     strips = whole_table(table)
-    assert 0 < strips.varying < 0.8
+    assert list(strips.dense) == [8]
     return np.column_stack([table.columns.T, np.ones(700)]), table, strips
 
 

@@ -10,8 +10,9 @@ from scipy.spatial.distance import squareform
 
 from slimpyomo.kernels.arrays import Ints
 from slimpyomo.kernels.logistic.groups import BEGIN, COLUMN, END, PARENT
-from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, correlations
+from slimpyomo.kernels.logistic.strips import MOST_TO_FIT
 from slimpyomo.kernels.tree.nodes import Layout
+from slimpyomo.kernels.tree.runs import correlations
 from slimpyomo.kernels.tree.table import Table
 
 _ACROSS_COLUMNS = 0.6  # lines of one column have a likeness of a half or more, so they mostly join first

@@ -8,8 +8,10 @@ from scipy.special import expit
 from slimpyomo.drivers.cuts.tangents import Touch
 from slimpyomo.drivers.scores.loss import Loss
 from slimpyomo.kernels.arrays import Floats
-from slimpyomo.kernels.logistic.newton import BOUND, TARGET, Scales, fit_box
-from slimpyomo.kernels.logistic.strips import Strips, sorted_into_runs, whole_table
+from slimpyomo.kernels.logistic.fit import BOUND, TARGET, Scales
+from slimpyomo.kernels.logistic.newton import fit_box
+from slimpyomo.kernels.logistic.strips import Strips, whole_table
+from slimpyomo.kernels.tree.runs import sorted_into_runs
 from slimpyomo.kernels.tree.table import Table
 from slimpyomo.kernels.tree.trials import NO_TRIALS, TRIAL
 from slimpyomo.models.parts.logistic import Logistic

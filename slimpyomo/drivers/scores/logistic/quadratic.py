@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.logistic.newton import LOSS, TARGET, Scales, fit_box
+from slimpyomo.kernels.logistic.fit import LOSS, TARGET, Scales
+from slimpyomo.kernels.logistic.newton import fit_box
 from slimpyomo.kernels.logistic.ranking import derivatives
-from slimpyomo.kernels.logistic.strips import strips_of
+from slimpyomo.kernels.logistic.strips import strips_on
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
-from slimpyomo.kernels.tree.table import Table, all_rows, merge, view_of
+from slimpyomo.kernels.tree.table import Table, all_rows, merge
 
 _MOST_LOG_ODDS = 20.0
 _LEAST_RIDGE = 1e-9  # so that lines which depend on each other can be solved for
@@ -65,7 +66,7 @@ class Quadratic:
         box[:, -1] = np.array([-1, 1]) * _MOST_LOG_ODDS * (len(lines) + 1)
         if start is not None:
             guess[:-1] = *start.effects, start.intercept
-        strips = strips_of(view_of(self.table, merge(self.table, all_rows(self.table), lines), lines))
+        strips = strips_on(self.table, merge(self.table, all_rows(self.table), lines), lines)
         fit, effects = (
             fit_box(strips, Scales(1.0, 1.0, self.ridge), box, guess, np.inf, 1e-7, self.table.halt),
             0.0 * signs,

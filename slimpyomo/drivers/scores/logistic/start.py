@@ -10,7 +10,8 @@ import numpy as np
 from slimpyomo.drivers.scores.logistic.loss import LogisticLoss
 from slimpyomo.drivers.scores.search import ScoreSearch
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.logistic.newton import LOSS, TARGET, Fit, fit_box
+from slimpyomo.kernels.logistic.fit import LOSS, TARGET, Fit
+from slimpyomo.kernels.logistic.newton import fit_box
 from slimpyomo.kernels.logistic.ranking import Ranking
 from slimpyomo.kernels.logistic.rounding import Link, descend, round_sequentially
 from slimpyomo.kernels.logistic.strips import Strips, strips_of
