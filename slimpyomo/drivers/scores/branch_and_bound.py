@@ -30,7 +30,7 @@ Finish = Callable[[Floats], bool]
 _UNIT_NANOSECONDS, _ROUND_SHARE = 1e7, 1 / 8
 _USUAL_WIDTH, _LONGEST_SLICE, _GREATEST_WIDTH = 16, 25, 4096
 _NANOSECONDS_A_NUMBER = 10.0  # of the table, for the few nodes that even the shortest slice should take
-_MOST_CARDS_A_SLICE = 16
+_MOST_CARDS_A_SLICE, _FULL_ENOUGH = 16, 0.9
 _FRONTIER_BYTES = 100e6
 _MISSES_BEFORE_SOLVER = 40
 _SLICES_BEFORE_POLISHING = 4
@@ -65,7 +65,7 @@ class Frontier:
     ) -> None:
         """`finish` gets the subsets whose cards keep proving infeasible, and `polish` those that take long."""
         self.search, self.tree, self.shards, self.finish, self.polish = search, tree, shards, finish, polish
-        self.width, self.cards_a_slice = 2, 1
+        self.width, self.stacks_a_slice, self.cards_a_slice = 2, 1, 1
         self.effort, self.shortest = 0.0, max(1.0, _NANOSECONDS_A_NUMBER * tree.table.columns.size / _UNIT_NANOSECONDS)
         self.slices: Counter[bytes] = Counter()
         self.tasks: list[_Task] = []
@@ -137,25 +137,37 @@ class Frontier:
 
     def run_round(self) -> None:
         search, before = self.search, self.search.objective
-        batch = [heapq.heappop(self.tasks).nodes for _ in range(min(self.width, len(self.tasks)))]
-        self.bytes -= sum(nodes.nbytes for nodes in batch)
-        if self.finished_subsets:
-            batch = [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
+        batch = self._next_batch()
         length = max(self.shortest, min(_ROUND_SHARE * self.effort / _USUAL_WIDTH, _LONGEST_SLICE))
         constraints = self.program.constraints.with_objective(self.cutoff - search.offset)
         work = Round(self.tree, constraints, length * _UNIT_NANOSECONDS, self.cards_a_slice)
         results = (
             run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
         )
-        for nodes, cards in results:
+        for nodes, cards, _ in results:
             if not cards and len(nodes):
                 self._note_effort(nodes[-1])
             self._push(np.concatenate([nodes, *(card[None] for card in cards if not self._settle(card))]))
-        if any(cards for _, cards in results):  # while the feasibility check refuses them, a slice gathers several
+        if any(result.cards for result in results):  # while the feasibility check refuses them, a slice gathers several
             self.cards_a_slice = 1 if search.objective < before else min(2 * self.cards_a_slice, _MOST_CARDS_A_SLICE)
-        self.effort += sum(length if len(nodes) and not cards else self.shortest for nodes, cards in results)
+        spent = sum(np.clip(result.nanoseconds / _UNIT_NANOSECONDS, self.shortest, length) for result in results)
+        self.effort += spent
+        # Slices that end early make a round short, and its shards uneven. Each then gets more stacks.
+        is_slack = spent < _FULL_ENOUGH * length * len(batch) and len(self.tasks) > self.width * self.stacks_a_slice
+        self.stacks_a_slice = 2 * self.stacks_a_slice if is_slack else max(1, 2 * self.stacks_a_slice // 3)
         widest = max(_USUAL_WIDTH, int(_ROUND_SHARE * self.effort / max(length, _LONGEST_SLICE)))
         self.width = min(4 * self.width, widest, _GREATEST_WIDTH)
+
+    def _next_batch(self) -> list[Floats]:
+        """Deal the best stacks out to the slices. A slice has its best on top."""
+        stacks = [
+            heapq.heappop(self.tasks).nodes for _ in range(min(self.width * self.stacks_a_slice, len(self.tasks)))
+        ]
+        self.bytes -= sum(nodes.nbytes for nodes in stacks)
+        batch = [np.concatenate(stacks[k :: self.width][::-1]) for k in range(min(self.width, len(stacks)))]
+        if self.finished_subsets:
+            return [nodes[[self._subset(node) not in self.finished_subsets for node in nodes]] for nodes in batch]
+        return batch
 
     def _settle(self, card: Floats) -> bool:
         """Offer a leaf to the search, unless time is up. A subset whose leaves keep failing goes to the solver.
@@ -199,7 +211,7 @@ class Frontier:
         parts = [nodes]
         if len(nodes) > 1 and self.bytes < _FRONTIER_BYTES:
             shares = nodes[:, NOTES, SHARE].cumsum()
-            count = _USUAL_WIDTH if len(self.tasks) < _USUAL_WIDTH else 2
+            count = _USUAL_WIDTH if len(self.tasks) < _USUAL_WIDTH else 1 + self.stacks_a_slice
             ends = np.searchsorted(shares, shares[-1] * np.arange(1, count) / count) + 1
             parts = np.split(nodes, np.minimum(ends, len(nodes) - 1))
         for part in reversed(parts):

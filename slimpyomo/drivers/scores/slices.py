@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from importlib import import_module
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import joblib
@@ -18,7 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from slimpyomo.drivers.scores.search import ScoreSearch
-from slimpyomo.kernels.arrays import Floats
+from slimpyomo.kernels.arrays import Floats, Ints, Words
 from slimpyomo.kernels.tree.nodes import MOST_SURVIVORS
 from slimpyomo.kernels.tree.propagation import Constraints
 from slimpyomo.kernels.tree.table import Table
@@ -27,7 +28,13 @@ from slimpyomo.warning_classes import SearchWarning
 
 _GRACE_SECONDS = 0.5
 
-Slice = tuple[Floats, list[Floats]]  # the nodes that are left, and the cards found
+
+class Slice(NamedTuple):
+    """What a slice of work has made of a stack."""
+
+    nodes: Floats  # that are left
+    cards: list[Floats]
+    nanoseconds: float  # by estimate
 
 
 class Tree(NamedTuple):
@@ -51,15 +58,16 @@ class Round(NamedTuple):
         explore = import_module(f"slimpyomo.kernels.{self.tree.kernels}.tree").explore
         stack = np.empty((len(nodes) + 2 * MOST_SURVIVORS, *nodes.shape[1:]))
         stack[: len(nodes)] = nodes
-        height, cards = len(nodes), list[Floats]()
+        height, cards, spent = len(nodes), list[Floats](), 0.0
         while height and len(cards) < self.most_cards:
-            height, found = explore(
+            height, found, left = explore(
                 self.tree.table, *self.tree.arguments, self.constraints, stack, height, self.nanoseconds
             )
+            spent += self.nanoseconds - left
             if not found:
                 break
             cards.append(stack[height].copy())
-        return stack[:height].copy(), cards
+        return Slice(stack[:height].copy(), cards, spent)
 
 
 def warm_up_workers(kernels: str, shards: int) -> None:
@@ -69,30 +77,48 @@ def warm_up_workers(kernels: str, shards: int) -> None:
 
 def run_in_shards(search: ScoreSearch, work: Round, batch: Sequence[Floats], shards: int) -> list[Slice]:
     """Deal the slices out to the workers. If they fail, this machine does the round."""
-    payload, count = _packed(work), min(shards, len(batch))
+    payload, count = zlib.compress(pickle.dumps(work), level=1), min(shards, len(batch))
     done = _start_on_workers(
-        [joblib.delayed(_run_shard)(payload, _packed(batch[k::count]), search.clock.remaining) for k in range(count)]
+        [
+            joblib.delayed(_run_shard)(
+                payload, [_Changes.of(nodes) for nodes in batch[k::count]], search.clock.remaining
+            )
+            for k in range(count)
+        ]
     )
     while wait([done], timeout=0.1).not_done and not search.clock.expired:
         search.report()
     if wait([done], timeout=_GRACE_SECONDS).not_done or (done.exception() and search.clock.expired):
-        return [(nodes, []) for nodes in batch]
+        return [Slice(nodes, [], 0.0) for nodes in batch]
     if (error := done.exception()) is not None:
         warnings.warn(
             f"A shard failed ({type(error).__name__}), so its round was searched here.", SearchWarning, stacklevel=2
         )
         return search.in_parallel(work.run, batch)
-    by_shard = [_unpacked(slices) for slices in done.result()]
+    by_shard = [[Slice(left.nodes(), *rest) for left, *rest in slices] for slices in done.result()]
     return [by_shard[k % count][k // count] for k in range(len(batch))]
 
 
-def _packed(thing: Any) -> bytes:
-    """The nodes of a stack are nearly alike, so they shrink manyfold."""
-    return zlib.compress(pickle.dumps(thing), level=1)
+class _Changes(NamedTuple):
+    """A stack in transit. Its nodes are nearly alike, so each is sent as the bits in which it differs from the last."""
 
+    shape: tuple[int, ...]
+    places: Ints
+    bits: Words
 
-def _unpacked(packed: bytes) -> Any:
-    return pickle.loads(zlib.decompress(packed))
+    @classmethod
+    def of(cls, nodes: Floats) -> "_Changes":
+        words, length = nodes.reshape(-1).view(np.uint64), math.prod(nodes.shape[1:])
+        later = np.flatnonzero(words[length:] != words[:-length])
+        first = np.flatnonzero(words[:length])
+        return cls(nodes.shape, np.r_[first, later + length], np.r_[words[first], words[later] ^ words[later + length]])
+
+    def nodes(self) -> Floats:
+        words = np.zeros(self.shape, np.uint64)
+        words.put(self.places, self.bits)
+        for before, node in pairwise(words):
+            node ^= before
+        return words.view(np.float64)
 
 
 def _start_on_workers(calls: list[Any]) -> Future[list[Any]]:
@@ -109,11 +135,11 @@ def _start_on_workers(calls: list[Any]) -> Future[list[Any]]:
     return done
 
 
-def _run_shard(payload: bytes, batch: bytes, seconds: float) -> bytes:
-    work: Round = _unpacked(payload)
+def _run_shard(payload: bytes, batch: list[_Changes], seconds: float) -> list[tuple[_Changes, list[Floats], float]]:
+    work: Round = pickle.loads(zlib.decompress(payload))
     timer = threading.Timer(min(seconds, 1e6), work.tree.table.halt.fill, [seconds < math.inf])
     timer.start()
     try:
-        return _packed([work.run(nodes) for nodes in _unpacked(batch)])
+        return [(_Changes.of(left), *rest) for left, *rest in (work.run(stack.nodes()) for stack in batch)]
     finally:
         timer.cancel()

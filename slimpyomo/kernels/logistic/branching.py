@@ -11,7 +11,7 @@ from slimpyomo.kernels.logistic.fit import PREDICTED, Fit, Scales, is_free
 from slimpyomo.kernels.logistic.groups import best_group
 from slimpyomo.kernels.logistic.lookahead import costliest_to_round, smallest_trees
 from slimpyomo.kernels.logistic.point_rules import PointRules
-from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, hessian_work, scan_work
+from slimpyomo.kernels.logistic.strips import MOST_TO_FIT, hessian_work, scan_work, solve_work
 from slimpyomo.kernels.logistic.survivors import branch_on_survivors, split_near
 from slimpyomo.kernels.tree.nodes import (
     IN_SWEEP,
@@ -51,7 +51,9 @@ def plan_without_fit(table: Table, support: Support, cells: Cells, effort: float
     rows, trials, columns = len(cells.row), len(cells.trials), len(support.possible) * effort
     is_open = len(support.candidates) > support.slots
     work = sweep_work(table, support, entries_of(table, cells), table.unit) if is_open else np.inf
-    steps = work / (scan_work(rows, trials, columns) + hessian_work(rows, trials, columns))
+    steps = work / (
+        scan_work(rows, trials, columns) + hessian_work(rows, trials, columns) + solve_work(len(support.possible))
+    )
     most_steps = _SWEEP_BEFORE_FIT if len(support.possible) <= MOST_TO_FIT else _SWEEP_AFTER_WEAK_FIT
     sweeps = steps < np.inf and (steps <= most_steps or node[NOTES, IN_SWEEP] != 0)
     return Plan(sweeps, work, steps, variable(-1), 0.0)
@@ -72,7 +74,7 @@ def plan_after_fit(
         point = costliest_to_round(fit, features, scales, node[LOW, layout.selected :])
         return Plan(variable(0) > 0, plan.sweep_work, plan.sweep_steps, point, 0.0)
     slack, column, share = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0), variable(-1), 0.0
-    sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack**4
+    sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack**4 / (1.01 - slack)
     looks_ahead = raw_columns_left(layout, node) < 0 and not sweeps
     is_owed = node[LOW, layout.size] > len(support.forced)
     if looks_ahead and len(groups) > 0 and _wants_groups(plan, scales, slack, is_owed):

@@ -37,7 +37,7 @@ from slimpyomo.kernels.logistic.loss import fill_curvature, scan_rows
 from slimpyomo.kernels.logistic.perspective import gap_of_shares, share_slots
 from slimpyomo.kernels.logistic.planes import take_planes
 from slimpyomo.kernels.logistic.strata import eliminate_intercepts, fill_row_curvature, scan_strata
-from slimpyomo.kernels.logistic.strips import Strips, hessian_work, scan_work
+from slimpyomo.kernels.logistic.strips import Strips, hessian_work, scan_work, solve_work
 from slimpyomo.kernels.tree.propagation import HIGH, LOW
 
 MOST_STEPS = 80.0
@@ -172,7 +172,7 @@ def _predict(fit: Fit, scales: Scales, halt: Flags) -> int:
     first = _fill_step(v)
     last = dot(slope, v[STEP])
     fit.figures[PREDICTED], fit.figures[DISTANCE] = fit.figures[LOSS] + (first + last) / 2, abs(last - first) / 2
-    fit.figures[WORK] += 1500.0 + 15.0 * size * size
+    fit.figures[WORK] += solve_work(size)
     return outside
 
 

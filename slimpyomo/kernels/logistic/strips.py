@@ -51,6 +51,12 @@ def hessian_work(rows: int, trials: int, columns: float) -> float:
     return 500.0 + rows * (1.0 + 0.04 * (columns + 4.0) * (columns + 4.0)) + trials * (4.0 + 0.2 * columns)
 
 
+@inner
+def solve_work(size: int) -> float:
+    """Estimate the nanoseconds of minimizing a quadratic model of so many coefficients."""
+    return 1500.0 + size * size * (3.0 + size / 16)
+
+
 def whole_table(table: Table) -> Strips:
     features = np.arange(len(table.columns) + 1, dtype=np.int64)
     if table.two_valued.any():

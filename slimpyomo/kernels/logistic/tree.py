@@ -171,12 +171,12 @@ def explore(
     stack: Floats,
     top: int,
     budget: float,
-) -> tuple[int, bool]:
+) -> tuple[int, bool, float]:
     """Search the `top` nodes of the stack for about `budget` nanoseconds, by estimates that need no clock.
 
-    `root` and `whole` hold all rows. Returns the number of nodes left, and whether the node just above them is a
-    card that may beat the objective constraint. No card that does is lost: it is that one, or it lies in a node that is
-    left.
+    `root` and `whole` hold all rows. Returns the number of nodes left, whether the node just above them is a card that
+    may beat the objective constraint, and the budget left. No card that does is lost: it is that one, or it lies in a
+    node that is left.
     """
     every_feature = whole.features[: layout.intercept]
     merged, strips, fit = _Merged(root, every_feature, len(every_feature)), whole, new_fit(whole)
@@ -214,7 +214,7 @@ def explore(
                 continue
             plan = plan_after_fit(plan, fit, strips.features, scales, layout, groups, support, node)
             if plan.column < 0 and len(support.candidates) <= support.slots:
-                return top, True
+                return top, True, budget
 
         height, work = sweep_by_plan(table, merged.cells, constraints, layout, scales, rules, support, plan, stack, top)
         budget -= work
@@ -228,4 +228,4 @@ def explore(
                 copy_node(node, stack[top + 1])
                 height -= 1
         top = height
-    return top, False
+    return top, False, budget

@@ -141,7 +141,7 @@ def explore(
     stack: Floats,
     top: int,
     budget: float,
-) -> tuple[int, bool]:
+) -> tuple[int, bool, float]:
     """Search the `top` nodes of the stack, on the same terms as the logistic tree."""
     merged_on = _in_card_order(layout, stack[0])
     merged = merge_tracks(table, tracks, root, merged_on)
@@ -176,7 +176,7 @@ def explore(
             continue
         is_scanned = node[NOTES, b] == node[NOTES, b]
         if column < 0 and node[LOW, b] == node[HIGH, b]:
-            return top, True
+            return top, True, budget
         column = b if column < 0 or not is_scanned else column
         if node[LOW, column] == node[HIGH, column]:
             top += 1
@@ -185,4 +185,4 @@ def explore(
         if column == b and is_scanned:
             split = clip(node[NOTES, b], node[LOW, b], node[HIGH, b] - 1.0)
         top = branch(constraints, stack, top, column, split, 0.5 if node[NOTES, column] > split else -0.5)
-    return top, False
+    return top, False, budget
