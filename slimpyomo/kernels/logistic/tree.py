@@ -41,7 +41,8 @@ from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, propagate
 from slimpyomo.kernels.tree.table import Cells, Table, entries_of, merge
 
 _LARGE_SHARE = 0.01
-_NARROWER, _FEWER_ROWS = 0.85, 0.4
+_USEFUL_RISE = 0.4  # of a bound, as a share of its way to the ceiling
+_NARROWER, _FEWER_ROWS = 0.85, 0.8
 
 
 class _Merged(NamedTuple):
@@ -49,7 +50,6 @@ class _Merged(NamedTuple):
 
     cells: Cells
     features: Ints
-    too_wide: int  # so many features have left most rows distinct
 
 
 @inner
@@ -68,7 +68,7 @@ def _goal_for(layout: Layout, node: Floats, steps: float) -> Goal:
     for j in range(layout.intercept + 1):
         is_open |= node[LOW, j] < node[HIGH, j]
     is_large = node[NOTES, SHARE] > _LARGE_SHARE
-    useful_bound = floor if is_large else 0.6 * floor + 0.4 * ceiling
+    useful_bound = floor if is_large else floor + _USEFUL_RISE * (ceiling - floor)
     return Goal(ceiling, 1e-3 if not is_open else 0.1 * ACCURACY if is_large else ACCURACY, useful_bound, steps)
 
 
@@ -125,10 +125,9 @@ def _still_fits(fit: Fit, features: Ints, scales: Scales, node: Floats) -> bool:
 
 
 @inner
-def _is_worth_merging(table: Table, merged: _Merged, all_cells: int, support: Support) -> bool:
+def _is_worth_merging(table: Table, merged: _Merged, support: Support) -> bool:
     """Rows are merged again once a good part of the features is gone, or before a long sweep."""
-    width, cells = len(support.possible), len(merged.cells.row)
-    before = merged.too_wide if 2 * cells > all_cells else len(merged.features)
+    width, before, cells = len(support.possible), len(merged.features), len(merged.cells.row)
     return width < _NARROWER * before or (
         width < before
         and 1000.0 * cells < sweep_work(table, support, entries_of(table, merged.cells), table.unit) < 1e8
@@ -136,17 +135,10 @@ def _is_worth_merging(table: Table, merged: _Merged, all_cells: int, support: Su
 
 
 @kernel
-def _merged_for(table: Table, merged: _Merged, all_cells: int, support: Support) -> _Merged:
-    cells = merge(table, merged.cells, support.possible)
-    too_wide = len(support.possible) if 2 * len(cells.row) > all_cells else merged.too_wide
-    return _Merged(cells, support.possible, too_wide)
-
-
-@kernel
 def _fit_for(
     table: Table, whole: Strips, merged: _Merged, strips: Strips, fit: Fit, covers: bool
 ) -> tuple[Strips, Fit, bool]:
-    """Keep the strips and their fit, unless they lack a feature or are far larger than need be. Say if they are new."""
+    """Keep the strips and their fit, unless they lack a feature or are larger than need be. Say if they are new."""
     if not covers:
         strips, fit = whole, new_fit(whole)
     cells, width = len(merged.cells.row), len(merged.features)
@@ -178,8 +170,8 @@ def explore(
     may beat the objective constraint, and the budget left. No card that does is lost: it is that one, or it lies in a
     node that is left.
     """
-    every_feature = whole.features[: layout.intercept]
-    merged, strips, fit = _Merged(root, every_feature, len(every_feature)), whole, new_fit(whole)
+    mergers = [_Merged(root, whole.features[: layout.intercept])]  # each is made from the one before
+    strips, fit = whole, new_fit(whole)
     first_descendant = len(stack)  # the nodes from here up descend from the one that `fit` models
     while has_room(stack, top) and budget > 0 and not table.halt[0]:
         top -= 1
@@ -188,11 +180,13 @@ def explore(
         if not restrict(constraints, node, layout.loss, 0.0, np.inf):
             continue
         support = support_of(table, layout, node)
-        if not _covers(merged.features, layout, node, support):
-            merged = _Merged(root, every_feature, merged.too_wide)
-        if _is_worth_merging(table, merged, len(root.row), support):
+        while not _covers(mergers[-1].features, layout, node, support):
+            mergers.pop()
+        merged = mergers[-1]
+        if _is_worth_merging(table, merged, support):
             budget -= 12.0 * len(merged.cells.row) + 4.0 * len(merged.cells.trials)
-            merged = _merged_for(table, merged, len(root.row), support)
+            merged = _Merged(merge(table, merged.cells, support.possible), support.possible)
+            mergers.append(merged)
 
         plan = plan_without_fit(table, support, merged.cells, whole.effort, node)
         is_fitted = not plan.sweeps

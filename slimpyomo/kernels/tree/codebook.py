@@ -11,6 +11,7 @@ import numpy as np
 from slimpyomo.kernels.arrays import Bytes, Flags, Floats, Ints
 
 MOST_CODES, _MOST_FEATURES = 16, 32  # in a block
+_FEWEST_OF_A_COLUMN = 4
 
 
 class Codebook(NamedTuple):
@@ -29,11 +30,7 @@ def codebook_of(columns: Floats, two_valued: Flags) -> Codebook:
     blocks, starts = list[Bytes](), list[int]()
     for k, j in enumerate(members):
         high = (columns[j] == columns[j].max()).view(np.uint8)
-        if (
-            blocks
-            and k - starts[-1] < _MOST_FEATURES
-            and (finer := _renumbered(2 * blocks[-1] + high)).max() < MOST_CODES
-        ):
+        if blocks and (finer := _renumbered(2 * blocks[-1] + high)).max() < _most_codes(k - starts[-1], blocks[-1]):
             blocks[-1] = finer
         else:
             blocks.append(_renumbered(high))
@@ -46,6 +43,16 @@ def codebook_of(columns: Floats, two_valued: Flags) -> Codebook:
         values[begin:end] = columns[np.ix_(members[begin:end], row_of)]
     counts = np.array([codes.max() + 1 for codes in blocks], np.int64)
     return Codebook(np.array(blocks, np.uint8).reshape(-1, rows), counts, np.array(starts, np.int64), members, values)
+
+
+def _most_codes(features: int, codes: Bytes) -> int:
+    """Say how many codes a block may have with one feature more.
+
+    One that has grown by a code a feature is likely a column's, and is kept apart from the next column.
+    """
+    count = int(codes.max()) + 1
+    is_column = features >= _FEWEST_OF_A_COLUMN and count <= features + 1
+    return 0 if features >= _MOST_FEATURES else min(count + 1, MOST_CODES) if is_column else MOST_CODES
 
 
 def _renumbered(codes: Bytes) -> Bytes:

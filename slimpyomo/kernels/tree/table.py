@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.kernels.arrays import Flags, Floats, Ints, Words
-from slimpyomo.kernels.compile import entry, inner, kernel, trailing_zeros
+from slimpyomo.kernels.compile import entry, inner, kernel, trailing_zeros, unsigned
 from slimpyomo.kernels.tree.codebook import Codebook, codebook_of
 from slimpyomo.kernels.tree.trials import NO_TRIALS, Trials, merge_trials, onward_label
 
@@ -166,7 +166,11 @@ def mask_of(table: Table, features: Ints) -> Words:
 
 @kernel
 def group_rows(table: Table, rows: Ints, features: Ints, cell_of: Ints) -> Ints:
-    """Number the cells that `features` split `rows` into. Fill `cell_of`, and return a row of each cell."""
+    """Number the cells that `features` split `rows` into. Fill `cell_of`, and return a row of each cell.
+
+    A first pass gives each slot of a hash table to the first row that wants it. The second then finds most rows' cells
+    at once, without a branch on whether the cell is new, which no processor can predict.
+    """
     keys, mask, most_cells = table.keys, mask_of(table, features), 1.0
     for j in features:
         most_cells *= 2.0 if table.two_valued[j] else len(rows)
@@ -176,18 +180,22 @@ def group_rows(table: Table, rows: Ints, features: Ints, cell_of: Ints) -> Ints:
     slots, members, count = np.empty(1 << bits, np.int32), np.empty(len(rows), np.int64), 0
     for slot in range(len(slots)):
         slots[slot] = -1
-    for i in range(len(rows)):
+    for i in range(len(rows) - 1, -1, -1):
         digest = np.uint64(0)
         for w in range(len(mask)):
-            digest ^= keys[rows[i], w] & mask[w]
+            digest ^= keys[unsigned(rows[i]), w] & mask[w]
             digest = (digest ^ (digest >> np.uint64(29))) * _GOLDEN_RATIO
-        slot = int(np.int64(digest >> np.uint64(64 - bits)))
-        while slots[slot] >= 0 and not _agree(keys, members[slots[slot]], rows[i], mask):
+        cell_of[i] = digest >> np.uint64(64 - bits)
+        slots[unsigned(cell_of[i])] = i
+    for i in range(len(rows)):
+        slot = cell_of[i]
+        first = slots[unsigned(slot)]
+        while not _agree(keys, unsigned(rows[unsigned(first)]), unsigned(rows[i]), mask):
             slot = (slot + 1) & (len(slots) - 1)
-        if slots[slot] < 0:
-            slots[slot], members[count] = count, rows[i]
-            count += 1
-        cell_of[i] = slots[slot]
+            first = slots[slot] = slots[slot] if slots[slot] >= 0 else i
+        members[count], cell_of[i] = rows[i], count
+        cell_of[i] = cell_of[unsigned(first)]
+        count += first == i
     return members[:count]
 
 
