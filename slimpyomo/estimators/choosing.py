@@ -23,10 +23,10 @@ from slimpyomo.estimators.problem import Problem
 from slimpyomo.estimators.proposing import Proposal
 from slimpyomo.estimators.tuning import Tuner
 
-# Lines are thinned until there are about as many subsets as a proof gets through in seconds. But a card chooses among
-# at least four times as many as it holds, or among fifty if it is large.
-_MOST_SUBSETS, _OFFERED_A_LINE, _OFFERED_TO_A_LARGE_CARD = math.comb(80, 5), 4, 50
-MOST_CELLS_ON_OFFER = 25_000_000  # rows times lines. On a tall table their ranking is sure, so fewer will do.
+# Lines are thinned until there are about as many subsets as a proof gets through in seconds, but not below fifty.
+_MOST_SUBSETS, _FEWEST_LINES = math.comb(80, 5), 50
+MOST_CELLS_ON_OFFER = 25_000_000  # rows times lines. On a tall table their ranking is sure, so fewer will do,
+_OFFERED_A_LINE = 4  # down to so many for each line of the card.
 
 
 class Choice(NamedTuple):
@@ -126,10 +126,11 @@ def _named_columns(proposal: Proposal) -> set[str]:
 
 
 def _lines_to_offer(size: int | None, rows: int) -> int:
-    if size is None or _OFFERED_A_LINE * size >= _OFFERED_TO_A_LARGE_CARD:
-        return _OFFERED_TO_A_LARGE_CARD
-    fewest, most = _OFFERED_A_LINE * size, min(MOST_CELLS_ON_OFFER // rows, MOST_LINES)
-    return next(d for d in itertools.count(fewest) if d >= most or math.comb(d, size) >= _MOST_SUBSETS)
+    if size is None or _OFFERED_A_LINE * size >= _FEWEST_LINES:
+        return _FEWEST_LINES
+    most = min(MOST_CELLS_ON_OFFER // rows, MOST_LINES)
+    enough = next(d for d in itertools.count(_FEWEST_LINES) if d >= most or math.comb(d, size) >= _MOST_SUBSETS)
+    return min(enough, max(most, _OFFERED_A_LINE * size))
 
 
 def _promising(tuner: Tuner, ridge: float, named: Collection[str], spreads: bool, most: int) -> Flags:
