@@ -18,7 +18,7 @@ from slimpyomo.drivers.result import Result
 from slimpyomo.drivers.rules.result import RuleResult
 from slimpyomo.drivers.rules.routes import RULE_SETS
 from slimpyomo.drivers.scores.logistic.routes import RISK_SCORES
-from slimpyomo.drivers.scores.slices import warm_up_workers
+from slimpyomo.drivers.scores.shards import warm_up_workers
 from slimpyomo.drivers.scores.zero_one.routes import ZERO_ONE_SCORES
 from slimpyomo.errors import InputError, list_some
 from slimpyomo.kernels.warm_up import warm_up

@@ -8,14 +8,15 @@ import heapq
 import itertools
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from slimpyomo.drivers.scores.saved_tree import SavedTree
 from slimpyomo.drivers.scores.search import ScoreSearch
-from slimpyomo.drivers.scores.slices import Round, Tree, run_in_shards
+from slimpyomo.drivers.scores.shards import packed, run_in_shards
+from slimpyomo.drivers.scores.slices import Round, Tree
 from slimpyomo.errors import list_some
 from slimpyomo.kernels.arrays import Floats
 from slimpyomo.kernels.tree.nodes import NOTES, SHARE
@@ -92,6 +93,10 @@ class Frontier:
             )
         return self._counted[1]
 
+    @cached_property
+    def _packed_tree(self) -> bytes:
+        return packed(self.tree)
+
     @property
     def cutoff(self) -> float:
         return self.search.cutoff
@@ -141,9 +146,10 @@ class Frontier:
         length = max(self.shortest, min(_ROUND_SHARE * self.effort / _USUAL_WIDTH, _LONGEST_SLICE))
         constraints = self.program.constraints.with_objective(self.cutoff - search.offset)
         work = Round(self.tree, constraints, length * _UNIT_NANOSECONDS, self.cards_a_slice)
-        results = (
-            run_in_shards(search, work, batch, self.shards) if self.shards else search.in_parallel(work.run, batch)
-        )
+        if self.shards:
+            results = run_in_shards(search, work, batch, self.shards, self._packed_tree)
+        else:
+            results = search.in_parallel(work.run, batch)
         for nodes, cards, _ in results:
             if not cards and len(nodes):
                 self._note_effort(nodes[-1])

@@ -10,7 +10,7 @@ import pytest
 
 import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
-from slimpyomo.drivers.scores import slices
+from slimpyomo.drivers.scores import shards
 from slimpyomo.models import riskslim_mip, slim_binary_ip
 
 
@@ -24,7 +24,7 @@ def data():
 @pytest.fixture
 def rounds(monkeypatch, without_starts):
     """Shorten the slices, so that a small tree takes many rounds, and list the sizes of those sent out."""
-    sizes, send = [], slices.run_in_shards
+    sizes, send = [], shards.run_in_shards
     monkeypatch.setattr("slimpyomo.drivers.scores.branch_and_bound._UNIT_NANOSECONDS", 3e5)
     monkeypatch.setattr(
         "slimpyomo.drivers.scores.branch_and_bound.run_in_shards", lambda *a: sizes.append(len(a[2])) or send(*a)
@@ -48,14 +48,14 @@ def test_the_number_of_shards_changes_nothing(data, rounds, build):
     local = sp.solve(build(data), n_jobs=2)
     assert (local.status, rounds) == ("optimal", [])
     with joblib.parallel_config("threading"):
-        for shards in (1, 3):
-            assert certificate(sp.solve(build(data), shards=shards)) == certificate(local)
+        for count in (1, 3):
+            assert certificate(sp.solve(build(data), shards=count)) == certificate(local)
     assert max(rounds) > 1
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_certificate(data, rounds, monkeypatch, tmp_path):
     distributed = pytest.importorskip("dask.distributed")
-    local, run_shard, lost = sp.solve(risk_model(data)), slices._run_shard, []
+    local, run_shard, lost = sp.solve(risk_model(data)), shards._run_shard, []
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None, "silence_logs": 50}
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
         workers = set(client.run(os.getpid).values())
@@ -80,14 +80,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_certificate(data, rounds, 
 
 def test_a_round_whose_shards_fail_is_searched_here(data, rounds, monkeypatch):
     local = sp.solve(risk_model(data))
-    monkeypatch.setattr(slices, "_run_shard", lambda *_: 1 / 0)
+    monkeypatch.setattr(shards, "_run_shard", lambda *_: 1 / 0)
     with joblib.parallel_config("threading"), pytest.warns(UserWarning, match="A shard failed"):
         assert certificate(sp.solve(risk_model(data), shards=2)) == certificate(local)
 
 
 def test_shards_that_never_answer_leave_a_true_bound_at_the_time_limit(data, monkeypatch):
     best, released = sp.solve(risk_model(data)).objective, threading.Event()
-    monkeypatch.setattr(slices, "_run_shard", lambda *_: released.wait())
+    monkeypatch.setattr(shards, "_run_shard", lambda *_: released.wait())
     with joblib.parallel_config("threading"):
         result = sp.solve(risk_model(data), time_limit=1, shards=2)
     released.set()
@@ -99,3 +99,10 @@ def test_shards_that_never_answer_leave_a_true_bound_at_the_time_limit(data, mon
 def test_shards_that_cannot_be_are_refused(data, options):
     with pytest.raises(sp.InputError, match="shards"):
         sp.solve(risk_model(data), **options)
+
+
+@pytest.mark.parametrize("height", [0, 1, 7])
+def test_a_stack_arrives_bit_for_bit(height):
+    nodes = np.random.default_rng(height).choice([0.0, -0.0, 1.5, np.inf, np.nan], (height, 3, 5))
+    arrived = shards._Changes.of(nodes).nodes()
+    assert (arrived.shape, arrived.tobytes()) == (nodes.shape, nodes.tobytes())
