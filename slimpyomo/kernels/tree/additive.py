@@ -12,7 +12,7 @@ import numpy as np
 
 from slimpyomo.kernels.arithmetic import decay, log
 from slimpyomo.kernels.arrays import Floats, Ints
-from slimpyomo.kernels.cholesky import factorize, solve_factored
+from slimpyomo.kernels.cholesky import JITTER, factorize, solve_factored
 from slimpyomo.kernels.compile import inner, kernel, simd, variable
 from slimpyomo.kernels.lanes import LANES, Lanes, below, greater, lesser, load, spread, store
 from slimpyomo.kernels.tree.cells import EMPTY, block_of
@@ -21,6 +21,7 @@ from slimpyomo.kernels.tree.table import Table
 _MOST_STEPS, _CLOSE_ENOUGH = 5, 2e-3
 # Against rounding: the share of a candidate that the subset must leave unexplained, and the share of a bound given up.
 _LEAST_NOVELTY, _MARGIN = 1e-6, 1e-6
+_MOST_REACH = (_MARGIN / JITTER) ** 0.5
 # The rows of `by_cell`, each stratum after stratum. The last two have the sums by pattern.
 _POSITIVE, _WEIGHT, _LOG_ODDS, _RISK, _VARIANCE, _RESPONSE, _CURVATURE, _ALL_RESPONSE, _ALL_CURVATURE = range(9)
 _EFFECTS, _STEP = range(2)
@@ -285,6 +286,21 @@ def _most_gains(fit: Additive, tallies: Floats, block: int, size: int, effect: L
 
 
 @inner
+def _reach(fit: Additive, size: int, effect: Lanes) -> Lanes:
+    """Add up the sizes of the effects and of their steps, which are vast if the fit has diverged.
+
+    `_most_gains` needs the step to cancel the plane's slope. The factor's jitter leaves a slope of up to `JITTER` times
+    the reach times the objective, which exceeds every curvature. The margin covers that over as long a way again.
+    """
+    zero = spread(0.0)
+    reach = greater(effect, zero - effect)
+    for a in range(size):
+        step = load(fit.lanes[a], 0)
+        reach = reach + greater(step, zero - step) + spread(abs(fit.by_effect[_EFFECTS, a]))
+    return reach
+
+
+@inner
 def _raise_sound_lanes(fit: Additive, raised: Lanes, is_sound: int, bounds: Floats, starts: Floats) -> None:
     """A candidate that the subset all but explains, or whose step goes too far, gets no bound and no start."""
     store(fit.lanes[0], 0, raised)
@@ -322,6 +338,7 @@ def raise_to_additive(
         if promising & below(without_gain - gains, spread(ceiling)):
             gains, terms = _most_gains(fit, tallies, block, size, effect), terms + len(tallies)
         is_sound = below(spread(_LEAST_NOVELTY) * diagonal + spread(EMPTY), schur) & below(gains, spread(objective))
+        is_sound &= below(_reach(fit, size, effect), spread(_MOST_REACH))
         for a in range(size):
             store(starts[a], block, spread(effects[a]) + load(fit.lanes[a], 0))
         store(starts[size], block, effect)

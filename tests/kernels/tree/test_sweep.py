@@ -76,6 +76,16 @@ def test_it_keeps_every_set_whose_logistic_fit_just_beats_the_ceiling(seed, ridg
     assert spared > 0
 
 
+def test_a_fit_that_diverges_rules_no_set_out():
+    """Thresholds with small, mixed bins between them throw Newton steps far off. Every set beats the ceiling."""
+    random, X = np.random.default_rng(0), np.triu(np.ones((4, 5)), 1)
+    for _ in range(2000):
+        weights = np.array([[558, 8, 13, 0, 5], [63, 14, 75, 37, 226]]) * random.lognormal(0, 0.5, (2, 5))
+        table = Table.build(X, *weights / weights.sum())
+        terms = 4, np.full(4, -1), NO_CORNERS, np.zeros(4), 0.7, True, 0.0, (0.0, 0.0)
+        assert len(sweep(table, all_rows(table), np.zeros(0, np.int64), table.commonest_first, *terms).sizes) == 15
+
+
 @pytest.mark.parametrize("slots", [1, 2, 3, 5])
 @pytest.mark.parametrize("seed", range(4))
 def test_rows_as_bits_give_the_same_tallies(seed, slots):
