@@ -20,11 +20,12 @@ from slimpyomo.kernels.tree.nodes import (
     Support,
     branch,
     branch_on_choice,
+    copy_node,
     longest_sweep,
     raw_columns_left,
     sweep_work,
 )
-from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints
+from slimpyomo.kernels.tree.propagation import HIGH, LOW, Constraints, propagate
 from slimpyomo.kernels.tree.table import Cells, Table, entries_of
 
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
@@ -134,11 +135,31 @@ def _branch_on_point(constraints: Constraints, stack: Floats, top: int, j: int) 
 
 
 @inner
+def _contested(constraints: Constraints, layout: Layout, support: Support, node: Floats, trial: Floats) -> int:
+    """Return the candidate with the most points in the guess, if the blocks forbid selecting all that have some; or -1.
+
+    Rounding points would seldom settle that conflict, so the bound would stay as low in all their branches.
+    """
+    best, most = -1, 0.5
+    copy_node(trial, node)
+    for j in support.candidates:
+        if abs(node[NOTES, j]) > 0.5:
+            trial[LOW, layout.selected + j] = 1.0
+        if abs(node[NOTES, j]) > most:
+            best, most = j, abs(node[NOTES, j])
+    return -1 if best < 0 or propagate(constraints, trial) else best
+
+
+@inner
 def branch_by_plan(
     table: Table, constraints: Constraints, layout: Layout, support: Support, plan: Plan, stack: Floats, top: int
 ) -> int:
     if plan.column < 0:
         return _branch_on_guess(table, constraints, layout, support, stack, top)
+    if 0 < len(support.candidates) <= support.slots:
+        j = _contested(constraints, layout, support, stack[top], stack[top + 1])
+        if j >= 0:
+            return branch(constraints, stack, top, layout.selected + j, 0.0, 0.5)
     if plan.column <= layout.intercept:
         return _branch_on_point(constraints, stack, top, plan.column)
     return branch(constraints, stack, top, plan.column, 0.0, plan.share)
