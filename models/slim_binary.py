@@ -16,6 +16,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from slimpyomo.data.dataset import Dataset
+from slimpyomo.kernels.process import paused_collector
 from slimpyomo.models.parts.blocks import BlockRule, finish
 from slimpyomo.models.parts.data_checks import require_dataset, require_features
 from slimpyomo.models.parts.domains import Domain, Points, Values, read_points
@@ -63,7 +64,8 @@ def slim_binary_ip(
     domains = read_points(require_dataset(data), points, default=(-10, 10))
     require_features(data, lambda x: x == np.floor(x), "integers", "Binarize it, or use slim_ip.")
     zero_one = ZeroOne("score", data, positive_weight, c0, default_intercept=intercept is None)
-    return finish(binary_slim("SLIM on integers", data, domains, intercept, zero_one), zero_one, constraints)
+    with paused_collector:
+        return finish(binary_slim("SLIM on integers", data, domains, intercept, zero_one), zero_one, constraints)
 
 
 def binary_slim(

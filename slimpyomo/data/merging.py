@@ -1,6 +1,6 @@
 """Merging the rows that are equal in every feature."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,8 +29,8 @@ def merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> Me
 
     key, key_count = np.zeros(len(frame), np.int64), 1
     for name in frame.columns:
-        codes, levels = pd.factorize(column(name), sort=True)
-        key, key_count = key * len(levels) + codes, key_count * len(levels)
+        ranks, levels = _ranks(column(name))
+        key, key_count = key * levels + ranks, key_count * levels
         if key_count == len(frame) or key_count * len(frame) >= 2**62:  # rows may all differ, or keys soon overflow
             key, seen = pd.factorize(key, sort=True)
             if (key_count := len(seen)) == len(frame):  # no later column can change the order
@@ -44,3 +44,11 @@ def merge_rows(frame: pd.DataFrame, y: NDArray[np.bool_], weights: Floats) -> Me
         X[:, j] = (column(name) if lines is None else lines[:, j])[member]
     positive, negative = (np.bincount(index, weights * members).astype(np.float64) for members in (y, ~y))
     return MergedRows(X, positive, negative, index.astype(np.int64))
+
+
+def _ranks(values: Floats) -> tuple[NDArray[Any], int]:
+    """Number the values in order, and say how many numbers that may take. Zeros and ones need no hashing."""
+    if ((is_one := values == 1) | (values == 0)).all():
+        return is_one, 2
+    ranks, levels = pd.factorize(values, sort=True)
+    return ranks, len(levels)

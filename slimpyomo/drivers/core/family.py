@@ -74,8 +74,8 @@ class Family(NamedTuple):
         with running(time_limit) as clock, ExitStack() as stack:
             with paused_collector:
                 standard_form = self.read(Linearized(model))
-            # Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution.
-            stack.enter_context(keeping_variables(model, only_on_error=True))
+                # Lazy rules see trial cards in the variables. After a failure, none must be mistaken for a solution.
+                stack.enter_context(keeping_variables(model, only_on_error=True))
             clock.time_limit -= min(
                 self.verifying * clock.elapsed * min(settings.wanted.most, 10), clock.time_limit / 2
             )

@@ -48,7 +48,8 @@ def subsample(table: Table, rows: int, seed: int) -> Table:
     trials, chance = on_rows(table.trials, np.flatnonzero(drawn), len(drawn)), chance[drawn]
     for side in ("positive", "negative"):
         trials[side] /= chance[trials["row"]]
-    return Table.build(table.columns[:, drawn], table.positive[drawn] / chance, table.negative[drawn] / chance, trials)
+    columns = table.columns.compress(drawn, axis=1)  # which, unlike indexing, keeps each feature contiguous
+    return Table.build(columns, table.positive[drawn] / chance, table.negative[drawn] / chance, trials)
 
 
 class RiskHeuristics:
