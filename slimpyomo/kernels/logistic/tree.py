@@ -125,9 +125,13 @@ def _still_fits(fit: Fit, features: Ints, scales: Scales, node: Floats) -> bool:
 
 
 @inner
-def _is_worth_merging(table: Table, merged: _Merged, support: Support) -> bool:
-    """Rows are merged again once a good part of the features is gone, or before a long sweep."""
-    width, before, cells = len(support.possible), len(merged.features), len(merged.cells.row)
+def _is_worth_merging(table: Table, merged: _Merged, too_wide: int, support: Support) -> bool:
+    """Rows are merged again once a good part of the features is gone, or before a long sweep.
+
+    A merger on `too_wide` features has left most rows distinct. While they still are, it takes fewer to try again.
+    """
+    width, cells = len(support.possible), len(merged.cells.row)
+    before = too_wide if 2 * cells > len(table.positive) else len(merged.features)
     return width < _NARROWER * before or (
         width < before
         and 1000.0 * cells < sweep_work(table, support, entries_of(table, merged.cells), table.unit) < 1e8
@@ -171,7 +175,7 @@ def explore(
     node that is left.
     """
     mergers = [_Merged(root, whole.features[: layout.intercept])]  # each is made from the one before
-    strips, fit = whole, new_fit(whole)
+    strips, fit, too_wide = whole, new_fit(whole), layout.intercept
     first_descendant = len(stack)  # the nodes from here up descend from the one that `fit` models
     while has_room(stack, top) and budget > 0 and not table.halt[0]:
         top -= 1
@@ -183,10 +187,11 @@ def explore(
         while not _covers(mergers[-1].features, layout, node, support):
             mergers.pop()
         merged = mergers[-1]
-        if _is_worth_merging(table, merged, support):
+        if _is_worth_merging(table, merged, too_wide, support):
             budget -= 12.0 * len(merged.cells.row) + 4.0 * len(merged.cells.trials)
             merged = _Merged(merge(table, merged.cells, support.possible), support.possible)
             mergers.append(merged)
+            too_wide = len(merged.features) if 2 * len(merged.cells.row) > len(table.positive) else too_wide
 
         plan = plan_without_fit(table, support, merged.cells, whole.effort, node)
         is_fitted = not plan.sweeps
