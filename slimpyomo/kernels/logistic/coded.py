@@ -101,26 +101,32 @@ def add_coded_totals(book: Codebook, coefficients: Floats, totals: Floats) -> No
 
 
 @inner
-def _cross_tabulate(first: Bytes, stride: int, second: Bytes, weights: Floats, table: Floats) -> None:
-    """Add up the weights at stride * first + second. Neighbours share an entry, so distant rows take turns."""
+def _cross_tabulate(first: Bytes, stride: int, second: Bytes, weights: Floats, size: int, room: Floats) -> None:
+    """Add up the weights at stride * first + second, in the first `size` places of `room`.
+
+    An addition waits for the last one to its entry. So distant rows take turns, in tables of their own if those fit.
+    """
     step, length = unsigned(stride), unsigned(len(first) // _STREAMS)
-    fill(table, 0.0)
+    apart = size if _STREAMS * size <= min(len(room), len(first) // 2) else 0
+    fill(room[: size + (_STREAMS - 1) * apart], 0.0)
     for start in range(length):
         for stream in range(unsigned(_STREAMS)):
             i = start + stream * length
-            table[step * first[i] + second[i]] += weights[i]
+            room[stream * unsigned(apart) + step * first[i] + second[i]] += weights[i]
     for i in range(unsigned(_STREAMS) * length, unsigned(len(first))):
-        table[step * first[i] + second[i]] += weights[i]
+        room[step * first[i] + second[i]] += weights[i]
+    for other in range(1, _STREAMS if apart else 0):
+        accumulate(room[:size], 1.0, room[other * size :])
 
 
 @kernel
 def add_coded_sums(book: Codebook, wanted: Floats, weights: Floats, sums: Floats) -> None:
     """Add the weighted sum of each wanted column."""
-    room = np.empty(book.values.shape[1])
+    room = np.empty(_STREAMS * book.values.shape[1])
     for block in range(len(book.counts)):
         if _is_used(book, block, wanted):
             by_code = room[: book.counts[block]]
-            _cross_tabulate(book.codes[block], variable(0), book.codes[block], weights, by_code)
+            _cross_tabulate(book.codes[block], variable(0), book.codes[block], weights, len(by_code), room)
             for k in range(book.starts[block], book.starts[block + 1]):
                 sums[book.members[k]] += dot(by_code, book.values[k]) if wanted[book.members[k]] != 0 else 0.0
 
@@ -170,11 +176,11 @@ def add_coded_products(book: Codebook, wanted: Floats, weights: Floats, sums: Fl
         for other in range(block):
             if _is_used(book, other, wanted):
                 width = book.counts[other]
-                _cross_tabulate(codes, width, book.codes[other], weights, tables[: count * width])
+                _cross_tabulate(codes, width, book.codes[other], weights, count * width, tables)
                 _add_across(book, block, other, wanted, tables, room, sums)
         if width == 0:
             width = 1
-            _cross_tabulate(codes, variable(0), codes, weights, tables[:count])
+            _cross_tabulate(codes, variable(0), codes, weights, count, tables)
         for code in range(count):
             margin[code] = dot(tables[code * width : (code + 1) * width], ones)
         _add_within(book, block, wanted, margin[:count], room, sums)
