@@ -119,7 +119,8 @@ def _category_bins(cuts: Sequence[Cut], codes: tuple[Any, ...]) -> list[Bin]:
     named = {category_key(value): value for cut in tests for value in cut.values}
     known = {category_key(value): value for cut in tests for value in cut.known}
     if set(known.values()) == {0, 1}:
-        return [Bin(label, _met(cuts, k), (Cut(column, "=", k),)) for k, label in enumerate(("no", "yes"))]
+        no, yes = _met_by_each(cuts, [0, 1])
+        return [Bin("no", no, (Cut(column, "=", 0),)), Bin("yes", yes, (Cut(column, "=", 1),))]
     numbers = [abs(value) for value in (*named.values(), *codes) if not isinstance(value, str)]
     unnamed = _met(
         cuts, "other " + "".join(named) if any(cut.reads_text for cut in tests) else 2 * max(numbers, default=0) + 1

@@ -2,12 +2,14 @@
 
 import gc
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 
 class _Shared:
@@ -59,7 +61,13 @@ def _without_native_errors() -> Iterator[None]:
         yield
 
 
-one_blas_thread = _Shared(lambda: threadpool_limits(1, user_api="blas"))
+@lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, so it is done again only once more modules have been imported."""
+    return ThreadpoolController()
+
+
+one_blas_thread = _Shared(lambda: _thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"))
 # For code that makes millions of objects, which the collector would scan again and again.
 paused_collector = _Shared(_without_collection)
 
