@@ -225,7 +225,10 @@ class ScoreSearch(Search):
         layout, most = self.layout, []
         is_tying = np.diff(self.standard_form.matrix.indptr)[self.standard_form.block_constraints] > 1
         needs_lp = is_tying.any() or layout.intercept <= _MOST_FEATURES_FOR_ANY_LP
-        for columns in (slice(layout.size, layout.size + 1), slice(layout.asked, layout.asked + layout.raw_columns)):
+        counted = [slice(layout.size, layout.size + 1)]
+        if layout.raw_columns < layout.intercept:  # or else the two numbers are the same
+            counted.append(slice(layout.asked, layout.asked + layout.raw_columns))
+        for columns in counted:
             count = np.zeros(self.root.shape[1])
             count[columns] = 1.0
             bound = self.relaxation.minimize(-count, self.root, integer=False).bound if needs_lp else -math.inf
@@ -233,5 +236,5 @@ class ScoreSearch(Search):
                 return False
             most.append(math.floor(min(-bound + 1e-4, self.root[HIGH, columns].sum())))
         self.root[HIGH, layout.size] = most[0]
-        self.layout = layout._replace(most_raw_columns=most[1] if most[1] < most[0] else layout.raw_columns)
+        self.layout = layout._replace(most_raw_columns=most[-1] if most[-1] < most[0] else layout.raw_columns)
         return propagate(self.constraints, self.root)
