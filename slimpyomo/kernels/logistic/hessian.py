@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from slimpyomo.kernels.arithmetic import accumulate, dot, fill, multiply
+from slimpyomo.kernels.arithmetic import dot, fill, multiply
 from slimpyomo.kernels.arrays import Flags, Floats, Ints
-from slimpyomo.kernels.compile import inner, kernel, simd
+from slimpyomo.kernels.compile import inner, kernel, simd, unsigned
 from slimpyomo.kernels.logistic.coded import add_coded_products, add_coded_sums
 from slimpyomo.kernels.logistic.strips import STRIP, Strips
 
@@ -27,41 +27,44 @@ def _twelve_dots(out: Floats, at: int, left: Floats, rows: int, a: Floats, b: Fl
 
 @inner
 def _add_strip_products(
-    strips: Strips, start: int, members: Ints, weights: Floats, left: Floats, tile: Floats, sums: Floats
+    strips: Strips, start: int, members: Ints, places: Ints, weights: Floats, left: Floats, tile: Floats, sums: Floats
 ) -> None:
-    """Add the weighted products of some dense columns and then the intercept's. Three more members pad the tiles."""
+    """Add the weighted products of some dense columns, and of the intercept if it has a place after theirs.
+
+    Three more members pad the tiles.
+    """
     columns, count = strips.columns, len(members) - 3
-    for a in range(0, count + 1, 3):
+    for a in range(0, len(places), 3):
         for k in range(3):
             multiply(left[k], weights, columns[members[a + k], start:] if a + k < count else strips.ones)
-        for b in range(0, a + 3 if a + 3 < count else count, 4):
+        for b in range(0, min(a + 3, count), 4):
             first, second = columns[members[b], start:], columns[members[b + 1], start:]
             third, fourth = columns[members[b + 2], start:], columns[members[b + 3], start:]
             _twelve_dots(tile, b, left, len(weights), first, second, third, fourth)
-        for k in range(3 if a + 3 <= count else count + 1 - a):
-            accumulate(sums[a + k, : a + k + (a + k < count)], 1.0, tile[k])
-    sums[count, count] += dot(weights, strips.ones)
+        for k in range(min(3, len(places) - a)):
+            row = sums[places[a + k]]
+            for b in range(min(a + k + 1, count)):
+                row[unsigned(places[b])] += tile[k, b]
+    if len(places) > count:
+        sums[-1, -1] += dot(weights, strips.ones)
 
 
 @kernel
 def _add_dense_products(strips: Strips, wanted: Floats, weights: Floats, sums: Floats, halt: Flags) -> None:
-    members, count = np.empty(len(strips.dense) + 3, np.int64), 0
-    for k, a in enumerate(strips.dense):
-        members[count] = k
-        count += wanted[a] != 0
-    members[count] = members[count + 1] = members[count + 2] = 0
-    left, tile, products = np.empty((3, len(strips.ones))), np.empty((3, count + 4)), np.empty((count + 1, count + 1))
-    for k in range(count + 1):
-        fill(products[k, : k + 1], 0.0)
+    most = len(strips.dense) + 3
+    members, places = np.empty(most, np.int64), np.empty(most, np.int64)
+    left, tile = np.empty((3, len(strips.ones))), np.empty((3, most + 1))
     for start in range(0, len(weights), STRIP):
-        if not halt[0]:
-            _add_strip_products(
-                strips, start, members[: count + 3], weights[start : start + STRIP], left, tile, products
-            )
-    for k in range(count + 1):
-        members[k] = strips.dense[members[k]] if k < count else len(wanted) - 1
-        for other in range(k + 1 if wanted[members[k]] != 0 else 0):
-            sums[members[k], members[other]] += products[k, other]
+        if halt[0]:
+            break
+        count = 0
+        for k, a in enumerate(strips.dense):
+            members[count], places[count] = k, a
+            count += wanted[a] != 0 and strips.is_filled[start // STRIP, k]
+        members[count] = members[count + 1] = members[count + 2] = 0
+        places[count], end = len(wanted) - 1, count + (wanted[-1] != 0)
+        strip = weights[start : start + STRIP]
+        _add_strip_products(strips, start, members[: count + 3], places[:end], strip, left, tile, sums)
 
 
 @kernel

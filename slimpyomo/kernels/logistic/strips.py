@@ -1,6 +1,6 @@
 """Products with the columns of a fit. On many rows the two-valued ones are coded.
 
-The others are dense, and are read a strip of rows at a time, which stays in the cache.
+The others are dense, and are read a strip of rows at a time, which stays in the cache. A strip of zeros is skipped.
 """
 
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slimpyomo.kernels.arithmetic import accumulate, dot, fill
-from slimpyomo.kernels.arrays import Floats, Ints
+from slimpyomo.kernels.arrays import Flags, Floats, Ints
 from slimpyomo.kernels.compile import entry, inner, kernel
 from slimpyomo.kernels.logistic.coded import (
     add_coded_sums,
@@ -31,6 +31,7 @@ class Strips(NamedTuple):
     features: Ints
     dense: Ints  # the places in `features` that `columns` holds
     columns: Floats
+    is_filled: Flags  # by strip and dense column: whether any value is not 0
     codebook: Codebook  # of the other places
     positive: Floats
     negative: Floats
@@ -65,12 +66,35 @@ def whole_table(table: Table) -> Strips:
 
 
 @kernel
+def _filled_strips(columns: Floats) -> Flags:
+    is_filled = np.empty(((columns.shape[1] + STRIP - 1) // STRIP, len(columns)), np.bool_)
+    for k in range(len(columns)):
+        for strip in range(len(is_filled)):
+            values, zeros = columns[k, strip * STRIP : (strip + 1) * STRIP], 0
+            while zeros < len(values) and values[zeros] == 0:
+                zeros += 1
+            is_filled[strip, k] = zeros < len(values)
+    return is_filled
+
+
+@kernel
 def _strips(features: Ints, dense: Ints, view: View, codebook: Codebook) -> Strips:
     size, rows = len(features), len(view.positive)
     ones, class_sums, every = np.empty(STRIP if rows > STRIP else rows), np.empty((2, size)), np.empty(size)
     effort = (len(dense) + _COLUMNS_A_BLOCK * len(codebook.counts) + 1) / size
+    is_filled = _filled_strips(view.columns[: len(dense)])
     strips = Strips(
-        features, dense, view.columns, codebook, view.positive, view.negative, view.trials, ones, class_sums, effort
+        features,
+        dense,
+        view.columns,
+        is_filled,
+        codebook,
+        view.positive,
+        view.negative,
+        view.trials,
+        ones,
+        class_sums,
+        effort,
     )
     fill(ones, 1.0)
     fill(every, 1.0)
@@ -118,7 +142,7 @@ def start_totals(strips: Strips, coefficients: Floats, totals: Floats) -> None:
 @inner
 def add_strip_totals(strips: Strips, start: int, coefficients: Floats, totals: Floats) -> None:
     for k, a in enumerate(strips.dense):
-        if coefficients[a] != 0:
+        if coefficients[a] != 0 and strips.is_filled[start // STRIP, k]:
             accumulate(totals, coefficients[a], strips.columns[k, start:])
 
 
@@ -133,7 +157,7 @@ def fill_totals(strips: Strips, coefficients: Floats, totals: Floats) -> None:
 def add_strip_sums(strips: Strips, start: int, wanted: Floats, weights: Floats, sums: Floats) -> None:
     """Add a strip's weighted sum of each wanted dense column, and of the intercept's."""
     for k, a in enumerate(strips.dense):
-        if wanted[a] != 0:
+        if wanted[a] != 0 and strips.is_filled[start // STRIP, k]:
             sums[a] += dot(weights, strips.columns[k, start:])
     if wanted[-1] != 0:
         sums[-1] += dot(weights, strips.ones)

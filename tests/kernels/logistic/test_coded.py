@@ -21,12 +21,13 @@ def products(strips, coefficients, wanted, weights, halt):
 
 
 def mixed_columns(random, rows):
-    """Thresholds, categories, unrelated pairs of values, forty twins, and real numbers in between."""
+    """Thresholds, categories, unrelated pairs of values, forty twins, and real numbers with long runs of 0."""
     chains = [random.random(rows) > np.sort(random.random((count, 1)), axis=0) for count in (3, 9, 20)]
     categories = random.integers(7, size=rows) == np.arange(7)[:, None]
     unrelated = np.where(random.random((9, rows)) < 0.4, *random.normal(size=(2, 9, 1)))
     twins = np.tile(random.random(rows) < 0.5, (40, 1))
-    return np.vstack([*chains[:2], random.normal(size=(2, rows)), chains[2], categories, unrelated, twins])
+    reals = random.normal(size=(2, rows)) * [np.arange(rows) > rows // 3, np.arange(rows) < 2 * rows // 3]
+    return np.vstack([*chains[:2], reals, chains[2], categories, unrelated, twins])
 
 
 @pytest.mark.parametrize("seed", range(12))
