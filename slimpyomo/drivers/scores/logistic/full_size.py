@@ -12,6 +12,8 @@ from slimpyomo.drivers.scores.slices import Tree
 MOST_LINES_OF_A_SMALL_CARD = 10
 _MOST_TRIES = 4
 _GAPS = (0.08, 0.04, 0.02, 0.0095, 0.0048, 0.0024, 0.0012)
+_NEARLY = 1.2  # a gap that is within this factor of the one at hand is not worth a tree
+_WIDE_GAP, _SLICES_FOR_A_WIDE_GAP = 0.04, 50
 
 
 def is_full_size(search: ScoreSearch) -> bool:
@@ -42,13 +44,17 @@ def narrow_the_gap(search: ScoreSearch, tree: Tree, finish: Finish | None) -> No
     """Rule out cards that are much better than the best, then ones that are half as much better, and so on.
 
     Under such a ceiling a branch is dropped once its columns are settled. Without one, the tree would spend its time
-    on the points of the first good set of columns, and the bound would not move.
+    on the points of the first good set of columns, and the bound would not move. But if even a wide gap takes long, the
+    work is in choosing the columns. Every ceiling would repeat it, so it is left to the main tree.
     """
     for gap in _GAPS:
-        if not search.is_over and search.gap_at(search.bound) > gap:
+        if not search.is_over and search.gap_at(search.bound) > _NEARLY * gap:
             search.trial_cutoff = search.objective - gap * abs(search.objective)
-            Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("narrowing").run()
+            frontier = Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("narrowing")
+            frontier.run(_SLICES_FOR_A_WIDE_GAP * frontier.shortest - frontier.effort if gap >= _WIDE_GAP else math.inf)
+            is_slow, search.trial_cutoff = frontier.is_open, math.inf
             if not search.clock.expired:
                 search.saved_trees.pop("narrowing", None)
                 del search.tree_savers["narrowing"]
-            search.trial_cutoff = math.inf
+            if is_slow:
+                return

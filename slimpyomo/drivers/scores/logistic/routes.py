@@ -151,7 +151,7 @@ def _branch_and_bound(search: ScoreSearch, heuristics: RiskHeuristics, finish: F
         return
     tree = _tree_of(search)
     if search.best is not None and is_full_size(search):
-        narrow_the_gap(search, tree, finish)
+        search.once("narrowing", lambda: narrow_the_gap(search, tree, finish))
     frontier = Frontier(search, tree, [search.root], search.settings.shards, finish).go_on("main")
     _alternate_with_heuristics(frontier, heuristics)
     if frontier.is_open and _is_held_by_integrality_alone(search):

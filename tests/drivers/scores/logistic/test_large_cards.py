@@ -11,7 +11,7 @@ import slimpyomo as sp
 from slimpyomo.constraints import MaxSize
 from slimpyomo.drivers.core.clock import Clock
 from slimpyomo.drivers.scores.branch_and_bound import Frontier
-from slimpyomo.drivers.scores.logistic import routes
+from slimpyomo.drivers.scores.logistic import full_size, routes
 from slimpyomo.drivers.scores.logistic.anchoring import AnchoredTree, dependencies
 from slimpyomo.drivers.scores.logistic.exchanges import Exchanges
 from slimpyomo.drivers.scores.logistic.sparse_fit import Sparse, sparse_bounds
@@ -140,3 +140,21 @@ def test_a_model_whose_reading_uses_up_the_limit_still_gets_a_greedy_card(factor
     monkeypatch.setattr(Clock, "elapsed", 5.0)
     result = sp.solve(factory(hard, constraints=[MaxSize(3)]), time_limit=1)
     assert (result.status, len(result.scorecard.points)) == ("time_limit", 3)
+
+
+@pytest.mark.parametrize("slices", [0, 50])
+@pytest.mark.parametrize("seed", [1, 2])
+def test_falling_ceilings_keep_the_optimum_and_stop_if_the_first_is_slow(monkeypatch, seed, slices):
+    ceilings = []
+
+    def counted(search, *arguments):
+        ceilings.append(search.trial_cutoff)
+        return Frontier(search, *arguments)
+
+    monkeypatch.setattr(full_size, "Frontier", counted)
+    monkeypatch.setattr(full_size, "MOST_LINES_OF_A_SMALL_CARD", 1)
+    monkeypatch.setattr(full_size, "_SLICES_FOR_A_WIDE_GAP", slices)
+    problem = with_levels(seed, {-1, 0, 1})
+    cards = problem.cards()
+    check(problem.build(riskslim_mip), cards, problem.objectives(cards, problem.logistic_loss(cards)))
+    assert len(ceilings) > 1 if slices else len(ceilings) == 1
