@@ -23,7 +23,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--table", default="magic")
-    parser.add_argument("--size", type=int, default=10)
+    parser.add_argument("--size", type=int, default=11)
     options = parser.parse_args()
     data = nine_cuts(options.table, options.folder)
     print("| Run on | Status | Loss | Seconds |\n|---|---|--:|--:|")
