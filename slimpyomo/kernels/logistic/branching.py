@@ -31,6 +31,7 @@ from slimpyomo.kernels.tree.table import Cells, Table, entries_of
 # A sweep replaces the fit, or follows it, when it costs less than so many Newton steps. The further the fit's loss
 # is below the ceiling, by a share called its slack, the less will fits prune below it, and the more a sweep may cost.
 _SWEEP_BEFORE_FIT, _SWEEP_AFTER_FIT, _SWEEP_AFTER_WEAK_FIT = 1.5, 4.5, 3000.0
+_SWEEP_AFTER_EARLY_FIT = 8.0  # while at least half of the card is open, so that branching would go on for long
 _LOOKAHEAD_SLACK = 0.15  # with more, the quadratic model says little about the nodes that will be pruned
 _LEAST_GROUP_SLACK, _MOST_GROUP_SLACK = 0.03, 0.5  # the first is doubled under a fixed scale, where points prune too
 _SWEEP_BEFORE_GROUPS = 1e4  # Newton steps. A sweep gains nothing from a slot that is spent on a group.
@@ -75,7 +76,8 @@ def plan_after_fit(
         point = costliest_to_round(fit, features, scales, node[LOW, layout.selected :])
         return Plan(variable(0) > 0, plan.sweep_work, plan.sweep_steps, point, 0.0)
     slack, column, share = clip(1.0 - fit.figures[PREDICTED] / node[HIGH, layout.loss], 0.0, 1.0), variable(-1), 0.0
-    sweeps = plan.sweep_steps < _SWEEP_AFTER_FIT + _SWEEP_AFTER_WEAK_FIT * slack**4 / (1.01 - slack)
+    least_steps = _SWEEP_AFTER_EARLY_FIT if support.slots >= len(support.forced) else _SWEEP_AFTER_FIT
+    sweeps = plan.sweep_steps < least_steps + _SWEEP_AFTER_WEAK_FIT * slack**4 / (1.01 - slack)
     looks_ahead = raw_columns_left(layout, node) < 0 and not sweeps
     is_owed = node[LOW, layout.size] > len(support.forced)
     if looks_ahead and len(groups) > 0 and _wants_groups(plan, scales, slack, is_owed):
